@@ -1,0 +1,47 @@
+/** The gRPC status codes by name, in the order of their numbers. */
+export const errorCodes = [
+  "OK",
+  "CANCELLED",
+  "UNKNOWN",
+  "INVALID_ARGUMENT",
+  "DEADLINE_EXCEEDED",
+  "NOT_FOUND",
+  "ALREADY_EXISTS",
+  "PERMISSION_DENIED",
+  "RESOURCE_EXHAUSTED",
+  "FAILED_PRECONDITION",
+  "ABORTED",
+  "OUT_OF_RANGE",
+  "UNIMPLEMENTED",
+  "INTERNAL",
+  "UNAVAILABLE",
+  "DATA_LOSS",
+  "UNAUTHENTICATED",
+] as const;
+
+export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
+
+/** A failure that muster expects: a gRPC status, and a sentence that names the cause. */
+export class MusterError extends Error {
+  override readonly name = "MusterError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The caller asked for something that makes no sense. */
+export function invalid(message: string): MusterError {
+  return new MusterError("INVALID_ARGUMENT", message);
+}
+
+/** Whether `error` has one of these codes: a gRPC status, or a system error such as ENOENT. */
+export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]): boolean {
+  return error instanceof Error && "code" in error && codes.some((code) => code === error.code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,40 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every limit that a user can meet. docs/limits.md lists them. */
+export const limits = {
+  /** A job's arguments, named arguments and environment together. */
+  argumentBytes: MiB,
+  /** Room for a list of 10,000 long ids. */
+  targetLength: 512 * KiB,
+  /** Parentheses, `not` and groups inside one another. */
+  targetDepth: 64,
+  /** Terms in a target once its groups are expanded. A list is one term. */
+  targetTerms: 10_000,
+  /** One glob or regular expression. */
+  patternLength: 4 * KiB,
+  factsBytes: 256 * KiB,
+  /** Protobuf runtimes stop at 100 nested messages, and one level of JSON takes three. */
+  jsonDepth: 24,
+  labelsPerMember: 256,
+  labelValueLength: KiB,
+  /** Ids, label keys, function names, request ids, and the names of tokens and groups. */
+  nameLength: 253,
+  membersPerJob: 100_000,
+  filesPerJob: 1000,
+  /** Each of stdout and stderr. */
+  runOutputBytes: 16 * MiB,
+  jobOutputBytes: 512 * MiB,
+  /** What each stream of a run may still store once its job has used up `jobOutputBytes`. */
+  reservedOutputBytes: 4 * KiB,
+  /** A function's return value, as JSON. */
+  valueBytes: 2 * MiB,
+  errorLength: 8 * KiB,
+  openRunsPerMember: 1000,
+  /** Timeouts, waits and splays. Timers count milliseconds in 31 bits. */
+  durationMs: 24 * 24 * 3600 * 1000,
+  fileBytes: 64 * 1024 * MiB,
+  /** A piece of output or of a file in one message. */
+  chunkBytes: 256 * KiB,
+  pageSize: 1000,
+} as const;
