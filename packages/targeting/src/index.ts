@@ -1,0 +1,3 @@
+export type { Candidate } from "./matches.ts";
+export { parseTarget, type Target } from "./parse-target.ts";
+export { selectMembers } from "./select-members.ts";

@@ -1,0 +1,101 @@
+import type { Meter, TextTest } from "./meter.ts";
+
+/** One reading of `key:value`: the next segment is part of the key, and all the rest is the value. */
+export interface Boundary {
+  readonly segment: string;
+  /** Undefined where the rest is no valid pattern, which leaves the other readings. */
+  readonly value: ValuePattern | undefined;
+}
+
+export interface ValuePattern {
+  readonly source: string;
+  readonly testValue: TextTest;
+  /** Unlike values, keys are case-sensitive. */
+  readonly testKey: TextTest;
+}
+
+type JsonMap = Readonly<Record<string, unknown>>;
+
+/** What it costs to visit a value, and to list one key of a map, which V8 has to sort. */
+const valueSteps = 12;
+const keySteps = 40;
+
+/** Walks down one segment at a time, trying the value at each. No part of `root` is visited twice in a step. */
+export function matchesPath(boundaries: readonly Boundary[], root: JsonMap, meter: Meter): boolean {
+  let reached: readonly unknown[] = [root];
+  for (const { segment, value } of boundaries) {
+    reached = descend(reached, segment, meter);
+    if (reached.length === 0) return false;
+    if (value && anyMatches(reached, value, meter)) return true;
+  }
+  return false;
+}
+
+function descend(values: readonly unknown[], segment: string, meter: Meter): unknown[] {
+  const children: unknown[] = [];
+  for (const value of values) {
+    if (!Array.isArray(value)) continue;
+    meter.spend(valueSteps + segment.length);
+    if (segment === "*") {
+      meter.spend(value.length);
+      for (const element of value) if (isMap(element)) children.push(element);
+    } else if (/^-?\d+$/.test(segment)) {
+      children.push(value.at(Number(segment)));
+    }
+  }
+  for (const value of openLists(values, meter)) {
+    meter.spend(valueSteps);
+    if (!isMap(value)) continue;
+    if (segment === "*") for (const key of keysOf(value, meter)) children.push(value[key]);
+    else if (Object.hasOwn(value, segment)) children.push(value[segment]);
+  }
+  return children.includes(undefined) ? children.filter((child) => child !== undefined) : children;
+}
+
+function anyMatches(values: readonly unknown[], pattern: ValuePattern, meter: Meter): boolean {
+  if (pattern.source === "*") return values.some((value) => !isEmpty(value, meter));
+  return openLists(values, meter).some((value) => {
+    meter.spend(valueSteps);
+    if (isMap(value)) {
+      return Object.hasOwn(value, pattern.source) || keysOf(value, meter).some((key) => pattern.testKey(key, meter));
+    }
+    // Python, and so Salt, spells null "None".
+    if (value === null && pattern.testValue("None", meter)) return true;
+    if (typeof value === "number") meter.spend(valueSteps);
+    return !Array.isArray(value) && pattern.testValue(String(value), meter);
+  });
+}
+
+/** The values, and the elements of the lists among them at any depth, with each list and map only once. */
+function openLists(values: readonly unknown[], meter: Meter): readonly unknown[] {
+  if (values.length === 1 && !Array.isArray(values[0])) return values;
+  const seen = new Set<object>();
+  const opened: unknown[] = [];
+  const add = (value: unknown) => {
+    meter.spend(2);
+    if (typeof value === "object" && value !== null) {
+      meter.spend(valueSteps);
+      if (seen.has(value)) return;
+      seen.add(value);
+    }
+    opened.push(value);
+  };
+  values.forEach(add);
+  for (const value of opened) if (Array.isArray(value)) value.forEach(add);
+  return opened;
+}
+
+function isEmpty(value: unknown, meter: Meter): boolean {
+  meter.spend(valueSteps);
+  return Array.isArray(value) ? value.length === 0 : isMap(value) && keysOf(value, meter).length === 0;
+}
+
+function isMap(value: unknown): value is JsonMap {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function keysOf(map: JsonMap, meter: Meter): string[] {
+  const keys = Object.keys(map);
+  meter.spend(keys.length * keySteps);
+  return keys;
+}

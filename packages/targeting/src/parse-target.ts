@@ -1,0 +1,125 @@
+import { invalid, limits, type MusterError } from "@muster/protocol";
+import type { Expression } from "./expression.ts";
+import { excerpt, Fault } from "./fault.ts";
+import { Exhausted, Meter } from "./meter.ts";
+import { onlyIdsOf } from "./only-ids.ts";
+import { checkDepth, Parser } from "./parser.ts";
+import type { Token } from "./scanner.ts";
+import { parseTerm, type TermContext } from "./term.ts";
+
+export interface Target {
+  /** Whether it has a G@, P@ or S@ term, in its groups too. If not, members' facts are never read. */
+  readonly usesFacts: boolean;
+  /** Every id that an L@ term names, without repeats. */
+  readonly listedIds: readonly string[];
+  /** Every group it rests on, nested ones too. */
+  readonly groups: readonly string[];
+  /**
+   * Set when it can match nothing outside these ids, so that a caller can look them up and not scan.
+   * It need not match all of them: pass the members that are found to `selectMembers`.
+   */
+  readonly onlyIds: readonly string[] | undefined;
+  readonly expression: Expression;
+}
+
+/** A text that has been read, with its size once its groups are expanded. */
+interface Parsed {
+  readonly expression: Expression;
+  readonly terms: number;
+  readonly height: number;
+}
+
+interface Context extends TermContext {
+  readonly definitions: ReadonlyMap<string, string>;
+  /** Each group is read once, however often it is used. One that is still being read is "open". */
+  readonly groups: Map<string, Parsed | "open">;
+  terms: number;
+}
+
+/** Groups, and the several readings of a `key:value`, make more to compile than the target's own length. */
+const maxCompiledLength = 2 * limits.targetLength;
+
+/** Parses a target. `groups` maps names to their targets. Throws INVALID_ARGUMENT. */
+export function parseTarget(text: string, groups: ReadonlyMap<string, string>): Target {
+  const context: Context = {
+    definitions: groups,
+    groups: new Map(),
+    terms: 0,
+    meter: new Meter(maxCompiledLength),
+    listedIds: new Set(),
+    usesFacts: false,
+  };
+  const { expression } = parseText(text, undefined, 0, context);
+  return {
+    usesFacts: context.usesFacts,
+    listedIds: [...context.listedIds],
+    groups: [...context.groups.keys()],
+    onlyIds: onlyIdsOf(expression),
+    expression,
+  };
+}
+
+function parseText(text: string, group: string | undefined, baseDepth: number, context: Context): Parsed {
+  const termsBefore = context.terms;
+  let deepest = baseDepth;
+  const readTerm = (token: Token, depth: number) => {
+    const { expression, height } = token.text.startsWith("N@")
+      ? readGroup(token, depth, context)
+      : readPlainTerm(token, context);
+    deepest = Math.max(deepest, depth + height);
+    return expression;
+  };
+  try {
+    if (text.length > limits.targetLength) {
+      throw new Fault(`the text goes past the limit of ${limits.targetLength} characters`, limits.targetLength);
+    }
+    const expression = new Parser(text, readTerm).parse(baseDepth);
+    return { expression, terms: context.terms - termsBefore, height: deepest - baseDepth };
+  } catch (error) {
+    throw error instanceof Fault ? refusal(error, text, group) : error;
+  }
+}
+
+function readPlainTerm(token: Token, context: Context): Parsed {
+  countTerms(1, token, context);
+  try {
+    return { expression: parseTerm(token, context), terms: 1, height: 0 };
+  } catch (error) {
+    if (!(error instanceof Exhausted)) throw error;
+    throw new Fault(`the patterns together go past the limit of ${maxCompiledLength} characters`, token.index);
+  }
+}
+
+function readGroup(token: Token, depth: number, context: Context): Parsed {
+  const name = token.text.slice("N@".length);
+  if (name === "") throw new Fault('"N@" has nothing after it', token.index);
+  const known = context.groups.get(name);
+  if (known === "open") throw new Fault(`the group ${excerpt(name)} refers back to itself`, token.index);
+  if (known) {
+    checkDepth(depth + known.height, token);
+    countTerms(known.terms, token, context);
+    return known;
+  }
+  const definition = context.definitions.get(name);
+  if (definition === undefined) throw new Fault(`unknown group ${excerpt(name)}`, token.index);
+  checkDepth(depth + 1, token);
+  context.groups.set(name, "open");
+  const body = parseText(definition, name, depth + 1, context);
+  const parsed = { ...body, height: body.height + 1 };
+  context.groups.set(name, parsed);
+  return parsed;
+}
+
+function countTerms(count: number, token: Token, context: Context): void {
+  context.terms += count;
+  if (context.terms > limits.targetTerms) {
+    throw new Fault(`the terms, with groups expanded, go past the limit of ${limits.targetTerms}`, token.index);
+  }
+}
+
+function refusal(fault: Fault, text: string, group: string | undefined): MusterError {
+  const position = [...text.slice(0, fault.index)].length + 1;
+  const where = group === undefined ? "" : ` of group ${excerpt(group, limits.nameLength)}`;
+  const hint = fault.hint === undefined ? "" : `; ${fault.hint}`;
+  return invalid(`invalid target: ${fault.message} at position ${position}${where}${hint}`);
+}

@@ -1,0 +1,67 @@
+import { setImmediate } from "node:timers/promises";
+import { invalid, limits } from "@muster/protocol";
+import { excerpt } from "./fault.ts";
+import { type Candidate, matches } from "./matches.ts";
+import { Exhausted, Meter } from "./meter.ts";
+import type { Target } from "./parse-target.ts";
+
+/** In the steps of a Meter, each of which takes roughly 10 ns. docs/targets.md states the first two. */
+export const budgets = {
+  /** A member is matched without a break, so this also bounds how long the event loop waits. */
+  memberSteps: 10_000_000,
+  totalSteps: 500_000_000,
+  sliceSteps: 500_000,
+} as const;
+
+/**
+ * The members that the target matches, in their order. Long work yields to the event loop as it goes.
+ * Rejects with INVALID_ARGUMENT if matching takes too much work, and with the signal's reason if it aborts.
+ */
+export async function selectMembers<T extends Candidate>(
+  target: Target,
+  members: readonly T[],
+  signal?: AbortSignal,
+): Promise<T[]> {
+  signal?.throwIfAborted();
+  const selected: T[] = [];
+  const meter = new Meter(0);
+  let costliest = { id: "", steps: 0 };
+  let totalSteps = 0;
+  let sliceEnd: number = budgets.sliceSteps;
+  for (const member of members) {
+    if (totalSteps > budgets.totalSteps) {
+      throw invalid(
+        `the target goes past the limit of ${budgets.totalSteps} steps on these ${members.length} members, ` +
+          `of which ${quote(costliest.id)} took the most; use fewer or simpler patterns`,
+      );
+    }
+    if (totalSteps >= sliceEnd) {
+      await setImmediate();
+      signal?.throwIfAborted();
+      sliceEnd = totalSteps + budgets.sliceSteps;
+    }
+    meter.left = budgets.memberSteps;
+    if (matchesWithinBudget(target, member, meter)) selected.push(member);
+    const steps = budgets.memberSteps - meter.left;
+    if (steps > costliest.steps) costliest = { id: member.id, steps };
+    totalSteps += steps;
+  }
+  return selected;
+}
+
+/** Running out is an error and never "no match", which a `not` would turn into a match. */
+function matchesWithinBudget(target: Target, member: Candidate, meter: Meter): boolean {
+  try {
+    return matches(target.expression, member, meter);
+  } catch (error) {
+    if (!(error instanceof Exhausted)) throw error;
+    throw invalid(
+      `the target goes past the limit of ${budgets.memberSteps} steps on member ${quote(member.id)}; ` +
+        'simplify its patterns, or leave that member out with "not L@ID and (...)"',
+    );
+  }
+}
+
+function quote(id: string): string {
+  return excerpt(id, limits.nameLength);
+}
