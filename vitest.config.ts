@@ -9,6 +9,7 @@ export default defineConfig({
   ],
   test: {
     include: ["{packages,services}/*/src/**/*.test.ts", "{test,scripts}/**/*.test.ts"],
+    globalSetup: ["test/support/global-setup.ts"],
     testTimeout: 90_000,
     hookTimeout: 90_000,
   },

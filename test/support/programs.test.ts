@@ -1,0 +1,31 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { isAbsolute, join } from "node:path";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { program, testPrograms } from "./programs.ts";
+
+const run = promisify(execFile);
+
+test.each(testPrograms)("has %s", async (name) => {
+  expect(isAbsolute(await program(name))).toBe(true);
+});
+
+test("generates Python stubs that use well-known types and import under python-grpc", async () => {
+  const cwd = await mkdtemp(join(tmpdir(), "muster-stubs-"));
+  onTestFinished(() => rm(cwd, { recursive: true }));
+  await writeFile(
+    join(cwd, "clock.proto"),
+    `syntax = "proto3";
+     import "google/protobuf/duration.proto";
+     message Wait { optional google.protobuf.Duration time = 1; }
+     service Clock { rpc Sleep(Wait) returns (Wait); }`,
+  );
+  const plugin = `--plugin=protoc-gen-grpc=${await program("grpc_python_plugin")}`;
+  await run(await program("protoc"), ["-I.", plugin, "--python_out=.", "--grpc_out=.", "clock.proto"], { cwd });
+
+  const script = "import clock_pb2, clock_pb2_grpc; print(clock_pb2.Wait(time={'seconds': 3}).time.ToJsonString())";
+  const { stdout } = await run(await program("python-grpc"), ["-c", script], { cwd });
+  expect(stdout).toBe("3s\n");
+});

@@ -1,0 +1,78 @@
+import { condaForge, debian, findProgram, type Recipe, redis } from "../../packages/cli/src/programs/index.ts";
+
+/** The programs that tests run. They are all fetched before the first test starts. */
+const forTests = {
+  "redis-server": redis,
+  grpcurl: {
+    commands: ["grpcurl"],
+    probe: { args: ["-version"] },
+    sources: [condaForge({ packages: ["grpcurl"], command: "grpcurl" })],
+    advice: "put grpcurl on PATH",
+  },
+  "docker-compose": {
+    commands: ["docker-compose"],
+    // Version 1 calls itself "docker-compose". The number is no guide: conda-forge's build says "dev".
+    probe: { args: ["version"], prints: /^Docker Compose/ },
+    sources: [condaForge({ packages: ["docker-compose>=2"], command: "docker-compose" })],
+    advice: "put docker-compose 2 or later on PATH",
+  },
+  // Generated stubs import only under a protobuf as new as the protoc that wrote them. So these three are never
+  // taken from PATH, but always from one release of the distribution.
+  "python-grpc": {
+    commands: [],
+    probe: { args: ["-c", "import grpc, google.protobuf.struct_pb2"] },
+    sources: [
+      debian({
+        packages: ["python3", "python3-grpcio", "python3-protobuf"],
+        beside: /^(lib)?python3/,
+        executable: "/usr/bin/python3",
+        env: { PYTHONNOUSERSITE: "1" },
+      }),
+    ],
+    advice: "run on Debian or Ubuntu, with apt sources that have python3-grpcio and python3-protobuf",
+  },
+  protoc: {
+    commands: [],
+    probe: { args: ["--descriptor_set_out=/dev/null", "google/protobuf/struct.proto"] },
+    // libprotobuf-dev has the well-known .proto files, which protoc finds in ../include.
+    sources: [debian({ packages: ["protobuf-compiler", "libprotobuf-dev"], executable: "/usr/bin/protoc" })],
+    advice: "run on Debian or Ubuntu, with apt sources that have protobuf-compiler",
+  },
+  grpc_python_plugin: {
+    commands: [],
+    probe: { args: [] },
+    sources: [debian({ packages: ["protobuf-compiler-grpc"], executable: "/usr/bin/grpc_python_plugin" })],
+    advice: "run on Debian or Ubuntu, with apt sources that have protobuf-compiler-grpc",
+  },
+} satisfies Record<string, Omit<Recipe, "name">>;
+
+/** Each is held to one release, since the next may judge the same code differently. */
+const forLinting = {
+  ruff: {
+    commands: ["ruff"],
+    probe: { args: ["--version"], prints: /^ruff 0\.16\./ },
+    sources: [condaForge({ packages: ["ruff=0.16"], command: "ruff" })],
+    advice: "put ruff 0.16 on PATH",
+  },
+  mypy: {
+    commands: ["mypy"],
+    probe: { args: ["--version"], prints: /^mypy 2\.3\./ },
+    sources: [condaForge({ packages: ["mypy=2.3"], command: "mypy" })],
+    advice: "put mypy 2.3 on PATH",
+  },
+} satisfies Record<string, Omit<Recipe, "name">>;
+
+const recipes = { ...forTests, ...forLinting };
+
+export type ProgramName = keyof typeof recipes;
+
+export const testPrograms = Object.keys(forTests) as ProgramName[];
+
+const found = new Map<ProgramName, Promise<string>>();
+
+/** The absolute path of a program, fetched if need be. It rejects if there is none: a test fails, and never skips. */
+export function program(name: ProgramName): Promise<string> {
+  const path = found.get(name) ?? findProgram({ ...recipes[name], name }, console.error);
+  found.set(name, path);
+  return path;
+}
