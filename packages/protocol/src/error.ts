@@ -1,3 +1,5 @@
+import { getSystemErrorMap } from "node:util";
+
 /** The gRPC status codes by name, in the order of their numbers. */
 export const errorCodes = [
   "OK",
@@ -44,4 +46,10 @@ export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]):
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** Like `messageOf`, but a system error is only its description, for a sentence that already names the file. */
+export function reasonOf(error: unknown): string {
+  const errno = error instanceof Error && "errno" in error ? Number(error.errno) : 0;
+  return getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);
 }

@@ -25,10 +25,11 @@ export const limits = {
   /** Each of stdout and stderr. */
   runOutputBytes: 16 * MiB,
   jobOutputBytes: 512 * MiB,
-  /** What each stream of a run may still store once its job has used up `jobOutputBytes`. */
-  reservedOutputBytes: 4 * KiB,
+  /** What each run may still store once its job has used up `jobOutputBytes`. */
+  reservedOutputBytes: 8 * KiB,
   /** A function's return value, as JSON. */
   valueBytes: 2 * MiB,
+  valueDepth: 256,
   errorLength: 8 * KiB,
   openRunsPerMember: 1000,
   /** Timeouts, waits and splays. Timers count milliseconds in 31 bits. */

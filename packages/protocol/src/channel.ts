@@ -1,0 +1,93 @@
+import * as grpc from "@grpc/grpc-js";
+import { formatAddress, parseAddress } from "./address.ts";
+import { type CallOptions, type Stub, stubMethod, type Transport } from "./calls.ts";
+import { type ServiceName, tlsNameOf } from "./credentials.ts";
+import { errorCodes, MusterError, messageOf } from "./error.ts";
+import { type ApiName, definitionOf } from "./schema.ts";
+
+/** Marks a status that a muster service chose, as opposed to one that the transport made up. */
+export const deliberateTrailer = "muster-error";
+
+/** Options for both ends of every connection. Each end notices a silent peer within 16 s. */
+export const connectionOptions = {
+  "grpc.keepalive_time_ms": 8000,
+  "grpc.keepalive_timeout_ms": 8000,
+  "grpc.enable_channelz": 0,
+} as const;
+
+/** Room for the ids of the largest job. What the public may send is limited to gRPC's usual 4 MiB. */
+export const largestMessageBytes = 64 * 1024 * 1024;
+
+export interface ChannelOptions {
+  readonly address: string;
+  /** The service that must be at that address. */
+  readonly service: ServiceName;
+  /** The mesh's CA, as PEM. Nothing else is trusted. */
+  readonly ca: string;
+  readonly identity?: { readonly cert: string; readonly key: string };
+  readonly token?: string;
+}
+
+/** A TLS connection to one service, which opens on first use and again whenever it breaks. */
+export class Channel {
+  readonly #client: grpc.Client;
+  readonly #token: string | undefined;
+  readonly #peer: string;
+
+  constructor({ address, service, ca, identity, token }: ChannelOptions) {
+    const target = formatAddress(parseAddress(address));
+    const [key, cert] = identity ? [Buffer.from(identity.key), Buffer.from(identity.cert)] : [];
+    this.#token = token;
+    this.#peer = `${service === "publisher" ? "the mesh" : `the ${service} service`} at ${target}`;
+    this.#client = new grpc.Client(`dns:${target}`, grpc.credentials.createSsl(Buffer.from(ca), key, cert), {
+      ...connectionOptions,
+      "grpc.ssl_target_name_override": tlsNameOf(service),
+      "grpc.max_receive_message_length": largestMessageBytes,
+      "grpc.initial_reconnect_backoff_ms": 100,
+      "grpc.max_reconnect_backoff_ms": 1000,
+      "grpc.dns_min_time_between_resolutions_ms": 1000,
+      // The default window of 64 KiB would hold a 20 ms link to a few MiB a second.
+      "grpc-node.flow_control_window": 4 * 1024 * 1024,
+      // Otherwise each host name costs a DNS TXT query.
+      "grpc.service_config_disable_resolution": 1,
+      "grpc.use_local_subchannel_pool": 1,
+      "grpc.enable_retries": 0,
+      "grpc.enable_http_proxy": 0,
+    });
+  }
+
+  stub<Api extends ApiName>(name: Api): Stub<Api> {
+    const transport: Transport = {
+      client: this.#client,
+      metadata: (options) => this.#metadata(options),
+      explain: (error) => this.#explain(error),
+    };
+    const methods = Object.entries(definitionOf(name)).map(([rpc, method]) => [rpc, stubMethod(method, transport)]);
+    return Object.fromEntries(methods);
+  }
+
+  close(): void {
+    this.#client.close();
+  }
+
+  #metadata({ metadata: extra = {} }: CallOptions): grpc.Metadata {
+    const metadata = new grpc.Metadata();
+    if (this.#token !== undefined) metadata.set("authorization", `Bearer ${this.#token}`);
+    for (const [key, value] of Object.entries(extra)) metadata.set(key, value);
+    return metadata;
+  }
+
+  /** However a connection fails, the caller sees UNAVAILABLE and the address. */
+  #explain(cause: unknown): MusterError {
+    const { code: number, details = messageOf(cause), metadata } = cause as Partial<grpc.ServiceError>;
+    const code = errorCodes[number ?? grpc.status.UNAVAILABLE] ?? "UNKNOWN";
+    const deliberate =
+      metadata?.get(deliberateTrailer).length || ["RESOURCE_EXHAUSTED", "UNIMPLEMENTED"].includes(code);
+    if (deliberate && code !== "OK") return new MusterError(code, details);
+    const reason =
+      code === "DEADLINE_EXCEEDED"
+        ? "it did not answer in time"
+        : details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, "");
+    return new MusterError("UNAVAILABLE", `cannot reach ${this.#peer}: ${reason}`, { cause });
+  }
+}

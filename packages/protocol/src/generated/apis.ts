@@ -1,0 +1,43 @@
+import type * as api from "./index.ts";
+
+export interface Apis {
+  AgentService: {
+    Connect: { kind: "stream-stream"; request: api.ConnectRequest; requestInit: api.ConnectRequestInit; response: api.ConnectResponse; responseInit: api.ConnectResponseInit };
+  };
+  ContextService: {
+    ListMembers: { kind: "one-one"; request: api.ListMembersRequest; requestInit: api.ListMembersRequestInit; response: api.ListMembersResponse; responseInit: api.ListMembersResponseInit };
+    LabelMembers: { kind: "one-one"; request: api.LabelMembersRequest; requestInit: api.LabelMembersRequestInit; response: api.LabelMembersResponse; responseInit: api.LabelMembersResponseInit };
+    RemoveMembers: { kind: "one-one"; request: api.RemoveMembersRequest; requestInit: api.RemoveMembersRequestInit; response: api.RemoveMembersResponse; responseInit: api.RemoveMembersResponseInit };
+    SetGroup: { kind: "one-one"; request: api.SetGroupRequest; requestInit: api.SetGroupRequestInit; response: api.SetGroupResponse; responseInit: api.SetGroupResponseInit };
+    ListGroups: { kind: "one-one"; request: api.ListGroupsRequest; requestInit: api.ListGroupsRequestInit; response: api.ListGroupsResponse; responseInit: api.ListGroupsResponseInit };
+    RemoveGroup: { kind: "one-one"; request: api.RemoveGroupRequest; requestInit: api.RemoveGroupRequestInit; response: api.RemoveGroupResponse; responseInit: api.RemoveGroupResponseInit };
+    CreateApiToken: { kind: "one-one"; request: api.CreateApiTokenRequest; requestInit: api.CreateApiTokenRequestInit; response: api.CreateApiTokenResponse; responseInit: api.CreateApiTokenResponseInit };
+    CreateJoinToken: { kind: "one-one"; request: api.CreateJoinTokenRequest; requestInit: api.CreateJoinTokenRequestInit; response: api.CreateJoinTokenResponse; responseInit: api.CreateJoinTokenResponseInit };
+    ListTokens: { kind: "one-one"; request: api.ListTokensRequest; requestInit: api.ListTokensRequestInit; response: api.ListTokensResponse; responseInit: api.ListTokensResponseInit };
+    RevokeToken: { kind: "one-one"; request: api.RevokeTokenRequest; requestInit: api.RevokeTokenRequestInit; response: api.RevokeTokenResponse; responseInit: api.RevokeTokenResponseInit };
+    Join: { kind: "one-one"; request: api.JoinRequest; requestInit: api.JoinRequestInit; response: api.JoinResponse; responseInit: api.JoinResponseInit };
+    Authenticate: { kind: "one-one"; request: api.AuthenticateRequest; requestInit: api.AuthenticateRequestInit; response: api.AuthenticateResponse; responseInit: api.AuthenticateResponseInit };
+    ResolveTarget: { kind: "one-one"; request: api.ResolveTargetRequest; requestInit: api.ResolveTargetRequestInit; response: api.ResolveTargetResponse; responseInit: api.ResolveTargetResponseInit };
+    ReportPresence: { kind: "one-one"; request: api.ReportPresenceRequest; requestInit: api.ReportPresenceRequestInit; response: api.ReportPresenceResponse; responseInit: api.ReportPresenceResponseInit };
+  };
+  FileService: {
+    Upload: { kind: "stream-one"; request: api.UploadRequest; requestInit: api.UploadRequestInit; response: api.UploadResponse; responseInit: api.UploadResponseInit };
+    FindMissing: { kind: "one-one"; request: api.FindMissingRequest; requestInit: api.FindMissingRequestInit; response: api.FindMissingResponse; responseInit: api.FindMissingResponseInit };
+    Fetch: { kind: "one-stream"; request: api.FetchRequest; requestInit: api.FetchRequestInit; response: api.FetchResponse; responseInit: api.FetchResponseInit };
+    Grant: { kind: "one-one"; request: api.GrantRequest; requestInit: api.GrantRequestInit; response: api.GrantResponse; responseInit: api.GrantResponseInit };
+  };
+  JobResultService: {
+    GetJob: { kind: "one-one"; request: api.GetJobRequest; requestInit: api.GetJobRequestInit; response: api.GetJobResponse; responseInit: api.GetJobResponseInit };
+    ListJobs: { kind: "one-one"; request: api.ListJobsRequest; requestInit: api.ListJobsRequestInit; response: api.ListJobsResponse; responseInit: api.ListJobsResponseInit };
+    ListRuns: { kind: "one-one"; request: api.ListRunsRequest; requestInit: api.ListRunsRequestInit; response: api.ListRunsResponse; responseInit: api.ListRunsResponseInit };
+    WatchJob: { kind: "one-stream"; request: api.WatchJobRequest; requestInit: api.WatchJobRequestInit; response: api.WatchJobResponse; responseInit: api.WatchJobResponseInit };
+    CancelJob: { kind: "one-one"; request: api.CancelJobRequest; requestInit: api.CancelJobRequestInit; response: api.CancelJobResponse; responseInit: api.CancelJobResponseInit };
+    CreateJob: { kind: "one-one"; request: api.CreateJobRequest; requestInit: api.CreateJobRequestInit; response: api.CreateJobResponse; responseInit: api.CreateJobResponseInit };
+    Relay: { kind: "stream-stream"; request: api.RelayRequest; requestInit: api.RelayRequestInit; response: api.RelayResponse; responseInit: api.RelayResponseInit };
+  };
+  PublisherService: {
+    Run: { kind: "one-stream"; request: api.RunRequest; requestInit: api.RunRequestInit; response: api.RunResponse; responseInit: api.RunResponseInit };
+    Publish: { kind: "one-one"; request: api.PublishRequest; requestInit: api.PublishRequestInit; response: api.PublishResponse; responseInit: api.PublishResponseInit };
+    RetryJob: { kind: "one-one"; request: api.RetryJobRequest; requestInit: api.RetryJobRequestInit; response: api.RetryJobResponse; responseInit: api.RetryJobResponseInit };
+  };
+}

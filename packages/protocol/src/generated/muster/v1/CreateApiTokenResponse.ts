@@ -1,0 +1,13 @@
+// Original file: proto/muster/v1/context.proto
+
+import type { TokenInit as _muster_v1_TokenInit, Token as _muster_v1_Token } from '../../muster/v1/Token.ts';
+
+export interface CreateApiTokenResponseInit {
+  'secret'?: (string);
+  'token'?: (_muster_v1_TokenInit | null);
+}
+
+export interface CreateApiTokenResponse {
+  'secret': (string);
+  'token': (_muster_v1_Token | null);
+}

@@ -1,0 +1,12 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface FactsUpdateInit {
+  'uid'?: (string);
+  'factsJson'?: (string);
+}
+
+export interface FactsUpdate {
+  'uid': (string);
+  'factsJson': (string);
+}

@@ -1,0 +1,10 @@
+// Original file: proto/muster/v1/file.proto
+
+
+export interface FetchResponseInit {
+  'data'?: (Buffer | Uint8Array | string);
+}
+
+export interface FetchResponse {
+  'data': (Buffer);
+}

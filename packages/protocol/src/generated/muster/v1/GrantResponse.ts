@@ -1,0 +1,10 @@
+// Original file: proto/muster/v1/file.proto
+
+
+export interface GrantResponseInit {
+  'grantId'?: (string);
+}
+
+export interface GrantResponse {
+  'grantId': (string);
+}

@@ -1,0 +1,26 @@
+// Original file: proto/muster/v1/job.proto
+
+import type { StructInit as _google_protobuf_StructInit, Struct as _google_protobuf_Struct } from '../../google/protobuf/Struct.ts';
+import type { DurationInit as _google_protobuf_DurationInit, Duration as _google_protobuf_Duration } from '../../google/protobuf/Duration.ts';
+
+export interface InvocationInit {
+  'function'?: (string);
+  'args'?: (string)[];
+  'kwargs'?: (_google_protobuf_StructInit | null);
+  'cwd'?: (string);
+  'env'?: ({[key: string]: string});
+  'timeout'?: (_google_protobuf_DurationInit | null);
+  'splay'?: (_google_protobuf_DurationInit | null);
+  'files'?: (string)[];
+}
+
+export interface Invocation {
+  'function': (string);
+  'args': (string)[];
+  'kwargs': (_google_protobuf_Struct | null);
+  'cwd': (string);
+  'env': ({[key: string]: string});
+  'timeout': (_google_protobuf_Duration | null);
+  'splay': (_google_protobuf_Duration | null);
+  'files': (string)[];
+}

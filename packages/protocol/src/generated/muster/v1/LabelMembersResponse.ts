@@ -1,0 +1,12 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface LabelMembersResponseInit {
+  'ids'?: (string)[];
+  'unknownIds'?: (string)[];
+}
+
+export interface LabelMembersResponse {
+  'ids': (string)[];
+  'unknownIds': (string)[];
+}

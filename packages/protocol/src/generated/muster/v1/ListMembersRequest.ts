@@ -1,0 +1,14 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface ListMembersRequestInit {
+  'target'?: (string);
+  'pageSize'?: (number);
+  'pageToken'?: (string);
+}
+
+export interface ListMembersRequest {
+  'target': (string);
+  'pageSize': (number);
+  'pageToken': (string);
+}

@@ -1,0 +1,12 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface ListTokensRequestInit {
+  'pageSize'?: (number);
+  'pageToken'?: (string);
+}
+
+export interface ListTokensRequest {
+  'pageSize': (number);
+  'pageToken': (string);
+}

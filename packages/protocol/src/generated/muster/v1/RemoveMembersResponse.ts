@@ -1,0 +1,10 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface RemoveMembersResponseInit {
+  'ids'?: (string)[];
+}
+
+export interface RemoveMembersResponse {
+  'ids': (string)[];
+}

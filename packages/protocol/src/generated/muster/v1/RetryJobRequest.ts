@@ -1,0 +1,14 @@
+// Original file: proto/muster/v1/publisher.proto
+
+
+export interface RetryJobRequestInit {
+  'jobId'?: (string);
+  'includeLost'?: (boolean);
+  'requestId'?: (string);
+}
+
+export interface RetryJobRequest {
+  'jobId': (string);
+  'includeLost': (boolean);
+  'requestId': (string);
+}

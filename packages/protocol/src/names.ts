@@ -1,0 +1,29 @@
+import { invalid, MusterError } from "./error.ts";
+import { limits } from "./limits.ts";
+import { quote } from "./text.ts";
+
+/**
+ * Checks a member's id, or the name of a token or a group. Such a name is safe as a file name, as
+ * a word of a target and on a terminal.
+ */
+export function checkName(what: string, name: string): void {
+  if (name.length > limits.nameLength) {
+    throw invalid(`${what} is ${name.length} characters long, and the limit is ${limits.nameLength}`);
+  }
+  if (!/^[A-Za-z0-9][\w.-]*$/.test(name)) {
+    throw invalid(`${what} ${quote(name)} must begin with a letter or a digit, and hold only those, ".", "_" and "-"`);
+  }
+}
+
+export function checkSha256(text: string): void {
+  if (!/^[0-9a-f]{64}$/.test(text)) throw invalid(`${quote(text)} is not a SHA-256: write 64 hex digits in lower case`);
+}
+
+/** Job ids become Redis keys and folder names, so nothing else may pass for one. */
+export function isJobId(text: string): boolean {
+  return /^[0-9a-f]{20}$/.test(text);
+}
+
+export function noMatch(target: string): MusterError {
+  return new MusterError("NOT_FOUND", `the target ${quote(target)} matches no member`);
+}

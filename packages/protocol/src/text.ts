@@ -1,0 +1,34 @@
+import { readFileSync } from "node:fs";
+import { hasCode, invalid, MusterError, reasonOf } from "./error.ts";
+
+/** At most `length` characters of `text`, never ending in half of one. */
+export function excerpt(text: string, length: number): string {
+  return (text.length <= length ? text : `${text.slice(0, length - 1)}…`).toWellFormed();
+}
+
+/** Someone's input, made short and unambiguous enough to stand in a message. */
+export function quote(text: string): string {
+  return JSON.stringify(excerpt(text, 80));
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["bytes", "KiB", "MiB", "GiB"][power]}`;
+}
+
+/** Reads a file that a person may have saved on any system: UTF-8 or UTF-16, with a BOM or CRLF. */
+export function readTextFile(path: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (cause) {
+    const code = hasCode(cause, "ENOENT") ? "NOT_FOUND" : "INVALID_ARGUMENT";
+    throw new MusterError(code, `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+  }
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    throw invalid(`cannot read ${path}: it is not ${encoding.toUpperCase()} text; save it as UTF-8`);
+  }
+}

@@ -1,0 +1,92 @@
+import { type ApiName, type Apis, MusterError } from "@muster/protocol";
+import { type Caller, type RoleName, roleNames } from "./caller.ts";
+
+/** A role admits that role and those above it. `publisher` and `service` are certificates of the mesh's own. */
+export type Audience = "anyone" | RoleName | "agent" | "publisher" | "service";
+
+/**
+ * Who may call which RPC. The compiler demands a row for every RPC, and one without a row is refused.
+ * Reflection and health say nothing about a mesh's members or jobs, and are open to anyone.
+ */
+export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Apis[Api], Audience>> } = {
+  AgentService: {
+    Connect: "agent",
+  },
+  ContextService: {
+    ListMembers: "viewer",
+    ListGroups: "viewer",
+    LabelMembers: "admin",
+    RemoveMembers: "admin",
+    SetGroup: "admin",
+    RemoveGroup: "admin",
+    CreateApiToken: "admin",
+    CreateJoinToken: "admin",
+    ListTokens: "admin",
+    RevokeToken: "admin",
+    Join: "anyone",
+    Authenticate: "service",
+    ResolveTarget: "publisher",
+    ReportPresence: "publisher",
+  },
+  FileService: {
+    Upload: "operator",
+    FindMissing: "operator",
+    Fetch: "agent",
+    Grant: "publisher",
+  },
+  JobResultService: {
+    GetJob: "viewer",
+    ListJobs: "viewer",
+    ListRuns: "viewer",
+    WatchJob: "viewer",
+    CancelJob: "operator",
+    CreateJob: "publisher",
+    Relay: "publisher",
+  },
+  PublisherService: {
+    Run: "operator",
+    Publish: "operator",
+    RetryJob: "operator",
+  },
+};
+
+export function audienceOf(api: ApiName, rpc: string): Audience | undefined {
+  const rows: Readonly<Record<string, Audience>> = accessTable[api];
+  return Object.hasOwn(rows, rpc) ? rows[rpc] : undefined;
+}
+
+/**
+ * Throws unless the table admits the call. `caller` is who it is for, and `peer` is who made it:
+ * they differ when the publisher acts for someone.
+ */
+export function authorize(api: ApiName, rpc: string, caller: Caller, peer: Caller = caller): void {
+  const audience = audienceOf(api, rpc);
+  if (audience === "anyone") return;
+  if (audience !== undefined && peer.kind === "anonymous") {
+    const needed = audience === "agent" ? "a valid agent's certificate" : 'the header "authorization: Bearer TOKEN"';
+    throw new MusterError("UNAUTHENTICATED", `${rpc} needs ${needed}`);
+  }
+  const reason = refusalOf(audience, caller, peer);
+  if (reason !== undefined) throw new MusterError("PERMISSION_DENIED", `${rpc} ${reason}`);
+}
+
+function refusalOf(
+  audience: Exclude<Audience, "anyone"> | undefined,
+  caller: Caller,
+  peer: Caller,
+): string | undefined {
+  switch (audience) {
+    case undefined:
+      return "is open to nobody";
+    case "agent":
+      return caller.kind === "agent" ? undefined : "is for agents only";
+    case "service":
+      return peer.kind === "service" ? undefined : "is for the mesh's own services only";
+    case "publisher":
+      return peer.kind === "service" && peer.name === "publisher" ? undefined : "is for the mesh's own publisher only";
+    default:
+      if (caller.kind !== "token") return `needs a token with the ${audience} role`;
+      if (roleNames.indexOf(caller.role) >= roleNames.indexOf(audience)) return undefined;
+      return `needs the ${audience} role, and the token ${caller.name} has the ${caller.role} role`;
+  }
+}

@@ -1,0 +1,23 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { checkFormat, MusterError, readTextFile } from "@muster/protocol";
+
+/** The version of a service's folder: its credentials and, for the file service, its contents. */
+export const serviceDirFormat = 1;
+
+/** A service's TLS credentials, as PEM. */
+export interface Identity {
+  readonly ca: string;
+  readonly cert: string;
+  readonly key: string;
+}
+
+/** Reads the credentials that `muster init` put in a service's own folder. */
+export function readIdentity(dir: string): Identity {
+  if (!existsSync(join(dir, "format"))) {
+    throw new MusterError("FAILED_PRECONDITION", `there are no credentials in ${dir}: run \`muster init\` first`);
+  }
+  checkFormat(dir, readTextFile(join(dir, "format")).trim(), serviceDirFormat);
+  const read = (name: string): string => readTextFile(join(dir, name));
+  return { ca: read("ca.pem"), cert: read("cert.pem"), key: read("key.pem") };
+}

@@ -1,0 +1,10 @@
+export type { Logger } from "pino";
+export * from "./access.ts";
+export * from "./caller.ts";
+export type { Call, ConversationCall, Handlers } from "./handlers.ts";
+export * from "./identity.ts";
+export * from "./paging.ts";
+export * from "./redis.ts";
+export * from "./script.ts";
+export * from "./server.ts";
+export * from "./service.ts";

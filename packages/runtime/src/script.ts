@@ -1,0 +1,36 @@
+import { createHash } from "node:crypto";
+import prelude from "./lua/prelude.lua";
+
+/**
+ * A Lua script: the prelude, then any libraries, then its own file. `Input` reaches it as the table
+ * `input`, and `Reply` is what it returns, as ioredis gives it.
+ */
+export class Script<Input extends object, Reply> {
+  readonly source: string;
+  readonly sha1: string;
+  /** Never set. It makes the two type parameters count. */
+  declare readonly signature: (input: Input) => Reply;
+
+  constructor(...files: string[]) {
+    this.source = [prelude, ...files].join("\n");
+    this.sha1 = createHash("sha1").update(this.source).digest("hex");
+  }
+}
+
+/** A Lua library for publishers' leases, which both context and job-result hand out. */
+export { default as leasesLua } from "./lua/leases.lua";
+
+/** Redis returns a map as a flat list of names and values. */
+export function pairsOf<Item>(flat: readonly Item[]): [Item, Item][] {
+  return Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i], flat[2 * i + 1]] as [Item, Item]);
+}
+
+/** Values that reach a script untouched, beside its JSON input. */
+export class Blobs {
+  readonly values: (Buffer | string)[] = [];
+
+  /** Returns the number by which the script's `blob()` finds it. An empty value has none. */
+  add(value: Buffer | string): number | undefined {
+    return value.length === 0 ? undefined : this.values.push(value);
+  }
+}

@@ -1,0 +1,142 @@
+import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import * as grpc from "@grpc/grpc-js";
+import {
+  type Address,
+  type ApiName,
+  Bell,
+  connectionOptions,
+  definitionOf,
+  formatAddress,
+  kindOf,
+  MusterError,
+  messageOf,
+  type ServiceName,
+} from "@muster/protocol";
+import { HealthImplementation } from "grpc-health-check";
+import type { Logger } from "pino";
+import { authorize } from "./access.ts";
+import { type Authenticate, type Caller, type Identified, identify } from "./caller.ts";
+import { type GrpcCall, type Handlers, ServedCall } from "./handlers.ts";
+import type { Identity } from "./identity.ts";
+import { addReflection } from "./reflection.ts";
+import { MeshCredentials } from "./server-credentials.ts";
+
+export interface ServerOptions {
+  readonly name: ServiceName;
+  readonly identity: Identity;
+  /** An RPC without a handler is refused. */
+  readonly apis: { readonly [Api in ApiName]?: Partial<Handlers<Api>> };
+  readonly authenticate: Authenticate;
+  readonly maxRequestBytes: number;
+  readonly log: Logger;
+}
+
+/** Whoever can open the debug socket can read the service's key too, so it needs no token. */
+const socketOwner: Caller = { kind: "token", uid: "debug-socket", name: "debug-socket", role: "admin" };
+
+/** Serves handlers behind the access table, with reflection and health. */
+export class Server {
+  readonly #options: ServerOptions;
+  readonly #health = new HealthImplementation();
+  readonly #listeners: grpc.Server[] = [];
+  readonly #calls = new Set<ServedCall>();
+  readonly #callEnded = new Bell();
+  #closing: Promise<void> | undefined;
+
+  constructor(options: ServerOptions) {
+    this.#options = options;
+    this.setHealthy(false);
+  }
+
+  /** Listens with TLS. Returns the address with the port that was bound, which matters if 0 was asked for. */
+  async listen(address: Address): Promise<Address> {
+    const { identity, authenticate } = this.#options;
+    const port = await this.#bind(formatAddress(address), new MeshCredentials(identity), (call) =>
+      identify(call, authenticate),
+    );
+    return { ...address, port };
+  }
+
+  /** Listens without TLS on a unix socket, in a folder that only this user can enter. */
+  async listenForDebugging(path: string): Promise<void> {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    chmodSync(dirname(path), 0o700);
+    rmSync(path, { force: true });
+    const owner = { caller: socketOwner, peer: socketOwner, address: path };
+    await this.#bind(`unix:${path}`, grpc.ServerCredentials.createInsecure(), async () => owner);
+  }
+
+  setHealthy(healthy: boolean): void {
+    const status = healthy && !this.#closing ? "SERVING" : "NOT_SERVING";
+    for (const name of ["", ...this.#apiNames().map((api) => `muster.v1.${api}`)]) this.#health.setStatus(name, status);
+  }
+
+  /** Stops accepting, gives the calls in flight `drainMs` to finish, and ends the rest with UNAVAILABLE. */
+  close(drainMs: number): Promise<void> {
+    this.#closing ??= this.#drain(drainMs);
+    return this.#closing;
+  }
+
+  async #drain(drainMs: number): Promise<void> {
+    this.setHealthy(false);
+    const closed = new Bell();
+    Promise.all(this.#listeners.map((server) => new Promise((done) => server.tryShutdown(done)))).then(closed.ring);
+
+    // Conversations never finish by themselves. They stay open meanwhile, as results come through them.
+    const deadline = performance.now() + drainMs;
+    while ([...this.#calls].some(({ kind }) => kind !== "stream-stream") && performance.now() < deadline) {
+      await this.#callEnded.wait(undefined, deadline - performance.now());
+    }
+    const stopping = new MusterError("UNAVAILABLE", `the ${this.#options.name} service is stopping`);
+    for (const call of this.#calls) call.fail(stopping);
+
+    // A peer that has stopped reading would never take its status.
+    await closed.wait(undefined, 500);
+    for (const server of this.#listeners) server.forceShutdown();
+  }
+
+  #apiNames(): ApiName[] {
+    return Object.keys(this.#options.apis) as ApiName[];
+  }
+
+  async #bind(target: string, credentials: grpc.ServerCredentials, who: Identify): Promise<number> {
+    const server = new grpc.Server({
+      ...connectionOptions,
+      "grpc.max_receive_message_length": this.#options.maxRequestBytes,
+    });
+    for (const api of this.#apiNames()) server.addService(definitionOf(api), this.#implement(api, who));
+    this.#health.addToServer(server);
+    addReflection(server, this.#apiNames());
+    this.#listeners.push(server);
+    return new Promise((resolve, reject) => {
+      server.bindAsync(target, credentials, (cause, port) => {
+        if (!cause) return resolve(port);
+        const reason = /listen \w+: (.+?) \S+(?:\]|$)/.exec(cause.message)?.[1] ?? messageOf(cause);
+        reject(new MusterError("FAILED_PRECONDITION", `cannot listen on ${target}: ${reason}`, { cause }));
+      });
+    });
+  }
+
+  #implement(api: ApiName, who: Identify): grpc.UntypedServiceImplementation {
+    const handlers: Readonly<Record<string, unknown>> = this.#options.apis[api] ?? {};
+    const entries = Object.entries(definitionOf(api)).map(([rpc, method]) => {
+      const serve = async (call: GrpcCall, respond?: grpc.sendUnaryData<unknown>): Promise<void> => {
+        const served = new ServedCall(kindOf(method), call, respond, this.#options.log);
+        this.#calls.add(served);
+        await served.run(handlers[rpc], async () => {
+          const { caller, peer, address } = await who(call);
+          authorize(api, rpc, caller, peer);
+          if (!handlers[rpc]) throw new MusterError("PERMISSION_DENIED", `${rpc} is not served at this address`);
+          return { caller, address };
+        });
+        this.#calls.delete(served);
+        this.#callEnded.ring();
+      };
+      return [rpc, serve];
+    });
+    return Object.fromEntries(entries);
+  }
+}
+
+type Identify = (call: GrpcCall) => Promise<Identified>;

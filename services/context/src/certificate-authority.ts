@@ -1,0 +1,107 @@
+// @peculiar/x509 needs this loaded before it.
+import "reflect-metadata";
+import { createPrivateKey, generateKeyPairSync, type KeyObject, webcrypto, X509Certificate } from "node:crypto";
+import { isIP } from "node:net";
+import { join } from "node:path";
+import { fingerprintOf, readTextFile, type ServiceName, type Subject, subjectUri, tlsNameOf } from "@muster/protocol";
+import * as x509 from "@peculiar/x509";
+
+const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+const dayMs = 86_400_000;
+const lifetimeMs = 3650 * dayMs;
+
+export interface KeyAndCertificate {
+  readonly key: string;
+  readonly cert: string;
+}
+
+function newKeyPair(): { publicKey: KeyObject; key: string } {
+  const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: algorithm.namedCurve });
+  return { publicKey, key: String(privateKey.export({ type: "pkcs8", format: "pem" })) };
+}
+
+function importSigningKey(pem: string): Promise<webcrypto.CryptoKey> {
+  const der = createPrivateKey(pem).export({ type: "pkcs8", format: "der" });
+  return webcrypto.subtle.importKey("pkcs8", der, algorithm, false, ["sign"]);
+}
+
+const toX509Key = (key: KeyObject): x509.PublicKey => new x509.PublicKey(key.export({ type: "spki", format: "der" }));
+
+/** A day early, for machines whose clocks are behind. */
+const notBefore = (): Date => new Date(Date.now() - dayMs);
+
+/** The mesh's own CA. It decides every name in a certificate; a requester gives only a key. */
+export class CertificateAuthority {
+  readonly pem: string;
+  readonly fingerprint: string;
+  readonly #certificate: x509.X509Certificate;
+  readonly #signingKey: webcrypto.CryptoKey;
+
+  private constructor(pem: string, signingKey: webcrypto.CryptoKey) {
+    this.pem = pem;
+    this.fingerprint = fingerprintOf(new X509Certificate(pem));
+    this.#certificate = new x509.X509Certificate(pem);
+    this.#signingKey = signingKey;
+  }
+
+  static async generate(): Promise<KeyAndCertificate> {
+    const { publicKey, key } = newKeyPair();
+    const name = "CN=muster CA";
+    const certificate = await x509.X509CertificateGenerator.create({
+      subject: name,
+      issuer: name,
+      notBefore: notBefore(),
+      notAfter: new Date(Date.now() + lifetimeMs),
+      publicKey: toX509Key(publicKey),
+      signingKey: await importSigningKey(key),
+      signingAlgorithm: algorithm,
+      extensions: [
+        new x509.BasicConstraintsExtension(true, 0, true),
+        new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
+        await x509.SubjectKeyIdentifierExtension.create(toX509Key(publicKey)),
+      ],
+    });
+    return { key, cert: `${certificate.toString("pem")}\n` };
+  }
+
+  /** Loads the CA from the context service's folder. */
+  static async load(dir: string): Promise<CertificateAuthority> {
+    const signingKey = await importSigningKey(readTextFile(join(dir, "ca.key")));
+    return new CertificateAuthority(readTextFile(join(dir, "ca.pem")), signingKey);
+  }
+
+  /** For clients only, so that no agent can pose as a service. */
+  issueToAgent(uid: string, publicKey: KeyObject): Promise<string> {
+    return this.#issue({ kind: "agent", uid }, publicKey, [x509.ExtendedKeyUsage.clientAuth], []);
+  }
+
+  /** `hosts` are for tools such as grpcurl, which check the name that they dialled. */
+  async issueToService(name: ServiceName, hosts: readonly string[]): Promise<KeyAndCertificate> {
+    const { publicKey, key } = newKeyPair();
+    const usages = [x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth];
+    return { key, cert: await this.#issue({ kind: "service", name }, publicKey, usages, [tlsNameOf(name), ...hosts]) };
+  }
+
+  async #issue(subject: Subject, key: KeyObject, usages: string[], hosts: readonly string[]): Promise<string> {
+    const certificate = await x509.X509CertificateGenerator.create({
+      subject: `CN=muster ${subject.kind} ${subject.kind === "agent" ? subject.uid : subject.name}`,
+      issuer: this.#certificate.subject,
+      notBefore: notBefore(),
+      notAfter: this.#certificate.notAfter,
+      publicKey: toX509Key(key),
+      signingKey: this.#signingKey,
+      signingAlgorithm: algorithm,
+      extensions: [
+        new x509.BasicConstraintsExtension(false, undefined, true),
+        new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+        new x509.ExtendedKeyUsageExtension(usages),
+        await x509.AuthorityKeyIdentifierExtension.create(this.#certificate.publicKey),
+        new x509.SubjectAlternativeNameExtension([
+          { type: "url", value: subjectUri(subject) },
+          ...hosts.map((value) => ({ type: isIP(value) ? ("ip" as const) : ("dns" as const), value })),
+        ]),
+      ],
+    });
+    return `${certificate.toString("pem")}\n`;
+  }
+}

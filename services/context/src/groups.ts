@@ -1,0 +1,46 @@
+import { checkName, type Group, MusterError } from "@muster/protocol";
+import { byKey, type Handlers, pageOf } from "@muster/runtime";
+import { parseTarget } from "@muster/targeting";
+import type { Directory } from "./directory.ts";
+import type { MemberStore } from "./member-store.ts";
+
+export function groupHandlers(store: MemberStore, directory: Directory) {
+  return {
+    async SetGroup({ name, target }) {
+      checkName("the group's name", name);
+      await directory.refresh();
+      // With the group itself in place, a circle shows.
+      parseTarget(target, new Map(directory.groups).set(name, target));
+      await store.setGroup(name, target);
+      return {};
+    },
+
+    async ListGroups(request) {
+      await directory.refresh();
+      const nameOf = (group: Group): string => group.name;
+      const groups = [...directory.groups].map(([name, target]) => ({ name, target })).sort(byKey(nameOf));
+      const { page, nextPageToken } = pageOf(groups, request, nameOf);
+      return { groups: page, nextPageToken };
+    },
+
+    async RemoveGroup({ name }) {
+      checkName("the group's name", name);
+      await directory.refresh();
+      const { groups } = directory;
+      if (!groups.has(name)) throw new MusterError("NOT_FOUND", `there is no group named ${name}`);
+      const user = [...groups].find(([, target]) => groupsUsedBy(target, groups).includes(name));
+      if (user) throw new MusterError("FAILED_PRECONDITION", `the group ${user[0]} uses ${name}: change it first`);
+      await store.setGroup(name, undefined);
+      return {};
+    },
+  } satisfies Partial<Handlers<"ContextService">>;
+}
+
+/** A group that no longer parses must not stand in the way of the removal that mends it. */
+function groupsUsedBy(target: string, groups: ReadonlyMap<string, string>): readonly string[] {
+  try {
+    return parseTarget(target, groups).groups;
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,9 @@
+-- returns  every token that still works
+
+local found = {}
+for _, token in ipairs(all_tokens()) do
+  if works(token) then
+    table.insert(found, cjson.encode(token))
+  end
+end
+return found

@@ -1,0 +1,107 @@
+-- Renews a publisher's lease, applies what happened there, and reaps leases that have run out.
+-- Safe to repeat.
+--
+-- input    lease, sequence, graceMs, departures, arrivals, facts (see ReportPresenceRequest)
+-- blobs    facts, as JSON
+-- returns  nil if the lease has expired, else { { { verdict, detail, id }... }, evictions }
+--          A verdict is "admitted" with the connection number, "held" with the holder's address,
+--          or "removed".
+-- emits    online, away, facts, cloned
+--
+-- lease-sequences   hash: lease id -> how many of its reports have been applied
+
+local lease = input.lease
+local applied = tonumber(redis.call('HGET', key('lease-sequences'), lease)) or 0
+-- Fewer than the publisher saw answered means that Redis lost some. One more means that this is a repeat.
+local in_step = applied == input.sequence or applied == input.sequence + 1
+if not in_step or (applied > 0 and lease_renewed_at(lease) == 0) then
+  redis.call('ZADD', key('leases'), 'XX', 0, lease)
+  return nil
+end
+local uptime_ms = renew_lease(lease)
+redis.call('HSET', key('lease-sequences'), lease, input.sequence + 1)
+
+local function mark_away(member)
+  redis.call('SREM', key('lease', member.lease, 'members'), member.uid)
+  member.lease = nil
+  member.presenceChangedAt = now
+  save_member(member, 'away')
+end
+
+local function store_facts(member, facts)
+  if facts and redis.call('HGET', key('facts'), member.uid) ~= blob(facts) then
+    redis.call('HSET', key('facts'), member.uid, blob(facts))
+    save_member(member, 'facts')
+  end
+end
+
+-- The process that has the stream keeps it. A clone that was refused stays out for the grace after
+-- the holder's link drops as well, so that it does not slip in while the holder reconnects.
+local function is_held_against(member, arrival)
+  if arrival.instance == member.instance then
+    return false
+  end
+  if member.lease and now - lease_renewed_at(member.lease) <= OUTAGE_MS then
+    return true
+  end
+  local known_clone = member.clone and member.clone.origin == arrival.origin and arrival.origin ~= member.origin
+  return known_clone and (member.lease ~= nil or math.min(uptime_ms, now - member.presenceChangedAt) < input.graceMs)
+end
+
+local function admit(arrival)
+  local member = load_member(arrival.uid)
+  if not member then
+    return { 'removed', '', '' }
+  end
+  if is_held_against(member, arrival) then
+    member.clone = { origin = arrival.origin, address = arrival.address, seenAt = now }
+    save_member(member, 'cloned')
+    return { 'held', member.address, member.id }
+  end
+
+  evict(member, 'replaced')
+  if member.clone and member.clone.origin == arrival.origin then
+    member.clone = nil
+  end
+  member.presenceChangedAt = member.lease and member.presenceChangedAt or now
+  -- Taken from the clock, so that it still grows after Redis has lost a write.
+  member.connection = math.max((member.connection or 0) + 1, now)
+  member.lease, member.instance, member.origin = lease, arrival.instance, arrival.origin
+  member.version, member.address = arrival.version, arrival.address
+  redis.call('SADD', key('lease', lease, 'members'), member.uid)
+  store_facts(member, arrival.facts)
+  save_member(member, 'online')
+  return { 'admitted', member.connection, member.id }
+end
+
+for _, departure in ipairs(input.departures) do
+  redis.call('HDEL', key('lease', lease, 'evictions'), stream_name(departure.uid, departure.number))
+  local member = load_member(departure.uid)
+  if member and member.lease == lease and member.connection == departure.number then
+    mark_away(member)
+  end
+end
+
+local admissions = {}
+for i, arrival in ipairs(input.arrivals) do
+  admissions[i] = admit(arrival)
+end
+
+for _, update in ipairs(input.facts) do
+  local member = load_member(update.uid)
+  if member and member.lease == lease then
+    store_facts(member, update.facts)
+  end
+end
+
+reap_leases(uptime_ms, function(uid, dead)
+  local member = load_member(uid)
+  if member and member.lease == dead then
+    mark_away(member)
+  end
+end, function(dead)
+  redis.call('DEL', key('lease', dead, 'evictions'))
+  redis.call('HDEL', key('lease-sequences'), dead)
+end)
+
+return { admissions, redis.call('HGETALL', key('lease', lease, 'evictions')) }

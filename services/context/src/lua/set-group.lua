@@ -1,0 +1,11 @@
+-- Stores or removes a group.
+--
+-- input    name; target, unless the group is to be removed
+-- emits    groups
+
+if input.target then
+  redis.call('HSET', key('groups'), input.name, input.target)
+else
+  redis.call('HDEL', key('groups'), input.name)
+end
+record_change('groups')

@@ -1,0 +1,36 @@
+-- Tokens. Only the hash of a secret is ever stored.
+--
+-- tokens        hash: SHA-256 of the secret -> the token, as JSON
+-- token-names   hash: name -> SHA-256 of the secret
+
+local function is_expired(token)
+  return token.expiresAt ~= nil and token.expiresAt <= now
+end
+
+local function works(token)
+  return not is_expired(token) and token.usesLeft ~= 0
+end
+
+local function token_named(name)
+  local hash = redis.call('HGET', key('token-names'), name)
+  return hash and read_json(key('tokens'), hash) or nil
+end
+
+local function all_tokens()
+  local tokens = {}
+  for i, text in ipairs(redis.call('HVALS', key('tokens'))) do
+    tokens[i] = cjson.decode(text)
+  end
+  return tokens
+end
+
+local function add_token(token)
+  token.createdAt = now
+  write_json(key('tokens'), token.hash, token)
+  redis.call('HSET', key('token-names'), token.name, token.hash)
+end
+
+local function delete_token(token)
+  redis.call('HDEL', key('tokens'), token.hash)
+  redis.call('HDEL', key('token-names'), token.name)
+end

@@ -1,0 +1,156 @@
+import { type Arrival, type Connection, type Eviction, limits, type ReportPresenceRequest } from "@muster/protocol";
+import { Blobs, leasesLua, pairsOf, type RedisConnection, Script } from "@muster/runtime";
+import findLua from "./lua/find-member.lua";
+import joinLua from "./lua/join.lua";
+import labelLua from "./lua/label-members.lua";
+import membersLua from "./lua/members.lua";
+import readChangesLua from "./lua/read-changes.lua";
+import removeLua from "./lua/remove-members.lua";
+import presenceLua from "./lua/report-presence.lua";
+import scanLua from "./lua/scan-members.lua";
+import setGroupLua from "./lua/set-group.lua";
+import tokensLua from "./lua/tokens.lua";
+
+/** The version of all the context service's keys. */
+export const storeFormat = 1;
+
+/** Times are Unix milliseconds by Redis's clock. */
+export interface StoredMember {
+  readonly id: string;
+  readonly uid: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly joinedAt: number;
+  /** The lease of the publisher that has its stream. Absent while it is away. */
+  readonly lease?: string;
+  readonly presenceChangedAt?: number;
+  readonly version?: string;
+  readonly address?: string;
+  /** The last process that was refused because another had the stream. */
+  readonly clone?: { readonly address: string; readonly seenAt: number };
+}
+
+/** A member as it is now. `member` is absent if it was removed, and `factsJson` if they did not change. */
+export interface MemberUpdate {
+  readonly uid: string;
+  readonly member: StoredMember | undefined;
+  readonly factsJson: string | undefined;
+}
+
+export interface Changes {
+  readonly cursor: string;
+  readonly next: "done" | "more" | "reload";
+  readonly nowMs: number;
+  readonly members: MemberUpdate[];
+  readonly groups: Map<string, string> | undefined;
+}
+
+export type Verdict =
+  | [verdict: "admitted", connection: number, id: string]
+  | [verdict: "held", holderAddress: string, id: string]
+  | [verdict: "removed"];
+
+interface Joining {
+  readonly tokenHash: string;
+  readonly id: string;
+  readonly uid: string;
+  readonly keyHash: string;
+}
+
+interface PresenceInput {
+  lease: string;
+  sequence: number;
+  graceMs: number;
+  departures: Connection[];
+  arrivals: (Omit<Arrival, "instanceId" | "factsJson"> & { instance: string; facts: number | undefined })[];
+  facts: { uid: string; facts: number | undefined }[];
+}
+
+type Row = [uid: string, member: string | null, facts: string | null];
+
+const join = new Script<Joining, string>(tokensLua, membersLua, joinLua);
+const find = new Script<{ uid: string }, string | null>(membersLua, findLua);
+const label = new Script<{ uids: string[]; set: object; remove: string[]; limit: number }, null>(membersLua, labelLua);
+const remove = new Script<{ uids: string[] }, string[]>(membersLua, removeLua);
+const setGroup = new Script<{ name: string; target: string | undefined }, null>(membersLua, setGroupLua);
+const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(leasesLua, membersLua, presenceLua);
+const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua);
+const readChanges = new Script<{ cursor: string }, [string, Changes["next"], number, Row[], string[] | null]>(
+  readChangesLua,
+);
+
+/** Members, their presence and groups in Redis. */
+export class MemberStore {
+  readonly #redis: RedisConnection;
+
+  constructor(redis: RedisConnection) {
+    this.#redis = redis;
+  }
+
+  /** Returns the member's uid. */
+  join(joining: Joining): Promise<string> {
+    return this.#redis.run(join, joining);
+  }
+
+  async idOf(uid: string): Promise<string | undefined> {
+    return (await this.#redis.run(find, { uid })) ?? undefined;
+  }
+
+  async label(uids: string[], set: Record<string, string>, keysToRemove: string[]): Promise<void> {
+    await this.#redis.run(label, { uids, set, remove: keysToRemove, limit: limits.labelsPerMember });
+  }
+
+  /** Returns the ids of those that existed. */
+  remove(uids: string[]): Promise<string[]> {
+    return this.#redis.run(remove, { uids });
+  }
+
+  /** Without a target, removes the group. */
+  async setGroup(name: string, target: string | undefined): Promise<void> {
+    await this.#redis.run(setGroup, { name, target });
+  }
+
+  /** Returns nothing if the lease has expired. */
+  async reportPresence(
+    { leaseId: lease, sequence, departures, arrivals, facts }: ReportPresenceRequest,
+    graceMs: number,
+  ): Promise<{ verdicts: Verdict[]; evictions: Eviction[] } | undefined> {
+    const blobs = new Blobs();
+    const input: PresenceInput = {
+      lease,
+      sequence,
+      graceMs,
+      departures,
+      arrivals: arrivals.map(({ instanceId, factsJson, ...rest }) => ({
+        ...rest,
+        instance: instanceId,
+        facts: blobs.add(factsJson),
+      })),
+      facts: facts.map(({ uid, factsJson }) => ({ uid, facts: blobs.add(factsJson) })),
+    };
+    const reply = await this.#redis.run(presence, input, blobs);
+    if (reply === null) return undefined;
+    const evictions = pairsOf(reply[1]).map(([stream, reason]) => {
+      const [uid = "", number] = stream.split(":");
+      return { connection: { uid, number: Number(number) }, removed: reason === "removed" };
+    });
+    return { verdicts: reply[0], evictions };
+  }
+
+  async changesSince(after: string): Promise<Changes> {
+    const [cursor, next, nowMs, rows, groups] = await this.#redis.run(readChanges, { cursor: after });
+    return { cursor, next, nowMs, members: rows.map(toUpdate), groups: groups ? new Map(pairsOf(groups)) : undefined };
+  }
+
+  async *everyMember(): AsyncGenerator<MemberUpdate[]> {
+    let cursor = "0";
+    do {
+      const [next, rows] = await this.#redis.run(scan, { cursor });
+      yield rows.map(toUpdate);
+      cursor = next;
+    } while (cursor !== "0");
+  }
+}
+
+function toUpdate([uid, member, facts]: Row): MemberUpdate {
+  return { uid, member: member === null ? undefined : JSON.parse(member), factsJson: facts ?? undefined };
+}

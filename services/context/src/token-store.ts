@@ -1,0 +1,61 @@
+import { type RedisConnection, type RoleName, Script } from "@muster/runtime";
+import bootstrapLua from "./lua/bootstrap.lua";
+import createLua from "./lua/create-token.lua";
+import dropExpiredLua from "./lua/drop-expired-tokens.lua";
+import findLua from "./lua/find-token.lua";
+import listLua from "./lua/list-tokens.lua";
+import revokeLua from "./lua/revoke-token.lua";
+import tokensLua from "./lua/tokens.lua";
+
+export type NewToken = { readonly name: string; readonly uid: string; readonly hash: string } & (
+  | { readonly kind: "api"; readonly role: RoleName }
+  | {
+      readonly kind: "join";
+      readonly labels: Readonly<Record<string, string>>;
+      readonly idPattern: string;
+      readonly usesLeft: number | undefined;
+    }
+);
+
+export type StoredToken = NewToken & { readonly createdAt: number; readonly expiresAt?: number };
+
+const bootstrap = new Script<{ token: NewToken; ca: string }, null>(tokensLua, bootstrapLua);
+const create = new Script<{ token: NewToken; ttlMs: number | undefined }, string>(tokensLua, createLua);
+const find = new Script<{ hash: string }, [token: string, expired: number] | null>(tokensLua, findLua);
+const list = new Script<object, string[]>(tokensLua, listLua);
+const revoke = new Script<{ name: string }, null>(tokensLua, revokeLua);
+const dropExpired = new Script<object, null>(tokensLua, dropExpiredLua);
+
+/** API tokens and join tokens in Redis. */
+export class TokenStore {
+  readonly #redis: RedisConnection;
+
+  constructor(redis: RedisConnection) {
+    this.#redis = redis;
+  }
+
+  async bootstrap(token: NewToken, caFingerprint: string): Promise<void> {
+    await this.#redis.run(bootstrap, { token, ca: caFingerprint });
+  }
+
+  async create(token: NewToken, ttlMs: number | undefined): Promise<StoredToken> {
+    return JSON.parse(await this.#redis.run(create, { token, ttlMs }));
+  }
+
+  async find(hash: string): Promise<(StoredToken & { readonly expired: boolean }) | undefined> {
+    const reply = await this.#redis.run(find, { hash });
+    return reply ? { ...JSON.parse(reply[0]), expired: reply[1] === 1 } : undefined;
+  }
+
+  async list(): Promise<StoredToken[]> {
+    return (await this.#redis.run(list, {})).map((text) => JSON.parse(text));
+  }
+
+  async revoke(name: string): Promise<void> {
+    await this.#redis.run(revoke, { name });
+  }
+
+  async dropExpired(): Promise<void> {
+    await this.#redis.run(dropExpired, {});
+  }
+}

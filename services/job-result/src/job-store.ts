@@ -1,0 +1,111 @@
+import { codecOf, type Invocation, limits, type MemberRef, type StatusWord } from "@muster/protocol";
+import { Blobs, leasesLua, pairsOf, type RedisConnection, Script } from "@muster/runtime";
+import cancelLua from "./lua/cancel-job.lua";
+import createLua from "./lua/create-job.lua";
+import expireLua from "./lua/expire-jobs.lua";
+import getLua from "./lua/get-job.lua";
+import jobsLua from "./lua/jobs.lua";
+import listJobsLua from "./lua/list-jobs.lua";
+import listRunsLua from "./lua/list-runs.lua";
+import readEventsLua from "./lua/read-events.lua";
+import readStreamLua from "./lua/read-stream.lua";
+import runsLua from "./lua/runs.lua";
+import type { NewJob, StoredEvent, StoredJob } from "./stored.ts";
+import type { Vault } from "./vault.ts";
+
+export interface Retention {
+  readonly retentionMs: number;
+  readonly sensitiveRetentionMs: number;
+}
+
+export interface EventPage {
+  readonly job: StoredJob;
+  readonly events: { readonly cursor: string; readonly event: StoredEvent; readonly payload: Buffer | undefined }[];
+  readonly cursor: string;
+  readonly more: boolean;
+}
+
+export interface RunPage {
+  readonly runs: { readonly uid: string; readonly id: string; readonly status: StatusWord }[];
+  /** "0" after the last page. */
+  readonly cursor: string;
+}
+
+type Created = "created" | "exists" | "empty";
+type EventRow = [id: Buffer, event: Buffer, payload: Buffer | null];
+
+const transitions = [leasesLua, jobsLua, runsLua];
+const create = new Script<{ job: NewJob; members: MemberRef[]; openRunsLimit: number }, Created>(
+  ...transitions,
+  createLua,
+);
+const cancel = new Script<{ job: string }, string>(...transitions, cancelLua);
+const expire = new Script<Retention, number>(jobsLua, expireLua);
+const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(jobsLua, getLua);
+const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua);
+const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(jobsLua, listRunsLua);
+const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
+  jobsLua,
+  readStreamLua,
+  readEventsLua,
+);
+
+const invocations = codecOf("Invocation");
+
+/** Jobs in Redis, as their callers see them. What is sensitive is sealed on the way in and opened on the way out. */
+export class JobStore {
+  readonly #redis: RedisConnection;
+  readonly #vault: Vault;
+
+  constructor(redis: RedisConnection, vault: Vault) {
+    this.#redis = redis;
+    this.#vault = vault;
+  }
+
+  create(job: NewJob, target: string, invocation: Invocation, members: MemberRef[]): Promise<Created> {
+    const blobs = new Blobs();
+    blobs.values.push(target, this.#vault.seal(job, invocations.encode(invocation)));
+    return this.#redis.run(create, { job, members, openRunsLimit: limits.openRunsPerMember }, blobs);
+  }
+
+  async cancel(id: string): Promise<StoredJob> {
+    return JSON.parse(await this.#redis.run(cancel, { job: id }));
+  }
+
+  async get(id: string, reader: string): Promise<{ job: StoredJob; invocation: Invocation | undefined }> {
+    const [text, target, sealed] = await this.#redis.runBinary(get, { job: id });
+    const job: StoredJob = { ...JSON.parse(String(text)), target: String(target) };
+    const readable = sealed !== null && !isWithheld(job, reader);
+    return { job, invocation: readable ? invocations.decode(this.#vault.open(job, sealed)) : undefined };
+  }
+
+  /** Newest first, from just before the job with that number. */
+  async list(before: number | undefined, count: number): Promise<StoredJob[]> {
+    return (await this.#redis.run(listJobs, { before, count })).map((text) => JSON.parse(text));
+  }
+
+  async listRuns(id: string, after: string): Promise<RunPage> {
+    const [cursor, flat] = await this.#redis.run(listRuns, { job: id, cursor: after });
+    return { cursor, runs: pairsOf(flat).map(([uid, run]) => ({ uid, ...JSON.parse(run) })) };
+  }
+
+  async readEvents(id: string, after: string, reader: string): Promise<EventPage> {
+    const [text, rows, cursor, more] = await this.#redis.runBinary(readEvents, { job: id, cursor: after, reader });
+    const job: StoredJob = JSON.parse(String(text));
+    const events = rows.map(([cursor, event, payload]) => ({
+      cursor: String(cursor),
+      event: JSON.parse(String(event)),
+      payload: payload === null ? undefined : this.#vault.open(job, payload),
+    }));
+    return { job, events, cursor: String(cursor), more: more === 1 };
+  }
+
+  async expire({ retentionMs, sensitiveRetentionMs }: Retention): Promise<void> {
+    while ((await this.#redis.run(expire, { retentionMs, sensitiveRetentionMs })) === 1);
+  }
+}
+
+/** Whether a job's arguments and output are kept from the token with this uid. */
+export function isWithheld(job: StoredJob, reader: string): boolean {
+  return job.sensitive && (job.erased === true || job.owner !== reader);
+}

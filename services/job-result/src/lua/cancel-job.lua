@@ -1,0 +1,25 @@
+-- Skips the runs that have not left, and orders the others stopped. An agent that is away gets the
+-- order when it returns, which is why a finished job with lost runs can be cancelled too.
+--
+-- input    job
+-- returns  the job
+-- refuses  NOT_FOUND
+-- emits    stopped
+
+local job = load_job(input.job)
+if not job then
+  return no_such_job()
+end
+
+if not job.finishedAt or job.counts.lost > 0 then
+  job.cancelled = true
+  stop(job, 'cancelled')
+  each_run(job, function(uid, run)
+    local link = (IS_OPEN[run.status] or run.status == 'lost') and live_link(uid)
+    if link then
+      order(job, 'cancel', uid, link)
+    end
+  end)
+  commit()
+end
+return cjson.encode(job)

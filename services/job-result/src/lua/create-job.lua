@@ -1,0 +1,53 @@
+-- Stores a job and releases its first runs. Safe to repeat.
+--
+-- input    job: its fixed fields; members: { id, uid, online }...; openRunsLimit
+-- blobs    1: the target; 2: the invocation
+-- returns  "created", "exists", or "empty" if there is no such job and nobody to make it for
+-- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
+-- emits    created
+
+local job = input.job
+local existing = load_job(job.id)
+if existing and existing.digest ~= job.digest then
+  return refuse('ALREADY_EXISTS', 'this request id was already used for something else, the job ' .. job.id)
+elseif existing then
+  return 'exists'
+elseif #input.members == 0 then
+  return 'empty'
+end
+
+local newest = redis.call('ZRANGE', key('jobs'), -1, -1, 'WITHSCORES')[2]
+job.number = (tonumber(newest) or 0) + 1
+job.createdAt, job.total, job.failures, job.keptBytes, job.payloads = now, #input.members, 0, 0, 0
+job.counts = {
+  queued = job.total, held = 0, sent = 0, running = 0,
+  succeeded = 0, failed = 0, timed_out = 0, cancelled = 0, unreachable = 0, skipped = 0, lost = 0,
+}
+loaded[job.id] = job
+redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2))
+redis.call('ZADD', key('jobs'), job.number, job.id)
+record_change('created', job.id)
+if job.waitOnlineMs then
+  job.waiting = true
+  redis.call('ZADD', key('waits'), now + job.waitOnlineMs, job.id)
+end
+
+for _, member in ipairs(input.members) do
+  local uid, run = member.uid, { id = member.id, status = 'queued' }
+  -- The context service hears of an agent a moment before its publisher attaches it here.
+  if member.online and redis.call('HEXISTS', key('links'), uid) == 0 then
+    redis.call('ZADD', key('absences'), 'NX', now, uid)
+  end
+  redis.call('ZADD', key('member', uid, 'runs'), job.number, job.id)
+  if redis.call('ZCARD', key('member', uid, 'runs')) > input.openRunsLimit then
+    finish(job, uid, run, { status = 'failed', reason = 'backlog' })
+  elseif job.batch then
+    save_run(job, uid, run)
+    redis.call('RPUSH', key('job', job.id, 'queue'), uid)
+  else
+    release(job, uid, run)
+  end
+end
+
+commit()
+return 'created'

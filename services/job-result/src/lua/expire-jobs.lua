@@ -1,0 +1,38 @@
+-- Erases the secrets of sensitive jobs, and deletes jobs, some time after they finished. Each loop
+-- begins with a deletion, which a Redis that is out of memory still allows.
+--
+-- input    sensitiveRetentionMs; retentionMs
+-- returns  1 if there may be more to do
+-- emits    expired
+
+local BATCH = 100
+
+local function due(index, after_ms)
+  return redis.call('ZRANGEBYSCORE', key(index), 0, now - after_ms, 'LIMIT', 0, BATCH)
+end
+
+local secrets = due('secrets', input.sensitiveRetentionMs)
+for _, id in ipairs(secrets) do
+  redis.call('ZREM', key('secrets'), id)
+  redis.call('UNLINK', key('job', id, 'payloads'))
+  redis.call('HDEL', key('job', id), 'invocation')
+  local job = load_job(id)
+  job.erased = true
+  write_json(key('job', id), 'job', job)
+end
+
+local expired = due('finished', input.retentionMs)
+for _, id in ipairs(expired) do
+  for _, index in ipairs({ 'finished', 'secrets', 'jobs' }) do
+    redis.call('ZREM', key(index), id)
+  end
+  if load_job(id).counts.lost > 0 then
+    for _, uid in ipairs(redis.call('HKEYS', key('job', id, 'runs'))) do
+      redis.call('ZREM', key('member', uid, 'runs'), id)
+    end
+  end
+  redis.call('UNLINK', key('job', id), key('job', id, 'runs'), key('job', id, 'events'), key('job', id, 'payloads'))
+  record_change('expired', id)
+end
+
+return (#secrets == BATCH or #expired == BATCH) and 1 or 0

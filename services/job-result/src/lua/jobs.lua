@@ -1,0 +1,83 @@
+-- Loading and saving jobs, and what leaves a script: events for watchers and orders for agents.
+--
+-- job:ID            hash: `job` (StoredJob in stored.ts), `target`, `invocation` (protobuf)
+-- job:ID:runs       hash: member uid -> its run, as JSON
+-- job:ID:queue      list: the uids that wait for their turn in a rollout
+-- job:ID:events     stream: `event` (StoredEvent in stored.ts). Entries are small.
+-- job:ID:payloads   hash: number -> the output or outcome that an event refers to. Apart from the
+--                   events, so that reads can be bounded in bytes and secrets erased at one stroke.
+-- jobs              sorted set: job id -> its number, which gives the order of publication
+-- finished          sorted set: job id -> when it finished, for retention
+-- secrets           sorted set: the same, for sensitive jobs that have not been erased
+-- waits             sorted set: job id -> when it stops waiting for members that are away
+-- changes           stream: `kind` (created, stopped, finished or expired) and `job`
+-- lease:ID:orders   stream: `job`, `kind` and `connections`, for one publisher to deliver
+--
+-- The channel `wake` names each job and lease whose stream has grown.
+
+local function record_change(kind, id)
+  redis.call('XADD', key('changes'), 'MAXLEN', '~', 100000, '*', 'kind', kind, 'job', id)
+end
+
+-- A script loads each job once, changes it in memory, and saves them all at its end.
+local loaded = {}
+
+local function load_job(id)
+  loaded[id] = loaded[id] or read_json(key('job', id), 'job')
+  return loaded[id]
+end
+
+local function no_such_job()
+  return refuse('NOT_FOUND', 'there is no job ' .. input.job .. ': it may have expired')
+end
+
+local function emit(job, event)
+  redis.call('XADD', key('job', job.id, 'events'), '*', 'event', cjson.encode(event))
+end
+
+-- Agents that get the same order share one entry.
+local orders, order_list = {}, {}
+
+local function order(job, kind, uid, link)
+  local name = link.lease .. kind .. job.id
+  if not orders[name] then
+    orders[name] = { lease = link.lease, kind = kind, job = job, connections = {} }
+    table.insert(order_list, orders[name])
+  end
+  orders[name].connections[uid] = link.connection
+end
+
+local function send_orders()
+  -- An agent hears of cancellations before it starts anything, and starts jobs oldest first.
+  table.sort(order_list, function(a, b)
+    if (a.kind == 'start') ~= (b.kind == 'start') then
+      return b.kind == 'start'
+    end
+    return a.job.number < b.job.number
+  end)
+  local leases = {}
+  for _, entry in ipairs(order_list) do
+    redis.call('XADD', key('lease', entry.lease, 'orders'), '*',
+      'job', entry.job.id, 'kind', entry.kind, 'connections', cjson.encode(entry.connections))
+    leases[entry.lease] = true
+  end
+  for lease in pairs(leases) do
+    redis.call('PUBLISH', key('wake'), lease)
+  end
+end
+
+local function save_job(job)
+  local counts = job.counts
+  if not job.finishedAt and counts.queued + counts.held + counts.sent + counts.running == 0 then
+    job.finishedAt = now
+    redis.call('ZADD', key('finished'), now, job.id)
+    redis.call('ZREM', key('waits'), job.id)
+    redis.call('DEL', key('job', job.id, 'queue'))
+    if job.sensitive then
+      redis.call('ZADD', key('secrets'), now, job.id)
+    end
+    record_change('finished', job.id)
+  end
+  write_json(key('job', job.id), 'job', job)
+  redis.call('PUBLISH', key('wake'), job.id)
+end

@@ -1,0 +1,85 @@
+-- What becomes of a member's runs when its agent comes and goes.
+
+-- Within one boot a journal forgets nothing, so only then does "I have no record" prove that a run
+-- never started, and only then is it safe to send the run again.
+local function same_journal(run, link)
+  return run.journal == link.journal and run.boot == link.boot
+end
+
+local function attach(lease, attachment)
+  local uid = attachment.uid
+  local before = read_json(key('links'), uid)
+  if before and before.connection > attachment.connection and lease_renewed_at(before.lease) > 0 then
+    return
+  elseif before then
+    redis.call('SREM', key('lease', before.lease, 'members'), uid)
+  end
+  local link = { lease = lease, connection = attachment.connection, journal = attachment.journalId, boot = attachment.bootId }
+  write_json(key('links'), uid, link)
+  redis.call('SADD', key('lease', lease, 'members'), uid)
+  redis.call('ZREM', key('absences'), uid)
+
+  each_run_of_member(uid, function(job, run)
+    if run.status == 'held' and job.batch then
+      set_status(job, uid, run, 'queued')
+      redis.call('LPUSH', key('job', job.id, 'queue'), uid)
+    elseif run.status == 'held' then
+      release(job, uid, run)
+    elseif run.status ~= 'queued' then
+      local resend = run.status == 'sent' and same_journal(run, link)
+      order(job, job.cancelled and 'cancel' or resend and 'start' or 'inquire', uid, link)
+    end
+  end)
+end
+
+-- The member's grace has run out, or it has been removed.
+local function give_up_on(uid, removed)
+  redis.call('ZREM', key('absences'), uid)
+  each_run_of_member(uid, function(job, run)
+    if run.status == 'sent' or run.status == 'running' then
+      finish(job, uid, run, { status = 'lost', reason = removed and 'removed' or 'silent' })
+    elseif (run.status == 'held' and not job.waiting) or (removed and IS_OPEN[run.status]) then
+      finish(job, uid, run, { status = 'unreachable', reason = removed and 'removed' or 'away' })
+    end
+  end)
+end
+
+-- News of an old connection, or from an old publisher, changes nothing.
+local function detach(lease, uid, connection, removed)
+  local link = read_json(key('links'), uid)
+  if link and link.lease == lease and link.connection == (connection or link.connection) then
+    redis.call('HDEL', key('links'), uid)
+    redis.call('SREM', key('lease', lease, 'members'), uid)
+    redis.call('ZADD', key('absences'), now, uid)
+    if removed then
+      give_up_on(uid, true)
+    end
+  end
+end
+
+local function stop_waiting(job)
+  job.waiting = nil
+  redis.call('ZREM', key('waits'), job.id)
+  each_run(job, function(uid, run)
+    if run.status == 'held' and not may_return_soon(uid) then
+      finish(job, uid, run, { status = 'unreachable', reason = 'away' })
+    end
+  end)
+end
+
+-- Runs only on a publisher's heartbeat, so no deadline passes while agents have nowhere to connect.
+local function enforce_deadlines(uptime_ms, grace_ms)
+  reap_leases(uptime_ms, function(uid, lease)
+    detach(lease, uid)
+  end, function(lease)
+    redis.call('UNLINK', key('lease', lease, 'orders'))
+  end)
+  if uptime_ms >= grace_ms then
+    for _, uid in ipairs(redis.call('ZRANGEBYSCORE', key('absences'), 0, now - grace_ms, 'LIMIT', 0, 5000)) do
+      give_up_on(uid, false)
+    end
+    for _, id in ipairs(redis.call('ZRANGEBYSCORE', key('waits'), 0, now, 'LIMIT', 0, 100)) do
+      stop_waiting(load_job(id))
+    end
+  end
+end

@@ -1,0 +1,25 @@
+-- Reads a job's events for a watcher. It leaves out a `lost` that the truth has since replaced, and
+-- gives the payloads of a sensitive job to its owner alone.
+--
+-- input    job; cursor; reader: the uid of the watcher's token
+-- returns  { the job, { { id, event, payload }... }, the new cursor, 1 if there may be more }
+-- refuses  NOT_FOUND
+
+local job = load_job(input.job)
+if not job then
+  return no_such_job()
+end
+local withheld = job.sensitive and (job.erased or job.owner ~= input.reader)
+
+return {
+  cjson.encode(job),
+  read_stream(key('job', job.id, 'events'), input.cursor, function(id, fields)
+    local event = cjson.decode(fields[2])
+    local replaced = event.status == 'lost' and read_json(key('job', job.id, 'runs'), event.uid).status ~= 'lost'
+    if replaced or (withheld and event.offset) then
+      return nil
+    end
+    local payload = not withheld and event.payload and redis.call('HGET', key('job', job.id, 'payloads'), event.payload)
+    return { id, fields[2], payload or false }, #fields[2] + #(payload or '')
+  end)
+}

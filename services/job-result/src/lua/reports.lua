@@ -1,0 +1,93 @@
+-- Storing what agents report. A report may be repeated, late or forged.
+
+local STREAMS = { 'stdout', 'stderr' }
+-- What an event costs Redis beside its payload. It is charged, or a flood of tiny pieces would be free.
+local EVENT_BYTES = 200
+
+-- Returns the number under which the payload is kept, or nothing if there is no room for it.
+local function keep(job, run, payload)
+  local cost, kept = #payload + EVENT_BYTES, run.keptBytes or 0
+  if job.erased or (job.keptBytes + cost > input.limits.job and kept + cost > input.limits.reserved) then
+    run.cut = true
+    return nil
+  end
+  job.keptBytes, run.keptBytes, job.payloads = job.keptBytes + cost, kept + cost, job.payloads + 1
+  redis.call('HSET', key('job', job.id, 'payloads'), job.payloads, payload)
+  return job.payloads
+end
+
+-- Returns false if the piece does not fit on to what is there. The ack then tells the agent where to go on.
+local function append(job, run, stream, piece)
+  local taken = run[stream] or 0
+  if piece.offset + piece.length <= taken then
+    return true
+  elseif piece.offset ~= taken then
+    return false
+  end
+  run[stream] = taken + piece.length
+  run.cut = run.cut or run[stream] > input.limits.stream or nil
+  local payload = not run.cut and keep(job, run, blob(piece.blob))
+  if payload then
+    emit(job, { type = stream, agent = run.id, offset = taken, payload = payload })
+  end
+  return true
+end
+
+local function conclude_not_started(job, uid, run, link)
+  if same_journal(run, link) and not run.startedAt then
+    local status = job.cancelled and 'skipped' or 'unreachable'
+    finish(job, uid, run, { status = status, reason = job.cancelled and 'cancelled' or 'undelivered' })
+  elseif run.startedAt and run.journal == link.journal and run.boot ~= link.boot then
+    finish(job, uid, run, { status = 'failed', reason = 'rebooted' })
+  elseif run.status ~= 'lost' then
+    finish(job, uid, run, { status = 'lost', reason = 'forgotten' })
+  end
+end
+
+local function conclude(job, uid, run, outcome)
+  if outcome.status ~= 'lost' or run.status ~= 'lost' then
+    outcome.payload = outcome.blob and keep(job, run, blob(outcome.blob))
+    outcome.blob = nil
+    finish(job, uid, run, outcome)
+  end
+end
+
+-- Returns the ack: { bytes of stdout taken, bytes of stderr taken, 1 if no more is wanted }.
+local function store_report(lease, report)
+  local uid = report.uid
+  local job = load_job(report.job)
+  local run = job and load_run(job, uid)
+  if not run or not (IS_OPEN[run.status] or run.status == 'lost') or report.sensitive ~= job.sensitive then
+    return { 0, 0, 1 }
+  end
+  local function ack(done)
+    return { run.stdout or 0, run.stderr or 0, done and 1 or 0 }
+  end
+
+  local link = read_json(key('links'), uid)
+  if not link or link.lease ~= lease or link.connection ~= report.connection then
+    return ack(false)
+  elseif report.notStarted then
+    if run.journal then
+      conclude_not_started(job, uid, run, link)
+    end
+    return ack(true)
+  end
+
+  if report.startedAt and not run.startedAt then
+    run.startedAt = report.startedAt
+    emit(job, { type = 'started', agent = run.id, startedAt = run.startedAt })
+    if run.status ~= 'lost' then
+      set_status(job, uid, run, 'running')
+    end
+  end
+  local whole = true
+  for _, stream in ipairs(STREAMS) do
+    whole = append(job, run, stream, report[stream]) and whole
+  end
+  save_run(job, uid, run)
+  if whole and report.outcome then
+    conclude(job, uid, run, report.outcome)
+  end
+  return ack(whole and report.outcome)
+end

@@ -1,0 +1,121 @@
+-- The life of a run. Every change of status is made here.
+--
+--   queued ---> sent ---> running ---> succeeded, failed, timed_out, cancelled
+--    |  ^        ^  \        |             ^
+--    v  |        |   `-----> lost ---------'  (or unreachable or skipped, if it never started)
+--    held -------'
+--
+-- A queued or held run ends as unreachable or skipped, and is certain never to have left Redis.
+--
+-- links           hash: uid -> { lease, connection, journal, boot }, while its agent is attached
+-- absences        sorted set: uid -> when its link dropped, until its grace has run out
+-- member:UID:runs sorted set: job id -> the job's number, for each of its runs that is open or lost
+
+local IS_OPEN = { queued = true, held = true, sent = true, running = true }
+local IS_FAILURE = { failed = true, timed_out = true, lost = true }
+
+local function load_run(job, uid)
+  return read_json(key('job', job.id, 'runs'), uid)
+end
+
+local function save_run(job, uid, run)
+  write_json(key('job', job.id, 'runs'), uid, run)
+end
+
+local function set_status(job, uid, run, status)
+  job.counts[run.status] = job.counts[run.status] - 1
+  job.counts[status] = job.counts[status] + 1
+  run.status = status
+  save_run(job, uid, run)
+end
+
+local function each_run(job, visit)
+  local flat = redis.call('HGETALL', key('job', job.id, 'runs'))
+  for i = 1, #flat, 2 do
+    visit(flat[i], cjson.decode(flat[i + 1]))
+  end
+end
+
+local function each_run_of_member(uid, visit)
+  for _, id in ipairs(redis.call('ZRANGE', key('member', uid, 'runs'), 0, -1)) do
+    local job = load_job(id)
+    visit(job, load_run(job, uid))
+  end
+end
+
+-- Gives a run its result. `result` has the status, and either the agent's account or a `reason`,
+-- which events.ts turns into a sentence.
+local function finish(job, uid, run, result)
+  if IS_FAILURE[result.status] and run.status ~= 'lost' then
+    job.failures = job.failures + 1
+  end
+  set_status(job, uid, run, result.status)
+  if result.status ~= 'lost' then
+    redis.call('ZREM', key('member', uid, 'runs'), job.id)
+  end
+  result.type, result.agent, result.uid, result.startedAt = 'result', run.id, uid, run.startedAt
+  result.truncated = result.truncated or run.cut
+  emit(job, result)
+end
+
+local function live_link(uid)
+  local link = read_json(key('links'), uid)
+  return link and lease_renewed_at(link.lease) > 0 and link or nil
+end
+
+-- A member whose publisher has just gone still has a link, until its lease is reaped.
+local function may_return_soon(uid)
+  return redis.call('ZSCORE', key('absences'), uid) or redis.call('HEXISTS', key('links'), uid) == 1
+end
+
+-- It is this run's turn. It is recorded as sent, and to which journal, before any order leaves.
+local function release(job, uid, run)
+  local link = live_link(uid)
+  if link then
+    run.journal, run.boot = link.journal, link.boot
+    set_status(job, uid, run, 'sent')
+    order(job, 'start', uid, link)
+  elseif job.waiting or may_return_soon(uid) then
+    set_status(job, uid, run, 'held')
+  else
+    finish(job, uid, run, { status = 'unreachable', reason = 'away' })
+  end
+end
+
+local function stop(job, reason)
+  if not job.stopped then
+    job.stopped = reason
+    each_run(job, function(uid, run)
+      if run.status == 'queued' or run.status == 'held' then
+        finish(job, uid, run, { status = 'skipped', reason = reason })
+      end
+    end)
+    record_change('stopped', job.id)
+  end
+end
+
+-- Moves a rollout's window. A held run has no slot; one whose agent is silent keeps its own until it is lost.
+local function advance(job)
+  local counts = job.counts
+  if job.failures > job.maxFailures and counts.queued + counts.held > 0 then
+    stop(job, 'failures')
+  end
+  while counts.queued > 0 and counts.sent + counts.running < job.batch do
+    local uid = redis.call('LPOP', key('job', job.id, 'queue'))
+    local run = load_run(job, uid)
+    if run.status == 'queued' then
+      release(job, uid, run)
+    end
+  end
+end
+
+-- Ends every script that changes runs.
+local function commit()
+  for _, job in pairs(loaded) do
+    if job.batch then
+      advance(job)
+    end
+    save_job(job)
+  end
+  send_orders()
+end

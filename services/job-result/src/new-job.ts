@@ -1,0 +1,63 @@
+import { createHash } from "node:crypto";
+import { type CreateJobRequest, excerpt, fromStruct, type Invocation, type Rollout, toMs } from "@muster/protocol";
+import type { NewJob } from "./stored.ts";
+import type { Vault } from "./vault.ts";
+
+const previewLength = 200;
+
+/** The id depends on nothing that is stored, so a retry names the same job even if Redis lost the first try. */
+export function jobIdOf(owner: string, requestId: string): string {
+  return createHash("sha256")
+    .update(JSON.stringify([owner, requestId]))
+    .digest("hex")
+    .slice(0, 20);
+}
+
+export function batchSizeOf({ batch, batchPercent }: Rollout, members: number): number {
+  // Rounding first keeps 7% of 100 from becoming 7.000000000000001, and so 8.
+  return batch ?? Math.max(1, Math.ceil(Number((((batchPercent ?? 100) * members) / 100).toFixed(6))));
+}
+
+export function describeJob(
+  { requestId, target, members, policy, grantId, retryOf }: CreateJobRequest,
+  invocation: Invocation,
+  owner: { readonly uid: string; readonly name: string },
+  vault: Vault,
+): NewJob {
+  const sensitive = policy?.sensitive ?? false;
+  const rollout = policy?.rollout ?? undefined;
+  return {
+    id: jobIdOf(owner.uid, requestId),
+    digest: vault.digest(withoutDefaults({ target, invocation, policy, retryOf })),
+    owner: owner.uid,
+    publisher: owner.name,
+    target: excerpt(target, previewLength),
+    function: invocation.function,
+    preview: sensitive ? "" : previewOf(invocation),
+    sensitive,
+    grantId: grantId || undefined,
+    retryOf: retryOf || undefined,
+    waitOnlineMs: Math.ceil(toMs(policy?.waitOnline ?? null) ?? 0) || undefined,
+    batch: rollout && batchSizeOf(rollout, members.length),
+    batchPercent: rollout?.batchPercent,
+    maxFailures: rollout?.maxFailures,
+  };
+}
+
+/** Leaves out unset fields, so that a field added in a later release does not change an old job's digest. */
+function withoutDefaults({
+  invocation,
+  policy,
+  ...rest
+}: Pick<CreateJobRequest, "target" | "retryOf" | "policy"> & { invocation: Invocation }): object {
+  const isSet = (value: unknown): boolean => !!value && (typeof value !== "object" || Object.keys(value).length > 0);
+  const fields = { ...rest, ...invocation, ...policy, kwargs: fromStruct(invocation.kwargs) };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => isSet(value)));
+}
+
+function previewOf({ args, kwargs }: Invocation): string {
+  const named = Object.entries(fromStruct(kwargs)).map(([key, value]) =>
+    typeof value === "string" ? `${key}=${value}` : `${key}:=${JSON.stringify(value)}`,
+  );
+  return excerpt([...args, ...named].join(" "), previewLength);
+}

@@ -1,0 +1,116 @@
+import { type Ack, codecOf, type DispatchInit, limits, type OrderKind, type RelayRequest } from "@muster/protocol";
+import { Blobs, leasesLua, type RedisConnection, Script } from "@muster/runtime";
+import exchangeLua from "./lua/exchange.lua";
+import giveUpLua from "./lua/give-up-lease.lua";
+import jobsLua from "./lua/jobs.lua";
+import linksLua from "./lua/links.lua";
+import readOrdersLua from "./lua/read-orders.lua";
+import readStreamLua from "./lua/read-stream.lua";
+import reportsLua from "./lua/reports.lua";
+import runsLua from "./lua/runs.lua";
+import { type ReportInput, toReportInput } from "./reports.ts";
+import type { StoredJob } from "./stored.ts";
+import type { Vault } from "./vault.ts";
+
+/** Where one publisher's stream stands. */
+export interface RelayState {
+  readonly lease: string;
+  /** True for its first message, which takes out the lease. */
+  readonly opening: boolean;
+  /** The ids of the orders that it has been given since its last message. */
+  readonly delivered: string[];
+}
+
+export interface OrderPage {
+  readonly ids: string[];
+  readonly dispatches: DispatchInit[];
+  readonly cursor: string;
+  readonly more: boolean;
+}
+
+export interface RelaySettings {
+  readonly graceMs: number;
+  /** In bytes: for one stream of a run, for a job, and for a run once its job is full. */
+  readonly limits: { readonly stream: number; readonly job: number; readonly reserved: number };
+}
+
+export const outputLimits: RelaySettings["limits"] = {
+  stream: limits.runOutputBytes,
+  job: limits.jobOutputBytes,
+  reserved: limits.reservedOutputBytes,
+};
+
+type ExchangeInput = RelayState &
+  RelaySettings &
+  Pick<RelayRequest, "attachments" | "detachments"> & { reports: ReportInput[]; heartbeat: object | undefined };
+type OrderRow = [id: Buffer, kind: Buffer, connections: Buffer, job: Buffer | null, invocation: Buffer | null];
+
+const exchange = new Script<ExchangeInput, [stdout: number, stderr: number, done: number][]>(
+  ...[leasesLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua],
+);
+const giveUp = new Script<{ lease: string }, null>(giveUpLua);
+const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(
+  readStreamLua,
+  readOrdersLua,
+);
+
+const invocations = codecOf("Invocation");
+
+/** Jobs in Redis, as publishers see them. */
+export class RelayStore {
+  readonly #redis: RedisConnection;
+  readonly #vault: Vault;
+  readonly #settings: RelaySettings;
+
+  constructor(redis: RedisConnection, vault: Vault, settings: RelaySettings) {
+    this.#redis = redis;
+    this.#vault = vault;
+    this.#settings = settings;
+  }
+
+  /** Stores all of a publisher's message in one script, and returns an ack for each of its reports. */
+  async exchange(state: RelayState, { attachments, reports, detachments, heartbeat }: RelayRequest): Promise<Ack[]> {
+    const blobs = new Blobs();
+    const input = {
+      ...state,
+      ...this.#settings,
+      attachments,
+      detachments,
+      reports: reports.map((report) => toReportInput(report, this.#vault, blobs)),
+      heartbeat: heartbeat ?? undefined,
+    };
+    return (await this.#redis.run(exchange, input, blobs)).map(([stdoutOffset, stderrOffset, done], i) => ({
+      jobId: input.reports[i]?.job ?? "",
+      stdoutOffset,
+      stderrOffset,
+      done: done === 1,
+    }));
+  }
+
+  async readOrders(lease: string, after: string): Promise<OrderPage> {
+    const [rows, cursor, more] = await this.#redis.runBinary(readOrders, { lease, cursor: after });
+    const dispatches = rows.flatMap((row) => this.#toDispatch(row) ?? []);
+    return { ids: rows.map(([id]) => String(id)), dispatches, cursor: String(cursor), more: more === 1 };
+  }
+
+  async giveUp(lease: string): Promise<void> {
+    await this.#redis.run(giveUp, { lease });
+  }
+
+  #toDispatch([, word, connections, text, sealed]: OrderRow): DispatchInit | undefined {
+    if (text === null) return undefined;
+    const job: StoredJob = JSON.parse(String(text));
+    const order = { jobId: job.id, sensitive: job.sensitive, digest: job.digest };
+    const to = { connections: JSON.parse(String(connections)) };
+    if (String(word) !== "start") {
+      return { ...to, order: { ...order, kind: `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind } };
+    }
+    try {
+      const invocation = invocations.decode(this.#vault.open(job, sealed ?? Buffer.alloc(0)));
+      return { ...to, order: { ...order, kind: "ORDER_KIND_START", invocation, grantId: job.grantId } };
+    } catch {
+      // The arguments are erased, or sealed with another key. That must end this run, not block all orders behind it.
+      return { ...to, order: { ...order, kind: "ORDER_KIND_INQUIRE" } };
+    }
+  }
+}

@@ -1,0 +1,97 @@
+import {
+  codecOf,
+  excerpt,
+  formatBytes,
+  fromRunStatus,
+  isDeeperThan,
+  isJobId,
+  limits,
+  type Outcome,
+  type RelayedReport,
+  type ResultStatus,
+} from "@muster/protocol";
+import type { Blobs } from "@muster/runtime";
+import type { StoredOutcome } from "./stored.ts";
+import type { Vault } from "./vault.ts";
+
+interface Piece {
+  readonly offset: number;
+  readonly length: number;
+  readonly blob: number | undefined;
+}
+
+/** A report as lua/reports.lua takes it. */
+export interface ReportInput {
+  readonly uid: string;
+  readonly connection: number;
+  readonly job: string;
+  readonly sensitive: boolean;
+  readonly startedAt: number | undefined;
+  readonly stdout: Piece;
+  readonly stderr: Piece;
+  readonly notStarted: boolean | undefined;
+  readonly outcome: (StoredOutcome & { readonly blob: number | undefined }) | undefined;
+}
+
+/** An agent may not claim that a run was skipped or unreachable: the mesh promises that those never ran. */
+const reportable: readonly ResultStatus[] = ["succeeded", "failed", "timed_out", "cancelled", "lost"];
+
+/** Some centuries: a valid Timestamp, and within the 14 digits that Lua writes to JSON. */
+const maxPlausibleMs = 1e13;
+
+const outcomes = codecOf("Outcome");
+const nothing = Buffer.alloc(0);
+
+/** Makes a report safe to store and to hand to any watcher, whatever a hostile member put in it. */
+export function toReportInput({ uid, connection, report }: RelayedReport, vault: Vault, blobs: Blobs): ReportInput {
+  const job = { id: report && isJobId(report.jobId) ? report.jobId : "none", sensitive: report?.sensitive ?? false };
+  const store = (payload: Buffer): number | undefined => blobs.add(vault.seal(job, payload));
+  const piece = (offset = 0, data: Buffer = nothing): Piece => {
+    const kept = data.subarray(0, limits.chunkBytes);
+    return { offset, length: kept.length, blob: store(kept) };
+  };
+  const outcome = (reported: Outcome): ReportInput["outcome"] => {
+    const { error, valueJson, ...open } = checked(reported);
+    return { ...open, blob: error || valueJson ? store(outcomes.encode({ error, valueJson })) : undefined };
+  };
+  return {
+    uid,
+    connection,
+    job: job.id,
+    sensitive: job.sensitive,
+    startedAt: report?.startedAtMs ? plausible(report.startedAtMs) : undefined,
+    stdout: piece(report?.stdoutOffset, report?.stdout),
+    stderr: piece(report?.stderrOffset, report?.stderr),
+    notStarted: report?.notStarted,
+    outcome: report?.outcome ? outcome(report.outcome) : undefined,
+  };
+}
+
+function plausible(ms: number | undefined): number | undefined {
+  return ms !== undefined && ms >= 0 && ms <= maxPlausibleMs ? ms : undefined;
+}
+
+function checked(outcome: Outcome): StoredOutcome & Pick<Outcome, "error" | "valueJson"> {
+  const status = reportable.find((word) => word === fromRunStatus(outcome.status));
+  const fault = status === undefined ? "a status that it may not give" : faultOf(outcome.valueJson);
+  return {
+    status: fault === undefined && status ? status : "failed",
+    exitCode: outcome.exitCode,
+    durationMs: plausible(outcome.durationMs),
+    truncated: outcome.truncated || undefined,
+    valueJson: fault === undefined ? outcome.valueJson : "",
+    error: fault === undefined ? excerpt(outcome.error, limits.errorLength) : `the agent reported ${fault}`,
+  };
+}
+
+function faultOf(valueJson: string): string | undefined {
+  if (Buffer.byteLength(valueJson) > limits.valueBytes)
+    return `a value over the limit of ${formatBytes(limits.valueBytes)}`;
+  try {
+    return valueJson && isDeeperThan(JSON.parse(valueJson), limits.valueDepth)
+      ? `a value nested deeper than the limit of ${limits.valueDepth} levels`
+      : undefined;
+  } catch {
+    return "a value that is not JSON";
+  }
+}

@@ -1,0 +1,57 @@
+import type { ResultStatus, StatusWord } from "@muster/protocol";
+
+// The JSON that the Lua scripts keep. Times are Unix milliseconds by Redis's clock, except a run's
+// start, which is by its member's.
+
+/** The version of all the job-result service's keys. */
+export const storeFormat = 1;
+
+/** What never changes about a job. */
+export interface NewJob {
+  readonly id: string;
+  /** Stands for the job's content, to tell a retry from a reused request id. */
+  readonly digest: string;
+  /** The uid and the name of the token that published it. */
+  readonly owner: string;
+  readonly publisher: string;
+  /** Cut short. The whole target is kept beside the job. */
+  readonly target: string;
+  readonly function: string;
+  readonly preview: string;
+  readonly sensitive: boolean;
+  readonly grantId?: string | undefined;
+  readonly retryOf?: string | undefined;
+  readonly waitOnlineMs?: number | undefined;
+  /** For a rollout: the window, in members, and the share that it was given as, if any. */
+  readonly batch?: number | undefined;
+  readonly batchPercent?: number | undefined;
+  readonly maxFailures?: number | undefined;
+}
+
+export interface StoredJob extends NewJob {
+  readonly number: number;
+  readonly createdAt: number;
+  readonly finishedAt?: number;
+  readonly total: number;
+  readonly counts: Readonly<Record<StatusWord, number>>;
+  readonly stopped?: "cancelled" | "failures";
+  readonly erased?: boolean;
+}
+
+/** Why the mesh, and not the agent, gave a run its result. */
+export type Reason =
+  "away" | "backlog" | "cancelled" | "failures" | "forgotten" | "rebooted" | "removed" | "silent" | "undelivered";
+
+/** The part of a result that is never secret. The value and the error are its payload. */
+export interface StoredOutcome {
+  readonly status: ResultStatus;
+  readonly exitCode?: number | undefined;
+  readonly durationMs?: number | undefined;
+  readonly truncated?: boolean | undefined;
+}
+
+export type StoredEvent = { readonly agent: string } & (
+  | { readonly type: "started"; readonly startedAt: number }
+  | { readonly type: "stdout" | "stderr"; readonly offset: number }
+  | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: Reason } & StoredOutcome)
+);

@@ -1,0 +1,57 @@
+import {
+  checkArgumentDepth,
+  checkArgumentSize,
+  checkSha256,
+  type Duration,
+  formatDuration,
+  fromStruct,
+  type Invocation,
+  invalid,
+  type JobPolicy,
+  limits,
+  quote,
+  type Rollout,
+  toMs,
+} from "@muster/protocol";
+
+/** Refuses a job that no member could run as it was meant. Messages never repeat a value: it may be secret. */
+export function checkJob(invocation: Invocation, policy: JobPolicy, requestId: string): void {
+  const { function: name, kwargs, cwd, env, files } = invocation;
+  if (name === "") throw invalid('a job needs a function, such as "test.ping"');
+  if (name.length > limits.nameLength || !/^\w[\w.-]*$/.test(name)) {
+    throw invalid(`${quote(name)} is not the name of a function, such as "cmd.run"`);
+  }
+  if (requestId.length > limits.nameLength) {
+    throw invalid(`the request id has ${requestId.length} characters, and the limit is ${limits.nameLength}`);
+  }
+
+  checkArgumentDepth(fromStruct(kwargs));
+  checkArgumentSize(invocation);
+  if (cwd.includes("\0")) throw invalid("the working folder holds a NUL character");
+  for (const [key, value] of Object.entries(env)) {
+    if (!/^[^=\0]+$/.test(key)) throw invalid(`${quote(key)} cannot be the name of an environment variable`);
+    if (value.includes("\0")) throw invalid(`the environment variable ${quote(key)} holds a NUL character`);
+  }
+
+  if (files.length > limits.filesPerJob) {
+    throw invalid(`the job has ${files.length} files, and the limit is ${limits.filesPerJob}`);
+  }
+  files.forEach(checkSha256);
+
+  if (toMs(invocation.timeout) === 0) throw invalid("the timeout must be above 0; leave it out for none");
+  checkDuration("timeout", invocation.timeout);
+  checkDuration("splay", invocation.splay);
+  checkDuration("wait for members that are away", policy.waitOnline);
+  if (policy.rollout) checkRollout(policy.rollout);
+}
+
+function checkDuration(what: string, duration: Duration | null): void {
+  const ms = toMs(duration) ?? 0;
+  if (ms < 0) throw invalid(`the ${what} cannot be negative`);
+  if (ms > limits.durationMs) throw invalid(`the ${what} is over the limit of ${formatDuration(limits.durationMs)}`);
+}
+
+function checkRollout({ batch, batchPercent }: Rollout): void {
+  const valid = batchPercent === undefined ? (batch ?? 0) >= 1 : batchPercent > 0 && batchPercent <= 100;
+  if (!valid) throw invalid("a rollout's batch must be at least 1 member, or above 0% and at most 100%");
+}

@@ -1,0 +1,19 @@
+import type { ApiName, CallOptions, Stub } from "@muster/protocol";
+import { audienceOf, type Call, type Handlers, onBehalfOf } from "@muster/runtime";
+
+/** Options for a call to another service that is made for the caller of `call`, and ends with it. */
+export function forCaller({ caller, address, signal }: Call): CallOptions {
+  return { signal, metadata: onBehalfOf(caller, address) };
+}
+
+/**
+ * Handlers that pass a service's public RPCs on to it, so that one address serves all. A stub's
+ * method takes and returns just what a handler of the same RPC does, streams included.
+ */
+export function forwardTo<Api extends ApiName>(api: Api, stub: Stub<Api>): Partial<Handlers<Api>> {
+  const methods = Object.entries(stub as Record<string, (request: unknown, options: CallOptions) => unknown>);
+  const handlers = methods
+    .filter(([rpc]) => !["service", "publisher"].includes(audienceOf(api, rpc) ?? "service"))
+    .map(([rpc, method]) => [rpc, (request: unknown, call: Call) => method(request, forCaller(call))]);
+  return Object.fromEntries(handlers);
+}

@@ -1,0 +1,31 @@
+import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
+import { connectHandler } from "./connect.ts";
+import { forwardTo } from "./forward.ts";
+import { Presence } from "./presence.ts";
+import { publishHandlers } from "./publish.ts";
+import { Relay } from "./relay.ts";
+
+export function startPublisher(config: ServiceConfig): Promise<RunningService> {
+  return startService("publisher", config, async (scope) => {
+    const { log } = scope;
+    const context = scope.channel("context").stub("ContextService");
+    const file = scope.channel("file").stub("FileService");
+    const jobs = scope.channel("job-result").stub("JobResultService");
+    const presence = new Presence(context, log);
+    const relay = new Relay(jobs, () => presence.admitting, log);
+    scope.background((signal) => presence.run(signal));
+    scope.background((signal) => relay.run(signal));
+
+    return {
+      authenticate: context.Authenticate,
+      healthy: () => presence.healthy && relay.healthy,
+      apis: {
+        PublisherService: publishHandlers({ context, file, jobs }),
+        AgentService: { Connect: connectHandler(presence, relay, log) },
+        ContextService: forwardTo("ContextService", context),
+        FileService: forwardTo("FileService", file),
+        JobResultService: forwardTo("JobResultService", jobs),
+      },
+    };
+  });
+}

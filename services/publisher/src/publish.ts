@@ -1,0 +1,119 @@
+import { randomUUID } from "node:crypto";
+import {
+  type CallOptions,
+  fromRunStatus,
+  hasCode,
+  type Invocation,
+  invalid,
+  type JobPolicy,
+  limits,
+  type MemberRef,
+  MusterError,
+  noMatch,
+  type ResolveTargetResponse,
+  type RunRequest,
+  type Stub,
+} from "@muster/protocol";
+import type { Handlers } from "@muster/runtime";
+import { checkJob } from "./check-job.ts";
+import { forCaller } from "./forward.ts";
+
+interface Peers {
+  readonly context: Stub<"ContextService">;
+  readonly file: Stub<"FileService">;
+  readonly jobs: Stub<"JobResultService">;
+}
+
+/** A job that has been checked, and whose members are known. */
+interface Plan {
+  readonly requestId: string;
+  readonly target: string;
+  readonly invocation: Invocation;
+  readonly policy: JobPolicy;
+  readonly members: MemberRef[];
+  readonly retryOf?: string;
+}
+
+export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
+  async function plan(request: RunRequest, options: CallOptions): Promise<Plan & ResolveTargetResponse> {
+    const { requestId, target, args, kwargs, cwd, env, timeout, splay, files, waitOnline, rollout, sensitive } =
+      request;
+    const invocation = { function: request.function, args, kwargs, cwd, env, timeout, splay, files };
+    const policy = { waitOnline, rollout, sensitive };
+    checkJob(invocation, policy, requestId);
+    const resolved = await context.ResolveTarget({ target }, options);
+    if (sensitive && resolved.usesFacts) {
+      throw invalid(
+        "a sensitive job cannot choose its members by facts (G@, P@, S@), which a member can forge: use ids or labels",
+      );
+    }
+    if (resolved.members.length > limits.membersPerJob) {
+      throw invalid(`the target matches ${resolved.members.length} members, and the limit is ${limits.membersPerJob}`);
+    }
+    return { requestId, target, invocation, policy, ...resolved };
+  }
+
+  /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
+  async function publish(job: Plan, options: CallOptions): Promise<string> {
+    const grant = { sha256: job.invocation.files, memberUids: job.members.map(({ uid }) => uid), ...job.policy };
+    const { grantId } = grant.sha256.length > 0 ? await file.Grant(grant, options) : {};
+    return (await jobs.CreateJob({ ...job, requestId: job.requestId || randomUUID(), grantId }, options)).jobId;
+  }
+
+  async function uidsToRetry(jobId: string, includeLost: boolean, options: CallOptions): Promise<string[]> {
+    const leftAlone = includeLost ? ["succeeded"] : ["succeeded", "lost"];
+    const uids: string[] = [];
+    let pageToken = "";
+    do {
+      const { runs, nextPageToken } = await jobs.ListRuns({ jobId, pageToken }, options);
+      uids.push(...runs.filter(({ status }) => !leftAlone.includes(fromRunStatus(status))).map(({ uid }) => uid));
+      pageToken = nextPageToken;
+    } while (pageToken !== "");
+    return uids;
+  }
+
+  return {
+    async *Run(request, call) {
+      const options = forCaller(call);
+      const job = await plan(request, options);
+      let { unknownIds } = job;
+      for await (const response of jobs.WatchJob({ jobId: await publish(job, options) }, options)) {
+        yield { ...response, unknownIds };
+        unknownIds = [];
+      }
+    },
+
+    async Publish(request, call) {
+      const options = forCaller(call);
+      const job = await plan(request, options);
+      const { members, unknownIds } = job;
+      if (!request.dryRun) return { jobId: await publish(job, options), unknownIds };
+      if (members.length === 0) throw noMatch(job.target);
+      return { members, unknownIds };
+    },
+
+    async RetryJob({ jobId, includeLost, requestId }, call) {
+      const options = forCaller(call);
+      const { job, invocation } = await jobs.GetJob({ jobId }, options);
+      if (!job?.policy || !invocation) {
+        const reason = "only the token that published it can retry it, and only until its arguments are erased";
+        throw new MusterError("FAILED_PRECONDITION", `the job ${jobId} is sensitive: ${reason}`);
+      }
+      if (job.state === "JOB_STATE_RUNNING") {
+        throw new MusterError("FAILED_PRECONDITION", `the job ${jobId} is still running: wait for it, or cancel it`);
+      }
+      const { target, policy, counts } = job;
+      checkJob(invocation, policy, requestId);
+      const uids = await uidsToRetry(jobId, includeLost, options);
+      const members = uids.length > 0 ? (await context.ResolveTarget({ uids }, options)).members : [];
+      try {
+        return { jobId: await publish({ requestId, target, invocation, policy, members, retryOf: jobId }, options) };
+      } catch (error) {
+        if (!hasCode(error, "NOT_FOUND")) throw error;
+        const lost =
+          counts?.lost && !includeLost ? "; its lost runs may have run, and are left out unless asked for" : "";
+        throw new MusterError("NOT_FOUND", `the job ${jobId} has no member left to retry${lost}`);
+      }
+    },
+  };
+}

@@ -1,0 +1,91 @@
+import {
+  Backoff,
+  type Conversation,
+  type Dispatch,
+  messageOf,
+  type RelayRequestInit,
+  type RelayResponse,
+  type Report,
+  type Stub,
+} from "@muster/protocol";
+import type { Logger } from "@muster/runtime";
+import { RelayStream } from "./relay-stream.ts";
+import type { Session } from "./session.ts";
+
+const heartbeatMs = 1000;
+
+/**
+ * Connects this publisher's agents to job-result. Nothing here needs to be reliable: whenever the
+ * stream breaks, every agent is attached again on the next, and both sides repeat what is unsettled.
+ */
+export class Relay {
+  healthy = false;
+  readonly #jobs: Stub<"JobResultService">;
+  readonly #isAdmitting: () => boolean;
+  readonly #log: Logger;
+  readonly #sessions = new Map<string, Session>();
+  /** Absent until job-result has answered on it. */
+  #stream: RelayStream | undefined;
+
+  constructor(jobs: Stub<"JobResultService">, isAdmitting: () => boolean, log: Logger) {
+    this.#jobs = jobs;
+    this.#isAdmitting = isAdmitting;
+    this.#log = log;
+  }
+
+  attach(session: Session): void {
+    this.#sessions.set(session.uid, session);
+    this.#stream?.attach(session);
+    session.onEnd(() => {
+      if (this.#sessions.get(session.uid) === session) this.#sessions.delete(session.uid);
+      this.#stream?.detach(session);
+    });
+  }
+
+  /** Returns false if the report was dropped. The agent repeats it after the next welcome. */
+  report(session: Session, report: Report): boolean {
+    this.#stream?.report(session, report);
+    return this.#stream !== undefined;
+  }
+
+  async run(signal: AbortSignal): Promise<never> {
+    for (const backoff = new Backoff(50, 500); ; await backoff.wait(signal)) {
+      try {
+        await this.#serve(this.#jobs.Relay({ signal }));
+      } catch (error) {
+        signal.throwIfAborted();
+        if (this.healthy) this.#log.warn(`the stream to job-result broke: ${messageOf(error)}`);
+      }
+      this.healthy = false;
+    }
+  }
+
+  async #serve({ send, responses }: Conversation<RelayRequestInit, RelayResponse>): Promise<void> {
+    const stream = new RelayStream(send);
+    const beat = (): void => stream.heartbeat(this.#isAdmitting());
+    const timer = setInterval(beat, heartbeatMs);
+    beat();
+    try {
+      for await (const { dispatches, stored } of responses) {
+        if (this.#stream === undefined) {
+          this.#stream = stream;
+          this.healthy = true;
+          for (const session of this.#sessions.values()) stream.attach(session);
+        }
+        for (const dispatch of dispatches) this.#deliver(dispatch);
+        if (stored) stream.settle(stored.acks);
+      }
+    } finally {
+      clearInterval(timer);
+      this.#stream = undefined;
+    }
+  }
+
+  #deliver({ order, connections }: Dispatch): void {
+    for (const [uid, connection] of Object.entries(connections)) {
+      const session = this.#sessions.get(uid);
+      // A later connection may have another journal, which must not get what was recorded as sent to this one.
+      if (session?.connection === connection) session.send({ order });
+    }
+  }
+}

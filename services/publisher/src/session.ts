@@ -1,0 +1,73 @@
+import { type Ack, Bell, type ConnectResponseInit, type Hello, limits, MusterError } from "@muster/protocol";
+import type { ConversationCall } from "@muster/runtime";
+
+/** Reports that one agent may have on their way to Redis. Past this, its stream is not read. */
+const maxUnanswered = 16;
+/** Twice what the mesh could owe one agent. Past this, the agent is not reading. */
+const maxBacklog = 4 * limits.openRunsPerMember;
+
+/** One agent's stream, from its hello to its end. */
+export class Session {
+  readonly uid: string;
+  readonly hello: Omit<Hello, "factsJson">;
+  /** Given by the context service on admission. */
+  connection = 0;
+  /** Whether the stream ended because the member was removed. */
+  removed = false;
+  readonly #call: ConversationCall<ConnectResponseInit>;
+  readonly #answered = new Bell();
+  #unanswered = 0;
+
+  constructor(uid: string, hello: Omit<Hello, "factsJson">, call: ConversationCall<ConnectResponseInit>) {
+    this.uid = uid;
+    this.hello = hello;
+    this.#call = call;
+  }
+
+  get address(): string {
+    return this.#call.address;
+  }
+
+  get ended(): boolean {
+    return this.#call.signal.aborted;
+  }
+
+  /** Runs `cleanUp` as soon as the stream ends, or now if it has. */
+  onEnd(cleanUp: () => void): void {
+    if (this.ended) cleanUp();
+    else this.#call.signal.addEventListener("abort", cleanUp);
+  }
+
+  send(response: ConnectResponseInit): void {
+    if (this.#call.backlog() < maxBacklog) this.#call.send(response);
+    else this.end(new MusterError("RESOURCE_EXHAUSTED", "the agent is not reading its stream"));
+  }
+
+  /** Reports that were unanswered until now never will be. */
+  welcome(): void {
+    this.#unanswered = 0;
+    this.#answered.ring();
+    this.send({ welcome: {} });
+  }
+
+  /** Counts a report, and waits until the agent may send another. */
+  async expectAck(): Promise<void> {
+    this.#unanswered++;
+    while (this.#unanswered >= maxUnanswered) await this.#answered.wait(this.#call.signal);
+  }
+
+  ack(ack: Ack): void {
+    this.#unanswered--;
+    this.#answered.ring();
+    this.send({ ack });
+  }
+
+  end(error: MusterError): void {
+    this.#call.fail(error);
+  }
+
+  endAsRemoved(): void {
+    this.removed = true;
+    this.end(new MusterError("UNAUTHENTICATED", "this machine has been removed from the mesh"));
+  }
+}
