@@ -1,6 +1,6 @@
 import * as grpc from "@grpc/grpc-js";
 import { formatAddress, parseAddress } from "./address.ts";
-import { type CallOptions, type Stub, stubMethod, type Transport } from "./calls.ts";
+import { type CallOptions, type Stub, stubMethod } from "./calls.ts";
 import { type ServiceName, tlsNameOf } from "./credentials.ts";
 import { errorCodes, MusterError, messageOf } from "./error.ts";
 import { type ApiName, definitionOf } from "./schema.ts";
@@ -57,13 +57,17 @@ export class Channel {
   }
 
   stub<Api extends ApiName>(name: Api): Stub<Api> {
-    const transport: Transport = {
+    const methods = Object.entries(definitionOf(name)).map(([rpc, method]) => [rpc, this.method(method)]);
+    return Object.fromEntries(methods);
+  }
+
+  /** One RPC as a function, for an API that is not muster's own. */
+  method(definition: grpc.MethodDefinition<unknown, unknown>): unknown {
+    return stubMethod(definition, {
       client: this.#client,
       metadata: (options) => this.#metadata(options),
       explain: (error) => this.#explain(error),
-    };
-    const methods = Object.entries(definitionOf(name)).map(([rpc, method]) => [rpc, stubMethod(method, transport)]);
-    return Object.fromEntries(methods);
+    });
   }
 
   close(): void {
@@ -90,4 +94,10 @@ export class Channel {
         : details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, "");
     return new MusterError("UNAVAILABLE", `cannot reach ${this.#peer}: ${reason}`, { cause });
   }
+}
+
+/** Whether a call failed before there was a connection, so that it cannot have had any effect. */
+export function wasNeverSent(error: unknown): boolean {
+  const { details = "" } = ((error instanceof MusterError && error.cause) || {}) as Partial<grpc.ServiceError>;
+  return /^(No connection established|Name resolution failed)/.test(details);
 }

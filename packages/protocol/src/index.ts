@@ -18,3 +18,4 @@ export * from "./status.ts";
 export * from "./streams.ts";
 export * from "./text.ts";
 export * from "./time.ts";
+export * from "./version.ts";

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { hasCode, invalid, MusterError, reasonOf } from "./error.ts";
+import { hasCode, invalid, MusterError, messageOf, reasonOf } from "./error.ts";
+import { isJsonObject, type JsonObject } from "./json.ts";
 
 /** At most `length` characters of `text`, never ending in half of one. */
 export function excerpt(text: string, length: number): string {
@@ -31,4 +32,19 @@ export function readTextFile(path: string): string {
   } catch {
     throw invalid(`cannot read ${path}: it is not ${encoding.toUpperCase()} text; save it as UTF-8`);
   }
+}
+
+export function readJsonFile(path: string): JsonObject {
+  const text = readTextFile(path);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    // The parser's own message may quote the file, which may hold a secret.
+    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+    const where = position === undefined ? "" : `, line ${text.slice(0, Number(position)).split("\n").length}`;
+    throw invalid(`cannot read ${path}${where}: it is not valid JSON`);
+  }
+  if (!isJsonObject(value)) throw invalid(`cannot read ${path}: it must hold a JSON object`);
+  return value;
 }

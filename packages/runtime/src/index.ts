@@ -2,6 +2,7 @@ export type { Logger } from "pino";
 export * from "./access.ts";
 export * from "./caller.ts";
 export type { Call, ConversationCall, Handlers } from "./handlers.ts";
+export * from "./health.ts";
 export * from "./identity.ts";
 export * from "./paging.ts";
 export * from "./redis.ts";

@@ -19,7 +19,7 @@ export class RedisConnection {
   #lastError: unknown;
   #closed = false;
 
-  constructor(url: string, service: string, log: Logger) {
+  constructor(url: string, service: string, log: Logger, password?: string) {
     const parsed = URL.canParse(url) ? new URL(url) : undefined;
     if (!parsed || !["redis:", "rediss:", "unix:"].includes(parsed.protocol)) {
       throw invalid("the Redis URL must look like redis://:PASSWORD@HOST:PORT, rediss://... or unix:///PATH");
@@ -29,6 +29,7 @@ export class RedisConnection {
     this.#where = `Redis at ${path ?? parsed.host}`;
     this.#log = log;
     const options = {
+      password,
       protocol: 2,
       // A script that may have run must not be sent again behind its caller's back, nor wait in a queue.
       enableOfflineQueue: false,

@@ -14,6 +14,8 @@ export interface ServiceConfig {
   /** Where the services that this one calls listen. */
   readonly peers: Readonly<Record<Exclude<ServiceName, "publisher">, string>>;
   readonly redisUrl: string;
+  /** For a URL that has none. */
+  readonly redisPassword?: string | undefined;
   /** How long a member whose link dropped may take to return. */
   readonly graceMs: number;
   /** How long a job is kept after it ends. */
@@ -54,7 +56,7 @@ export class ServiceScope {
 
   /** Connects to Redis, and checks that this service's keys have the format that it knows. */
   async redis(format: number): Promise<RedisConnection> {
-    const redis = new RedisConnection(this.config.redisUrl, this.name, this.log);
+    const redis = new RedisConnection(this.config.redisUrl, this.name, this.log, this.config.redisPassword);
     this.#closers.push(() => redis.close());
     await redis.open(format);
     return redis;

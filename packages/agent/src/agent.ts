@@ -1,0 +1,77 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { MusterError, reasonOf, version } from "@muster/protocol";
+import type { Logger } from "pino";
+import { allowList } from "./executors/allow-list.ts";
+import { chain } from "./executors/executor.ts";
+import { Slots } from "./executors/slots.ts";
+import { splay } from "./executors/splay.ts";
+import { Facts } from "./facts/facts.ts";
+import { builtins } from "./functions/builtins.ts";
+import { Link } from "./link.ts";
+import { lockFile } from "./lock.ts";
+import { type JoinOptions, membershipOf } from "./membership.ts";
+import { Journal } from "./runs/journal.ts";
+import { Runs } from "./runs/runs.ts";
+import { Supervisors } from "./supervisor/supervisors.ts";
+
+export interface AgentOptions extends JoinOptions {
+  /** A JSON or YAML file whose top-level keys replace collected facts. */
+  readonly factsFile?: string | undefined;
+  /** How many runs may be under way at once. */
+  readonly maxRuns: number;
+  /** Globs on function names. If given, no other function runs. */
+  readonly allow?: readonly string[] | undefined;
+  /** Globs on the variables that a job may set when `allow` is given. */
+  readonly allowEnv?: readonly string[] | undefined;
+  /** The built supervisor program. */
+  readonly supervisorPath: string;
+  /** Asked when the agent stops. By default its commands go on, for the next agent to find. */
+  readonly cancelRunsOnStop?: () => boolean;
+  readonly log: Logger;
+}
+
+/** Runs an agent until `signal` aborts. It throws only for what trying again would not mend. */
+export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
+  const { dir } = options;
+  if (process.platform !== "linux") throw new MusterError("FAILED_PRECONDITION", "the agent runs on Linux only");
+  try {
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+  } catch (cause) {
+    throw new MusterError("FAILED_PRECONDITION", `cannot make the folder ${dir}: ${reasonOf(cause)}`, { cause });
+  }
+  const lock = lockFile(join(dir, "lock"), `another agent is using the folder ${dir}`);
+  try {
+    // Before joining, so that a bad file does not cost a use of the token.
+    const facts = await Facts.load(options.factsFile);
+    const membership = await membershipOf(options, signal);
+    const log = options.log.child({ member: membership.id });
+    const journal = new Journal(join(dir, "journal"));
+    const supervisors = new Supervisors(options.supervisorPath, journal.dir);
+    const slots = new Slots(options.maxRuns);
+    const hello = { version, instanceId: randomUUID(), journalId: journal.id, bootId: journal.bootId };
+    const link = new Link(membership, hello, facts, log);
+    const runs = new Runs({
+      memberId: membership.id,
+      functions: builtins,
+      execute: chain(allowList(options.allow, options.allowEnv), splay, slots.executor),
+      fetch: (grantId, sha256, stop) => link.fetch(grantId, sha256, stop),
+      facts,
+      journal,
+      slots,
+      supervisors,
+      log,
+    });
+
+    runs.recover();
+    try {
+      await link.run(runs, signal);
+    } finally {
+      await runs.close(options.cancelRunsOnStop?.() ?? false);
+      supervisors.close();
+    }
+  } finally {
+    lock.release();
+  }
+}

@@ -1,0 +1,42 @@
+import { Bell } from "@muster/protocol";
+import type { Executor } from "./executor.ts";
+
+/** Caps the runs that are under way at once. The others wait, first come first served. */
+export class Slots {
+  readonly #size: number;
+  readonly #waiting = new Set<Bell>();
+  #taken = 0;
+
+  constructor(size: number) {
+    this.#size = size;
+  }
+
+  readonly executor: Executor = async ({ invocation, signal }, next) => {
+    // Whoever wonders why an agent is full must be able to ask it.
+    if (invocation.function === "job.running") return next();
+    const turn = new Bell();
+    this.#waiting.add(turn);
+    try {
+      while (this.#taken >= this.#size || this.#first() !== turn) await turn.wait(signal);
+    } finally {
+      this.#waiting.delete(turn);
+      this.#first()?.ring();
+    }
+    return this.occupy(next);
+  };
+
+  /** Takes a slot whether or not one is free, as a run does that was under way before this agent started. */
+  async occupy<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#taken++;
+    try {
+      return await work();
+    } finally {
+      this.#taken--;
+      this.#first()?.ring();
+    }
+  }
+
+  #first(): Bell | undefined {
+    return this.#waiting.values().next().value;
+  }
+}

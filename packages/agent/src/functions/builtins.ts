@@ -1,0 +1,14 @@
+import { cmdFunctions } from "./cmd.ts";
+import { factsFunctions } from "./facts.ts";
+import { fileFunctions } from "./file.ts";
+import type { MusterFunction } from "./function.ts";
+import { sysFunctions } from "./sys.ts";
+import { testFunctions } from "./test.ts";
+
+export const builtins: readonly MusterFunction[] = [
+  ...cmdFunctions,
+  ...factsFunctions,
+  ...fileFunctions,
+  ...sysFunctions,
+  ...testFunctions,
+];

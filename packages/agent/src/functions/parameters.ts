@@ -1,0 +1,96 @@
+import { checkSha256, invalid, type Json, type JsonObject, messageOf, parseDuration, quote } from "@muster/protocol";
+import { didYouMean } from "./nearest.ts";
+
+/** How each type of parameter reads what it was given. Nothing else ever interprets a value. */
+const readers = {
+  any: (value: Json): Json => value,
+  text(value: Json): string {
+    if (typeof value !== "string") throw new Error("it must be text");
+    return value;
+  },
+  boolean(value: Json): boolean {
+    if (!/^(true|false|yes|no)$/i.test(String(value))) throw new Error("it must be true or false");
+    return /^(true|yes)$/i.test(String(value));
+  },
+  /** In milliseconds. */
+  duration: (value: Json): number => parseDuration(String(value)),
+  mode(value: Json): number {
+    if (typeof value !== "string" || !/^0?[0-7]{3,4}$/.test(value))
+      throw new Error("it must be octal text, such as 0644");
+    return Number.parseInt(value, 8);
+  },
+  sha256(value: Json): string {
+    checkSha256(String(value));
+    return String(value);
+  },
+  /** Takes all the remaining positional arguments. */
+  words(value: Json): string[] {
+    if (!Array.isArray(value) || !value.every((word) => typeof word === "string"))
+      throw new Error("it must be a list of text");
+    return value;
+  },
+};
+
+export interface Parameter {
+  readonly type: keyof typeof readers;
+  readonly help: string;
+  readonly required?: true;
+  /** It can be given by name only. */
+  readonly named?: true;
+}
+
+export type Parameters = Readonly<Record<string, Parameter>>;
+
+export type Arguments<Declared extends Parameters> = {
+  readonly [Name in keyof Declared]:
+    | ReturnType<(typeof readers)[Declared[Name]["type"]]>
+    | (Declared[Name]["required"] extends true ? never : undefined);
+};
+
+interface Signature {
+  readonly name: string;
+  readonly parameters: Parameters;
+}
+
+export function usageOf({ name, parameters }: Signature): string {
+  const words = Object.entries(parameters).map(([key, { type, required, named }]) => {
+    const word = named ? `${key}=${type.toUpperCase()}` : `${key.toUpperCase()}${type === "words" ? "..." : ""}`;
+    return required ? word : `[${word}]`;
+  });
+  return [name, ...words].join(" ");
+}
+
+/** Matches a job's arguments to a function's parameters. What is wrong is said with the usage. */
+export function bindArguments(
+  signature: Signature,
+  args: readonly string[],
+  kwargs: JsonObject,
+): Arguments<Parameters> {
+  const { parameters } = signature;
+  const wrong = (problem: string): Error => invalid(`${problem}; usage: ${usageOf(signature)}`);
+
+  const given = new Map<string, Json>(Object.entries(kwargs));
+  const unknown = [...given.keys()].find((key) => !Object.hasOwn(parameters, key));
+  if (unknown !== undefined) {
+    throw wrong(`there is no parameter ${quote(unknown)}${didYouMean(unknown, Object.keys(parameters))}`);
+  }
+
+  const rest = [...args];
+  for (const [key, { type, named }] of Object.entries(parameters)) {
+    if (named || rest.length === 0) continue;
+    if (given.has(key)) throw wrong(`${key} is given twice`);
+    given.set(key, type === "words" ? rest.splice(0) : (rest.shift() ?? null));
+  }
+  if (rest.length > 0) throw wrong(`too many arguments: ${args.length}, and it takes ${args.length - rest.length}`);
+
+  const bound = Object.entries(parameters).map(([key, { type, required }]) => {
+    const value = given.get(key);
+    if (value === undefined && required) throw wrong(`${key} is missing`);
+    try {
+      return [key, value === undefined ? undefined : readers[type](value)];
+    } catch (error) {
+      throw wrong(`${key} is wrong: ${messageOf(error)}`);
+    }
+  });
+  return Object.fromEntries(bound);
+}

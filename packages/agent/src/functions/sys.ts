@@ -1,0 +1,44 @@
+import { MusterError } from "@muster/protocol";
+import { defineFunction, type MusterFunction } from "./function.ts";
+import { didYouMean } from "./nearest.ts";
+import { usageOf } from "./parameters.ts";
+
+export function findFunction(functions: readonly MusterFunction[], name: string): MusterFunction {
+  const found = functions.find((known) => known.name === name);
+  if (found) return found;
+  const names = functions.map((known) => known.name);
+  throw new MusterError("NOT_FOUND", `there is no function ${name}${didYouMean(name, names)}`);
+}
+
+export const sysFunctions = [
+  defineFunction({
+    name: "job.running",
+    summary: "Lists the other runs that are under way on the member.",
+    parameters: {},
+    run: async (_args, { otherRuns }) => ({ value: otherRuns() }),
+  }),
+
+  defineFunction({
+    name: "sys.functions",
+    summary: "Lists the member's functions.",
+    parameters: {},
+    run: async (_args, { functions }) => ({ value: functions.map(({ name }) => name).sort() }),
+  }),
+
+  defineFunction({
+    name: "sys.doc",
+    summary: "Explains functions and their parameters.",
+    parameters: { name: { type: "text", help: "A function, or the part before its dot. Default: all." } },
+    async run({ name }, { functions }) {
+      const family = functions.filter((known) => name === undefined || known.name.startsWith(`${name}.`));
+      const chosen = family.length > 0 ? family : [findFunction(functions, name ?? "")];
+      return { value: chosen.map(documentationOf).join("\n") };
+    },
+  }),
+];
+
+function documentationOf(known: MusterFunction): string {
+  const width = Math.max(0, ...Object.keys(known.parameters).map((key) => key.length));
+  const parameters = Object.entries(known.parameters).map(([key, { help }]) => `    ${key.padEnd(width)}  ${help}\n`);
+  return `${usageOf(known)}\n  ${known.summary}\n${parameters.join("")}`;
+}

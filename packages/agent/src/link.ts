@@ -1,0 +1,119 @@
+import { createHash } from "node:crypto";
+import { Backoff, Channel, type Hello, hasCode, MusterError, messageOf } from "@muster/protocol";
+import type { Logger } from "pino";
+import type { Facts } from "./facts/facts.ts";
+import type { Membership } from "./membership.ts";
+import type { Runs } from "./runs/runs.ts";
+
+/** An address that swallows packets would otherwise hold an attempt for minutes. */
+const welcomeTimeoutMs = 20_000;
+/** How long a fetch goes on trying while the mesh is away. */
+const fetchPatienceMs = 300_000;
+
+/** The agent's connection to the mesh. */
+export class Link {
+  readonly #membership: Membership;
+  readonly #hello: Omit<Hello, "factsJson">;
+  readonly #facts: Facts;
+  readonly #log: Logger;
+  #failures = 0;
+
+  constructor(membership: Membership, hello: Omit<Hello, "factsJson">, facts: Facts, log: Logger) {
+    this.#membership = membership;
+    this.#hello = hello;
+    this.#facts = facts;
+    this.#log = log;
+  }
+
+  /** Keeps the stream open until `signal` aborts, or the mesh says that this member is no more. */
+  async run(runs: Runs, signal: AbortSignal): Promise<void> {
+    // The longest wait is well inside the mesh's grace, so that a restart there makes nobody unreachable.
+    const backoff = new Backoff(250, 4000);
+    // A refused clone keeps its distance, and so does not race the real member when that reconnects.
+    const refusedBackoff = new Backoff(500, 30_000);
+    let lastReason = "";
+    const onWelcome = (): void => {
+      this.#log.info({ server: this.#server }, "connected");
+      backoff.reset();
+      refusedBackoff.reset();
+      lastReason = "";
+    };
+
+    while (!signal.aborted) {
+      const error = await this.#converse(runs, onWelcome, signal).catch((error: unknown) => error);
+      if (signal.aborted) return;
+      if (hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED")) throw error;
+      const reason = messageOf(error);
+      if (reason !== lastReason) this.#log.warn(`not connected, and trying again: ${reason}`);
+      lastReason = reason;
+      this.#failures++;
+      await (hasCode(error, "ALREADY_EXISTS") ? refusedBackoff : backoff).wait(signal).catch(() => {});
+    }
+  }
+
+  /**
+   * Streams a content, resuming where a broken transfer stopped, and throws at the end if it is not
+   * what its hash says. It has a connection of its own, so that orders do not queue behind it.
+   */
+  async *fetch(grantId: string, sha256: string, signal: AbortSignal): AsyncGenerator<Buffer> {
+    const hash = createHash("sha256");
+    const backoff = new Backoff(250, 4000);
+    for (let offset = 0, progressAt = performance.now(); ; await backoff.wait(signal)) {
+      const channel = this.#dial();
+      try {
+        for await (const { data } of channel.stub("FileService").Fetch({ grantId, sha256, offset }, { signal })) {
+          hash.update(data);
+          offset += data.length;
+          yield data;
+          progressAt = performance.now();
+        }
+        if (hash.digest("hex") === sha256) return;
+        throw new MusterError("DATA_LOSS", `the content that arrived does not have the SHA-256 ${sha256}`);
+      } catch (error) {
+        if (!hasCode(error, "UNAVAILABLE") || performance.now() - progressAt > fetchPatienceMs) throw error;
+      } finally {
+        channel.close();
+      }
+    }
+  }
+
+  get #server(): string {
+    const { servers } = this.#membership;
+    return servers[this.#failures % servers.length] ?? "";
+  }
+
+  #dial(): Channel {
+    const { ca, cert, key } = this.#membership;
+    return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key } });
+  }
+
+  async #converse(runs: Runs, onWelcome: () => void, signal: AbortSignal): Promise<never> {
+    const attempt = new AbortController();
+    const stop = (): void =>
+      attempt.abort(new MusterError("UNAVAILABLE", `the mesh at ${this.#server} did not answer`));
+    const timer = setTimeout(stop, welcomeTimeoutMs);
+    signal.addEventListener("abort", stop);
+    const channel = this.#dial();
+    try {
+      const { send, responses } = channel.stub("AgentService").Connect({ signal: attempt.signal });
+      send({ hello: { ...this.#hello, factsJson: this.#facts.json } });
+      this.#facts.onChange = (factsJson) => send({ factsJson });
+      for await (const { welcome, order, ack } of responses) {
+        if (order) runs.obey(order);
+        else if (ack) runs.acknowledge(ack);
+        else if (welcome) {
+          clearTimeout(timer);
+          runs.connected((report) => send({ report }));
+          onWelcome();
+        }
+      }
+      throw new MusterError("UNAVAILABLE", "the mesh ended the stream");
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", stop);
+      this.#facts.onChange = undefined;
+      runs.disconnected();
+      channel.close();
+    }
+  }
+}

@@ -1,0 +1,125 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { isJobId, MusterError, reasonOf, writeDurably } from "@muster/protocol";
+import type { Outcome } from "./outcome.ts";
+import { type Tombstone, Tombstones } from "./tombstones.ts";
+
+/** What is written about a run before it starts. Its arguments never are. */
+export interface RunRecord {
+  readonly digest: string;
+  readonly sensitive: boolean;
+  readonly function: string;
+  readonly startedAtMs: number;
+  readonly timeoutMs?: number | undefined;
+  readonly journalId: string;
+  readonly bootId: string;
+}
+
+export interface Entry {
+  readonly jobId: string;
+  /** Absent if the agent or the machine stopped before it was whole on disk. */
+  readonly record: RunRecord | undefined;
+  readonly outcome: Outcome | undefined;
+}
+
+/**
+ * The agent's record of its runs.
+ *
+ *   id          random, made with the journal
+ *   runs/JOB/   from just before a run starts until the mesh has its result: run.json, outcome.json,
+ *               the supervisor's files, and `draft`, which names a half-written file elsewhere
+ *   ended/      tombstones
+ *
+ * Nothing here is synced to disk. The mesh repeats an order only to the same journal in the same
+ * boot, and within a boot the page cache forgets nothing.
+ */
+export class Journal {
+  readonly dir: string;
+  readonly id: string;
+  readonly bootId = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
+  readonly #tombstones: Tombstones;
+
+  constructor(dir: string) {
+    this.dir = resolve(dir);
+    const idPath = join(dir, "id");
+    try {
+      // A journal that has lost a part can no longer vouch for what it does not hold, so it becomes another.
+      const whole = ["id", "runs", "ended"].every((name) => existsSync(join(dir, name)));
+      if (!whole) rmSync(idPath, { force: true });
+      mkdirSync(join(dir, "runs"), { recursive: true, mode: 0o700 });
+      this.#tombstones = new Tombstones(join(dir, "ended"));
+      if (!whole) writeDurably(idPath, `${randomBytes(12).toString("hex")}\n`);
+      // With the inode in it, a copy or a restored backup has another id than the journal that went on without it.
+      const { ino, ctimeNs } = statSync(idPath, { bigint: true });
+      this.id = `${readFileSync(idPath, "utf8").trim()}-${ino}-${ctimeNs}`;
+    } catch (cause) {
+      throw new MusterError("FAILED_PRECONDITION", `cannot open the journal in ${dir}: ${reasonOf(cause)}`, { cause });
+    }
+  }
+
+  dirOf(jobId: string): string {
+    return join(this.dir, "runs", jobId);
+  }
+
+  /** A run may start only once this has returned. */
+  begin(jobId: string, record: Omit<RunRecord, "journalId" | "bootId">): void {
+    try {
+      mkdirSync(this.dirOf(jobId), { mode: 0o700 });
+      this.#write(jobId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
+    } catch (cause) {
+      const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}`;
+      throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
+    }
+  }
+
+  noteDraft(jobId: string, path: string): void {
+    this.#write(jobId, "draft", path);
+  }
+
+  end(jobId: string, outcome: Outcome): void {
+    this.#write(jobId, "outcome.json", outcome);
+  }
+
+  /** Trades a run's folder for a tombstone. There is never a moment with neither. */
+  retire(jobId: string, tombstone: Tombstone): void {
+    this.#tombstones.add(jobId, tombstone);
+    rmSync(this.dirOf(jobId), { recursive: true, force: true });
+  }
+
+  tombstoneOf(jobId: string): Tombstone | undefined {
+    return this.#tombstones.find(jobId);
+  }
+
+  /** The runs that an earlier agent left. Their half-written files are removed. */
+  recover(): Entry[] {
+    return readdirSync(join(this.dir, "runs"))
+      .filter(isJobId)
+      .flatMap((jobId) => {
+        const tombstone = this.tombstoneOf(jobId);
+        if (tombstone) {
+          this.retire(jobId, tombstone);
+          return [];
+        }
+        const draft = this.#read<string>(jobId, "draft");
+        if (draft && basename(draft).startsWith(".muster-")) rmSync(draft, { force: true });
+        return {
+          jobId,
+          record: this.#read<RunRecord>(jobId, "run.json"),
+          outcome: this.#read<Outcome>(jobId, "outcome.json"),
+        };
+      });
+  }
+
+  #write(jobId: string, name: string, value: unknown): void {
+    writeFileSync(join(this.dirOf(jobId), name), JSON.stringify(value), { mode: 0o600 });
+  }
+
+  #read<Value>(jobId: string, name: string): Value | undefined {
+    try {
+      return JSON.parse(readFileSync(join(this.dirOf(jobId), name), "utf8"));
+    } catch {
+      return undefined;
+    }
+  }
+}

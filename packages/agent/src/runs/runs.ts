@@ -1,0 +1,181 @@
+import { type Ack, Bell, isJobId, type Json, type Order, type ReportInit, reasonOf } from "@muster/protocol";
+import type { Logger } from "pino";
+import type { Slots } from "../executors/slots.ts";
+import { readRecord } from "../supervisor/process-record.ts";
+import { type Outcome, outcomeOfError, Stop } from "./outcome.ts";
+import { perform, type Workshop } from "./perform.ts";
+import { Reporter } from "./reporter.ts";
+import { resume } from "./resume.ts";
+import type { Phase, Run } from "./run.ts";
+import type { Tombstone } from "./tombstones.ts";
+
+export interface RunsOptions extends Workshop {
+  readonly slots: Slots;
+  readonly log: Logger;
+}
+
+/** How long a stopping agent waits for the runs that it has told to stop. */
+const closePatienceMs = 7000;
+
+/** Every run that this agent has not finished with, and what each order from the mesh means for it. */
+export class Runs {
+  readonly #options: RunsOptions;
+  readonly #runs = new Map<string, Run>();
+  readonly #reporter = new Reporter((run) => this.#retire(run));
+  readonly #runEnded = new Bell();
+
+  constructor(options: RunsOptions) {
+    this.#options = options;
+  }
+
+  /** Takes over the runs in the journal. */
+  recover(): void {
+    const { journal, slots, log } = this.#options;
+    for (const { jobId, record, outcome } of journal.recover()) {
+      const startedAtMs = record?.startedAtMs ?? 0;
+      const phase: Phase = outcome ? { name: "ended", startedAtMs, outcome } : { name: "running", startedAtMs };
+      const run = this.#add({ jobId, digest: "", sensitive: true, function: "", ...record }, phase);
+      const onNews = (): void => this.#reporter.notify(run);
+      log.info({ job: jobId }, "found a run that an earlier agent left");
+      if (!outcome)
+        this.#follow(
+          run,
+          slots.occupy(() => resume(run, record, this.#options, onNews)),
+        );
+      // Without its record it is not known whether the run is sensitive. It waits for the mesh to ask.
+      if (record) onNews();
+    }
+  }
+
+  connected(send: (report: ReportInit) => void): void {
+    this.#dropWaiting();
+    this.#reporter.reset(send);
+  }
+
+  disconnected(): void {
+    this.#dropWaiting();
+    this.#reporter.reset(undefined);
+  }
+
+  obey(order: Order): void {
+    const { jobId, kind } = order;
+    if (!isJobId(jobId)) return;
+    const tombstone = this.#runs.has(jobId) ? undefined : this.#options.journal.tombstoneOf(jobId);
+    const run = this.#runs.get(jobId) ?? (tombstone && this.#add({ ...order, function: "" }, replay(tombstone, order)));
+    const wanted = kind === "ORDER_KIND_START";
+
+    if (run === undefined && wanted) {
+      this.#start(order);
+    } else if (run === undefined || (run.phase.name === "waiting" && !wanted)) {
+      run?.stop.abort(dropped);
+      const withdrawn = this.#add({ ...order, function: "" }, { name: "withdrawn" });
+      this.#attempt(withdrawn, () => this.#options.journal.retire(jobId, { started: false }));
+      this.#reporter.notify(withdrawn);
+    } else if (run.phase.name !== "waiting") {
+      if (kind === "ORDER_KIND_CANCEL") run.stop.abort(Stop.cancelled());
+      if (run.digest === "") Object.assign(run, { digest: order.digest, sensitive: order.sensitive });
+      this.#reporter.remind(run);
+    }
+  }
+
+  acknowledge(ack: Ack): void {
+    this.#reporter.acknowledge(this.#runs.get(ack.jobId), ack);
+  }
+
+  /** Stops what cannot outlive this process, and commands too if asked. */
+  async close(cancelCommands: boolean): Promise<void> {
+    const stopping = [...this.#runs.values()].filter(
+      ({ phase, dir }) => phase.name === "running" && (cancelCommands || !readRecord(dir)),
+    );
+    for (const { stop } of stopping)
+      stop.abort(new Stop("failed", "interrupted: the agent was stopped during the run"));
+    const deadline = performance.now() + closePatienceMs;
+    while (stopping.some(({ phase }) => phase.name === "running") && performance.now() < deadline) {
+      await this.#runEnded.wait(undefined, deadline - performance.now());
+    }
+  }
+
+  #add(
+    { jobId, digest, sensitive, function: name }: Pick<Run, "jobId" | "digest" | "sensitive" | "function">,
+    phase: Phase,
+  ): Run {
+    const run = {
+      jobId,
+      digest,
+      sensitive,
+      function: name,
+      phase,
+      dir: this.#options.journal.dirOf(jobId),
+      stop: new AbortController(),
+    };
+    this.#runs.set(jobId, run);
+    return run;
+  }
+
+  #start(order: Order): void {
+    const run = this.#add({ ...order, function: order.invocation?.function ?? "" }, { name: "waiting" });
+    const hooks = { onNews: () => this.#reporter.notify(run), otherRuns: () => this.#describeOthers(run) };
+    this.#follow(run, perform(run, order, this.#options, hooks));
+  }
+
+  async #follow(run: Run, ending: Promise<Outcome>): Promise<void> {
+    const outcome = await ending.catch(outcomeOfError);
+    if (this.#runs.get(run.jobId) !== run) return;
+    const startedAtMs = run.phase.name === "running" ? run.phase.startedAtMs : undefined;
+    // If this fails the outcome is still reported from memory, and a command's is in its process record.
+    if (startedAtMs !== undefined) this.#attempt(run, () => this.#options.journal.end(run.jobId, outcome));
+    run.phase = { name: "ended", startedAtMs, outcome };
+    this.#options.log.info({ job: run.jobId, function: run.function, status: outcome.status }, "a run ended");
+    if (run.digest !== "") this.#reporter.notify(run);
+    this.#runEnded.ring();
+  }
+
+  /** The mesh may have cancelled them, or given up on them, by the time it is heard again. It repeats those that it still wants. */
+  #dropWaiting(): void {
+    for (const run of this.#runs.values()) {
+      if (run.phase.name !== "waiting") continue;
+      this.#runs.delete(run.jobId);
+      run.stop.abort(dropped);
+    }
+  }
+
+  #retire(run: Run): void {
+    const { jobId, digest, phase } = run;
+    const tombstone: Tombstone =
+      phase.name === "ended"
+        ? { started: true, digest, status: phase.outcome.status, exitCode: phase.outcome.exitCode }
+        : { started: false };
+    // If this fails the run's folder stays, and keeps the run from starting again just as well.
+    this.#attempt(run, () => this.#options.journal.retire(jobId, tombstone));
+    this.#runs.delete(jobId);
+  }
+
+  #attempt({ jobId }: Run, write: () => void): void {
+    try {
+      write();
+    } catch (error) {
+      this.#options.log.error({ job: jobId }, `cannot write to the journal: ${reasonOf(error)}`);
+    }
+  }
+
+  #describeOthers(asking: Run): Json[] {
+    return [...this.#runs.values()].flatMap(({ jobId, function: name, phase }) =>
+      phase.name === "running" && jobId !== asking.jobId
+        ? [{ job: jobId, function: name, startedAt: new Date(phase.startedAtMs).toISOString() }]
+        : [],
+    );
+  }
+}
+
+const dropped = new Error("the run was dropped before it started");
+
+/** The answer to an order for a run that is over. It comes only if the mesh has lost or expired the result. */
+function replay(tombstone: Tombstone, order: Order): Phase {
+  if (!tombstone.started) return { name: "withdrawn" };
+  const { digest, status, exitCode } = tombstone;
+  const outcome: Outcome =
+    digest === order.digest
+      ? { status, exitCode, truncated: true, error: "this job had already run here, and its output was not kept" }
+      : { status: "failed", error: "another job has already run here under this request id, so this one did not" };
+  return { name: "ended", startedAtMs: undefined, outcome };
+}

@@ -1,0 +1,44 @@
+import { execFileSync } from "node:child_process";
+import { constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { join } from "node:path";
+
+export interface Pipe {
+  readonly readFd: number;
+  readonly writeFd: number;
+}
+
+/** Making them takes a program, so they are made several at a time. */
+const batchSize = 16;
+
+/**
+ * Hands out real pipes. Node's own "pipe" is a socket, on which a command's `>/dev/stderr` fails,
+ * and Node has no pipe(2). A named pipe whose name has been removed is the same thing.
+ */
+export class Pipes {
+  readonly #parentDir: string;
+  readonly #spare: Pipe[] = [];
+
+  constructor(parentDir: string) {
+    this.#parentDir = parentDir;
+  }
+
+  take(): Pipe {
+    return this.#spare.pop() ?? this.#refill().take();
+  }
+
+  #refill(): this {
+    const dir = mkdtempSync(join(this.#parentDir, "pipes-"));
+    try {
+      const paths = Array.from({ length: batchSize }, (_, i) => join(dir, String(i)));
+      const env = { PATH: `${process.env.PATH ?? ""}:/usr/bin:/bin` };
+      execFileSync("mkfifo", ["-m", "600", ...paths], { stdio: "ignore", env });
+      for (const path of paths) {
+        const readFd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+        this.#spare.push({ readFd, writeFd: openSync(path, constants.O_WRONLY) });
+      }
+    } finally {
+      rmSync(dir, { recursive: true, force: true });
+    }
+    return this;
+  }
+}

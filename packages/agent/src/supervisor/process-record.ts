@@ -1,0 +1,59 @@
+import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import type { ProcessId } from "./process-table.ts";
+
+// These files in a run's folder are all that an agent and a supervisor of different releases share:
+//
+//   process.json     the ProcessRecord. The agent creates it, and from then on only the supervisor writes it.
+//   stdout, stderr   appended to by the supervisor
+//   stop             created by the agent, which then sends the supervisor SIGUSR2
+
+export type StreamName = "stdout" | "stderr";
+
+/** How a command ended. */
+export interface Exit {
+  /** 128 + N stands for signal N. Absent if it could not start. */
+  readonly code?: number | undefined;
+  /** Set if it was stopped, and all its processes are gone. */
+  readonly stopped?: "timeout" | "request" | undefined;
+  /** What went wrong, beyond what the code says. */
+  readonly error?: string | undefined;
+  readonly truncated?: boolean | undefined;
+  /** From the start of the run. */
+  readonly durationMs?: number | undefined;
+}
+
+export interface ProcessRecord {
+  readonly supervisor: ProcessId;
+  /** See `markerVariable`. */
+  readonly marker: string;
+  /** Set before the supervisor looks for `stop` and starts the command. */
+  readonly claimed?: boolean;
+  readonly process?: ProcessId | undefined;
+  readonly exit?: Exit;
+}
+
+/** The file has this size from the start and is rewritten in place, so an exit can be recorded on a full disk. */
+const recordBytes = 2048;
+
+export const stopPathOf = (dir: string): string => join(dir, "stop");
+
+export function writeRecord(dir: string, record: ProcessRecord, flags: "wx" | "r+" = "r+"): void {
+  const bytes = Buffer.alloc(recordBytes, " ");
+  bytes.write(JSON.stringify(record));
+  const fd = openSync(join(dir, "process.json"), flags, 0o600);
+  try {
+    writeSync(fd, bytes, 0, recordBytes, 0);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Nothing if the run has no command, or if the record was caught in the middle of a write. */
+export function readRecord(dir: string): ProcessRecord | undefined {
+  try {
+    return JSON.parse(readFileSync(join(dir, "process.json"), "utf8"));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,59 @@
+import { sleep } from "@muster/protocol";
+import { allProcesses, hasInEnvironment, type ProcessId, type ProcessInfo, signalProcess } from "./process-table.ts";
+
+/** In the environment of every process of a run, with a value of the run's own. */
+export const markerVariable = "MUSTER_RUN";
+
+/** Between TERM and KILL. */
+const graceMs = 5000;
+/** After KILL. What lasts longer is stuck in the kernel, or belongs to another user. */
+const patienceMs = 20_000;
+
+/**
+ * Stops every process of a run: TERM, a grace period, then KILL. Returns how many are left, which
+ * is 0 unless some cannot be killed.
+ *
+ * The command leads a session of its own, which holds its process groups. A process that left the
+ * session is still found by its parent, or, if it is an orphan too, by the marker that it inherited.
+ */
+export async function stopTree(leader: ProcessId | undefined, marker: string): Promise<number> {
+  const nameOf = ({ pid, startTicks }: ProcessId): string => `${pid}@${startTicks}`;
+  const known = new Set(leader ? [nameOf(leader)] : []);
+  const sessions = new Set<number>();
+
+  function survivors(): ProcessInfo[] {
+    const others = new Set(
+      allProcesses().filter(({ pid, startTicks }) => pid !== process.pid && startTicks >= (leader?.startTicks ?? 0)),
+    );
+    const tree = new Map<number, ProcessInfo>();
+    const adopt = (belongs: (info: ProcessInfo) => boolean): boolean => {
+      const found = [...others].filter(belongs);
+      for (const info of found) {
+        others.delete(info);
+        tree.set(info.pid, info);
+        known.add(nameOf(info));
+        if (info.session === info.pid) sessions.add(info.pid);
+      }
+      return found.length > 0;
+    };
+    adopt((info) => known.has(nameOf(info)) || hasInEnvironment(info.pid, `${markerVariable}=${marker}`));
+    // The leader of one of our sessions is known already, so another with its number has a recycled pid.
+    for (const { pid } of others) sessions.delete(pid);
+    while (adopt(({ parent, session }) => tree.has(parent) || sessions.has(session)));
+    return [...tree.values()].filter(({ dead }) => !dead);
+  }
+
+  let left = survivors();
+  for (const target of left) {
+    signalProcess(target, "SIGTERM");
+    // A stopped process would not see TERM until it was killed.
+    signalProcess(target, "SIGCONT");
+  }
+  const startedAt = performance.now();
+  for (let pauseMs = 5; left.length > 0 && performance.now() - startedAt < graceMs + patienceMs; pauseMs *= 2) {
+    await sleep(Math.min(pauseMs, 100));
+    left = survivors();
+    if (performance.now() - startedAt >= graceMs) for (const target of left) signalProcess(target, "SIGKILL");
+  }
+  return left.length;
+}

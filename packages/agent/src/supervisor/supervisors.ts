@@ -1,0 +1,153 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, writeFileSync } from "node:fs";
+import { Bell, MusterError, reasonOf } from "@muster/protocol";
+import { type Exit, type ProcessRecord, readRecord, stopPathOf, writeRecord } from "./process-record.ts";
+import { identify, isAlive, type ProcessId, signalProcess } from "./process-table.ts";
+import { stopTree } from "./process-tree.ts";
+import type { Assignment } from "./supervise.ts";
+
+export type Command = Omit<Assignment, "dir" | "record">;
+
+/** The run that a command belongs to. */
+export interface Watcher {
+  readonly dir: string;
+  /** Aborts to have the command stopped. */
+  readonly signal: AbortSignal;
+  onOutput(): void;
+}
+
+/** An idle agent keeps no second process. */
+const idleMs = 15_000;
+/** The supervisor of an earlier agent cannot call this one, so its files are looked at this often. */
+const adoptedPollMs = 100;
+/** The same for this agent's own, in case of news that it could not record. */
+const ownPollMs = 5000;
+/** An earlier agent that died before it handed a command over leaves it unclaimed for good. */
+const claimPatienceMs = 3000;
+
+/** The agent's side of supervision: its own supervisor, started on demand, and those that earlier agents left. */
+export class Supervisors {
+  readonly #program: string;
+  readonly #workDir: string;
+  readonly #watching = new Map<string, Bell>();
+  #own: { readonly child: ChildProcess; readonly id: ProcessId } | undefined;
+  #idleTimer: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(program: string, workDir: string) {
+    this.#program = program;
+    this.#workDir = workDir;
+  }
+
+  /** Runs a command, and returns when it has ended. */
+  async run(command: Command, watcher: Watcher): Promise<Exit> {
+    watcher.signal.throwIfAborted();
+    const { child, id } = this.#start();
+    const record = { supervisor: id, marker: randomUUID() };
+    try {
+      writeRecord(watcher.dir, record, "wx");
+    } catch (cause) {
+      throw new MusterError("RESOURCE_EXHAUSTED", `the agent cannot write in ${watcher.dir}: ${reasonOf(cause)}`, {
+        cause,
+      });
+    }
+    child.send({ ...command, dir: watcher.dir, record } satisfies Assignment, () => {});
+    return this.#watch(record, watcher, false);
+  }
+
+  /** Waits for the command that an earlier agent started in this boot. Nothing if the run had none. */
+  adopt(watcher: Watcher): Promise<Exit> | undefined {
+    const record = readRecord(watcher.dir) ?? readRecord(watcher.dir);
+    return record && this.#watch(record, watcher, true);
+  }
+
+  /** Lets go of everything. Commands go on, and the promises that wait for them never settle. */
+  close(): void {
+    this.#closed = true;
+    for (const bell of this.#watching.values()) bell.ring();
+    this.#dismiss();
+  }
+
+  #start(): { child: ChildProcess; id: ProcessId } {
+    clearTimeout(this.#idleTimer);
+    this.#idleTimer = setTimeout(
+      () => (this.#watching.size > 0 ? this.#idleTimer?.refresh() : this.#dismiss()),
+      idleMs,
+    ).unref();
+    if (this.#own?.child.connected) return this.#own;
+
+    // Commands inherit this. The agent's own settings, its join token among them, are none of their business.
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MUSTER_")));
+    const child = spawn(process.execPath, [this.#program, this.#workDir], {
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      detached: true,
+      cwd: "/",
+      env,
+    });
+    child.on("error", () => {});
+    child.on("message", (dir) => this.#watching.get(String(dir))?.ring());
+    child.on("exit", () => {
+      for (const bell of this.#watching.values()) bell.ring();
+    });
+    const id = identify(child.pid);
+    if (id === undefined) throw new MusterError("RESOURCE_EXHAUSTED", "the agent cannot start a process");
+    this.#own = { child, id };
+    return this.#own;
+  }
+
+  #dismiss(): void {
+    if (this.#own?.child.connected) this.#own.child.disconnect();
+    this.#own?.child.unref();
+    this.#own = undefined;
+  }
+
+  async #watch(initial: ProcessRecord, { dir, signal, onOutput }: Watcher, adopted: boolean): Promise<Exit> {
+    const { supervisor, marker } = initial;
+    const bell = new Bell();
+    const since = performance.now();
+    let stopAsked = false;
+    this.#watching.set(dir, bell);
+    signal.addEventListener("abort", bell.ring);
+    try {
+      for (let record = initial; ; ) {
+        const overdue = adopted && !record.claimed && performance.now() - since > claimPatienceMs;
+        if (signal.aborted || overdue) stopAsked ||= askToStop(dir);
+        // In this order: what the supervisor did before it died, or before it could see `stop`, is in the record.
+        const alive = isAlive(supervisor) && existsSync(dir);
+        record = readRecord(dir) ?? record;
+        if (record.exit) return record.exit;
+        if (!record.claimed && (!alive || (overdue && stopAsked))) {
+          return { error: "interrupted: the agent stopped before the command started, and it did not run" };
+        }
+        if (!alive || (signal.aborted && !stopAsked)) return await stopUnsupervised(record, marker, alive);
+        // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
+        if (stopAsked && record.claimed) signalProcess(supervisor, "SIGUSR2");
+        onOutput();
+        await bell.wait(undefined, adopted || stopAsked ? adoptedPollMs : ownPollMs);
+        if (this.#closed) return await new Promise(() => {});
+      }
+    } finally {
+      signal.removeEventListener("abort", bell.ring);
+      this.#watching.delete(dir);
+    }
+  }
+}
+
+/** False if the disk is too full even for an empty file. */
+function askToStop(dir: string): boolean {
+  try {
+    writeFileSync(stopPathOf(dir), "");
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** A command that nobody is watching can never be accounted for, so it must not go on. */
+async function stopUnsupervised(record: ProcessRecord, marker: string, wasAsked: boolean): Promise<Exit> {
+  const left = await stopTree(record.process, marker);
+  if (wasAsked && left === 0) return { stopped: "request" };
+  const rest = left === 0 ? "none of its processes is left" : `${left} of its processes could not be killed`;
+  return { error: `interrupted: the process that supervised the command was killed; ${rest}`, truncated: true };
+}

@@ -1,0 +1,59 @@
+import { fileURLToPath } from "node:url";
+import { invalid, readTextFile } from "@muster/protocol";
+import type { Command } from "commander";
+import { asInteger, asList, examples, givenDir, logLevelSetting, setting } from "../options.ts";
+import { stopSignal } from "../signals.ts";
+
+interface Flags {
+  readonly join?: string;
+  readonly joinFile?: string;
+  readonly id?: string;
+  readonly facts?: string;
+  readonly server?: string[];
+  readonly maxRuns: number;
+  readonly allow?: string[];
+  readonly allowEnv?: string[];
+  readonly logLevel: string;
+}
+
+export function addAgentCommand(program: Command): void {
+  program
+    .command("agent")
+    .description("run an agent; SIGTERM leaves its commands running for the next, and Ctrl-C stops them too")
+    .usage("--dir <dir> [options]")
+    .addOption(setting("--join <token>", "a join token, needed the first time only"))
+    .addOption(setting("--join-file <file>", "read the join token from this file").conflicts("join"))
+    .addOption(setting("--id <id>", "the id to join as (default: the host name)"))
+    .addOption(setting("--facts <file>", "a JSON or YAML file whose top-level keys replace collected facts"))
+    .addOption(
+      setting("--server <addresses>", "HOST:PORT, or several with commas, in place of the token's").argParser(asList),
+    )
+    .addOption(setting("--max-runs <n>", "how many runs may be under way at once").argParser(asInteger(1)).default(64))
+    .addOption(setting("--allow <globs>", "run only these functions, such as 'test.*,file.stat'").argParser(asList))
+    .addOption(setting("--allow-env <globs>", "with --allow: the only variables that a job may set").argParser(asList))
+    .addOption(logLevelSetting())
+    .addHelpText("after", examples('muster agent --dir /var/lib/muster-agent --join "$TOKEN"'))
+    .action(async (flags: Flags, command: Command) => {
+      const dir = givenDir(command);
+      if (dir === undefined) throw invalid("an agent needs a folder of its own: give --dir or MUSTER_DIR");
+      const signal = stopSignal();
+      const [{ runAgent }, { createLogger }] = await Promise.all([import("@muster/agent"), import("../log.ts")]);
+      const options = {
+        dir,
+        // A variable that is set but empty, as compose files and unit files leave them, says nothing.
+        joinToken: flags.join || (flags.joinFile && readTextFile(flags.joinFile)) || undefined,
+        id: flags.id || undefined,
+        factsFile: flags.facts || undefined,
+        servers: flags.server?.length ? flags.server : undefined,
+        maxRuns: flags.maxRuns,
+        allow: flags.allow,
+        allowEnv: flags.allowEnv,
+        supervisorPath: fileURLToPath(new URL("supervisor.js", import.meta.url)),
+        cancelRunsOnStop: () => signal.reason === "SIGINT",
+        log: createLogger(flags.logLevel),
+      };
+      await runAgent(options, signal).catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+      });
+    });
+}

@@ -1,0 +1,117 @@
+import type { JobHandle, Mesh, RunOptions } from "@muster/client";
+import { invalid } from "@muster/protocol";
+import { type Command, Option } from "commander";
+import { type DisplayOptions, warnOfUnknownIds, withDisplayOptions } from "../display/show-job.ts";
+import { plural, print, printJson, warn } from "../display/terminal.ts";
+import { parseJobArguments } from "../job-arguments.ts";
+import { asInteger, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { waitForJob } from "./wait-for-job.ts";
+
+interface Flags
+  extends DisplayOptions,
+    Pick<RunOptions, "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId"> {
+  readonly async?: boolean;
+  readonly dryRun?: boolean;
+  readonly timeout?: number;
+  readonly splay?: number;
+  readonly waitOnline?: number;
+}
+
+function jobCommand(program: Command, name: string): Command {
+  const asBatch = (text: string): number | string => (text.endsWith("%") ? text : asInteger(1)(text));
+  const command = program
+    .command(name)
+    .argument("<target>", "the members, such as 'web-*' or 'I@env:prod and not db*'")
+    .option("--timeout <duration>", "limit each run to this, such as 30s, and then end all its processes", asMs)
+    .option("--cwd <dir>", "start each run in this folder (default: the agent's home)")
+    .option("--env <key=value>", "add a variable to each run's environment; may be repeated", asPairs)
+    .option("--splay <duration>", "have each member wait a random time up to this", asMs)
+    .option("--wait-online <duration>", "keep the run this long for a member that is away", asMs)
+    .option("--batch <size>", "run on so many members at a time, such as 5 or 10%", asBatch)
+    .option("--max-failures <n>", "with --batch: stop once more than this many have failed (default: 0)", asInteger(0))
+    .option("--sensitive", "keep the arguments and output secret")
+    .option("--request-id <id>", "make a retry safe: the same id gives the same job")
+    .option("--dry-run", "list the members and check permission; run nothing")
+    .addOption(new Option("--async", "print the job's id and return").conflicts(["dryRun", "follow"]));
+  return withDisplayOptions(command);
+}
+
+export function addRunCommands(program: Command): void {
+  jobCommand(program, "run")
+    .description("call a function on the members that a target matches")
+    .argument("<function>", "such as test.ping; sys.doc explains them all")
+    .argument("[args...]", "positional arguments, and named ones as KEY=TEXT or KEY:=JSON")
+    .addHelpText(
+      "after",
+      examples("muster run '*' test.ping", "muster run 'web-*' file.write /etc/motd content=hello mode=0644"),
+    )
+    .action((target: string, name: string, words: string[], _flags, command: Command) => {
+      const dashes = process.argv.indexOf("--");
+      return submit(
+        command,
+        target,
+        name,
+        parseJobArguments(name, words, dashes === -1 ? 0 : process.argv.length - dashes - 1),
+      );
+    });
+
+  jobCommand(program, "sh")
+    .description("run a command through the shell")
+    .argument("<script>", "the whole command, in quotes")
+    .allowExcessArguments()
+    .addHelpText(
+      "after",
+      examples("muster sh '*' 'df -h / | tail -1'", "muster sh 'web-*' --batch 10% 'systemctl restart nginx'"),
+    )
+    .action((target: string, script: string, _flags, command: Command) => {
+      if (command.args.length > 2)
+        throw invalid("sh takes a target and one script: put each in quotes, as in muster sh '*' 'uname -sr'");
+      return submit(command, target, "cmd.run", { args: [script] });
+    });
+
+  jobCommand(program, "exec")
+    .description("run a program with no shell")
+    .usage("[options] <target> -- <program> [args...]")
+    .argument("<program...>", "the program and its arguments, which arrive exactly as they are")
+    .addHelpText("after", examples("muster exec '*' -- sha256sum /bin/sh"))
+    .action((target: string, args: string[], _flags, command: Command) =>
+      submit(command, target, "cmd.exec", { args }),
+    );
+
+  jobCommand(program, "push")
+    .description("copy a file to the members; a reader there sees the old file or the new one")
+    .argument("<local>", "a file on this machine")
+    .argument("<remote>", "its path on the members, or a folder to put it in if this ends in /")
+    .option("--mode <octal>", "set this mode (default: a replaced file's own, else the local file's)")
+    .addHelpText("after", examples("muster push 'web-*' nginx.conf /etc/nginx/"))
+    .action((target: string, local: string, remote: string, { mode }: { mode?: string }, command: Command) =>
+      submit(command, target, "file.write", {}, (mesh, options) =>
+        mesh.push(target, local, remote, { ...options, mode }),
+      ),
+    );
+}
+
+function submit(
+  command: Command,
+  target: string,
+  name: string,
+  call: Pick<RunOptions, "args" | "kwargs">,
+  publish = (mesh: Mesh, options: RunOptions): JobHandle => mesh.run(target, name, options),
+): Promise<void> {
+  const flags = command.opts<Flags>();
+  const { cwd, env, batch, maxFailures, sensitive, requestId } = flags;
+  if (requestId === "") throw invalid("the request id is empty");
+  const durations = { timeoutMs: flags.timeout, splayMs: flags.splay, waitOnlineMs: flags.waitOnline };
+  const options = { ...call, ...durations, cwd, env, batch, maxFailures, sensitive, requestId };
+
+  return withMesh(command, async (mesh) => {
+    if (!flags.dryRun) return waitForJob(publish(mesh, options), flags);
+    const { members, unknownIds } = await mesh.dryRun(target, name, options);
+    warnOfUnknownIds(unknownIds);
+    for (const { id, online } of members) {
+      if (flags.json) printJson({ agent: id, online });
+      else print(online ? id : `${id} (away)`);
+    }
+    if (!flags.json) warn(`a dry run: ${name} would run on ${plural(members.length, "member")}`);
+  });
+}

@@ -1,0 +1,131 @@
+import { join } from "node:path";
+import {
+  Channel,
+  formatAddress,
+  formatDuration,
+  invalid,
+  MusterError,
+  parseAddress,
+  readTextFile,
+  type ServiceName,
+  serviceNames,
+} from "@muster/protocol";
+import { Argument, type Command, type Option } from "commander";
+import { print } from "../display/terminal.ts";
+import { defaultPeers, defaultTimes, dialable, type Layout, layOut } from "../layout.ts";
+import { asMs, examples, logLevelSetting, meshDir, setting } from "../options.ts";
+import { stopSignal, untilAborted } from "../signals.ts";
+
+interface LayoutFlags {
+  readonly listen?: string;
+  readonly contextAddress: string;
+  readonly fileAddress: string;
+  readonly jobResultAddress: string;
+}
+
+interface ServeFlags extends LayoutFlags {
+  readonly redis?: string;
+  readonly redisPasswordFile?: string;
+  readonly grace: number;
+  readonly retention: number;
+  readonly sensitiveRetention: number;
+  readonly drain: number;
+  readonly debugSocket?: boolean;
+  readonly logLevel: string;
+}
+
+function withLayoutOptions(command: Command): Command {
+  command
+    .addArgument(new Argument("[service...]", "default: all four").choices(serviceNames))
+    .addOption(
+      setting(
+        "--listen <host:port>",
+        "where the publisher, or the only service, listens (default for the publisher: 0.0.0.0:7443)",
+      ),
+    );
+  for (const [name, address] of Object.entries(defaultPeers)) {
+    command.addOption(setting(`--${name}-address <host:port>`, `where the ${name} service is`).default(address));
+  }
+  return command;
+}
+
+function layoutOf(names: readonly ServiceName[], flags: LayoutFlags): Layout {
+  const peerAddress = (name: keyof typeof defaultPeers, text: string): string =>
+    formatAddress(parseAddress(text, parseAddress(defaultPeers[name]).port));
+  return layOut(names.length > 0 ? [...new Set(names)] : serviceNames, flags.listen, {
+    context: peerAddress("context", flags.contextAddress),
+    file: peerAddress("file", flags.fileAddress),
+    "job-result": peerAddress("job-result", flags.jobResultAddress),
+  });
+}
+
+function durationSetting(name: string, description: string, defaultMs: number): Option {
+  return setting(`--${name} <duration>`, description).argParser(asMs).default(defaultMs, formatDuration(defaultMs));
+}
+
+export function addServeCommands(program: Command): void {
+  withLayoutOptions(program.command("serve"))
+    .description("run services, until SIGTERM or Ctrl-C")
+    .addOption(setting("--redis <url>", "redis://, rediss:// or unix://; the publisher alone needs none"))
+    .addOption(setting("--redis-password-file <file>", "read Redis's password from this file"))
+    .addOption(
+      durationSetting("grace", "how long a member whose link dropped may take to return", defaultTimes.graceMs),
+    )
+    .addOption(durationSetting("retention", "how long a job is kept after it ends", defaultTimes.retentionMs))
+    .addOption(
+      durationSetting(
+        "sensitive-retention",
+        "the same for a sensitive job's arguments and output",
+        defaultTimes.sensitiveRetentionMs,
+      ),
+    )
+    .addOption(durationSetting("drain", "how long calls in flight may take at shutdown", defaultTimes.drainMs))
+    .addOption(setting("--debug-socket", "also listen, with no token needed, on DIR/SERVICE/debug/grpc.sock"))
+    .addOption(logLevelSetting())
+    .addHelpText(
+      "after",
+      examples(
+        "muster serve --redis redis://127.0.0.1",
+        "muster serve context --redis redis://127.0.0.1 --listen 0.0.0.0:7444",
+      ),
+    )
+    .action(serve);
+
+  withLayoutOptions(program.command("health"))
+    .description("ask a service on this machine whether it is serving; it takes serve's addresses")
+    .addHelpText("after", examples("muster health", "muster health context"))
+    .action(async (names: ServiceName[], flags: LayoutFlags, command: Command) => {
+      const { isServing } = await import("@muster/runtime");
+      for (const [service, address] of layoutOf(names.length > 0 ? names : ["publisher"], flags).listen) {
+        const ca = readTextFile(join(meshDir(command), service, "ca.pem"));
+        const channel = new Channel({ address: formatAddress(dialable(address)), service, ca });
+        const serving = await isServing(channel).finally(() => channel.close());
+        if (!serving) throw new MusterError("UNAVAILABLE", `the ${service} service is not serving: its log says why`);
+        print(`${service}: serving`);
+      }
+    });
+}
+
+async function serve(names: ServiceName[], flags: ServeFlags, command: Command): Promise<void> {
+  const layout = layoutOf(names, flags);
+  if (flags.redis === undefined && [...layout.listen.keys()].some((name) => name !== "publisher")) {
+    throw invalid("say where Redis is, with --redis redis://HOST:PORT or MUSTER_REDIS");
+  }
+  if (flags.retention <= 0) throw invalid("the retention time must be above 0");
+  const [{ startServices }, { createLogger }] = await Promise.all([import("../services.ts"), import("../log.ts")]);
+  const log = createLogger(flags.logLevel);
+  const stop = await startServices(layout, {
+    dir: meshDir(command),
+    redisUrl: flags.redis ?? "",
+    redisPassword: flags.redisPasswordFile && readTextFile(flags.redisPasswordFile).trim(),
+    graceMs: flags.grace,
+    retentionMs: flags.retention,
+    sensitiveRetentionMs: flags.sensitiveRetention,
+    drainMs: flags.drain,
+    debugSocket: flags.debugSocket ?? false,
+    log,
+  });
+  await untilAborted(stopSignal());
+  log.info("stopping");
+  await stop();
+}

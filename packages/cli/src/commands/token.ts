@@ -1,0 +1,80 @@
+import type { Role, Token } from "@muster/client";
+import { type Command, Option } from "commander";
+import { print, printJson, printTable } from "../display/terminal.ts";
+import { asInteger, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { formatLabels } from "./members.ts";
+
+interface JoinFlags {
+  readonly name?: string;
+  readonly label?: Record<string, string>;
+  readonly id?: string;
+  readonly ttl?: number;
+  readonly uses?: number;
+}
+
+const joinExample = "muster token create join --label role=web --id 'web-*' --uses 10";
+const apiExample = "muster token create api --name deploy --role operator";
+
+export function addTokenCommands(program: Command): void {
+  const token = program
+    .command("token")
+    .description("create, list and revoke tokens")
+    .addHelpText("after", examples(joinExample, "muster token list"));
+  const create = token
+    .command("create")
+    .description("make a token and print it; it cannot be read again")
+    .addHelpText("after", examples(joinExample, apiExample));
+
+  create
+    .command("join")
+    .description("make a token with which machines join")
+    .option("--label <key=value>", "give each machine this label; may be repeated", asPairs)
+    .option("--id <glob>", "let in only ids that match this")
+    .option("--ttl <duration>", "how long the token works (default: 1h)", asMs)
+    .option("--uses <n>", "how many machines may join with it (default: any number)", asInteger(1))
+    .option("--name <name>", "what listings call it (default: join- and a random suffix)")
+    .addHelpText("after", examples(joinExample))
+    .action(({ name, label, id, ttl, uses }: JoinFlags, command: Command) =>
+      withMesh(command, async (mesh) =>
+        print(await mesh.tokens.createJoin({ name, labels: label, idPattern: id, ttlMs: ttl, uses })),
+      ),
+    );
+
+  create
+    .command("api")
+    .description("make a token for a person or a program")
+    .requiredOption("--name <name>", "what listings and jobs call it")
+    .addOption(
+      new Option("--role <role>", "what it may do").choices(["admin", "operator", "viewer"]).makeOptionMandatory(),
+    )
+    .option("--ttl <duration>", "how long the token works (default: until it is revoked)", asMs)
+    .addHelpText("after", examples(apiExample))
+    .action(({ name, role, ttl }: { name: string; role: Role; ttl?: number }, command: Command) =>
+      withMesh(command, async (mesh) => print(await mesh.tokens.createApi({ name, role, ttlMs: ttl }))),
+    );
+
+  token
+    .command("list")
+    .description("list the tokens that still work")
+    .option("--json", "print one line of JSON for each token")
+    .addHelpText("after", examples("muster token list"))
+    .action(({ json }: { json?: boolean }, command: Command) =>
+      withMesh(command, async (mesh) => {
+        const tokens = await mesh.tokens.list();
+        if (json) tokens.forEach(printJson);
+        else printTable(["NAME", "KIND", "EXPIRES", "GIVES"], tokens.map(rowOf));
+      }),
+    );
+
+  token
+    .command("revoke")
+    .description("make a token stop working; machines that joined with it stay")
+    .argument("<name>")
+    .addHelpText("after", examples("muster token revoke deploy"))
+    .action((name: string, _flags, command: Command) => withMesh(command, (mesh) => mesh.tokens.revoke(name)));
+}
+
+function rowOf({ name, kind, role, expiresAt, labels = {}, idPattern, usesLeft }: Token): string[] {
+  const gives = [role, idPattern && `ids like ${idPattern}`, usesLeft && `${usesLeft} more`, formatLabels(labels)];
+  return [name, kind, expiresAt?.replace(/\.\d+Z$/, "Z") ?? "never", gives.filter(Boolean).join(", ")];
+}

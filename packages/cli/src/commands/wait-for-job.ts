@@ -1,0 +1,39 @@
+import type { Job, JobHandle } from "@muster/client";
+import { messageOf } from "@muster/protocol";
+import { type DisplayOptions, showJob, warnOfUnknownIds } from "../display/show-job.ts";
+import { print, warn } from "../display/terminal.ts";
+import { exitCodes } from "../exit-codes.ts";
+
+/** Under npm or sudo, one Ctrl-C arrives twice. */
+const echoMs = 500;
+
+export function exitCodeOf({ state }: Job): number {
+  return state === "succeeded" ? exitCodes.success : exitCodes.runsFailed;
+}
+
+/** Sees a job that this command published to its end. Ctrl-C cancels it, and a second Ctrl-C stops waiting for that. */
+export async function waitForJob(
+  handle: JobHandle,
+  options: DisplayOptions & { readonly async?: boolean },
+): Promise<void> {
+  let cancelling: { readonly since: number; readonly stored: Promise<unknown> } | undefined;
+  const onInterrupt = (): void => {
+    if (cancelling === undefined) {
+      warn("cancelling the job; press Ctrl-C again to leave without waiting");
+      const stored = handle.cancel().catch((error: unknown) => warn(`cannot cancel the job: ${messageOf(error)}`));
+      cancelling = { since: performance.now(), stored };
+    } else if (performance.now() - cancelling.since > echoMs) {
+      process.exit(exitCodes.interrupted);
+    }
+  };
+
+  process.on("SIGINT", onInterrupt);
+  try {
+    warnOfUnknownIds(await handle.unknownIds);
+    if (options.async) print(await handle.id);
+    else process.exitCode = exitCodeOf(await showJob(handle, options));
+    await cancelling?.stored;
+  } finally {
+    process.off("SIGINT", onInterrupt);
+  }
+}

@@ -1,0 +1,69 @@
+import { styleText } from "node:util";
+import { hasCode, reasonOf } from "@muster/protocol";
+import { exitCodes } from "../exit-codes.ts";
+import { plainJson, plainLine, plainText } from "./plain-text.ts";
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Whether a stream may be given colours and cursor movements. */
+export function isRich(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+}
+
+export function paint(style: Style, text: string): string {
+  return isRich(process.stdout) ? styleText(style, text, { validateStream: false }) : text;
+}
+
+let statusShown = false;
+
+/** Shows a line at the foot of the terminal, until the next is shown or anything is printed. */
+export function showStatus(line: string): void {
+  if (!isRich(process.stderr) || (line === "" && !statusShown)) return;
+  process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
+  statusShown = line !== "";
+}
+
+function onOutputError(error: unknown): void {
+  // Whoever was reading, such as `head`, has all that it wants. A job goes on without its client.
+  if (hasCode(error, "EPIPE")) process.exit(exitCodes.outputClosed);
+  warn(`cannot write the output: ${reasonOf(error)}`);
+  process.exit(exitCodes.refused);
+}
+process.stdout.on("error", onOutputError);
+process.stderr.on("error", () => {});
+
+export function print(line: string): void {
+  showStatus("");
+  process.stdout.write(`${line}\n`);
+}
+
+/** Waits until a slow reader has caught up, so that what it has not read does not pile up here. */
+export async function printed(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await new Promise((resolve) => process.stdout.once("drain", resolve));
+}
+
+export function printJson(value: unknown): void {
+  print(plainJson(value));
+}
+
+/** Says something on standard error. */
+export function warn(message: string): void {
+  showStatus("");
+  process.stderr.write(`muster: ${plainText(message)}\n`);
+}
+
+export function printTable(headings: readonly string[], rows: readonly (readonly string[])[]): void {
+  const cells = [headings, ...rows].map((row) => row.map(plainLine));
+  const widths = headings.map((_, i) => cells.reduce((width, row) => Math.max(width, row[i]?.length ?? 0), 0));
+  const lines = cells.map((row) =>
+    row
+      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+  print([paint("bold", lines[0] ?? ""), ...lines.slice(1)].join("\n"));
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,42 @@
+import { type Address, defaultPort, parseAddress, type ServiceName, serviceNames } from "@muster/protocol";
+import type { ServiceConfig } from "@muster/runtime";
+
+export interface Layout {
+  /** The services that this process runs, and where each listens. Port 0 takes any that is free. */
+  readonly listen: ReadonlyMap<ServiceName, Address>;
+  /** Where the others are. */
+  readonly peers: ServiceConfig["peers"];
+}
+
+/** With these, the four services find each other as four processes on one machine. */
+export const defaultPeers = {
+  context: "127.0.0.1:7444",
+  file: "127.0.0.1:7445",
+  "job-result": "127.0.0.1:7446",
+} as const;
+
+export const defaultTimes = {
+  graceMs: 10_000,
+  retentionMs: 7 * 86_400_000,
+  sensitiveRetentionMs: 5 * 60_000,
+  // Docker sends KILL 10 s after TERM.
+  drainMs: 8000,
+} as const;
+
+/** `listen` is the publisher's address, or that of the only service. Any other listens where its peers look for it. */
+export function layOut(names: readonly ServiceName[], listen: string | undefined, peers: Layout["peers"]): Layout {
+  const alone = serviceNames.every((name) => names.includes(name));
+  const addressOf = (name: ServiceName): Address => {
+    if (name === "publisher") return parseAddress(listen ?? `0.0.0.0:${defaultPort}`);
+    const usual = parseAddress(peers[name], parseAddress(defaultPeers[name]).port);
+    if (names.length === 1 && listen !== undefined) return parseAddress(listen, usual.port);
+    // No other process needs to find it, so two meshes can share a machine.
+    return alone && peers[name] === defaultPeers[name] ? { ...usual, port: 0 } : usual;
+  };
+  return { listen: new Map(names.map((name) => [name, addressOf(name)])), peers };
+}
+
+/** An address at which this machine reaches one of its own listeners. */
+export function dialable({ host, port }: Address): Address {
+  return { host: { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host, port };
+}

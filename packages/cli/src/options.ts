@@ -1,0 +1,73 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { connect, type Mesh } from "@muster/client";
+import { messageOf, parseDuration } from "@muster/protocol";
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+export function examples(...commands: string[]): string {
+  return `\nExample${commands.length > 1 ? "s" : ""}:\n${commands.map((command) => `  ${command}`).join("\n")}`;
+}
+
+/** An option that a variable can set too: `--max-runs` is `MUSTER_MAX_RUNS`. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`MUSTER_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}
+
+/** The folder that the user named, if any. */
+export function givenDir(command: Command): string | undefined {
+  const dir: string | undefined = command.optsWithGlobals().dir || process.env.MUSTER_DIR;
+  return dir ? resolve(dir) : undefined;
+}
+
+export function meshDir(command: Command): string {
+  return givenDir(command) ?? join(homedir(), ".muster");
+}
+
+export async function withMesh(command: Command, work: (mesh: Mesh) => Promise<unknown>): Promise<void> {
+  const mesh = await connect({ dir: givenDir(command) });
+  try {
+    await work(mesh);
+  } finally {
+    await mesh.close();
+  }
+}
+
+export function asMs(text: string): number {
+  try {
+    return parseDuration(text);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+export function asInteger(min: number, max = 2 ** 31 - 1): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+/** For an option that may be repeated, each time with one KEY=VALUE. */
+export function asPairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("It must be KEY=VALUE.");
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+/** For an option that may be repeated, or given a list with commas. */
+export function asList(text: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...text
+      .split(",")
+      .map((item) => item.trim())
+      .filter(Boolean),
+  ];
+}
+
+export function logLevelSetting(): Option {
+  return setting("--log-level <level>", "what to log, as JSON on standard error")
+    .choices(["debug", "info", "warn", "error"])
+    .default("info");
+}

@@ -1,0 +1,35 @@
+import { startContext } from "@muster/context";
+import { startFile } from "@muster/file";
+import { startJobResult } from "@muster/job-result";
+import { formatAddress, serviceNames } from "@muster/protocol";
+import { startPublisher } from "@muster/publisher";
+import type { RunningService, ServiceConfig } from "@muster/runtime";
+import { dialable, type Layout } from "./layout.ts";
+
+const starters = { context: startContext, file: startFile, "job-result": startJobResult, publisher: startPublisher };
+
+/** Starts services in this process. They talk over gRPC just as they do between processes. Returns what stops them. */
+export async function startServices(
+  layout: Layout,
+  config: Omit<ServiceConfig, "listen" | "peers">,
+): Promise<() => Promise<void>> {
+  const running: RunningService[] = [];
+  // The publisher goes first, while those that its last calls need are still there.
+  const stop = async (): Promise<void> => {
+    for (const service of running.toReversed()) await service.close();
+  };
+  let { peers } = layout;
+  try {
+    for (const name of serviceNames) {
+      const listen = layout.listen.get(name);
+      if (listen === undefined) continue;
+      const service = await starters[name]({ ...config, listen, peers });
+      running.push(service);
+      peers = { ...peers, [name]: formatAddress(dialable(service.address)) };
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return stop;
+}

@@ -1,0 +1,67 @@
+import { setMaxListeners } from "node:events";
+import { Backoff, type CallOptions, Channel, hasCode, MusterError, type Stub } from "@muster/protocol";
+import type { ConnectOptions, Settings } from "./settings.ts";
+
+/** The channel to the mesh, and the rules for trying again on it. */
+export class Connection {
+  readonly context: Stub<"ContextService">;
+  readonly file: Stub<"FileService">;
+  readonly jobs: Stub<"JobResultService">;
+  readonly publisher: Stub<"PublisherService">;
+  readonly retryMs: number;
+  readonly resumeMs: number;
+  readonly #channel: Channel;
+  readonly #closed = new AbortController();
+  readonly #unfinished = new Set<Promise<unknown>>();
+
+  constructor({ server, token, ca }: Settings, { retryMs = 2000, resumeMs = 600_000 }: ConnectOptions) {
+    this.#channel = new Channel({ address: server, service: "publisher", ca, token });
+    this.context = this.#channel.stub("ContextService");
+    this.file = this.#channel.stub("FileService");
+    this.jobs = this.#channel.stub("JobResultService");
+    this.publisher = this.#channel.stub("PublisherService");
+    this.retryMs = retryMs;
+    this.resumeMs = resumeMs;
+    // Every call in flight listens to it, and there may be thousands.
+    setMaxListeners(0, this.#closed.signal);
+  }
+
+  /** For a call that ends when the connection is closed. */
+  get options(): CallOptions & { readonly signal: AbortSignal } {
+    return { signal: this.#closed.signal };
+  }
+
+  /** Makes a call that is safe to repeat, and repeats it for a while if the mesh is unavailable. */
+  async repeat<Response>(call: (options: CallOptions) => Promise<Response>, forMs = this.retryMs): Promise<Response> {
+    const deadline = performance.now() + forMs;
+    for (const backoff = new Backoff(100, 500); ; await backoff.wait(this.#closed.signal)) {
+      try {
+        return await call(this.options);
+      } catch (error) {
+        if (!hasCode(error, "UNAVAILABLE") || performance.now() >= deadline) throw error;
+      }
+    }
+  }
+
+  async allPages<Page extends { nextPageToken: string }>(
+    call: (pageToken: string, options: CallOptions) => Promise<Page>,
+  ): Promise<Page[]> {
+    const pages: Page[] = [];
+    do pages.push(await this.repeat((options) => call(pages.at(-1)?.nextPageToken ?? "", options)));
+    while (pages.at(-1)?.nextPageToken);
+    return pages;
+  }
+
+  /** Has `close` wait for this work. Its failure is for whoever awaits it, and is never an unhandled rejection. */
+  finishBeforeClose<Result>(work: Promise<Result>): Promise<Result> {
+    this.#unfinished.add(work);
+    work.catch(() => {}).then(() => this.#unfinished.delete(work));
+    return work;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#unfinished);
+    this.#closed.abort(new MusterError("CANCELLED", "the connection to the mesh was closed"));
+    this.#channel.close();
+  }
+}

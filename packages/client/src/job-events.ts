@@ -1,0 +1,116 @@
+import { isUtf8 } from "node:buffer";
+import {
+  type JobEvent as EventMessage,
+  fromRunStatus,
+  fromValue,
+  type Json,
+  type ResultStatus,
+  type RunOutput,
+  type RunResult,
+  toMs,
+} from "@muster/protocol";
+import { compact, toIsoTime } from "./fields.ts";
+import type { Job } from "./jobs.ts";
+
+/** How one member's run ended. Fields that do not apply are absent. */
+export interface Result {
+  readonly job: string;
+  readonly agent: string;
+  /** `lost` is the only status that a second result for the same member can replace. */
+  readonly status: ResultStatus;
+  /** 128 + N stands for signal N. */
+  readonly exitCode?: number;
+  /** Exactly what was written. If that is not UTF-8, `stdoutBase64` has it instead. */
+  readonly stdout?: string;
+  readonly stdoutBase64?: string;
+  readonly stderr?: string;
+  readonly stderrBase64?: string;
+  readonly value?: Json;
+  readonly error?: string;
+  /** RFC 3339, by the member's clock. */
+  readonly startedAt?: string;
+  readonly durationMs?: number;
+  /** Some output is missing, because it passed a limit or could not be kept. */
+  readonly truncated?: true;
+}
+
+type Stream = "stdout" | "stderr";
+
+export type JobEvent =
+  /** The job as it stands: first, last, and after each interruption. */
+  | { readonly type: "job"; readonly job: Job }
+  | { readonly type: "started"; readonly agent: string }
+  | { readonly type: "output"; readonly agent: string; readonly stream: Stream; readonly data: Buffer }
+  | { readonly type: "result"; readonly result: Result }
+  /** The mesh has gone away. The watcher waits for it, and goes on where it was. */
+  | { readonly type: "interrupted"; readonly reason: string };
+
+interface OpenRun {
+  started: boolean;
+  lost: boolean;
+  readonly stdout: { chunks: Buffer[]; length: number };
+  readonly stderr: { chunks: Buffer[]; length: number };
+}
+
+/**
+ * Joins a run's output to its result. It also drops repeats, which a cursor alone cannot rule out:
+ * a Redis that lost its last writes stores them again as new events.
+ */
+export class Assembler {
+  readonly #runs = new Map<string, OpenRun | "over">();
+
+  take({ agent, started, output, result }: EventMessage, job: Job): JobEvent | undefined {
+    const run = this.#runs.get(agent) ?? {
+      started: false,
+      lost: false,
+      stdout: { chunks: [], length: 0 },
+      stderr: { chunks: [], length: 0 },
+    };
+    if (run === "over") return undefined;
+    this.#runs.set(agent, run);
+
+    if (started && !run.started) {
+      run.started = true;
+      return { type: "started", agent };
+    }
+    if (output) {
+      const { stream, bytes } = contentOf(output);
+      const data = bytes.subarray(Math.max(0, run[stream].length - output.offset));
+      run[stream].chunks.push(data);
+      run[stream].length += data.length;
+      return data.length > 0 ? { type: "output", agent, stream, data } : undefined;
+    }
+    if (!result || (run.lost && result.status === "RUN_STATUS_LOST")) return undefined;
+    run.lost = result.status === "RUN_STATUS_LOST";
+    if (!run.lost) this.#runs.set(agent, "over");
+    return { type: "result", result: toResult(job, agent, run, result) };
+  }
+}
+
+function contentOf({ stdout, stderr, stdoutBytes, stderrBytes }: RunOutput): { stream: Stream; bytes: Buffer } {
+  const stream = (stdout ?? stdoutBytes) === undefined ? "stderr" : "stdout";
+  return { stream, bytes: stdoutBytes ?? stderrBytes ?? Buffer.from(stdout ?? stderr ?? "") };
+}
+
+function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Result {
+  const { exitCode, value, valueJson, duration } = result;
+  const output = (stream: Stream): object => {
+    const bytes = Buffer.concat(run[stream].chunks);
+    // A process that wrote nothing has empty output. A function that is no process has none.
+    if (bytes.length === 0 && (exitCode === undefined || job.withheld)) return {};
+    return isUtf8(bytes) ? { [stream]: bytes.toString() } : { [`${stream}Base64`]: bytes.toString("base64") };
+  };
+  return compact({
+    job: job.id,
+    agent,
+    status: fromRunStatus(result.status) as ResultStatus,
+    exitCode,
+    ...output("stdout"),
+    ...output("stderr"),
+    value: value ? fromValue(value) : valueJson && JSON.parse(valueJson),
+    error: result.error || undefined,
+    startedAt: toIsoTime(result.startedAt),
+    durationMs: duration ? Math.round(toMs(duration)) : undefined,
+    truncated: result.truncated || undefined,
+  });
+}

@@ -1,0 +1,102 @@
+import { Backoff, hasCode, MusterError, messageOf } from "@muster/protocol";
+import type { Connection } from "./connection.ts";
+import { Assembler, type JobEvent, type Result } from "./job-events.ts";
+import { type Job, toJob } from "./jobs.ts";
+import type { Published } from "./publish.ts";
+
+interface Watching {
+  /** Stop after what is stored now. */
+  readonly snapshot?: boolean | undefined;
+  /** The job is known to exist, so a mesh that is away from the start is worth waiting for. */
+  readonly known?: boolean;
+}
+
+/**
+ * A job in the mesh. Iterate it for the results, as they arrive; each loop starts from the job's
+ * beginning and ends when every member has one. Leaving a loop does not cancel the job.
+ */
+export class JobHandle implements AsyncIterable<Result> {
+  readonly #connection: Connection;
+  readonly #published: Promise<Published>;
+  readonly #watching: Watching;
+
+  constructor(connection: Connection, published: Promise<Published>, watching: Watching = { known: true }) {
+    this.#connection = connection;
+    this.#published = connection.finishBeforeClose(published);
+    this.#watching = watching;
+  }
+
+  /** The job's id, once the mesh has stored it. Rejects if the job was refused. */
+  get id(): Promise<string> {
+    return this.#published.then(({ jobId }) => jobId);
+  }
+
+  /** The ids in the target's `L@` lists that belong to no member. */
+  get unknownIds(): Promise<readonly string[]> {
+    return this.#published.then(({ unknownIds = [] }) => unknownIds);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Result> {
+    for await (const event of this.events()) if (event.type === "result") yield event.result;
+  }
+
+  /** Every member's latest result, once the job has ended. */
+  async results(): Promise<Result[]> {
+    const latest = new Map<string, Result>();
+    for await (const result of this) latest.set(result.agent, result);
+    return [...latest.values()];
+  }
+
+  /** All that happens, output included, with no gap and no repeat even if the mesh restarts. */
+  async *events(): AsyncGenerator<JobEvent> {
+    const connection = this.#connection;
+    const jobId = await this.id;
+    const { snapshot, known } = this.#watching;
+    const assembler = new Assembler();
+    const backoff = new Backoff(100, 1000);
+    let job: Job | undefined;
+    let awaySince: number | undefined;
+
+    for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
+      try {
+        for await (const response of connection.jobs.WatchJob({ jobId, cursor, snapshot }, connection.options)) {
+          // The first message has the job, and comes before its events. So does the last, and it comes after them.
+          const isFirst = job === undefined || awaySince !== undefined;
+          job = response.job ? toJob(response.job) : (job ?? toJob(null));
+          awaySince = undefined;
+          backoff.reset();
+          if (isFirst) yield { type: "job", job };
+          for (const message of response.events) {
+            const event = assembler.take(message, job);
+            cursor = message.cursor;
+            if (event) yield event;
+          }
+        }
+        yield { type: "job", job: job ?? toJob(null) };
+        return;
+      } catch (cause) {
+        const patient = known || job !== undefined;
+        if (hasCode(cause, "NOT_FOUND") && patient && awaySince !== undefined) {
+          throw new MusterError("DATA_LOSS", `the mesh came back without the job ${jobId}, which may have run`, {
+            cause,
+          });
+        }
+        if (!hasCode(cause, "UNAVAILABLE")) throw cause;
+        if (patient && awaySince === undefined) yield { type: "interrupted", reason: messageOf(cause) };
+        awaySince ??= performance.now();
+        if (performance.now() - awaySince < (patient ? connection.resumeMs : connection.retryMs)) continue;
+        throw patient
+          ? new MusterError("UNAVAILABLE", `${messageOf(cause)}; the job ${jobId} goes on`, { cause })
+          : cause;
+      }
+    }
+  }
+
+  /** Skips the runs that have not started and stops the others. It returns at once: the results say what stopped. */
+  async cancel(): Promise<Job> {
+    const jobId = await this.id;
+    const { jobs, resumeMs, retryMs } = this.#connection;
+    const patienceMs = this.#watching.known ? resumeMs : retryMs;
+    return toJob((await this.#connection.repeat((options) => jobs.CancelJob({ jobId }, options), patienceMs)).job);
+  }
+}

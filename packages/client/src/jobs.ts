@@ -1,0 +1,83 @@
+import { type Job as JobMessage, type JobState, MusterError, type StatusWord } from "@muster/protocol";
+import { compact, toIsoTime } from "./fields.ts";
+
+/** A job's runs by status. The others add up to `total`. */
+export interface JobCounts {
+  readonly total: number;
+  /** Not known to have started. */
+  readonly waiting: number;
+  readonly running: number;
+  readonly succeeded: number;
+  readonly failed: number;
+  readonly timed_out: number;
+  readonly cancelled: number;
+  readonly unreachable: number;
+  readonly skipped: number;
+  readonly lost: number;
+}
+
+export interface Job {
+  readonly id: string;
+  /** `succeeded` only if every run did. */
+  readonly state: "running" | "succeeded" | "failed";
+  readonly target: string;
+  readonly function: string;
+  /** The beginning of its arguments. Empty for a sensitive job. */
+  readonly preview: string;
+  /** The name of the token that published it. */
+  readonly publisher: string;
+  readonly counts: JobCounts;
+  /** RFC 3339. */
+  readonly createdAt: string;
+  readonly finishedAt?: string;
+  readonly sensitive: boolean;
+  /** Whether its arguments and output are kept from this caller, or have been erased. */
+  readonly withheld: boolean;
+  /** Why it released no more runs, if it was stopped. */
+  readonly stopped?: "cancelled" | "too_many_failures";
+  readonly retryOf?: string;
+}
+
+export interface JobFilter {
+  readonly state?: Job["state"] | undefined;
+  readonly function?: string | undefined;
+  /** The name of a token. */
+  readonly publisher?: string | undefined;
+}
+
+/** Where one member's run stands: `queued`, `held`, `sent`, `running`, or its result. */
+export interface RunState {
+  readonly agent: string;
+  readonly status: StatusWord;
+}
+
+export function toJobState(state: Job["state"] | undefined): JobState {
+  return `JOB_STATE_${(state ?? "unspecified").toUpperCase()}` as JobState;
+}
+
+export function toJob(message: JobMessage | null): Job {
+  if (!message?.counts) throw new MusterError("INTERNAL", "the mesh answered without the job");
+  const { id, target, preview, publisher, withheld, stopReason } = message;
+  const { timedOut, ...counts } = message.counts;
+  return compact({
+    id,
+    state: message.state.replace("JOB_STATE_", "").toLowerCase() as Job["state"],
+    target,
+    function: message.function,
+    preview,
+    publisher,
+    counts: { ...counts, timed_out: timedOut },
+    createdAt: toIsoTime(message.createdAt) ?? "",
+    finishedAt: toIsoTime(message.finishedAt),
+    sensitive: message.policy?.sensitive ?? false,
+    withheld,
+    stopped: (
+      {
+        STOP_REASON_CANCELLED: "cancelled",
+        STOP_REASON_TOO_MANY_FAILURES: "too_many_failures",
+        STOP_REASON_UNSPECIFIED: undefined,
+      } as const
+    )[stopReason],
+    retryOf: message.retryOf || undefined,
+  });
+}

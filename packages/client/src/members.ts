@@ -1,0 +1,29 @@
+import { fromStruct, type JsonObject, type Member as MemberMessage } from "@muster/protocol";
+import { compact, toIsoTime } from "./fields.ts";
+
+export interface Member {
+  readonly id: string;
+  readonly online: boolean;
+  /** Set by administrators, and so trusted. */
+  readonly labels: Readonly<Record<string, string>>;
+  /** What the member says about itself, and so not trusted. */
+  readonly facts: JsonObject;
+  /** Never reused, unlike the id. */
+  readonly uid: string;
+  /** When it last came online or went away, in RFC 3339. */
+  readonly since?: string;
+  /** Set while a second process with this member's certificate keeps trying to connect: where from. */
+  readonly cloneAddress?: string;
+}
+
+export function toMember({ id, online, labels, facts, uid, presenceChangedAt, cloneAddress }: MemberMessage): Member {
+  return compact({
+    id,
+    online,
+    labels: Object.fromEntries(Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1))),
+    facts: fromStruct(facts),
+    uid,
+    since: toIsoTime(presenceChangedAt),
+    cloneAddress: cloneAddress || undefined,
+  });
+}

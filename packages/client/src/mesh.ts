@@ -1,0 +1,157 @@
+import { checkTargetLength, fromRunStatus, invalid } from "@muster/protocol";
+import { Connection } from "./connection.ts";
+import { type PushOptions, preparePush, prepareScript, uploadFile } from "./files.ts";
+import { Groups } from "./groups.ts";
+import { JobHandle } from "./job-handle.ts";
+import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
+import { type Member, toMember } from "./members.ts";
+import { type Published, publishOnce, type RunOptions, toRequest } from "./publish.ts";
+import { type ConnectOptions, findSettings } from "./settings.ts";
+import { Tokens } from "./tokens.ts";
+
+/** Finds a mesh's address and credentials as the `muster` command does. The connection opens with the first call. */
+export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
+  return new Mesh(new Connection(findSettings(options, process.env), options));
+}
+
+/** What an answer about a target also says. */
+interface Selected {
+  /** The ids in its `L@` lists that belong to no member. */
+  readonly unknownIds: readonly string[];
+}
+
+/** A connection to a mesh. Every failure is a `MusterError`. */
+export class Mesh {
+  readonly tokens: Tokens;
+  readonly groups: Groups;
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.tokens = new Tokens(connection);
+    this.groups = new Groups(connection);
+  }
+
+  /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */
+  run(target: string, name: string, options: RunOptions = {}): JobHandle {
+    const needsUpload = name === "cmd.script" && options.kwargs?.sha256 === undefined;
+    return this.#publish(target, name, needsUpload ? prepareScript(this.#connection, options) : options);
+  }
+
+  /** Copies a file to the members. A `remote` that ends in `/` is the folder to put it in. */
+  push(target: string, local: string, remote: string, options: PushOptions = {}): JobHandle {
+    return this.#publish(target, "file.write", preparePush(this.#connection, local, remote, options));
+  }
+
+  /** Checks a job and the right to publish it, and lists its members. Nothing runs. */
+  async dryRun(
+    target: string,
+    name: string,
+    options: RunOptions = {},
+  ): Promise<Selected & { readonly members: Pick<Member, "id" | "online">[] }> {
+    const request = { ...toRequest(target, name, options), dryRun: true };
+    const { members, unknownIds } = await this.#connection.repeat((call) =>
+      this.#connection.publisher.Publish(request, call),
+    );
+    return { members, unknownIds };
+  }
+
+  /** Stores a file's content in the mesh, unless it is there, and returns its SHA-256 for `RunOptions.files`. */
+  upload(path: string): Promise<string> {
+    return uploadFile(this.#connection, path);
+  }
+
+  /** A job that was published before, by anyone. With `snapshot`, a loop over it ends after what is stored now. */
+  watch(jobId: string, { snapshot }: { readonly snapshot?: boolean } = {}): JobHandle {
+    return new JobHandle(this.#connection, Promise.resolve({ jobId }), { snapshot });
+  }
+
+  /** Publishes a finished job again for the members on which it did not succeed. The `lost` may have run, and are left out. */
+  retry(jobId: string, options: { readonly includeLost?: boolean; readonly requestId?: string } = {}): JobHandle {
+    const connection = this.#connection;
+    const published = publishOnce(connection, options.requestId, (requestId, call) =>
+      connection.publisher.RetryJob({ jobId, includeLost: options.includeLost, requestId }, call),
+    );
+    return new JobHandle(connection, published);
+  }
+
+  async job(jobId: string): Promise<Job> {
+    return toJob((await this.#connection.repeat((call) => this.#connection.jobs.GetJob({ jobId }, call))).job);
+  }
+
+  /** One page of jobs, newest first. `next`, if there may be more, is the `page` to ask for after it. */
+  async jobs({
+    limit = 50,
+    page = "",
+    state,
+    ...filter
+  }: JobFilter & { readonly limit?: number; readonly page?: string } = {}): Promise<{ jobs: Job[]; next?: string }> {
+    if (!Number.isInteger(limit) || limit < 1) throw invalid("the limit must be a whole number, at least 1");
+    const jobs: Job[] = [];
+    let pageToken = page;
+    do {
+      const request = { ...filter, state: toJobState(state), pageToken, pageSize: Math.min(limit - jobs.length, 1000) };
+      const response = await this.#connection.repeat((call) => this.#connection.jobs.ListJobs(request, call));
+      jobs.push(...response.jobs.map(toJob));
+      pageToken = response.nextPageToken;
+    } while (pageToken !== "" && jobs.length < limit);
+    return pageToken === "" ? { jobs } : { jobs, next: pageToken };
+  }
+
+  /** Where each run of a job stands now, in no order. */
+  async runs(jobId: string): Promise<RunState[]> {
+    const pages = await this.#connection.allPages((pageToken, call) =>
+      this.#connection.jobs.ListRuns({ jobId, pageToken }, call),
+    );
+    const runs = new Map(
+      pages.flatMap((page) => page.runs.map(({ agent, status }) => [agent, fromRunStatus(status)] as const)),
+    );
+    return [...runs].map(([agent, status]) => ({ agent, status }));
+  }
+
+  /** The members that a target matches, by id. */
+  async members(target = "*"): Promise<Selected & { readonly members: Member[] }> {
+    // On the wire an empty target means everyone. Here it is more likely a variable that was not set.
+    if (target === "") throw invalid("the target is empty");
+    checkTargetLength(target);
+    const pages = await this.#connection.allPages((pageToken, call) =>
+      this.#connection.context.ListMembers({ target, pageToken }, call),
+    );
+    return { members: pages.flatMap(({ members }) => members.map(toMember)), unknownIds: pages[0]?.unknownIds ?? [] };
+  }
+
+  /** Sets labels, and removes those given as `null`, on every member that the target matches. */
+  async label(
+    target: string,
+    labels: Readonly<Record<string, string | null>>,
+  ): Promise<Selected & { readonly ids: string[] }> {
+    checkTargetLength(target);
+    const set = Object.fromEntries(
+      Object.entries(labels).flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
+    );
+    const remove = Object.keys(labels).filter((key) => labels[key] === null);
+    return this.#connection.context.LabelMembers({ target, set, remove }, this.#connection.options);
+  }
+
+  /** Removes these members for good, and returns the ids of those that were still there. */
+  async remove(members: readonly Pick<Member, "uid">[]): Promise<string[]> {
+    const uids = members.map(({ uid }) => uid);
+    return (await this.#connection.context.RemoveMembers({ uids }, this.#connection.options)).ids;
+  }
+
+  /** Waits for the jobs that are being published, then ends every call. Jobs go on in the mesh. */
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  #publish(target: string, name: string, options: RunOptions | Promise<RunOptions>): JobHandle {
+    const connection = this.#connection;
+    const publish = async (): Promise<Published> => {
+      const request = toRequest(target, name, await options);
+      return publishOnce(connection, request.requestId, (requestId, call) =>
+        connection.publisher.Publish({ ...request, requestId }, call),
+      );
+    };
+    return new JobHandle(connection, publish());
+  }
+}

@@ -1,0 +1,123 @@
+import { randomUUID } from "node:crypto";
+import {
+  type CallOptions,
+  checkArgumentDepth,
+  checkArgumentSize,
+  checkTargetLength,
+  fromMs,
+  hasCode,
+  invalid,
+  type JsonObject,
+  MusterError,
+  messageOf,
+  type PublishRequestInit,
+  quote,
+  type RolloutInit,
+  toStruct,
+  wasNeverSent,
+} from "@muster/protocol";
+import type { Connection } from "./connection.ts";
+
+export interface RunOptions {
+  /** Positional arguments. They are never split or interpreted. */
+  readonly args?: readonly string[] | undefined;
+  /** Named arguments. */
+  readonly kwargs?: JsonObject | undefined;
+  /** The limit on each run, from its start. Default: none. */
+  readonly timeoutMs?: number | undefined;
+  readonly cwd?: string | undefined;
+  readonly env?: Readonly<Record<string, string>> | undefined;
+  /** Each member waits a random time up to this before it starts. */
+  readonly splayMs?: number | undefined;
+  /** Keep the run this long for a member that is away. Default: such a member is `unreachable`. */
+  readonly waitOnlineMs?: number | undefined;
+  /** Run on so many members at a time, or on a share such as `"10%"`. */
+  readonly batch?: number | `${number}%` | undefined;
+  /** With `batch`: stop for good once more than this many have failed, timed out or been lost. Default: 0. */
+  readonly maxFailures?: number | undefined;
+  /** Keep arguments and output from everyone else, and erase them soon after the job ends. */
+  readonly sensitive?: boolean | undefined;
+  /** With the same id again, you get the same job and nothing runs twice. Default: a random one. */
+  readonly requestId?: string | undefined;
+  /** Hashes from `upload`, which the job's members may fetch. */
+  readonly files?: readonly string[] | undefined;
+}
+
+export interface Published {
+  readonly jobId: string;
+  readonly unknownIds?: readonly string[];
+}
+
+const maxCount = 2 ** 32 - 1;
+
+/** Protobuf would drop or bend a wrong option without a word, and a job must not run other than it was meant. */
+export function toRequest(target: string, name: string, options: RunOptions): PublishRequestInit {
+  const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures, ...rest } = options;
+  const { sensitive, requestId, files = [], ...unknown } = rest;
+  const [stray] = Object.keys(unknown);
+  if (stray !== undefined) {
+    const hint = ["timeout", "splay", "waitOnline"].includes(stray) ? `: use ${stray}Ms` : "";
+    throw invalid(`there is no option ${quote(stray)}${hint}`);
+  }
+  if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string"))
+    throw invalid("args must be a list of strings");
+  for (const [option, ms] of Object.entries({ timeoutMs, splayMs, waitOnlineMs })) {
+    if (ms !== undefined && !Number.isFinite(ms)) throw invalid(`${option} must be a number of milliseconds`);
+  }
+  checkTargetLength(target);
+  checkArgumentDepth(kwargs);
+  const request = {
+    target,
+    function: name,
+    args: args.map((arg) => arg.toWellFormed()),
+    kwargs: toStruct(kwargs),
+    cwd,
+    env,
+    timeout: fromMs(timeoutMs),
+    splay: fromMs(splayMs),
+    waitOnline: fromMs(waitOnlineMs),
+    rollout: toRollout(batch, maxFailures),
+    sensitive,
+    requestId,
+    files: [...files],
+  };
+  checkArgumentSize(request);
+  return request;
+}
+
+function toRollout(batch: RunOptions["batch"], maxFailures: number | undefined): RolloutInit | null {
+  if (batch === undefined) {
+    if (maxFailures !== undefined)
+      throw invalid("a limit on failures needs a batch size, for all runs start at once without one");
+    return null;
+  }
+  const isCount = (value: unknown): boolean =>
+    Number.isInteger(value) && Number(value) >= 0 && Number(value) <= maxCount;
+  if (!isCount(maxFailures ?? 0)) throw invalid("the limit on failures must be a whole number");
+  if (typeof batch === "string" && /^\d*\.?\d+%$/.test(batch))
+    return { batchPercent: Number.parseFloat(batch), maxFailures };
+  if (!isCount(batch)) throw invalid('the batch must be a whole number, or a share such as "10%"');
+  return { batch: Number(batch), maxFailures };
+}
+
+/** Makes a call that publishes a job, as often as it takes, under one request id. */
+export async function publishOnce(
+  connection: Connection,
+  givenId: string | undefined,
+  call: (requestId: string, options: CallOptions) => Promise<Published>,
+): Promise<Published> {
+  const requestId = givenId || randomUUID();
+  let inDoubt = false;
+  try {
+    return await connection.repeat((options) =>
+      call(requestId, options).catch((error: unknown) => {
+        inDoubt ||= hasCode(error, "UNAVAILABLE") && !wasNeverSent(error);
+        throw error;
+      }),
+    );
+  } catch (cause) {
+    if (!inDoubt || !hasCode(cause, "UNAVAILABLE")) throw cause;
+    const advice = `in case the job was stored, try again with the request id ${requestId}`;
+    throw new MusterError("UNAVAILABLE", `${messageOf(cause)}; ${advice}`, { cause });
+  }
+}

@@ -1,0 +1,79 @@
+import { fromMs, invalid, type RoleInit, type Token as TokenMessage } from "@muster/protocol";
+import type { Connection } from "./connection.ts";
+import { compact, toIsoTime } from "./fields.ts";
+
+export type Role = "admin" | "operator" | "viewer";
+
+export interface ApiTokenOptions {
+  readonly name: string;
+  readonly role: Role;
+  /** Default: it works until it is revoked. */
+  readonly ttlMs?: number | undefined;
+}
+
+export interface JoinTokenOptions {
+  readonly name?: string | undefined;
+  /** Given to each member that joins with it. */
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  /** A glob that the joining machine's id must match. */
+  readonly idPattern?: string | undefined;
+  /** Default: an hour. */
+  readonly ttlMs?: number | undefined;
+  /** How many machines may join with it. Default: any number. */
+  readonly uses?: number | undefined;
+}
+
+/** All that is known of a token but the token itself. Times are RFC 3339. */
+export interface Token {
+  readonly name: string;
+  readonly kind: "api" | "join";
+  readonly role?: Role;
+  readonly createdAt: string;
+  readonly expiresAt?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly idPattern?: string;
+  readonly usesLeft?: number;
+}
+
+export class Tokens {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  /** Returns the token, which cannot be read again. */
+  async createApi({ name, role, ttlMs }: ApiTokenOptions): Promise<string> {
+    const request = { name, role: `ROLE_${String(role).toUpperCase()}` as RoleInit, ttl: fromMs(ttlMs) };
+    return (await this.#connection.context.CreateApiToken(request, this.#connection.options)).secret;
+  }
+
+  /** Returns the token, which cannot be read again. */
+  async createJoin({ ttlMs, ...rest }: JoinTokenOptions = {}): Promise<string> {
+    // On the wire 0 means "any number", and what does not fit in 32 bits would wrap round.
+    const { uses = 1 } = rest;
+    if (!Number.isInteger(uses) || uses < 1 || uses >= 2 ** 32)
+      throw invalid("the number of uses must be a whole number, at least 1");
+    return (await this.#connection.context.CreateJoinToken({ ...rest, ttl: fromMs(ttlMs) }, this.#connection.options))
+      .secret;
+  }
+
+  async list(): Promise<Token[]> {
+    const { context } = this.#connection;
+    const pages = await this.#connection.allPages((pageToken, options) => context.ListTokens({ pageToken }, options));
+    return pages.flatMap(({ tokens }) => tokens.map(toToken));
+  }
+
+  async revoke(name: string): Promise<void> {
+    await this.#connection.context.RevokeToken({ name }, this.#connection.options);
+  }
+}
+
+function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, usesLeft }: TokenMessage): Token {
+  const times = { createdAt: toIsoTime(createdAt) ?? "", expiresAt: toIsoTime(expiresAt) };
+  return compact<Token>(
+    kind === "TOKEN_KIND_API"
+      ? { name, kind: "api", role: role.replace("ROLE_", "").toLowerCase() as Role, ...times }
+      : { name, kind: "join", ...times, labels, idPattern: idPattern || undefined, usesLeft },
+  );
+}

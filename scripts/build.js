@@ -1,0 +1,78 @@
+// Builds dist/: the command, the client library with its types, and the agent's supervisor.
+// The workspace's own packages are bundled, and everything else stays a dependency.
+import { execFileSync } from "node:child_process";
+import {
+  chmodSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { build } from "esbuild";
+import { root } from "./lib/root.js";
+
+const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const dist = join(root, "dist");
+mkdirSync(dist, { recursive: true });
+const draft = mkdtempSync(join(dist, ".draft-"));
+
+/** @type {import("esbuild").BuildOptions} */
+const common = {
+  absWorkingDir: root,
+  outdir: draft,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  loader: { ".lua": "text" },
+  external: Object.keys(dependencies),
+  logLevel: "warning",
+};
+
+function writeTypes() {
+  const types = join(draft, "types");
+  execFileSync(join(root, "node_modules/.bin/tsc"), ["-p", "packages/client", "--outDir", types], {
+    cwd: root,
+    stdio: "inherit",
+  });
+  for (const name of readdirSync(types, { recursive: true, encoding: "utf8" }).filter((name) =>
+    name.endsWith(".d.ts"),
+  )) {
+    const path = join(types, name);
+    const text = readFileSync(path, "utf8")
+      .replace(
+        /"@muster\/(\w+)"/g,
+        (_, pkg) => `"./${relative(dirname(path), join(types, "packages", pkg, "src/index.ts"))}"`,
+      )
+      .replace(/\.ts(["'])/g, ".js$1");
+    writeFileSync(path, text);
+  }
+}
+
+/** Each file is replaced at one stroke, so a mesh that is running from dist/ never meets half a build. */
+function moveIntoPlace() {
+  const fresh = readdirSync(draft);
+  rmSync(join(dist, "types"), { recursive: true, force: true });
+  for (const name of fresh) renameSync(join(draft, name), join(dist, name));
+  for (const name of readdirSync(dist)) {
+    if (!fresh.includes(name) && !name.startsWith(".draft-")) rmSync(join(dist, name), { recursive: true });
+  }
+}
+
+try {
+  await Promise.all([
+    // In pieces, so that a client command loads no service, and an agent no Redis client.
+    build({ ...common, entryPoints: { muster: "packages/cli/src/main.ts" }, splitting: true }),
+    build({ ...common, entryPoints: { client: "packages/client/src/index.ts" } }),
+    build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
+  ]);
+  chmodSync(join(draft, "muster.js"), 0o755);
+  writeTypes();
+  moveIntoPlace();
+} finally {
+  rmSync(draft, { recursive: true, force: true });
+}
