@@ -10,7 +10,9 @@ export default defineConfig({
   test: {
     include: ["{packages,services}/*/src/**/*.test.ts", "{test,scripts}/**/*.test.ts"],
     globalSetup: ["test/support/global-setup.ts"],
-    testTimeout: 90_000,
-    hookTimeout: 90_000,
+    // Most of the time goes on waiting for processes and deadlines, not on computing.
+    maxWorkers: 3,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
   },
 });

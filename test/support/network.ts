@@ -1,0 +1,74 @@
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
+
+/** Below the kernel's range for outgoing connections, so that it is still free when its server restarts. */
+export async function freePort(): Promise<number> {
+  for (;;) {
+    const port = randomInt(10_000, 32_000);
+    const probe = createServer().listen(port, "127.0.0.1");
+    if (await once(probe, "listening").catch(() => false)) {
+      await once(probe.close(), "close");
+      return port;
+    }
+  }
+}
+
+/** A TCP relay on loopback, for breaking the link that goes through it. */
+export class Cable {
+  readonly #server: Server;
+  readonly #sockets = new Set<Socket>();
+  #silent = false;
+
+  private constructor(port: number) {
+    this.#server = createServer({ noDelay: true }, (near) => {
+      const far = connect({ port, host: "127.0.0.1", noDelay: true });
+      this.#carry(near, far);
+      this.#carry(far, near);
+    });
+  }
+
+  static async to(port: number): Promise<Cable> {
+    const cable = new Cable(port);
+    await once(cable.#server.listen(0, "127.0.0.1"), "listening");
+    return cable;
+  }
+
+  get address(): string {
+    return `127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  /** Ends every connection, and both ends see it. New ones work. */
+  cut(): void {
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  /** A partition: nothing passes, not even the news that one end has hung up. */
+  silence(): void {
+    this.#silent = true;
+  }
+
+  /** Ends a partition. What was sent meanwhile is gone, and so are the connections. */
+  mend(): void {
+    this.#silent = false;
+    this.cut();
+  }
+
+  close(): void {
+    this.#server.close();
+    this.cut();
+  }
+
+  #carry(from: Socket, to: Socket): void {
+    this.#sockets.add(from);
+    from.on("error", () => {});
+    from.on("data", (chunk) => {
+      if (!this.#silent && !to.write(chunk)) from.pause();
+    });
+    to.on("drain", () => from.resume());
+    from.on("close", () => {
+      this.#sockets.delete(from);
+      if (!this.#silent) to.end();
+    });
+  }
+}
