@@ -1,0 +1,177 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { type ComposeService, type ComposeServices, readComposeFile, shareNetwork } from "./support/compose-file.ts";
+import { ComposeProcesses } from "./support/compose-processes.ts";
+import { jsonLines, startMuster } from "./support/muster.ts";
+import { runToEnd } from "./support/process.ts";
+
+let services: ComposeServices;
+
+const those = (match: (service: ComposeService) => unknown): string[] =>
+  Object.keys(services)
+    .filter((name) => match(services[name]))
+    .sort();
+
+const mounting = (volume: string): string[] => those(({ volumes }) => volumes.some(({ source }) => source === volume));
+
+beforeAll(async () => {
+  services = await readComposeFile();
+});
+
+describe("the compose file", () => {
+  test("publishes the publisher's port alone, on loopback unless told otherwise", async () => {
+    expect(those(({ ports }) => ports)).toEqual(["publisher"]);
+    expect(services.publisher.ports).toMatchObject([{ host_ip: "127.0.0.1", published: "7443", target: 7443 }]);
+
+    const open = await readComposeFile({ MUSTER_BIND: "0.0.0.0", MUSTER_PORT: "443", MUSTER_HOST: "mesh.example.com" });
+    expect(open.publisher.ports).toMatchObject([{ host_ip: "0.0.0.0", published: "443", target: 7443 }]);
+    expect(open.init.command.join(" ")).toContain("--host mesh.example.com publisher --port 443");
+  });
+
+  test("gives each service's folder to that service and to init alone", () => {
+    for (const name of ["context", "file", "job-result", "publisher"]) {
+      expect(mounting(name)).toEqual([name, "init"].sort());
+    }
+    expect(those(({ volumes }) => volumes.some(({ type }) => type !== "volume"))).toEqual([]);
+  });
+
+  test("lets an agent reach neither Redis nor any service but the publisher", () => {
+    expect(those((service) => shareNetwork(service, services.agent))).toEqual(["admit", "agent", "publisher"]);
+    expect(those((service) => shareNetwork(service, services.redis))).toEqual([
+      "context",
+      "file",
+      "job-result",
+      "redis",
+    ]);
+  });
+
+  test("runs nothing as root, and has the image own each folder that a volume is mounted on", () => {
+    const dockerfile = readFileSync("Dockerfile", "utf8");
+    expect(dockerfile).toMatch(/^USER 10001:10001\nENV MUSTER_DIR=\/var\/lib\/muster$/m);
+    expect(those(({ user, build }) => user || !build)).toEqual(["redis"]);
+    expect(services.redis.user).toBe("redis");
+
+    const owned = /install -d -o muster.*?[^\\]\n/s.exec(dockerfile)?.[0].split(/\s+/);
+    for (const name of those(({ build }) => build)) {
+      for (const { target } of services[name].volumes) expect(owned).toContain(target);
+    }
+  });
+});
+
+describe("its commands, as plain processes", () => {
+  let project: ComposeProcesses;
+  let host: string;
+
+  const muster = (...args: string[]) => startMuster(["--dir", host, ...args]).finished;
+
+  /** Checks that the mesh has these agents and no others, and that a job runs on them all. */
+  async function expectAgents(count: number): Promise<void> {
+    const ids = Array.from({ length: count }, (_, i) => `agent-${i + 1}`);
+    await expect
+      .poll(async () => jsonLines((await muster("agents", "--json")).stdout), { timeout: 45_000 })
+      .toMatchObject(ids.map((id) => ({ id, online: true })));
+    const { code, stdout } = await muster("sh", "*", "--json", 'printf "$MUSTER_MEMBER_ID"');
+    expect(
+      jsonLines(stdout)
+        .map(({ stdout }) => stdout)
+        .sort(),
+    ).toEqual(ids);
+    expect(code).toBe(0);
+  }
+
+  const read = (volume: string, path: string): string => readFileSync(join(project.volume(volume), path), "utf8");
+
+  /** The services that mount a volume in which this text is found. */
+  function seeing(secret: string): string[] {
+    const holds = (volume: string): boolean =>
+      readdirSync(project.volume(volume), { recursive: true, withFileTypes: true }).some(
+        (entry) => entry.isFile() && readFileSync(join(entry.parentPath, entry.name), "utf8").includes(secret),
+      );
+    return those(({ volumes }) => volumes.some(({ source }) => holds(source)));
+  }
+
+  beforeAll(async () => {
+    project = await ComposeProcesses.create();
+    host = join(project.root, "host");
+    mkdirSync(host);
+    await project.up();
+  });
+
+  afterAll(async () => {
+    await project.down();
+    rmSync(project.root, { recursive: true });
+  });
+
+  test("hand the host its credentials with the documented command, and run a job on three agents", async () => {
+    const [, service, inside, outside] =
+      /^docker compose run .* -T (\w+) (.+) \| (.+)$/m.exec(readFileSync("docs/deploy.md", "utf8")) ?? [];
+    const archive = await project.run(service, inside.split(" "));
+    const unpacked = await runToEnd(
+      "sh",
+      ["-c", `printf %s "$1" | base64 -d | ${outside}`, "sh", btoa(archive.stdout)],
+      {
+        cwd: host,
+      },
+    );
+    expect(unpacked).toMatchObject({ code: 0, stderr: "" });
+    expect(readdirSync(host).sort()).toEqual(["ca.pem", "client.json"]);
+    expect(statSync(join(host, "client.json")).mode & 0o777).toBe(0o600);
+
+    await expectAgents(3);
+    expect(new Set([1, 2, 3].map((n) => read("agents", `agent-${n}/key.pem`))).size).toBe(3);
+  });
+
+  test("carry a file through the file service", async () => {
+    const copy = join(project.root, "copy");
+    expect(await muster("push", "agent-1", "LICENSE", copy)).toMatchObject({ code: 0 });
+    expect(readFileSync(copy, "utf8")).toBe(readFileSync("LICENSE", "utf8"));
+  });
+
+  test("leave each secret only where it is needed", async () => {
+    await project.down();
+    expect(seeing(read("context", "ca.key"))).toEqual(["context", "init"]);
+    expect(seeing(JSON.parse(read("admin", "client.json")).token)).toEqual(["admit", "init"]);
+    expect(seeing(read("redis-secret", "password").trim())).toEqual(["context", "file", "init", "job-result", "redis"]);
+  });
+
+  test("fail their health checks while they are down", async () => {
+    const checked = those(({ healthcheck }) => healthcheck);
+    expect(checked).toEqual(["context", "file", "job-result", "publisher", "redis"]);
+    for (const name of checked) expect(await project.isHealthy(name), name).toBe(false);
+  });
+
+  test("come back after down with the same credentials, jobs and members", async () => {
+    await project.up();
+    expect(jsonLines((await muster("job", "list", "--json")).stdout)).toHaveLength(2);
+    await expectAgents(3);
+  });
+
+  test("have Redis ask for a generated password, and keep every write", async () => {
+    const password = read("redis-secret", "password").trim();
+    const redis = async (...args: string[]) =>
+      (await project.run("redis", ["redis-cli", "-p", "6379", ...args])).stdout;
+    expect(password).toMatch(/^[0-9a-f]{64}$/);
+    expect(await redis("ping")).toContain("NOAUTH");
+    const wanted = { appendonly: "yes", appendfsync: "always", "maxmemory-policy": "noeviction" };
+    for (const [name, value] of Object.entries(wanted)) {
+      expect(await redis("-a", password, "config", "get", name)).toBe(`${name}\n${value}\n`);
+    }
+  });
+
+  test("add agents later, when the first join token no longer works", async () => {
+    expect(await muster("token", "revoke", "compose-agents")).toMatchObject({ code: 0 });
+    await project.up({ agent: 5 });
+    await expectAgents(5);
+  });
+
+  test("let an agent that was removed join again as a new machine", async () => {
+    const key = read("agents", "agent-4/key.pem");
+    await project.down();
+    await project.up();
+    expect(await muster("remove", "agent-[45]", "--yes")).toMatchObject({ code: 0 });
+    await project.up({ agent: 4 });
+    await expectAgents(4);
+    expect(read("agents", "agent-4/key.pem")).not.toBe(key);
+  });
+});
