@@ -1,0 +1,66 @@
+import type { RunOptions } from "@muster/client";
+import type { Random } from "./random.ts";
+
+/** A job before it is published: enough to write its command, and to know what each run must report. */
+export interface PlannedJob {
+  /** Names the job in the ledger. Its id would not do: a publish that made two jobs must show as a repeat. */
+  readonly number: number;
+  readonly members: readonly string[];
+  /** It writes this many lines to each stream, and pauses after each. */
+  readonly pieces: number;
+  readonly pauseMs: number;
+  /** Then it counts up to this on stdout, which can take several reports to carry. */
+  readonly countTo: number;
+  /** By member. The others exit with 0. */
+  readonly exitCodes: Readonly<Record<string, number>>;
+  readonly options: RunOptions;
+  readonly cancelAfterMs?: number;
+}
+
+type Trait = (random: Random, members: readonly string[]) => Partial<PlannedJob>;
+
+const failing = (random: Random, members: readonly string[]): PlannedJob["exitCodes"] =>
+  Object.fromEntries(members.filter(() => random.oneIn(4)).map((id) => [id, random.between(1, 120)]));
+
+const instant: Trait = () => ({});
+const slow: Trait = (random) => ({ pauseMs: random.between(500, 4000) });
+const chatty: Trait = (random) => ({ pieces: random.between(2, 6), pauseMs: random.between(30, 400) });
+const long: Trait = (random) => ({ countTo: random.between(1000, 50_000) });
+const exits: Trait = (random, members) => ({ exitCodes: failing(random, members) });
+const rollout: Trait = (random, members) => ({
+  pauseMs: random.between(0, 300),
+  exitCodes: failing(random, members),
+  options: { batch: random.between(1, 4), maxFailures: random.between(0, 3) },
+});
+const cancelled: Trait = (random) => ({
+  pauseMs: random.between(0, 5000),
+  cancelAfterMs: random.between(0, 1500),
+  options: { batch: random.oneIn(2) ? 3 : undefined, splayMs: random.oneIn(2) ? 1000 : undefined },
+});
+const timesOut: Trait = (random) => ({ pauseMs: 10_000, options: { timeoutMs: random.between(100, 1500) } });
+// A splayed run waits in the agent's memory only, where a crash or a broken link drops it.
+const splayed: Trait = (random) => ({ options: { splayMs: random.between(200, 3000) } });
+
+const traits = [instant, instant, instant, instant, slow, chatty, long, exits, rollout, cancelled, timesOut, splayed];
+
+export function planJobs(random: Random, agents: readonly string[], runs: number): PlannedJob[] {
+  const jobs: PlannedJob[] = [];
+  for (let planned = 0; planned < runs; ) {
+    for (const trait of random.shuffled(traits)) {
+      const members = random.oneIn(5) ? random.shuffled(agents).slice(0, random.between(1, agents.length)) : agents;
+      const { options, ...shape } = trait(random, members);
+      const waitOnlineMs = random.oneIn(5) ? random.between(1000, 10_000) : undefined;
+      jobs.push({
+        ...plainJob(jobs.length, members),
+        ...shape,
+        options: { ...options, waitOnlineMs, sensitive: random.oneIn(8) },
+      });
+      planned += members.length;
+    }
+  }
+  return jobs;
+}
+
+export function plainJob(number: number, members: readonly string[]): PlannedJob {
+  return { number, members, pieces: 1, pauseMs: 0, countTo: 0, exitCodes: {}, options: {} };
+}

@@ -1,0 +1,40 @@
+import { randomInt } from "node:crypto";
+import { Command, InvalidArgumentError } from "commander";
+import { fullSize, runFaults } from "./faults/run.ts";
+import { runFleetReturns } from "./fleet-returns/run.ts";
+import { printReport, type Report } from "./report.ts";
+
+/** Returns the exit status: 1 if a promise was broken. */
+export async function main(args: readonly string[]): Promise<number> {
+  let status = 0;
+  const finish = (report: Report<object>): void => {
+    printReport(report);
+    status = report.violations.length > 0 ? 1 : 0;
+  };
+
+  const program = new Command("npm run bench --");
+  program
+    .command("faults")
+    .description("publish jobs while processes are killed and links are cut, then account for every run")
+    .option("--seed <n>", "decides the jobs and the faults (default: a random one)", wholeNumber)
+    .option("--runs <n>", "publish at least this many runs", wholeNumber, fullSize.runs)
+    .action(async ({ seed = randomInt(1, 1_000_000), runs }: { seed?: number; runs: number }) => {
+      console.error(`Publishing ${runs} runs under faults, with the seed ${seed}`);
+      finish(await runFaults({ ...fullSize, seed, runs }));
+    });
+  program
+    .command("fleet-returns")
+    .description("kill the services under a large fleet, and publish to all of it while it comes back")
+    .option("--agents <n>", "the size of the fleet", wholeNumber, 1000)
+    .action(async ({ agents }: { agents: number }) => {
+      console.error(`Joining ${agents} agents`);
+      finish(await runFleetReturns(agents));
+    });
+  await program.parseAsync(args, { from: "user" });
+  return status;
+}
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number, at least 1.");
+  return Number(text);
+}

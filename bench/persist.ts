@@ -1,0 +1,15 @@
+import { hasCode, sleep } from "@muster/protocol";
+
+/** Longer than any outage that a benchmark causes. */
+const patienceMs = 120_000;
+
+/** Repeats a call for as long as the mesh is unavailable, as a careful client does. */
+export async function persist<Value>(call: () => Promise<Value>): Promise<Value> {
+  for (const deadline = performance.now() + patienceMs; ; await sleep(50)) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!hasCode(error, "UNAVAILABLE") || performance.now() > deadline) throw error;
+    }
+  }
+}
