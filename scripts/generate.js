@@ -71,8 +71,13 @@ function writeSchema(out) {
  * @param {string} out
  */
 function writeDescriptors(out) {
-  const set = descriptor.FileDescriptorSet.decode(tool("buf", ["build", "--as-file-descriptor-set", "--output=-"]));
-  const files = /** @type {{ file: protobuf.Message[] }} */ (/** @type {unknown} */ (set)).file;
+  const health = ["node_modules/grpc-health-check/proto", "--exclude-source-info"];
+  const files = [[], health].flatMap((input) => {
+    const set = descriptor.FileDescriptorSet.decode(
+      tool("buf", ["build", ...input, "--as-file-descriptor-set", "--output=-"]),
+    );
+    return /** @type {{ file: protobuf.Message[] }} */ (/** @type {unknown} */ (set)).file;
+  });
   const encoded = files.map((file) => Buffer.from(descriptor.FileDescriptorProto.encode(file).finish()));
   const text = encoded.map((bytes) => bytes.toString("base64"));
   writeFileSync(join(out, "descriptors.json"), `${JSON.stringify(text, null, 1)}\n`);

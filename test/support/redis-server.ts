@@ -1,4 +1,5 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Redis } from "ioredis";
 import { freePort } from "./network.ts";
 import { Process } from "./process.ts";
@@ -38,6 +39,22 @@ export class RedisServer {
     const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
     this.process = new Process(await program("redis-server"), args);
     await this.process.prints(/ready to accept connections/i);
+  }
+
+  /** The last is the one that is being appended to. */
+  appendOnlyFiles(): string[] {
+    const names = readdirSync(this.dir, { recursive: true, encoding: "utf8" });
+    return names
+      .filter((name) => name.endsWith(".aof"))
+      .sort()
+      .map((name) => join(this.dir, name));
+  }
+
+  /** All that was ever written. */
+  appendOnlyText(): string {
+    return this.appendOnlyFiles()
+      .map((path) => readFileSync(path, "latin1"))
+      .join("");
   }
 
   /** Sends one command on a connection of its own. */

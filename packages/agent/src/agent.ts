@@ -41,7 +41,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
   } catch (cause) {
     throw new MusterError("FAILED_PRECONDITION", `cannot make the folder ${dir}: ${reasonOf(cause)}`, { cause });
   }
-  const lock = lockFile(join(dir, "lock"), `another agent is using the folder ${dir}`);
+  const lock = await lockFile(join(dir, "lock"), `another agent is using the folder ${dir}`);
   try {
     // Before joining, so that a bad file does not cost a use of the token.
     const facts = await Facts.load(options.factsFile);

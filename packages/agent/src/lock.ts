@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import { MusterError, reasonOf } from "@muster/protocol";
+import { MusterError, reasonOf, sleep } from "@muster/protocol";
 
 export interface Lock {
   /** A child that is given this descriptor holds the lock too, for as long as it lives. */
@@ -12,7 +12,7 @@ export interface Lock {
  * Takes the kernel's lock on a file, which goes when its holder does, however that ends. Node has no
  * flock(2), but the lock belongs to the open file, so the `flock` program can take it on our descriptor.
  */
-export function lockFile(path: string, whenHeld: string, waitMs = 500): Lock {
+export async function lockFile(path: string, whenHeld: string, waitMs = 500): Promise<Lock> {
   let fd: number;
   try {
     fd = openSync(path, "a", 0o600);
@@ -20,14 +20,16 @@ export function lockFile(path: string, whenHeld: string, waitMs = 500): Lock {
     throw new MusterError("FAILED_PRECONDITION", `cannot open ${path}: ${reasonOf(cause)}`, { cause });
   }
   // The wait lets a holder that has just been killed finish dying.
-  const { status, signal, error, stderr } = spawnSync("flock", ["-x", "3"], {
-    stdio: ["ignore", "ignore", "pipe", fd],
-    timeout: waitMs,
-    encoding: "utf8",
-  });
-  if (status === 0) return { fd, release: () => closeSync(fd) };
-  closeSync(fd);
-  if (signal !== null) throw new MusterError("FAILED_PRECONDITION", whenHeld);
-  const reason = error ? `cannot run flock, from util-linux: ${reasonOf(error)}` : stderr.trim();
-  throw new MusterError("FAILED_PRECONDITION", `cannot lock ${path}: ${reason}`);
+  for (const deadline = performance.now() + waitMs; ; await sleep(50)) {
+    const { status, error, stderr } = spawnSync("flock", ["-n", "3"], {
+      stdio: ["ignore", "ignore", "pipe", fd],
+      encoding: "utf8",
+    });
+    if (status === 0) return { fd, release: () => closeSync(fd) };
+    const trouble = error ? `cannot run flock, from util-linux: ${reasonOf(error)}` : stderr.trim();
+    if (trouble || performance.now() > deadline) {
+      closeSync(fd);
+      throw new MusterError("FAILED_PRECONDITION", trouble ? `cannot lock ${path}: ${trouble}` : whenHeld);
+    }
+  }
 }

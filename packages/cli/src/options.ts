@@ -8,10 +8,19 @@ export function examples(...commands: string[]): string {
   return `\nExample${commands.length > 1 ? "s" : ""}:\n${commands.map((command) => `  ${command}`).join("\n")}`;
 }
 
-/** An option that a variable can set too: `--max-runs` is `MUSTER_MAX_RUNS`. */
-export function setting(flags: string, description: string): Option {
+/**
+ * An option that a variable can set too: `--max-runs` is `MUSTER_MAX_RUNS`. A variable that is empty,
+ * as compose files and unit files leave them, says nothing, unless `emptyCounts`. A switch is on for
+ * 1, true, yes or on.
+ */
+export function setting(flags: string, description: string, { emptyCounts = false } = {}): Option {
   const option = new Option(flags, description);
-  return option.env(`MUSTER_${option.name().toUpperCase().replaceAll("-", "_")}`);
+  const variable = `MUSTER_${option.name().toUpperCase().replaceAll("-", "_")}`;
+  const value = process.env[variable] ?? "";
+  // Commander would take any value at all for "on".
+  const unset = option.isBoolean() ? !/^(1|true|yes|on)$/i.test(value) : value === "" && !emptyCounts;
+  if (unset) delete process.env[variable];
+  return option.env(variable);
 }
 
 /** The folder that the user named, if any. */

@@ -1,9 +1,8 @@
 import type * as grpc from "@grpc/grpc-js";
-import { type EnumTypeDefinition, loadSync } from "@grpc/proto-loader";
+import type { EnumTypeDefinition } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import type { ApiName } from "@muster/protocol";
 import descriptors from "@muster/protocol/descriptors" with { type: "json" };
-import { protoPath as healthProtoPath } from "grpc-health-check";
 
 /**
  * Lets grpcurl list, describe and call the API with no .proto file at hand. It is given buf's
@@ -11,7 +10,6 @@ import { protoPath as healthProtoPath } from "grpc-health-check";
  */
 export function addReflection(server: grpc.Server, apis: readonly ApiName[]): void {
   const files = { fileDescriptorProtos: descriptors.map((file): Buffer => Buffer.from(file, "base64")) };
-  const definition = { ...loadSync(healthProtoPath, { keepCase: true }), muster: files as EnumTypeDefinition };
   const services = [...apis.map((api) => `muster.v1.${api}`), "grpc.health.v1.Health"];
-  new ReflectionService(definition, { services }).addToServer(server);
+  new ReflectionService({ all: files as EnumTypeDefinition }, { services }).addToServer(server);
 }

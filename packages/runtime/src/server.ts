@@ -101,6 +101,8 @@ export class Server {
   }
 
   async #bind(target: string, credentials: grpc.ServerCredentials, who: Identify): Promise<number> {
+    // grpc-js would also print a failure to bind, in its own words.
+    if (!process.env.GRPC_VERBOSITY) grpc.setLogVerbosity(grpc.logVerbosity.NONE);
     const server = new grpc.Server({
       ...connectionOptions,
       "grpc.max_receive_message_length": this.#options.maxRequestBytes,

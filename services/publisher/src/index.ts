@@ -1,6 +1,6 @@
 import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
 import { connectHandler } from "./connect.ts";
-import { forwardTo } from "./forward.ts";
+import { forCaller, forwardTo } from "./forward.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
@@ -22,7 +22,14 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
       apis: {
         PublisherService: publishHandlers({ context, file, jobs }),
         AgentService: { Connect: connectHandler(presence, relay, log) },
-        ContextService: forwardTo("ContextService", context),
+        ContextService: {
+          ...forwardTo("ContextService", context),
+          async RemoveMembers(request, call) {
+            const response = await context.RemoveMembers(request, forCaller(call));
+            relay.forget(request.uids);
+            return response;
+          },
+        },
         FileService: forwardTo("FileService", file),
         JobResultService: forwardTo("JobResultService", jobs),
       },

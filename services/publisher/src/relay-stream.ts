@@ -1,4 +1,4 @@
-import type { Ack, DetachmentInit, HeartbeatInit, RelayRequestInit, Report } from "@muster/protocol";
+import type { Ack, Detachment, HeartbeatInit, RelayRequestInit, Report } from "@muster/protocol";
 import type { Session } from "./session.ts";
 
 // One message is one Lua script, during which Redis does nothing else.
@@ -15,7 +15,7 @@ export class RelayStream {
   readonly #send: (request: RelayRequestInit) => void;
   readonly #attachments: Session[] = [];
   readonly #reports: QueuedReport[] = [];
-  readonly #detachments: DetachmentInit[] = [];
+  readonly #detachments: Detachment[] = [];
   #heartbeat: HeartbeatInit | undefined;
   /** The reports in the message that has not been answered yet, if there is one. */
   #inFlight: QueuedReport[] | undefined;
@@ -35,7 +35,7 @@ export class RelayStream {
     this.#flush();
   }
 
-  detach({ uid, connection, removed }: Session): void {
+  detach({ uid, connection, removed }: Detachment): void {
     this.#detachments.push({ uid, connection, removed });
     this.#flush();
   }

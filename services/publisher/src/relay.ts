@@ -48,6 +48,11 @@ export class Relay {
     return this.#stream !== undefined;
   }
 
+  /** Has job-result stop waiting for members that were removed. If it is away now, their runs end at their deadlines. */
+  forget(uids: readonly string[]): void {
+    for (const uid of uids) this.#stream?.detach({ uid, connection: 0, removed: true });
+  }
+
   async run(signal: AbortSignal): Promise<never> {
     for (const backoff = new Backoff(50, 500); ; await backoff.wait(signal)) {
       try {

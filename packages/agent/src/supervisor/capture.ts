@@ -5,6 +5,9 @@ import { limits, reasonOf } from "@muster/protocol";
 
 /** The most that a pipe can hold, unless root raised it. */
 const largestPipeBytes = 1024 * 1024;
+/** Output past the limit is read at no more than 50 MiB a second. */
+const dropBurstBytes = 1024 * 1024;
+const dropPauseMs = 20;
 
 /** Copies one of a command's pipes to a file. Past the limit, or on a full disk, it goes on reading and drops the rest. */
 export class Capture {
@@ -19,6 +22,7 @@ export class Capture {
   readonly #onOutput: () => void;
   #fileFd: number | undefined;
   #bytes = 0;
+  #droppedBytes = 0;
 
   constructor(pipeFd: number, path: string, onOutput: () => void) {
     this.#pipeFd = pipeFd;
@@ -53,7 +57,17 @@ export class Capture {
     }
   }
 
+  /** Dropping at full speed would let one `yes` take two cores from the machine's real work. */
+  #drop(bytes: number): void {
+    this.#droppedBytes += bytes;
+    if (this.#droppedBytes < dropBurstBytes) return;
+    this.#droppedBytes = 0;
+    this.#socket.pause();
+    setTimeout(() => this.#socket.resume(), dropPauseMs);
+  }
+
   #keep(chunk: Buffer): void {
+    if (this.truncated) this.#drop(chunk.length);
     if (this.truncated || chunk.length === 0) return;
     const kept = chunk.subarray(0, limits.runOutputBytes - this.#bytes);
     this.truncated = kept.length < chunk.length;

@@ -29,21 +29,27 @@ export function addAgentCommand(program: Command): void {
       setting("--server <addresses>", "HOST:PORT, or several with commas, in place of the token's").argParser(asList),
     )
     .addOption(setting("--max-runs <n>", "how many runs may be under way at once").argParser(asInteger(1)).default(64))
-    .addOption(setting("--allow <globs>", "run only these functions, such as 'test.*,file.stat'").argParser(asList))
+    .addOption(
+      setting("--allow <globs>", "run only these functions, such as 'test.*,file.stat'", {
+        emptyCounts: true,
+      }).argParser(asList),
+    )
     .addOption(setting("--allow-env <globs>", "with --allow: the only variables that a job may set").argParser(asList))
     .addOption(logLevelSetting())
     .addHelpText("after", examples('muster agent --dir /var/lib/muster-agent --join "$TOKEN"'))
     .action(async (flags: Flags, command: Command) => {
       const dir = givenDir(command);
       if (dir === undefined) throw invalid("an agent needs a folder of its own: give --dir or MUSTER_DIR");
+      // Taken for "no list", a variable that failed to expand would allow everything.
+      if (flags.allow?.length === 0)
+        throw invalid("the allow-list is empty: name some functions, or leave it out to allow all");
       const signal = stopSignal();
       const [{ runAgent }, { createLogger }] = await Promise.all([import("@muster/agent"), import("../log.ts")]);
       const options = {
         dir,
-        // A variable that is set but empty, as compose files and unit files leave them, says nothing.
         joinToken: flags.join || (flags.joinFile && readTextFile(flags.joinFile)) || undefined,
-        id: flags.id || undefined,
-        factsFile: flags.facts || undefined,
+        id: flags.id,
+        factsFile: flags.facts,
         servers: flags.server?.length ? flags.server : undefined,
         maxRuns: flags.maxRuns,
         allow: flags.allow,

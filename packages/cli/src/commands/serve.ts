@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import {
+  type Address,
   Channel,
   formatAddress,
   formatDuration,
@@ -96,7 +97,11 @@ export function addServeCommands(program: Command): void {
     .addHelpText("after", examples("muster health", "muster health context"))
     .action(async (names: ServiceName[], flags: LayoutFlags, command: Command) => {
       const { isServing } = await import("@muster/runtime");
-      for (const [service, address] of layoutOf(names.length > 0 ? names : ["publisher"], flags).listen) {
+      const asked: ServiceName[] = names.length > 0 ? names : ["publisher"];
+      for (const service of asked) {
+        // With several, --listen is the publisher's, as it is for serve.
+        const listen = asked.length === 1 || service === "publisher" ? flags.listen : undefined;
+        const address = layoutOf([service], { ...flags, listen }).listen.get(service) as Address;
         const ca = readTextFile(join(meshDir(command), service, "ca.pem"));
         const channel = new Channel({ address: formatAddress(dialable(address)), service, ca });
         const serving = await isServing(channel).finally(() => channel.close());

@@ -48,7 +48,8 @@ export async function runDev(
 
   const cleanUps: (() => unknown)[] = [];
   try {
-    cleanUps.push(lockFile(join(devDir, "lock"), `\`muster dev\` is already running on ${dir}`).release);
+    const lock = await lockFile(join(devDir, "lock"), `\`muster dev\` is already running on ${dir}`);
+    cleanUps.push(lock.release);
     const lastPort = existsSync(clientFile) ? parseAddress(String(readJsonFile(clientFile).server)).port : defaultPort;
     const address = { host, port: await freePort(askedPort ?? lastPort) };
     const server = formatAddress(address);

@@ -23,7 +23,7 @@ export async function startPrivateRedis(dir: string, signal: AbortSignal): Promi
   const program = await findRedis(warn);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   // Redis holds this lock too, so one that a killed `muster dev` left is gone before the next opens its files.
-  const lock = lockFile(join(dir, "lock"), `another Redis is still using ${dir}`, 15_000);
+  const lock = await lockFile(join(dir, "lock"), `another Redis is still using ${dir}`, 15_000);
   const spareDir =
     Buffer.byteLength(join(dir, "socket")) > longestSocketPath ? mkdtempSync(join(tmpdir(), "muster-")) : undefined;
   const [socket, logPath] = [join(spareDir ?? dir, "socket"), join(dir, "redis.log")];

@@ -44,16 +44,16 @@ local function give_up_on(uid, removed)
   end)
 end
 
--- News of an old connection, or from an old publisher, changes nothing.
+-- News of an old connection, or from an old publisher, changes nothing. A removal is true whoever tells of it.
 local function detach(lease, uid, connection, removed)
   local link = read_json(key('links'), uid)
-  if link and link.lease == lease and link.connection == (connection or link.connection) then
+  if link and (removed or (link.lease == lease and link.connection == (connection or link.connection))) then
     redis.call('HDEL', key('links'), uid)
-    redis.call('SREM', key('lease', lease, 'members'), uid)
+    redis.call('SREM', key('lease', link.lease, 'members'), uid)
     redis.call('ZADD', key('absences'), now, uid)
-    if removed then
-      give_up_on(uid, true)
-    end
+  end
+  if removed then
+    give_up_on(uid, true)
   end
 end
 

@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { toRequest } from "./publish.ts";
+
+test.each([
+  [{ timeout: 5 }, 'there is no option "timeout": use timeoutMs'],
+  [{ timeoutMs: "5s" }, "timeoutMs must be a number"],
+  [{ args: "uptime" }, "args must be a list of strings"],
+  [{ batch: 1.5 }, "the batch must be a whole number"],
+  [{ batch: -1 }, "the batch must be a whole number"],
+  [{ batch: 2, maxFailures: -1 }, "must be a whole number"],
+])("refuses %j, which protobuf would drop or bend", (options, message) => {
+  expect(() => toRequest("*", "f", options)).toThrow(message);
+});

@@ -1,0 +1,58 @@
+import { describe, expect, test } from "vitest";
+import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
+import { Cable } from "./support/network.ts";
+
+// These wait out the real keepalive and the default grace, so they run side by side.
+const mesh = sharedMesh({ agents: ["patient", "frozen"] });
+
+describe.concurrent("a silent link", () => {
+  test("is noticed on both sides; the run is lost, and then the truth replaces that", async ({ onTestFinished }) => {
+    const cable = await Cable.to(mesh().ports.publisher);
+    onTestFinished(() => cable.close());
+    const agent = await mesh().startAgent("cut-off", "--server", cable.address);
+    const [log, gate, never] = [new Marker(mesh()), new Marker(mesh()), new Marker(mesh())];
+    const job = sh(mesh(), "cut-off", `${log.add()}; echo 1; ${gate.wait}; echo 2`);
+    await untilRun(mesh(), await job.id, "cut-off", "running");
+
+    cable.silence();
+    const swallowed = sh(mesh(), "cut-off", never.add());
+    gate.open();
+    expect([(await only(job)).status, (await only(swallowed)).status]).toEqual(["lost", "lost"]);
+    expect(agent.stderr).toContain("not connected");
+
+    cable.mend();
+    await untilRun(mesh(), await job.id, "cut-off", "succeeded");
+    await untilRun(mesh(), await swallowed.id, "cut-off", "unreachable");
+    expect([(await only(job)).stdout, log.lines.length, never.lines]).toEqual(["1\n2\n", 1, []]);
+    expect((await mesh().client.job(await job.id)).state).toBe("succeeded");
+  });
+
+  test("is what a frozen agent looks like, and a live watcher hears both results", async () => {
+    const [gate, rest] = [new Marker(mesh()), new Marker(mesh())];
+    const job = sh(
+      mesh(),
+      "L@frozen,patient",
+      `if [ $MUSTER_MEMBER_ID = frozen ]; then ${gate.wait}; echo thawed; else ${rest.wait}; fi`,
+    );
+    await untilRun(mesh(), await job.id, "frozen", "running");
+    mesh().agents.get("frozen")?.signal("SIGSTOP");
+    gate.open();
+
+    const heard = [];
+    for await (const { agent, status, stdout } of job) {
+      heard.push([agent, status, stdout]);
+      if (status === "lost") mesh().agents.get("frozen")?.signal("SIGCONT");
+      else rest.open();
+    }
+    expect(heard).toEqual([
+      ["frozen", "lost", undefined],
+      ["frozen", "succeeded", "thawed\n"],
+      ["patient", "succeeded", ""],
+    ]);
+  });
+
+  test("is not what a silent command looks like, however long", async () => {
+    const { code, stdout } = await mesh().muster("sh", "patient", "sleep 32; echo done");
+    expect([code, stdout]).toEqual([0, expect.stringMatching(/^patient: succeeded\n {2}done\n/)]);
+  });
+});
