@@ -87,7 +87,10 @@ export class Saboteur {
 
   async #reviveIfCrashed(victim: Victim): Promise<void> {
     if (victim.process.running) return;
-    this.crashes.push(`${victim.name} ended by itself: ${victim.process.stderr.slice(-1500)}`);
+    const { child, stderr } = victim.process;
+    this.crashes.push(
+      `${victim.name} ended by itself with ${child.signalCode ?? child.exitCode}: ${stderr.slice(-1500)}`,
+    );
     victim.process = await victim.start();
   }
 
