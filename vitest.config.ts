@@ -3,8 +3,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   plugins: [
     {
-      name: "lua-as-text",
-      transform: (source, id) => (id.endsWith(".lua") ? `export default ${JSON.stringify(source)};` : undefined),
+      name: "programs-as-text",
+      transform: (source, id) => (/\.(lua|py)$/.test(id) ? `export default ${JSON.stringify(source)};` : undefined),
     },
   ],
   test: {

@@ -28,7 +28,7 @@ const common = {
   format: "esm",
   platform: "node",
   target: "node20",
-  loader: { ".lua": "text" },
+  loader: { ".lua": "text", ".py": "text" },
   external: Object.keys(dependencies),
   logLevel: "warning",
 };

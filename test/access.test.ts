@@ -43,12 +43,12 @@ test("each kind of caller can call just what it should, through the publisher an
   const token = async (role) => ({ token: await mesh().client.tokens.createApi({ name: `the-${role}`, role }) });
   const anyone = ["Join"];
   const viewer = [...anyone, "ListMembers", "ListGroups", "GetJob", "ListJobs", "ListRuns", "WatchJob"];
-  const operator = [...viewer, "Run", "Publish", "RetryJob", "CancelJob", "Upload", "FindMissing"];
+  const operator = [...viewer, "Run", "Publish", "RetryJob", "CancelJob", "Upload", "FindMissing", "Fetch"];
   const admin = [
     ...operator,
     "LabelMembers",
     "RemoveMembers",
-    "SetGroup",
+    "AddContext", "SetGroup",
     "RemoveGroup",
     "CreateApiToken",
     "CreateJoinToken",
@@ -60,7 +60,7 @@ test("each kind of caller can call just what it should, through the publisher an
     [await token("viewer"), viewer],
     [await token("operator"), operator],
     [await token("admin"), admin],
-    [asAgent(mesh(), "evil"), [...anyone, "Connect", "Fetch"]],
+    [asAgent(mesh(), "evil"), [...anyone, "Connect", "Fetch", "Upload", "FindMissing"]],
   ] as const;
 
   for (const [credentials, expected] of callers) {

@@ -54,7 +54,7 @@ test("replaces a file by rename, through a link, keeping its mode; and then chan
 });
 
 test("leaves the old file, and nothing else, if the content arrives damaged", async () => {
-  const { local, folder } = localFile("precious");
+  const { local, folder } = localFile("precious".repeat(200_000));
   const sha256 = await mesh().client.upload(local);
   writeFileSync(join(mesh().dir, "file/contents", sha256.slice(0, 2), sha256), "rotten");
   writeFileSync(join(folder, "file"), "old");
@@ -84,7 +84,7 @@ test("stores nothing under a hash that the upload does not have, and grants noth
     yield { sha256, data: Buffer.from("forged") };
   }
   await expect(files.Upload(forged())).rejects.toMatchObject({ code: "DATA_LOSS" });
-  expect(await files.FindMissing({ sha256: [sha256] })).toEqual({ sha256: [sha256] });
+  expect(await files.FindMissing({ sha256: [sha256] })).toEqual({ sha256: [sha256], received: {} });
   await expect(files.FindMissing({ sha256: ["../../ca.key"] })).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
   await expect(mesh().client.run("a", "test.ping", { files: [sha256] }).id).rejects.toMatchObject({
     code: "FAILED_PRECONDITION",

@@ -58,7 +58,7 @@ test("a sensitive job refuses a target that rests on facts, also through a group
   await mesh().client.groups.set("linux", "G@kernel:Linux");
   for (const target of ["G@kernel:Linux", "a and not P@os:x", "S@127.0.0.1", "N@linux"]) {
     await expect(mesh().client.run(target, "test.ping", { sensitive: true }).id).rejects.toThrow(
-      /cannot choose its members by facts/,
+      /cannot choose its members.* by facts/,
     );
   }
 });
@@ -79,7 +79,7 @@ test("jobs expire and leave no key behind, whatever became of them", async () =>
       .map((key) => key.replace(/lease:[^:]+/, "lease"))
       .sort();
   await expect
-    .poll(keys, { timeout: 20_000 })
+    .poll(keys, { timeout: 40_000 })
     .toEqual([
       "muster:{file}:format",
       ...["changes", "format", "lease:members", "lease:orders", "leases", "links", "uptime"].map(

@@ -18,7 +18,16 @@ export async function hostAgents(dir: string, ids: readonly string[], joinToken:
         connected();
       };
       const supervisorPath = join(process.cwd(), "dist", "supervisor.js");
-      const options = { dir: join(dir, id), id, joinToken, maxRuns: 1, supervisorPath, log: pino({}, { write }) };
+      const options = {
+        dir: join(dir, id),
+        id,
+        joinToken,
+        maxContexts: 64,
+        contextIdleMs: 300_000,
+        maxRuns: 1,
+        supervisorPath,
+        log: pino({}, { write }),
+      };
       void runAgent(options, new AbortController().signal);
     });
 

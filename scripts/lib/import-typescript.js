@@ -19,7 +19,15 @@ export async function importTypeScript(file) {
   try {
     const outfile = join(folder, "bundle.mjs");
     const external = Object.keys(dependencies);
-    await build({ entryPoints: [join(root, file)], outfile, external, bundle: true, platform: "node", format: "esm" });
+    await build({
+      entryPoints: [join(root, file)],
+      outfile,
+      external,
+      loader: { ".lua": "text", ".py": "text" },
+      bundle: true,
+      platform: "node",
+      format: "esm",
+    });
     return await import(pathToFileURL(outfile).href);
   } finally {
     await rm(folder, { recursive: true, force: true });

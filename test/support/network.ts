@@ -16,6 +16,10 @@ export async function freePort(): Promise<number> {
 
 /** A TCP relay on loopback, for breaking the link that goes through it. */
 export class Cable {
+  /** How many bytes it has carried, both ways together. */
+  carried = 0;
+  /** It is cut once, when it has carried so many. */
+  cutAt = Number.POSITIVE_INFINITY;
   readonly #server: Server;
   readonly #sockets = new Set<Socket>();
   #silent = false;
@@ -64,6 +68,10 @@ export class Cable {
     from.on("error", () => {});
     from.on("data", (chunk) => {
       if (!this.#silent && !to.write(chunk)) from.pause();
+      this.carried += chunk.length;
+      if (this.carried < this.cutAt) return;
+      this.cutAt = Number.POSITIVE_INFINITY;
+      this.cut();
     });
     to.on("drain", () => from.resume());
     from.on("close", () => {

@@ -44,6 +44,28 @@ const forTests = {
     sources: [debian({ packages: ["protobuf-compiler-grpc"], executable: "/usr/bin/grpc_python_plugin" })],
     advice: "run on Debian or Ubuntu, with apt sources that have protobuf-compiler-grpc",
   },
+  ssh: {
+    commands: ["ssh"],
+    probe: { args: ["-V"] },
+    sources: [debian({ packages: ["openssh-client"], executable: "/usr/bin/ssh" })],
+    advice: "put OpenSSH's ssh on PATH",
+  },
+  // Never the system's own: test/support/sshd.ts uses what is unpacked beside it.
+  sshd: {
+    commands: [],
+    probe: { args: ["-V"] },
+    sources: [
+      debian({ packages: ["openssh-server", "openssh-client", "libnss-wrapper"], executable: "/usr/sbin/sshd" }),
+    ],
+    advice: "run on Debian 12, Ubuntu 24.04 or later, with apt sources that have openssh-server and libnss-wrapper",
+  },
+  // The oldest that a context may have.
+  "python3.6": {
+    commands: [],
+    probe: { args: ["--version"], prints: /^Python 3\.6\./ },
+    sources: [condaForge({ packages: ["python=3.6"], command: "python3.6" })],
+    advice: "make conda-forge reachable",
+  },
 } satisfies Record<string, Omit<Recipe, "name">>;
 
 /** Each is held to one release, since the next may judge the same code differently. */

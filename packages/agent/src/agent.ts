@@ -3,7 +3,8 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { MusterError, reasonOf, version } from "@muster/protocol";
 import type { Logger } from "pino";
-import { allowList } from "./executors/allow-list.ts";
+import { ContextPool } from "./contexts/pool.ts";
+import { type Allowed, allowList } from "./executors/allow-list.ts";
 import { chain } from "./executors/executor.ts";
 import { Slots } from "./executors/slots.ts";
 import { splay } from "./executors/splay.ts";
@@ -16,15 +17,14 @@ import { Journal } from "./runs/journal.ts";
 import { Runs } from "./runs/runs.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
 
-export interface AgentOptions extends JoinOptions {
+export interface AgentOptions extends JoinOptions, Allowed {
   /** A JSON or YAML file whose top-level keys replace collected facts. */
   readonly factsFile?: string | undefined;
   /** How many runs may be under way at once. */
   readonly maxRuns: number;
-  /** Globs on function names. If given, no other function runs. */
-  readonly allow?: readonly string[] | undefined;
-  /** Globs on the variables that a job may set when `allow` is given. */
-  readonly allowEnv?: readonly string[] | undefined;
+  /** How many contexts to keep open, and for how long once they are idle. */
+  readonly maxContexts: number;
+  readonly contextIdleMs: number;
   /** The built supervisor program. */
   readonly supervisorPath: string;
   /** Asked when the agent stops. By default its commands go on, for the next agent to find. */
@@ -50,13 +50,16 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
     const journal = new Journal(join(dir, "journal"));
     const supervisors = new Supervisors(options.supervisorPath, journal.dir);
     const slots = new Slots(options.maxRuns);
+    const contexts = new ContextPool({ maxOpen: options.maxContexts, idleMs: options.contextIdleMs, log });
     const hello = { version, instanceId: randomUUID(), journalId: journal.id, bootId: journal.bootId };
     const link = new Link(membership, hello, facts, log);
     const runs = new Runs({
       memberId: membership.id,
       functions: builtins,
-      execute: chain(allowList(options.allow, options.allowEnv), splay, slots.executor),
-      fetch: (grantId, sha256, stop) => link.fetch(grantId, sha256, stop),
+      execute: chain(allowList(options), splay, slots.executor),
+      dial: () => link.dial(),
+      tellFacts: (uid, values) => link.tellFacts(uid, values),
+      contexts,
       facts,
       journal,
       slots,
@@ -70,6 +73,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
     } finally {
       await runs.close(options.cancelRunsOnStop?.() ?? false);
       supervisors.close();
+      contexts.close();
     }
   } finally {
     lock.release();

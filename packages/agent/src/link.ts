@@ -1,5 +1,13 @@
-import { createHash } from "node:crypto";
-import { Backoff, Channel, type Hello, hasCode, MusterError, messageOf } from "@muster/protocol";
+import {
+  Backoff,
+  Channel,
+  type ConnectRequestInit,
+  type Hello,
+  hasCode,
+  type JsonObject,
+  MusterError,
+  messageOf,
+} from "@muster/protocol";
 import type { Logger } from "pino";
 import type { Facts } from "./facts/facts.ts";
 import type { Membership } from "./membership.ts";
@@ -7,8 +15,6 @@ import type { Runs } from "./runs/runs.ts";
 
 /** An address that swallows packets would otherwise hold an attempt for minutes. */
 const welcomeTimeoutMs = 20_000;
-/** How long a fetch goes on trying while the mesh is away. */
-const fetchPatienceMs = 300_000;
 
 /** The agent's connection to the mesh. */
 export class Link {
@@ -16,6 +22,8 @@ export class Link {
   readonly #hello: Omit<Hello, "factsJson">;
   readonly #facts: Facts;
   readonly #log: Logger;
+  readonly #toldFacts = new Map<string, WeakRef<JsonObject>>();
+  #send: ((request: ConnectRequestInit) => void) | undefined;
   #failures = 0;
 
   constructor(membership: Membership, hello: Omit<Hello, "factsJson">, facts: Facts, log: Logger) {
@@ -23,6 +31,7 @@ export class Link {
     this.#hello = hello;
     this.#facts = facts;
     this.#log = log;
+    facts.onChange = (factsJson) => this.#send?.({ factsJson });
   }
 
   /** Keeps the stream open until `signal` aborts, or the mesh says that this member is no more. */
@@ -51,30 +60,11 @@ export class Link {
     }
   }
 
-  /**
-   * Streams a content, resuming where a broken transfer stopped, and throws at the end if it is not
-   * what its hash says. It has a connection of its own, so that orders do not queue behind it.
-   */
-  async *fetch(grantId: string, sha256: string, signal: AbortSignal): AsyncGenerator<Buffer> {
-    const hash = createHash("sha256");
-    const backoff = new Backoff(250, 4000);
-    for (let offset = 0, progressAt = performance.now(); ; await backoff.wait(signal)) {
-      const channel = this.#dial();
-      try {
-        for await (const { data } of channel.stub("FileService").Fetch({ grantId, sha256, offset }, { signal })) {
-          hash.update(data);
-          offset += data.length;
-          yield data;
-          progressAt = performance.now();
-        }
-        if (hash.digest("hex") === sha256) return;
-        throw new MusterError("DATA_LOSS", `the content that arrived does not have the SHA-256 ${sha256}`);
-      } catch (error) {
-        if (!hasCode(error, "UNAVAILABLE") || performance.now() - progressAt > fetchPatienceMs) throw error;
-      } finally {
-        channel.close();
-      }
-    }
+  /** Gives the mesh the facts of a context, unless it has had these very ones on this stream. */
+  tellFacts(contextUid: string, facts: JsonObject): void {
+    if (this.#send === undefined || this.#toldFacts.get(contextUid)?.deref() === facts) return;
+    this.#toldFacts.set(contextUid, new WeakRef(facts));
+    this.#send({ contextFacts: { contextUid, factsJson: JSON.stringify(facts) } });
   }
 
   get #server(): string {
@@ -82,7 +72,8 @@ export class Link {
     return servers[this.#failures % servers.length] ?? "";
   }
 
-  #dial(): Channel {
+  /** A new connection. A transfer has one of its own, so that orders do not queue behind it. */
+  dial(): Channel {
     const { ca, cert, key } = this.#membership;
     return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key } });
   }
@@ -93,11 +84,11 @@ export class Link {
       attempt.abort(new MusterError("UNAVAILABLE", `the mesh at ${this.#server} did not answer`));
     const timer = setTimeout(stop, welcomeTimeoutMs);
     signal.addEventListener("abort", stop);
-    const channel = this.#dial();
+    const channel = this.dial();
     try {
       const { send, responses } = channel.stub("AgentService").Connect({ signal: attempt.signal });
       send({ hello: { ...this.#hello, factsJson: this.#facts.json } });
-      this.#facts.onChange = (factsJson) => send({ factsJson });
+      this.#send = send;
       for await (const { welcome, order, ack } of responses) {
         if (order) runs.obey(order);
         else if (ack) runs.acknowledge(ack);
@@ -111,7 +102,8 @@ export class Link {
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", stop);
-      this.#facts.onChange = undefined;
+      this.#send = undefined;
+      this.#toldFacts.clear();
       runs.disconnected();
       channel.close();
     }

@@ -3,6 +3,7 @@ import { inspect } from "node:util";
 import { hasCode, MusterError, version } from "@muster/protocol";
 import { Command, CommanderError } from "commander";
 import { addAgentCommand } from "./commands/agent.ts";
+import { addContextCommands } from "./commands/context.ts";
 import { addDevCommand } from "./commands/dev.ts";
 import { addGroupCommands } from "./commands/group.ts";
 import { addInitCommand } from "./commands/init.ts";
@@ -11,6 +12,7 @@ import { addMemberCommands } from "./commands/members.ts";
 import { addRunCommands } from "./commands/run.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addTokenCommands } from "./commands/token.ts";
+import { addTransferCommands } from "./commands/transfer.ts";
 import { warn } from "./display/terminal.ts";
 import { exitCodes } from "./exit-codes.ts";
 import { examples } from "./options.ts";
@@ -25,8 +27,10 @@ const program = new Command("muster")
   .exitOverride();
 
 addRunCommands(program.commandsGroup("Jobs:"));
+addTransferCommands(program);
 addJobCommands(program);
 addMemberCommands(program.commandsGroup("Members and access:"));
+addContextCommands(program);
 addGroupCommands(program);
 addTokenCommands(program);
 addDevCommand(program.commandsGroup("Running a mesh:"));
@@ -44,6 +48,7 @@ try {
     warn(
       error instanceof MusterError || (error instanceof Error && "syscall" in error) ? error.message : inspect(error),
     );
-    process.exitCode = hasCode(error, "INVALID_ARGUMENT", "NOT_FOUND") ? exitCodes.wrongCall : exitCodes.refused;
+    if (hasCode(error, "CANCELLED")) process.exitCode = exitCodes.interrupted;
+    else process.exitCode = hasCode(error, "INVALID_ARGUMENT", "NOT_FOUND") ? exitCodes.wrongCall : exitCodes.refused;
   }
 }

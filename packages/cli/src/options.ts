@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { connect, type Mesh } from "@muster/client";
-import { messageOf, parseDuration } from "@muster/protocol";
+import { formatDuration, messageOf, parseDuration } from "@muster/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function examples(...commands: string[]): string {
@@ -79,4 +79,8 @@ export function logLevelSetting(): Option {
   return setting("--log-level <level>", "what to log, as JSON on standard error")
     .choices(["debug", "info", "warn", "error"])
     .default("info");
+}
+
+export function durationSetting(name: string, description: string, defaultMs: number): Option {
+  return setting(`--${name} <duration>`, description).argParser(asMs).default(defaultMs, formatDuration(defaultMs));
 }

@@ -1,96 +1,119 @@
 import { isUtf8 } from "node:buffer";
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
-import { basename } from "node:path";
-import { buffer } from "node:stream/consumers";
-import { formatBytes, hasCode, invalid, limits, MusterError, reasonOf, type UploadRequestInit } from "@muster/protocol";
+import { basename, join, resolve } from "node:path";
+import {
+  checkName,
+  type Delivery,
+  invalid,
+  isJsonObject,
+  type JsonObject,
+  MusterError,
+  messageOf,
+} from "@muster/protocol";
+import { Depot, gather, LocalFiles, pack, sha256Of, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
+import { compact } from "./fields.ts";
+import type { Result } from "./job-events.ts";
 import type { RunOptions } from "./publish.ts";
 
-export interface PushOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> {
-  /** Such as `"0640"`. Default: a file that is replaced keeps its mode, and a new one gets the local file's. */
-  readonly mode?: string | undefined;
+interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> {
+  /** Give everything its source's mode and numeric owner, whether it is new or not. */
+  readonly preserve?: boolean | undefined;
+  /** Told how far this end has come: with the upload of a push, or with one member's files in a pull. */
+  readonly onProgress?: ((doneBytes: number, totalBytes: number) => void) | undefined;
 }
 
-/** Something to upload. It is read twice: for its hash, and then if the mesh lacks it. */
-type Source = () => AsyncIterable<Buffer> | Iterable<Buffer>;
+export interface PushOptions extends TransferOptions {
+  /** For every file, such as `"0640"`. Default: a file that is replaced keeps its mode, and a new one gets its source's. */
+  readonly mode?: string | undefined;
+  /** For everything: `"USER"`, `"USER:GROUP"` or `":GROUP"`. Default: what is replaced keeps its owner. */
+  readonly owner?: string | undefined;
+  /** Told of sockets, devices and named pipes, which are left out. */
+  readonly onSkipped?: ((paths: readonly string[]) => void) | undefined;
+}
+
+export type PullOptions = TransferOptions;
 
 /** Larger than this, a script is taken to be a program or an archive, and is sent as it is. */
 const largestTextScriptBytes = 8 * 1024 * 1024;
 
-async function inspect(path: string): Promise<{ size: number; mode: number }> {
-  const info = await stat(path).catch((cause: unknown) => {
-    throw new MusterError("INVALID_ARGUMENT", `cannot read ${path}: ${reasonOf(cause)}`, { cause });
-  });
-  if (!info.isFile())
-    throw invalid(`cannot send ${path}: it is ${info.isDirectory() ? "a folder" : "not a regular file"}`);
-  if (info.size > limits.fileBytes) throw invalid(`${path} is over the limit of ${formatBytes(limits.fileBytes)}`);
-  return info;
-}
+/** This end of one transfer. */
+export class Workbench {
+  readonly local: LocalFiles;
+  readonly depot: Depot;
 
-async function* readChunks(path: string): AsyncGenerator<Buffer> {
-  try {
-    yield* createReadStream(path, { highWaterMark: limits.chunkBytes });
-  } catch (cause) {
-    throw new MusterError("INVALID_ARGUMENT", `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+  constructor({ file, retryMs, resumeMs }: Connection, signal: AbortSignal, delivery?: Delivery) {
+    this.local = new LocalFiles({ signal });
+    this.depot = new Depot(file, { signal, retryMs, resumeMs, delivery });
   }
 }
 
-async function upload(connection: Connection, name: string, source: Source): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of source()) hash.update(chunk);
-  const sha256 = hash.digest("hex");
-
-  async function* messages(): AsyncGenerator<UploadRequestInit> {
-    yield { sha256 };
-    for await (const chunk of source()) {
-      for (let at = 0; at < chunk.length; at += limits.chunkBytes)
-        yield { data: chunk.subarray(at, at + limits.chunkBytes) };
-    }
-  }
-  try {
-    await connection.repeat(async (options) => {
-      const missing = await connection.file.FindMissing({ sha256: [sha256] }, options);
-      if (missing.sha256.length > 0) await connection.file.Upload(messages(), options);
-    });
-  } catch (cause) {
-    throw hasCode(cause, "DATA_LOSS")
-      ? new MusterError("ABORTED", `${name} changed while it was being sent`, { cause })
-      : cause;
-  }
+export async function uploadFile({ local, depot }: Workbench, path: string): Promise<string> {
+  const size = (await local.stat(path))?.size ?? 0;
+  const sha256 = await local.hash(path, size);
+  await depot.upload({ sha256, size, read: () => local.read(path) });
   return sha256;
 }
 
-export async function uploadFile(connection: Connection, path: string): Promise<string> {
-  await inspect(path);
-  return upload(connection, path, () => readChunks(path));
+/** Uploads a file or a folder, and returns the call of `file.push` that puts it in place. */
+export async function preparePush(
+  { local, depot }: Workbench,
+  source: string,
+  remote: string,
+  { mode, owner, preserve, onProgress, onSkipped, ...options }: PushOptions,
+): Promise<RunOptions> {
+  if (source === "" || remote === "") throw invalid(`the ${source === "" ? "local" : "remote"} path is empty`);
+  if (mode !== undefined && !/^0?[0-7]{3,4}$/.test(mode)) throw invalid("the mode must be octal, such as 0644");
+  const { manifest, contents, skipped } = await pack(local, source, depot, onProgress);
+  if (skipped.length > 0) onSkipped?.(skipped);
+  const parents = remote.endsWith("/") || undefined;
+  const args = [parents ? remote + basename(resolve(source)) : remote];
+  return {
+    ...options,
+    args,
+    kwargs: compact({ manifest, mode, owner, preserve, parents }) as JsonObject,
+    files: contents,
+  };
 }
 
-/** Uploads a file, and returns the call of `file.write` that puts it in place. */
-export async function preparePush(
+/** Brings what one member sent for a pull into its own folder. A result whose files cannot be had becomes a failure. */
+export async function collect(
   connection: Connection,
-  local: string,
-  remote: string,
-  { mode, ...options }: PushOptions,
-): Promise<RunOptions> {
-  if (remote === "") throw invalid("the remote path is empty");
-  if (mode !== undefined && !/^0?[0-7]{3,4}$/.test(mode)) throw invalid("the mode must be octal, such as 0644");
-  const newMode = ((await inspect(local)).mode & 0o777).toString(8).padStart(4, "0");
-  const sha256 = await upload(connection, local, () => readChunks(local));
-  const parents = remote.endsWith("/");
-  const args = [parents ? remote + basename(local) : remote];
-  const kwargs = { sha256, ...(mode ? { mode } : { new_mode: newMode }), ...(parents ? { parents } : {}) };
-  return { ...options, args, kwargs, files: [sha256] };
+  result: Result,
+  {
+    grantId,
+    remote,
+    localDir,
+    preserve,
+    onProgress,
+  }: PullOptions & { grantId: string; remote: string; localDir: string },
+): Promise<Result> {
+  const { agent, value, ...rest } = result;
+  if (result.status !== "succeeded") return result;
+  try {
+    checkName("the member's id", agent);
+    if (!isJsonObject(value) || typeof value.manifest !== "string") throw invalid("the member sent no list of files");
+    // Neither name comes from the member.
+    const name = basename(remote);
+    const folder = join(resolve(localDir), agent);
+    const path = ["", ".", "..", "~"].includes(name) ? folder : join(folder, name);
+    const { local, depot } = new Workbench(connection, connection.options.signal, { grantId, memberId: agent });
+    await local.makeFolder(folder, { parents: true });
+    const unpacked = await unpack(local, path, value.manifest, depot, { preserve, onProgress, distrust: true });
+    return { ...result, value: compact({ ...unpacked, path, skipped: value.skipped }) as JsonObject };
+  } catch (error) {
+    if (!(error instanceof MusterError) || ["UNAVAILABLE", "CANCELLED"].includes(error.code)) throw error;
+    return { agent, ...rest, status: "failed", error: `cannot collect its files: ${messageOf(error)}` };
+  }
 }
 
 /** Uploads the script that is the first argument of a call of `cmd.script`, and returns the call with its hash. */
-export async function prepareScript(connection: Connection, options: RunOptions): Promise<RunOptions> {
+export async function prepareScript(bench: Workbench, options: RunOptions): Promise<RunOptions> {
   const [path] = options.args ?? [];
   if (path === undefined) throw invalid("cmd.script needs the path of a local script as its first argument");
-  const small = (await inspect(path)).size <= largestTextScriptBytes;
-  const content = small ? cleanScript(await buffer(readChunks(path))) : undefined;
-  const sha256 = await upload(connection, path, () => (content ? [content] : readChunks(path)));
+  const whole = await gather(bench.local.read(path), largestTextScriptBytes);
+  const text = whole && cleanScript(whole);
+  const sha256 = text ? sha256Of(text) : await uploadFile(bench, path);
+  if (text) await bench.depot.upload({ sha256, size: text.length, read: () => [text] });
   return { ...options, kwargs: { ...options.kwargs, sha256 }, files: [...(options.files ?? []), sha256] };
 }
 

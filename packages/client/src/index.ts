@@ -1,5 +1,6 @@
 export { type ErrorCode, type Json, type JsonObject, MusterError, type ResultStatus } from "@muster/protocol";
-export type { PushOptions } from "./files.ts";
+export type { ContextOptions } from "./contexts.ts";
+export type { PullOptions, PushOptions } from "./files.ts";
 export type { Group } from "./groups.ts";
 export type { JobEvent, Result } from "./job-events.ts";
 export type { JobHandle } from "./job-handle.ts";

@@ -4,11 +4,15 @@ import { Assembler, type JobEvent, type Result } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";
 import type { Published } from "./publish.ts";
 
-interface Watching {
+export interface Watching {
   /** Stop after what is stored now. */
   readonly snapshot?: boolean | undefined;
   /** The job is known to exist, so a mesh that is away from the start is worth waiting for. */
   readonly known?: boolean;
+  /** Stops the upload that the job is waiting for, if it still is. */
+  readonly abandon?: () => void;
+  /** Has the last word on each result. It may turn a success into a failure. */
+  readonly finish?: (result: Result, grantId: string) => Promise<Result>;
 }
 
 /**
@@ -51,10 +55,12 @@ export class JobHandle implements AsyncIterable<Result> {
   async *events(): AsyncGenerator<JobEvent> {
     const connection = this.#connection;
     const jobId = await this.id;
-    const { snapshot, known } = this.#watching;
+    const { snapshot, known, finish } = this.#watching;
     const assembler = new Assembler();
     const backoff = new Backoff(100, 1000);
     let job: Job | undefined;
+    let grantId = "";
+    let overruled = 0;
     let awaySince: number | undefined;
 
     for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
@@ -63,18 +69,26 @@ export class JobHandle implements AsyncIterable<Result> {
           // The first message has the job, and comes before its events. So does the last, and it comes after them.
           const isFirst = job === undefined || awaySince !== undefined;
           job = response.job ? toJob(response.job) : (job ?? toJob(null));
+          grantId = response.job?.grantId ?? grantId;
           awaySince = undefined;
           backoff.reset();
           if (isFirst) yield { type: "job", job };
           for (const message of response.events) {
             const event = assembler.take(message, job);
             cursor = message.cursor;
-            if (event) yield event;
+            if (finish && event?.type === "result") {
+              const result = await finish(event.result, grantId).catch((error: unknown) =>
+                Promise.reject(new Final(error)),
+              );
+              overruled += Number(result.status !== event.result.status);
+              yield { ...event, result };
+            } else if (event) yield event;
           }
         }
-        yield { type: "job", job: job ?? toJob(null) };
+        yield { type: "job", job: withFailures(job ?? toJob(null), overruled) };
         return;
       } catch (cause) {
+        if (cause instanceof Final) throw cause.error;
         const patient = known || job !== undefined;
         if (hasCode(cause, "NOT_FOUND") && patient && awaySince !== undefined) {
           throw new MusterError("DATA_LOSS", `the mesh came back without the job ${jobId}, which may have run`, {
@@ -94,9 +108,26 @@ export class JobHandle implements AsyncIterable<Result> {
 
   /** Skips the runs that have not started and stops the others. It returns at once: the results say what stopped. */
   async cancel(): Promise<Job> {
+    this.#watching.abandon?.();
     const jobId = await this.id;
     const { jobs, resumeMs, retryMs } = this.#connection;
     const patienceMs = this.#watching.known ? resumeMs : retryMs;
     return toJob((await this.#connection.repeat((options) => jobs.CancelJob({ jobId }, options), patienceMs)).job);
   }
+}
+
+/** Carries an error past the watcher's retries: the result that it is about would not come again. */
+class Final {
+  readonly error: unknown;
+
+  constructor(error: unknown) {
+    this.error = error;
+  }
+}
+
+function withFailures(job: Job, count: number): Job {
+  const { succeeded, failed } = job.counts;
+  return count === 0
+    ? job
+    : { ...job, state: "failed", counts: { ...job.counts, succeeded: succeeded - count, failed: failed + count } };
 }

@@ -14,9 +14,27 @@ export interface Member {
   readonly since?: string;
   /** Set while a second process with this member's certificate keeps trying to connect: where from. */
   readonly cloneAddress?: string;
+  /** Set if it has no agent of its own. It is then online while one of its gateways is. */
+  readonly context?: {
+    readonly address: string;
+    /** The agents that may open it. */
+    readonly gatewayTarget: string;
+    /** The one that the next job would go through, if any is online. */
+    readonly gateway?: string;
+    readonly via?: string;
+  };
 }
 
-export function toMember({ id, online, labels, facts, uid, presenceChangedAt, cloneAddress }: MemberMessage): Member {
+export function toMember({
+  id,
+  online,
+  labels,
+  facts,
+  uid,
+  presenceChangedAt,
+  cloneAddress,
+  context,
+}: MemberMessage): Member {
   return compact({
     id,
     online,
@@ -25,5 +43,8 @@ export function toMember({ id, online, labels, facts, uid, presenceChangedAt, cl
     uid,
     since: toIsoTime(presenceChangedAt),
     cloneAddress: cloneAddress || undefined,
+    context: context
+      ? compact({ ...context, gateway: context.gateway || undefined, via: context.via || undefined })
+      : undefined,
   });
 }

@@ -1,8 +1,17 @@
-import { checkTargetLength, fromRunStatus, invalid } from "@muster/protocol";
+import { checkTargetLength, fromRunStatus, invalid, MusterError } from "@muster/protocol";
 import { Connection } from "./connection.ts";
-import { type PushOptions, preparePush, prepareScript, uploadFile } from "./files.ts";
+import { Contexts } from "./contexts.ts";
+import {
+  collect,
+  type PullOptions,
+  type PushOptions,
+  preparePush,
+  prepareScript,
+  uploadFile,
+  Workbench,
+} from "./files.ts";
 import { Groups } from "./groups.ts";
-import { JobHandle } from "./job-handle.ts";
+import { JobHandle, type Watching } from "./job-handle.ts";
 import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";
 import { type Published, publishOnce, type RunOptions, toRequest } from "./publish.ts";
@@ -24,23 +33,41 @@ interface Selected {
 export class Mesh {
   readonly tokens: Tokens;
   readonly groups: Groups;
+  readonly contexts: Contexts;
   readonly #connection: Connection;
 
   constructor(connection: Connection) {
     this.#connection = connection;
     this.tokens = new Tokens(connection);
+    this.contexts = new Contexts(connection);
     this.groups = new Groups(connection);
   }
 
   /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */
   run(target: string, name: string, options: RunOptions = {}): JobHandle {
     const needsUpload = name === "cmd.script" && options.kwargs?.sha256 === undefined;
-    return this.#publish(target, name, needsUpload ? prepareScript(this.#connection, options) : options);
+    return this.#publish(target, name, async (bench) => (needsUpload ? prepareScript(bench, options) : options));
   }
 
-  /** Copies a file to the members. A `remote` that ends in `/` is the folder to put it in. */
+  /** Copies a file or a folder to the members. A `remote` that ends in `/` is the folder to put it in. */
   push(target: string, local: string, remote: string, options: PushOptions = {}): JobHandle {
-    return this.#publish(target, "file.write", preparePush(this.#connection, local, remote, options));
+    return this.#publish(target, "file.push", (bench) => preparePush(bench, local, remote, options));
+  }
+
+  /** Copies a file or a folder from each member into `localDir/<its id>/`. A member's files arrive as its result is read. */
+  pull(
+    target: string,
+    remote: string,
+    localDir: string,
+    { preserve, onProgress, ...options }: PullOptions = {},
+  ): JobHandle {
+    const prepare = async (): Promise<RunOptions> => {
+      if (remote === "" || localDir === "") throw invalid(`the ${remote === "" ? "remote" : "local"} path is empty`);
+      return { ...options, args: [remote] };
+    };
+    return this.#publish(target, "file.pull", prepare, (result, grantId) =>
+      collect(this.#connection, result, { grantId, remote, localDir, preserve, onProgress }),
+    );
   }
 
   /** Checks a job and the right to publish it, and lists its members. Nothing runs. */
@@ -58,7 +85,7 @@ export class Mesh {
 
   /** Stores a file's content in the mesh, unless it is there, and returns its SHA-256 for `RunOptions.files`. */
   upload(path: string): Promise<string> {
-    return uploadFile(this.#connection, path);
+    return uploadFile(new Workbench(this.#connection, this.#connection.options.signal), path);
   }
 
   /** A job that was published before, by anyone. With `snapshot`, a loop over it ends after what is stored now. */
@@ -144,14 +171,24 @@ export class Mesh {
     return this.#connection.close();
   }
 
-  #publish(target: string, name: string, options: RunOptions | Promise<RunOptions>): JobHandle {
+  #publish(
+    target: string,
+    name: string,
+    prepare: (bench: Workbench) => Promise<RunOptions>,
+    finish?: Watching["finish"],
+  ): JobHandle {
     const connection = this.#connection;
+    // Closing waits for a publish, so only a cancellation stops its upload.
+    const unwanted = new AbortController();
+    const abandon = (): void =>
+      unwanted.abort(new MusterError("CANCELLED", "the job was cancelled before it was published"));
     const publish = async (): Promise<Published> => {
-      const request = toRequest(target, name, await options);
+      const options = await prepare(new Workbench(connection, unwanted.signal));
+      const request = { ...toRequest(target, name, options), deliveries: finish !== undefined };
       return publishOnce(connection, request.requestId, (requestId, call) =>
         connection.publisher.Publish({ ...request, requestId }, call),
       );
     };
-    return new JobHandle(connection, publish());
+    return new JobHandle(connection, publish(), { known: true, finish, abandon });
   }
 }

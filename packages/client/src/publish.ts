@@ -25,6 +25,8 @@ export interface RunOptions {
   readonly kwargs?: JsonObject | undefined;
   /** The limit on each run, from its start. Default: none. */
   readonly timeoutMs?: number | undefined;
+  /** Run as this user, with its groups, its home and a clean environment. */
+  readonly user?: string | undefined;
   readonly cwd?: string | undefined;
   readonly env?: Readonly<Record<string, string>> | undefined;
   /** Each member waits a random time up to this before it starts. */
@@ -53,7 +55,7 @@ const maxCount = 2 ** 32 - 1;
 /** Protobuf would drop or bend a wrong option without a word, and a job must not run other than it was meant. */
 export function toRequest(target: string, name: string, options: RunOptions): PublishRequestInit {
   const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures, ...rest } = options;
-  const { sensitive, requestId, files = [], ...unknown } = rest;
+  const { user, sensitive, requestId, files = [], ...unknown } = rest;
   const [stray] = Object.keys(unknown);
   if (stray !== undefined) {
     const hint = ["timeout", "splay", "waitOnline"].includes(stray) ? `: use ${stray}Ms` : "";
@@ -64,6 +66,8 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
   for (const [option, ms] of Object.entries({ timeoutMs, splayMs, waitOnlineMs })) {
     if (ms !== undefined && !Number.isFinite(ms)) throw invalid(`${option} must be a number of milliseconds`);
   }
+  // On the wire it would mean "as the agent", who is usually root.
+  if (user === "") throw invalid("the user's name is empty");
   checkTargetLength(target);
   checkArgumentDepth(kwargs);
   const request = {
@@ -71,6 +75,7 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
     function: name,
     args: args.map((arg) => arg.toWellFormed()),
     kwargs: toStruct(kwargs),
+    user,
     cwd,
     env,
     timeout: fromMs(timeoutMs),

@@ -21,7 +21,8 @@ export const limits = {
   /** Ids, label keys, function names, request ids, and the names of tokens and groups. */
   nameLength: 253,
   membersPerJob: 100_000,
-  filesPerJob: 1000,
+  /** Contents, that is. Small files share one. */
+  filesPerJob: 10_000,
   /** Each of stdout and stderr. */
   runOutputBytes: 16 * MiB,
   jobOutputBytes: 512 * MiB,
@@ -32,9 +33,14 @@ export const limits = {
   valueDepth: 256,
   errorLength: 8 * KiB,
   openRunsPerMember: 1000,
+  /** From a gateway to a context. */
+  hops: 8,
   /** Timeouts, waits and splays. Timers count milliseconds in 31 bits. */
   durationMs: 24 * 24 * 3600 * 1000,
+  /** One content, and all that one member is sent or sends back in a job. */
   fileBytes: 64 * 1024 * MiB,
+  /** Files, folders and links in one push or pull. */
+  treeEntries: 100_000,
   /** A piece of output or of a file in one message. */
   chunkBytes: 256 * KiB,
   pageSize: 1000,

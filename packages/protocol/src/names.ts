@@ -15,6 +15,16 @@ export function checkName(what: string, name: string): void {
   }
 }
 
+/** Wide enough for a directory's `ann@example.com`, and never an option to ssh, sudo or docker. */
+export function checkUserName(name: string): void {
+  if (name.length > limits.nameLength || !/^\w[\w.@-]*\$?$/.test(name))
+    throw invalid(`${quote(name)} is not the name of a user`);
+}
+
+export function isUid(text: string): boolean {
+  return /^[0-9a-f]{24}$/.test(text);
+}
+
 export function checkSha256(text: string): void {
   if (!/^[0-9a-f]{64}$/.test(text)) throw invalid(`${quote(text)} is not a SHA-256: write 64 hex digits in lower case`);
 }

@@ -2,7 +2,7 @@ import { type ApiName, type Apis, MusterError } from "@muster/protocol";
 import { type Caller, type RoleName, roleNames } from "./caller.ts";
 
 /** A role admits that role and those above it. `publisher` and `service` are certificates of the mesh's own. */
-export type Audience = "anyone" | RoleName | "agent" | "publisher" | "service";
+export type Audience = "anyone" | RoleName | "agent" | "operator or agent" | "publisher" | "service";
 
 /**
  * Who may call which RPC. The compiler demands a row for every RPC, and one without a row is refused.
@@ -17,6 +17,7 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     ListGroups: "viewer",
     LabelMembers: "admin",
     RemoveMembers: "admin",
+    AddContext: "admin",
     SetGroup: "admin",
     RemoveGroup: "admin",
     CreateApiToken: "admin",
@@ -29,10 +30,12 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     ReportPresence: "publisher",
   },
   FileService: {
-    Upload: "operator",
-    FindMissing: "operator",
-    Fetch: "agent",
+    // An agent needs a grant for each of these, and an operator needs one to fetch.
+    Upload: "operator or agent",
+    FindMissing: "operator or agent",
+    Fetch: "operator or agent",
     Grant: "publisher",
+    Sweep: "publisher",
   },
   JobResultService: {
     GetJob: "viewer",
@@ -41,6 +44,7 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     WatchJob: "viewer",
     CancelJob: "operator",
     CreateJob: "publisher",
+    ListOpenGrants: "publisher",
     Relay: "publisher",
   },
   PublisherService: {
@@ -80,6 +84,8 @@ function refusalOf(
       return "is open to nobody";
     case "agent":
       return caller.kind === "agent" ? undefined : "is for agents only";
+    case "operator or agent":
+      return caller.kind === "agent" ? undefined : refusalOf("operator", caller, peer);
     case "service":
       return peer.kind === "service" ? undefined : "is for the mesh's own services only";
     case "publisher":

@@ -44,7 +44,7 @@ export class Directory {
   async select(text: string, signal: AbortSignal): Promise<Selection> {
     await this.refresh();
     const target = parseTarget(text, this.groups);
-    const candidates = target.onlyIds ? lookUp(this.#byId, target.onlyIds) : this.#everyone();
+    const candidates = target.onlyIds ? lookUp(this.#byId, target.onlyIds) : this.everyone();
     return {
       members: await selectMembers(target, candidates, signal),
       unknownIds: target.listedIds.filter((id) => !this.#byId.has(id)),
@@ -69,7 +69,8 @@ export class Directory {
     return this.#next;
   }
 
-  #everyone(): Entry[] {
+  /** As of the last refresh, by id. */
+  everyone(): Entry[] {
     this.#sorted ??= [...this.#byUid.values()].sort(byId);
     return this.#sorted;
   }

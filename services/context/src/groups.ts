@@ -30,6 +30,11 @@ export function groupHandlers(store: MemberStore, directory: Directory) {
       if (!groups.has(name)) throw new MusterError("NOT_FOUND", `there is no group named ${name}`);
       const user = [...groups].find(([, target]) => groupsUsedBy(target, groups).includes(name));
       if (user) throw new MusterError("FAILED_PRECONDITION", `the group ${user[0]} uses ${name}: change it first`);
+      const context = directory
+        .everyone()
+        .find(({ stored }) => stored.context && groupsUsedBy(stored.context.gatewayTarget, groups).includes(name));
+      if (context)
+        throw new MusterError("FAILED_PRECONDITION", `the context ${context.id} finds its gateways with ${name}`);
       await store.setGroup(name, undefined);
       return {};
     },

@@ -1,5 +1,6 @@
 import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
 import { CertificateAuthority } from "./certificate-authority.ts";
+import { contextHandlers } from "./contexts.ts";
 import { Directory } from "./directory.ts";
 import { groupHandlers } from "./groups.ts";
 import { readBootstrap } from "./init.ts";
@@ -36,8 +37,9 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
           ...tokenHandlers(tokens, { address: bootstrap.address, caFingerprint: ca.fingerprint }, log),
           ...joinHandlers(tokens, members, ca, log),
           ...memberHandlers(members, directory, log),
+          ...contextHandlers(members, directory, log),
           ...groupHandlers(members, directory),
-          ...presenceHandlers(members, config.graceMs, log),
+          ...presenceHandlers(members, directory, config.graceMs, log),
         },
       },
     };

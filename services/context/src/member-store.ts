@@ -1,5 +1,13 @@
-import { type Arrival, type Connection, type Eviction, limits, type ReportPresenceRequest } from "@muster/protocol";
+import {
+  type Arrival,
+  type Connection,
+  type Eviction,
+  type Hop,
+  limits,
+  type ReportPresenceRequest,
+} from "@muster/protocol";
 import { Blobs, leasesLua, pairsOf, type RedisConnection, Script } from "@muster/runtime";
+import addContextLua from "./lua/add-context.lua";
 import findLua from "./lua/find-member.lua";
 import joinLua from "./lua/join.lua";
 import labelLua from "./lua/label-members.lua";
@@ -27,7 +35,21 @@ export interface StoredMember {
   readonly address?: string;
   /** The last process that was refused because another had the stream. */
   readonly clone?: { readonly address: string; readonly seenAt: number };
+  /** Set if it has no agent of its own. */
+  readonly context?: StoredContext;
 }
+
+export interface StoredContext {
+  readonly address: string;
+  readonly gatewayTarget: string;
+  readonly via: string;
+  /** The whole way from the gateway, so those of `via` first. */
+  readonly hops: readonly Hop[];
+  /** Stands for all of the above, to tell a repeated request from another. */
+  readonly digest: string;
+}
+
+type NewContext = Pick<StoredMember, "id" | "uid" | "labels" | "context">;
 
 /** A member as it is now. `member` is absent if it was removed, and `factsJson` if they did not change. */
 export interface MemberUpdate {
@@ -62,12 +84,13 @@ interface PresenceInput {
   graceMs: number;
   departures: Connection[];
   arrivals: (Omit<Arrival, "instanceId" | "factsJson"> & { instance: string; facts: number | undefined })[];
-  facts: { uid: string; facts: number | undefined }[];
+  facts: { uid: string; context: string | undefined; facts: number | undefined }[];
 }
 
 type Row = [uid: string, member: string | null, facts: string | null];
 
 const join = new Script<Joining, string>(tokensLua, membersLua, joinLua);
+const addContext = new Script<{ member: NewContext }, null>(membersLua, addContextLua);
 const find = new Script<{ uid: string }, string | null>(membersLua, findLua);
 const label = new Script<{ uids: string[]; set: object; remove: string[]; limit: number }, null>(membersLua, labelLua);
 const remove = new Script<{ uids: string[] }, string[]>(membersLua, removeLua);
@@ -89,6 +112,10 @@ export class MemberStore {
   /** Returns the member's uid. */
   join(joining: Joining): Promise<string> {
     return this.#redis.run(join, joining);
+  }
+
+  async addContext(member: NewContext): Promise<void> {
+    await this.#redis.run(addContext, { member });
   }
 
   async idOf(uid: string): Promise<string | undefined> {
@@ -125,7 +152,11 @@ export class MemberStore {
         instance: instanceId,
         facts: blobs.add(factsJson),
       })),
-      facts: facts.map(({ uid, factsJson }) => ({ uid, facts: blobs.add(factsJson) })),
+      facts: facts.map(({ uid, contextUid, factsJson }) => ({
+        uid,
+        context: contextUid || undefined,
+        facts: blobs.add(factsJson),
+      })),
     };
     const reply = await this.#redis.run(presence, input, blobs);
     if (reply === null) return undefined;

@@ -1,11 +1,16 @@
-import type { AdmissionInit } from "@muster/protocol";
+import type { AdmissionInit, FactsUpdate } from "@muster/protocol";
 import type { Handlers, Logger } from "@muster/runtime";
+import type { Directory } from "./directory.ts";
+import { findGateways } from "./gateways.ts";
 import type { MemberStore } from "./member-store.ts";
 
-export function presenceHandlers(store: MemberStore, graceMs: number, log: Logger) {
+export function presenceHandlers(store: MemberStore, directory: Directory, graceMs: number, log: Logger) {
   return {
-    async ReportPresence(request) {
-      const reply = await store.reportPresence(request, graceMs);
+    async ReportPresence(request, { signal }) {
+      const reply = await store.reportPresence(
+        { ...request, facts: await credible(request.facts, directory, signal) },
+        graceMs,
+      );
       if (reply === undefined) return { expired: true };
       const admissions = reply.verdicts.map(([verdict, detail, member], i): AdmissionInit => {
         if (verdict === "removed") return { removed: true };
@@ -17,4 +22,16 @@ export function presenceHandlers(store: MemberStore, graceMs: number, log: Logge
       return { admissions, evictions: reply.evictions };
     },
   } satisfies Partial<Handlers<"ContextService">>;
+}
+
+/** An agent speaks for itself, and for the contexts whose gateway it is. */
+async function credible(updates: FactsUpdate[], directory: Directory, signal: AbortSignal): Promise<FactsUpdate[]> {
+  const uids = updates.map(({ contextUid }) => contextUid).filter(Boolean);
+  if (uids.length === 0) return updates;
+  const { members } = await directory.selectUids(uids);
+  const { gatewaysOf } = await findGateways(members, directory, signal);
+  const pairs = new Set(
+    members.flatMap((context) => gatewaysOf(context).map(({ stored }) => `${stored.uid} ${context.stored.uid}`)),
+  );
+  return updates.filter(({ uid, contextUid }) => contextUid === "" || pairs.has(`${uid} ${contextUid}`));
 }

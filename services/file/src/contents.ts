@@ -1,8 +1,22 @@
-/** Where contents are kept, by SHA-256. A content never changes once it is there. */
-export interface Contents {
+/** Contents by SHA-256. A content never changes once it is there. */
+export interface Shelf {
   has(sha256: string): Promise<boolean>;
-  /** Stores a content durably, or nothing at all if `data` throws. */
-  put(sha256: string, data: AsyncIterable<Buffer>): Promise<void>;
-  /** Throws NOT_FOUND if it is not there. */
-  read(sha256: string, offset: number): AsyncIterable<Buffer>;
+  /** Throws NOT_FOUND if it is not there. A `length` of 0 is all of it. */
+  read(sha256: string, offset: number, length: number): AsyncIterable<Buffer>;
+  /** Stores a content durably. If `data` throws it is not stored, and what had arrived is kept as a fragment. */
+  put(sha256: string, uploader: string, data: AsyncIterable<Buffer>): Promise<void>;
+  /** The sizes of what this uploader's broken uploads left, by hash. */
+  fragments(uploader: string): Promise<Map<string, number>>;
+  readFragment(sha256: string, uploader: string, length: number): AsyncIterable<Buffer>;
+  dropFragments(sha256: string, uploader: string): Promise<void>;
+  /** Of all that it holds. */
+  size(): Promise<number>;
+}
+
+/** Where contents are kept: those of operators on one shelf, and each delivery on its own. */
+export interface Contents {
+  readonly shared: Shelf;
+  delivery(grantId: string, memberId: string): Shelf;
+  remove(sha256: string): Promise<void>;
+  removeDeliveries(grantId: string): Promise<void>;
 }

@@ -1,74 +1,143 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { createReadStream, type Stats } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, limits, MusterError } from "@muster/protocol";
-import type { Contents } from "./contents.ts";
+import type { Contents, Shelf } from "./contents.ts";
 
-const abandonedAfterMs = 3_600_000;
+const fragmentLifeMs = 3_600_000;
 
-/** Contents as files, `ab/abcdef...`. An upload is written in `incoming/` and renamed into place. */
+/** Contents as files: `contents/` for those of operators, and `deliveries/GRANT/MEMBER/`. */
 export class FolderContents implements Contents {
+  readonly shared: FolderShelf;
+  readonly #deliveries: string;
+
+  constructor(dir: string) {
+    this.shared = new FolderShelf(join(dir, "contents"));
+    this.#deliveries = join(dir, "deliveries");
+  }
+
+  delivery(grantId: string, memberId: string): Shelf {
+    return new FolderShelf(join(this.#deliveries, grantId, memberId));
+  }
+
+  remove(sha256: string): Promise<void> {
+    return rm(this.shared.pathOf(sha256), { force: true });
+  }
+
+  removeDeliveries(grantId: string): Promise<void> {
+    return rm(join(this.#deliveries, grantId), { recursive: true, force: true });
+  }
+}
+
+/** A content is `ab/abcdef...`. It is written as `incoming/UPLOADER.SHA256.RANDOM`, and renamed into place. */
+class FolderShelf implements Shelf {
   readonly #dir: string;
   readonly #incoming: string;
 
-  private constructor(dir: string) {
+  constructor(dir: string) {
     this.#dir = dir;
     this.#incoming = join(dir, "incoming");
   }
 
-  static async open(dir: string): Promise<FolderContents> {
-    const contents = new FolderContents(dir);
-    await mkdir(contents.#incoming, { recursive: true, mode: 0o700 });
-    await contents.dropAbandonedUploads();
-    return contents;
+  pathOf(sha256: string): string {
+    return join(this.#dir, sha256.slice(0, 2), sha256);
   }
 
   async has(sha256: string): Promise<boolean> {
-    try {
-      return (await stat(this.#pathOf(sha256))).isFile();
-    } catch (error) {
-      if (hasCode(error, "ENOENT")) return false;
-      throw error;
-    }
+    return (await stat(this.pathOf(sha256)).catch(unlessMissing)) !== undefined;
   }
 
-  async put(sha256: string, data: AsyncIterable<Buffer>): Promise<void> {
-    const draft = join(this.#incoming, randomUUID());
-    const path = this.#pathOf(sha256);
+  read(sha256: string, offset: number, length: number): AsyncIterable<Buffer> {
+    return readRange(
+      this.pathOf(sha256),
+      offset,
+      length,
+      new MusterError("NOT_FOUND", `the content ${sha256} is not stored`),
+    );
+  }
+
+  async put(sha256: string, uploader: string, data: AsyncIterable<Buffer>): Promise<void> {
+    const draft = join(this.#incoming, `${uploader}.${sha256}.${randomUUID()}`);
+    const path = this.pathOf(sha256);
     try {
+      await makeFolder(this.#incoming);
       await writeFile(draft, data, { mode: 0o600 });
       await sync(draft);
-      if (await mkdir(dirname(path), { recursive: true })) await sync(this.#dir);
+      await makeFolder(dirname(path));
       await rename(draft, path);
       await sync(dirname(path));
     } catch (cause) {
-      await rm(draft, { force: true });
+      // Another upload of the same content finished first, and took this draft for a fragment.
+      if (hasCode(cause, "ENOENT") && (await this.has(sha256))) return;
       if (!hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
+      await rm(draft, { force: true });
       throw new MusterError("RESOURCE_EXHAUSTED", "the file service's disk is full", { cause });
     }
   }
 
-  async *read(sha256: string, offset: number): AsyncGenerator<Buffer> {
-    try {
-      yield* createReadStream(this.#pathOf(sha256), { start: offset, highWaterMark: limits.chunkBytes });
-    } catch (cause) {
-      throw hasCode(cause, "ENOENT") ? new MusterError("NOT_FOUND", `the content ${sha256} is gone`, { cause }) : cause;
+  async fragments(uploader: string): Promise<Map<string, number>> {
+    const found = await filesIn(this.#incoming, `${uploader}.`);
+    return new Map(found.map(({ name, info }) => [name.split(".")[1] ?? "", info.size]));
+  }
+
+  /** A resumed upload copies its fragment, for whoever wrote that may not know yet that it has been cut off. */
+  async *readFragment(sha256: string, uploader: string, length: number): AsyncGenerator<Buffer> {
+    const gone = new MusterError("UNAVAILABLE", "the part of the upload that had arrived is gone");
+    const longest = (await filesIn(this.#incoming, `${uploader}.${sha256}.`)).at(-1);
+    if (longest === undefined || longest.info.size < length) throw gone;
+    yield* readRange(join(this.#incoming, longest.name), 0, length, gone);
+  }
+
+  async dropFragments(sha256: string, uploader: string): Promise<void> {
+    for (const { name } of await filesIn(this.#incoming, `${uploader}.${sha256}.`))
+      await rm(join(this.#incoming, name), { force: true });
+  }
+
+  /** Only by age: another replica may be writing here now. */
+  async dropOldFragments(): Promise<void> {
+    for (const { name, info } of await filesIn(this.#incoming, "")) {
+      if (Date.now() - info.mtimeMs > fragmentLifeMs) await rm(join(this.#incoming, name), { force: true });
     }
   }
 
-  /** Removes what a killed process left. Only by age: another replica may be writing here now. */
-  async dropAbandonedUploads(): Promise<void> {
-    for (const name of await readdir(this.#incoming)) {
-      const path = join(this.#incoming, name);
-      const info = await stat(path).catch(() => undefined);
-      if (info && Date.now() - info.mtimeMs > abandonedAfterMs) await rm(path, { force: true });
-    }
+  async size(): Promise<number> {
+    return (await filesIn(this.#dir, "")).reduce((sum, { info }) => sum + info.size, 0);
   }
+}
 
-  #pathOf(sha256: string): string {
-    return join(this.#dir, sha256.slice(0, 2), sha256);
+function unlessMissing(error: unknown): undefined {
+  if (!hasCode(error, "ENOENT")) throw error;
+}
+
+/** The files under a folder whose paths begin with `prefix`, smallest first. */
+async function filesIn(dir: string, prefix: string): Promise<{ name: string; info: Stats }[]> {
+  const names = ((await readdir(dir, { recursive: true }).catch(unlessMissing)) ?? []).filter((name) =>
+    name.startsWith(prefix),
+  );
+  const infos = await Promise.all(names.map((name) => stat(join(dir, name)).catch(unlessMissing)));
+  return names
+    .flatMap((name, i) => (infos[i]?.isFile() ? { name, info: infos[i] } : []))
+    .sort((a, b) => a.info.size - b.info.size);
+}
+
+async function* readRange(path: string, start: number, length: number, whenMissing: Error): AsyncGenerator<Buffer> {
+  try {
+    yield* createReadStream(path, {
+      start,
+      end: length ? start + length - 1 : undefined,
+      highWaterMark: limits.chunkBytes,
+    });
+  } catch (error) {
+    throw hasCode(error, "ENOENT") ? whenMissing : error;
   }
+}
+
+/** Makes a folder and those above it, durably. */
+async function makeFolder(path: string): Promise<void> {
+  const first = await mkdir(path, { recursive: true, mode: 0o700 });
+  for (let made = path; first !== undefined && made.length >= first.length; made = dirname(made))
+    await sync(dirname(made));
 }
 
 async function sync(path: string): Promise<void> {

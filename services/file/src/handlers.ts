@@ -1,72 +1,144 @@
-import { createHash } from "node:crypto";
-import { checkSha256, formatBytes, invalid, limits, MusterError, toMs } from "@muster/protocol";
-import { expectCaller, type Handlers, type Logger } from "@muster/runtime";
-import type { Contents } from "./contents.ts";
-import type { GrantStore } from "./grant-store.ts";
+import { setImmediate } from "node:timers/promises";
+import {
+  checkSha256,
+  type Delivery,
+  type FetchRequest,
+  formatBytes,
+  hasCode,
+  invalid,
+  limits,
+  MusterError,
+} from "@muster/protocol";
+import { type Caller, expectCaller, type Handlers, type Logger } from "@muster/runtime";
+import { compress, decompress, verified } from "@muster/transfer";
+import type { Contents, Shelf } from "./contents.ts";
+import type { FileStore, Right } from "./file-store.ts";
 
 export function fileHandlers(
   contents: Contents,
-  grants: GrantStore,
+  store: FileStore,
   retentionMs: number,
   log: Logger,
 ): Handlers<"FileService"> {
-  async function missingOf(hashes: string[]): Promise<string[]> {
+  /** A refusal is the same whether or not a content exists, so a hash tells a member nothing. */
+  async function demand(caller: Caller, grantId: string, rights: Right[], refusal: string): Promise<void> {
+    if (await store.allows(grantId, ...rights)) return;
+    log.warn(
+      { [caller.kind === "agent" ? "member" : "token"]: "name" in caller && caller.name },
+      `refused: ${refusal}`,
+    );
+    throw new MusterError("PERMISSION_DENIED", refusal);
+  }
+
+  /** Only an operator adds to what jobs can name. What an agent sends is kept apart, under its job's grant. */
+  async function shelfToWrite(caller: Caller, delivery: Delivery | null): Promise<{ shelf: Shelf; uploader: string }> {
+    if (caller.kind !== "agent") return { shelf: contents.shared, uploader: expectCaller(caller, "token").uid };
+    const { grantId = "", memberId = "" } = delivery ?? {};
+    await demand(caller, grantId, [`deliver:${caller.uid}:${memberId}`], "no job of this member lets it send files");
+    return { shelf: contents.delivery(grantId, memberId), uploader: caller.uid };
+  }
+
+  async function shelfToRead(caller: Caller, { grantId, sha256, delivery }: FetchRequest): Promise<Shelf> {
+    if (caller.kind === "agent") {
+      await demand(
+        caller,
+        grantId,
+        [`fetch:${caller.uid}`, `content:${sha256}`],
+        `no job of this member grants the content ${sha256}`,
+      );
+      return contents.shared;
+    }
+    const { grantId: id = "", memberId = "" } = delivery ?? {};
+    const rights: Right[] = [`collect:${expectCaller(caller, "token").uid}`, `delivery:${memberId}`];
+    await demand(caller, id, rights, "no job of this token has such a delivery, or it has expired");
+    return contents.delivery(id, memberId);
+  }
+
+  async function missingOf(shelf: Shelf, hashes: string[]): Promise<string[]> {
     if (hashes.length > limits.filesPerJob) {
       throw invalid(`that is ${hashes.length} contents, and the limit is ${limits.filesPerJob} at once`);
     }
     hashes.forEach(checkSha256);
-    const present = await Promise.all(hashes.map((hash) => contents.has(hash)));
+    // First, so that what is found is still there when its job comes.
+    if (shelf === contents.shared) await store.keep(hashes);
+    const present = await Promise.all(hashes.map((hash) => shelf.has(hash)));
     return hashes.filter((_, i) => !present[i]);
   }
 
   return {
-    async Upload(requests) {
+    async Upload(requests, { caller, signal }) {
       const messages = requests[Symbol.asyncIterator]();
       const first = await messages.next();
       if (first.done) throw invalid("an upload needs at least one message, with the content's SHA-256");
-      const { sha256 } = first.value;
+      const { sha256, offset, delivery } = first.value;
+      const { shelf, uploader } = await shelfToWrite(caller, delivery);
       checkSha256(sha256);
+      const room = limits.fileBytes - (shelf === contents.shared ? 0 : await shelf.size());
 
-      let size = 0;
-      async function* verified(): AsyncGenerator<Buffer> {
-        const hash = createHash("sha256");
+      let size = Math.max(0, offset);
+      async function* received(): AsyncGenerator<Buffer> {
+        if (offset > 0) yield* shelf.readFragment(sha256, uploader, offset);
         for (let next = first; !next.done; next = await messages.next()) {
-          size += next.value.data.length;
-          if (size > limits.fileBytes)
-            throw invalid(`the content is over the limit of ${formatBytes(limits.fileBytes)}`);
-          hash.update(next.value.data);
-          yield next.value.data;
+          const data = await decompress(next.value);
+          size += data.length;
+          if (size > room) throw invalid(`the upload is over the limit of ${formatBytes(limits.fileBytes)}`);
+          yield data;
         }
-        const actual = hash.digest("hex");
-        if (actual !== sha256) {
-          throw new MusterError("DATA_LOSS", `the upload was announced as ${sha256}, but what arrived is ${actual}`);
-        }
+        // A connection that dies looks like the end of its stream, for a moment.
+        await setImmediate();
+        signal.throwIfAborted();
+        if (shelf === contents.shared) await store.keep([sha256]);
       }
-      await contents.put(sha256, verified());
-      log.info({ sha256, size }, "stored a content");
+      try {
+        await shelf.put(sha256, uploader, verified(received(), sha256));
+      } catch (error) {
+        if (hasCode(error, "DATA_LOSS", "INVALID_ARGUMENT") && !signal.aborted)
+          await shelf.dropFragments(sha256, uploader);
+        throw error;
+      }
+      await shelf.dropFragments(sha256, uploader);
+      log.info({ sha256, size, resumedAt: offset || undefined, member: delivery?.memberId }, "stored a content");
       return { size };
     },
 
-    async FindMissing({ sha256 }) {
-      return { sha256: await missingOf(sha256) };
+    async FindMissing({ sha256, delivery }, { caller }) {
+      const { shelf, uploader } = await shelfToWrite(caller, delivery);
+      const missing = await missingOf(shelf, sha256);
+      const fragments = missing.length > 0 ? [...(await shelf.fragments(uploader))] : [];
+      return { sha256: missing, received: Object.fromEntries(fragments.filter(([hash]) => missing.includes(hash))) };
     },
 
-    async Grant({ sha256, memberUids, waitOnline }) {
-      const [missing] = await missingOf(sha256);
-      if (missing) throw new MusterError("FAILED_PRECONDITION", `the content ${missing} has not been uploaded`);
-      return { grantId: await grants.grant(memberUids, sha256, (toMs(waitOnline) ?? 0) + retentionMs) };
-    },
-
-    async *Fetch({ grantId, sha256, offset }, { caller }) {
-      const { uid, name } = expectCaller(caller, "agent");
+    async *Fetch(request, { caller }) {
+      const { sha256, offset, length, acceptDeflated } = request;
+      const shelf = await shelfToRead(caller, request);
       checkSha256(sha256);
-      if (offset < 0 || offset > limits.fileBytes) throw invalid("the offset is outside the content");
-      // The answer is the same whether or not the content exists, so a hash tells a member nothing.
-      if (!(await grants.allows(grantId, uid, sha256))) {
-        log.warn({ member: name, sha256 }, "refused a fetch without a grant");
-        throw new MusterError("PERMISSION_DENIED", `no job of this member grants the content ${sha256}`);
-      }
-      for await (const data of contents.read(sha256, offset)) yield { data };
+      if ([offset, length].some((n) => n < 0 || n > limits.fileBytes))
+        throw invalid("the range is outside the content");
+      const chunks = shelf.read(sha256, offset, length);
+      if (acceptDeflated) yield* compress(chunks);
+      else for await (const data of chunks) yield { data };
+    },
+
+    async Grant({ sha256, members, deliveries }, { caller }) {
+      const [missing] = await missingOf(contents.shared, sha256);
+      if (missing)
+        throw new MusterError("FAILED_PRECONDITION", `the content ${missing} has not been uploaded, or has expired`);
+      const rights = members.flatMap(({ id, uid, hops, gatewayUids }): Right[] => {
+        const agents = hops.length > 0 ? gatewayUids : [uid];
+        const toFetch = agents.map((agent): Right => `fetch:${agent}`);
+        return deliveries
+          ? [...toFetch, ...agents.map((agent): Right => `deliver:${agent}:${id}`), `delivery:${id}`]
+          : toFetch;
+      });
+      return { grantId: await store.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256) };
+    },
+
+    async Sweep({ openGrantIds }) {
+      await store.sweep(openGrantIds, retentionMs, async ({ grants, hashes }) => {
+        for (const id of grants) await contents.removeDeliveries(id);
+        for (const hash of hashes) await contents.remove(hash);
+      });
+      return {};
     },
   };
 }

@@ -1,18 +1,17 @@
-import { join } from "node:path";
 import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
+import { FileStore, storeFormat } from "./file-store.ts";
 import { FolderContents } from "./folder-contents.ts";
-import { GrantStore, storeFormat } from "./grant-store.ts";
 import { fileHandlers } from "./handlers.ts";
 
 export function startFile(config: ServiceConfig): Promise<RunningService> {
   return startService("file", config, async (scope) => {
     const redis = await scope.redis(storeFormat);
-    const contents = await FolderContents.open(join(scope.dir, "contents"));
-    scope.every(3_600_000, "drop abandoned uploads", () => contents.dropAbandonedUploads());
+    const contents = new FolderContents(scope.dir);
+    scope.every(600_000, "drop abandoned uploads", () => contents.shared.dropOldFragments());
     return {
       authenticate: scope.channel("context").stub("ContextService").Authenticate,
       healthy: () => redis.ready,
-      apis: { FileService: fileHandlers(contents, new GrantStore(redis), config.retentionMs, scope.log) },
+      apis: { FileService: fileHandlers(contents, new FileStore(redis), config.retentionMs, scope.log) },
     };
   });
 }

@@ -18,6 +18,7 @@ const sentences: Readonly<Record<Reason, string>> = {
   cancelled: "the job was cancelled before this run started",
   failures: "the rollout stopped before this run, after too many failures",
   forgotten: "the agent came back without its record of this run, which may have run",
+  no_gateway: "none of the context's gateways is connected",
   rebooted: "interrupted: the machine restarted during the run",
   removed: "the member was removed",
   silent: "the agent went silent after the run was sent, so it may have run",

@@ -19,6 +19,7 @@ export function toJobMessage(job: StoredJob, reader: string): JobInit {
     preview,
     publisher,
     retryOf,
+    grantId: job.owner === reader ? job.grantId : undefined,
     state: stateOf(job),
     counts: { ...counts, total: job.total, waiting: queued + held + sent, timedOut },
     createdAt: fromMs(job.createdAt),

@@ -6,6 +6,7 @@ import expireLua from "./lua/expire-jobs.lua";
 import getLua from "./lua/get-job.lua";
 import jobsLua from "./lua/jobs.lua";
 import listJobsLua from "./lua/list-jobs.lua";
+import listOpenGrantsLua from "./lua/list-open-grants.lua";
 import listRunsLua from "./lua/list-runs.lua";
 import readEventsLua from "./lua/read-events.lua";
 import readStreamLua from "./lua/read-stream.lua";
@@ -43,6 +44,7 @@ const cancel = new Script<{ job: string }, string>(...transitions, cancelLua);
 const expire = new Script<Retention, number>(jobsLua, expireLua);
 const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(jobsLua, getLua);
 const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua);
+const listOpenGrants = new Script<object, string[]>(listOpenGrantsLua);
 const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(jobsLua, listRunsLua);
 const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
   jobsLua,
@@ -98,6 +100,10 @@ export class JobStore {
       payload: payload === null ? undefined : this.#vault.open(job, payload),
     }));
     return { job, events, cursor: String(cursor), more: more === 1 };
+  }
+
+  openGrants(): Promise<string[]> {
+    return this.#redis.run(listOpenGrants, {});
   }
 
   async expire({ retentionMs, sensitiveRetentionMs }: Retention): Promise<void> {

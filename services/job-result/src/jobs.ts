@@ -76,6 +76,10 @@ export function jobHandlers(
       }
     },
 
+    async ListOpenGrants() {
+      return { grantIds: await store.openGrants() };
+    },
+
     async CancelJob({ jobId }, call) {
       const job = await store.cancel(checked(jobId));
       log.info({ job: jobId, token: expectCaller(call.caller, "token").name }, "cancelled a job");

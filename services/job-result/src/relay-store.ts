@@ -43,7 +43,14 @@ export const outputLimits: RelaySettings["limits"] = {
 type ExchangeInput = RelayState &
   RelaySettings &
   Pick<RelayRequest, "attachments" | "detachments"> & { reports: ReportInput[]; heartbeat: object | undefined };
-type OrderRow = [id: Buffer, kind: Buffer, connections: Buffer, job: Buffer | null, invocation: Buffer | null];
+type OrderRow = [
+  id: Buffer,
+  kind: Buffer,
+  connections: Buffer,
+  job: Buffer | null,
+  invocation: Buffer | null,
+  route: Buffer,
+];
 
 const exchange = new Script<ExchangeInput, [stdout: number, stderr: number, done: number][]>(
   ...[leasesLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua],
@@ -81,6 +88,7 @@ export class RelayStore {
     };
     return (await this.#redis.run(exchange, input, blobs)).map(([stdoutOffset, stderrOffset, done], i) => ({
       jobId: input.reports[i]?.job ?? "",
+      contextUid: input.reports[i]?.context ?? "",
       stdoutOffset,
       stderrOffset,
       done: done === 1,
@@ -97,10 +105,11 @@ export class RelayStore {
     await this.#redis.run(giveUp, { lease });
   }
 
-  #toDispatch([, word, connections, text, sealed]: OrderRow): DispatchInit | undefined {
+  #toDispatch([, word, connections, text, sealed, routeText]: OrderRow): DispatchInit | undefined {
     if (text === null) return undefined;
     const job: StoredJob = JSON.parse(String(text));
-    const order = { jobId: job.id, sensitive: job.sensitive, digest: job.digest };
+    const route = routeText.length > 0 ? JSON.parse(String(routeText)) : null;
+    const order = { jobId: job.id, sensitive: job.sensitive, digest: job.digest, route };
     const to = { connections: JSON.parse(String(connections)) };
     if (String(word) !== "start") {
       return { ...to, order: { ...order, kind: `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind } };

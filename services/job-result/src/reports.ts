@@ -5,6 +5,7 @@ import {
   fromRunStatus,
   isDeeperThan,
   isJobId,
+  isUid,
   limits,
   type Outcome,
   type RelayedReport,
@@ -23,6 +24,8 @@ interface Piece {
 /** A report as lua/reports.lua takes it. */
 export interface ReportInput {
   readonly uid: string;
+  /** Set if the agent speaks for this context. */
+  readonly context: string | undefined;
   readonly connection: number;
   readonly job: string;
   readonly sensitive: boolean;
@@ -56,6 +59,7 @@ export function toReportInput({ uid, connection, report }: RelayedReport, vault:
   };
   return {
     uid,
+    context: report?.contextUid ? (isUid(report.contextUid) ? report.contextUid : "none") : undefined,
     connection,
     job: job.id,
     sensitive: job.sensitive,

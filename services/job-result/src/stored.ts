@@ -40,7 +40,16 @@ export interface StoredJob extends NewJob {
 
 /** Why the mesh, and not the agent, gave a run its result. */
 export type Reason =
-  "away" | "backlog" | "cancelled" | "failures" | "forgotten" | "rebooted" | "removed" | "silent" | "undelivered";
+  | "away"
+  | "backlog"
+  | "cancelled"
+  | "failures"
+  | "forgotten"
+  | "no_gateway"
+  | "rebooted"
+  | "removed"
+  | "silent"
+  | "undelivered";
 
 /** The part of a result that is never secret. The value and the error are its payload. */
 export interface StoredOutcome {

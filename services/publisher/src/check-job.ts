@@ -2,6 +2,7 @@ import {
   checkArgumentDepth,
   checkArgumentSize,
   checkSha256,
+  checkUserName,
   type Duration,
   formatDuration,
   fromStruct,
@@ -27,6 +28,7 @@ export function checkJob(invocation: Invocation, policy: JobPolicy, requestId: s
 
   checkArgumentDepth(fromStruct(kwargs));
   checkArgumentSize(invocation);
+  if (invocation.user !== "") checkUserName(invocation.user);
   if (cwd.includes("\0")) throw invalid("the working folder holds a NUL character");
   for (const [key, value] of Object.entries(env)) {
     if (!/^[^=\0]+$/.test(key)) throw invalid(`${quote(key)} cannot be the name of an environment variable`);

@@ -1,4 +1,4 @@
-import { checkFacts, type Hello, invalid } from "@muster/protocol";
+import { checkFacts, type Hello, invalid, isUid } from "@muster/protocol";
 import { expectCaller, type Handlers, type Logger } from "@muster/runtime";
 import type { Presence } from "./presence.ts";
 import type { Relay } from "./relay.ts";
@@ -21,9 +21,10 @@ export function connectHandler(presence: Presence, relay: Relay, log: Logger): H
         session.onEnd(() => log.info({ member }, "an agent disconnected"));
       } else if (request.report) {
         if (relay.report(session, request.report)) await session.expectAck();
-      } else if (request.factsJson !== undefined) {
-        checkFacts(request.factsJson);
-        await presence.updateFacts(session, request.factsJson);
+      } else if (request.contextFacts || request.factsJson !== undefined) {
+        const { factsJson = "", contextUid = "" } = request.contextFacts ?? { factsJson: request.factsJson };
+        checkFacts(factsJson);
+        if (contextUid === "" || isUid(contextUid)) await presence.updateFacts(session, factsJson, contextUid);
       }
     }
   };

@@ -15,6 +15,11 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));
     scope.background((signal) => relay.run(signal));
+    // The file service deletes only when it has just been told what is in use, so no outage costs a job its files.
+    scope.every(5000, "sweep files", async () => {
+      const { grantIds } = await jobs.ListOpenGrants({}, { timeoutMs: 3000 });
+      await file.Sweep({ openGrantIds: grantIds }, { timeoutMs: 3000 });
+    });
 
     return {
       authenticate: context.Authenticate,

@@ -24,6 +24,8 @@ const crowd = 25;
 interface Waiting {
   readonly session: Session;
   readonly factsJson: string;
+  /** Set if they are the facts of a context that it has opened. */
+  readonly contextUid: string;
   readonly done: () => void;
 }
 
@@ -56,8 +58,8 @@ export class Presence {
     if (session.ended) throw new MusterError("CANCELLED", "the stream has ended");
   }
 
-  updateFacts(session: Session, factsJson: string): Promise<void> {
-    return this.#enqueue(this.#facts, session, factsJson);
+  updateFacts(session: Session, factsJson: string, contextUid: string): Promise<void> {
+    return this.#enqueue(this.#facts, session, factsJson, contextUid);
   }
 
   async run(signal: AbortSignal): Promise<never> {
@@ -69,9 +71,9 @@ export class Presence {
     }
   }
 
-  #enqueue(queue: Waiting[], session: Session, factsJson: string): Promise<void> {
+  #enqueue(queue: Waiting[], session: Session, factsJson: string, contextUid = ""): Promise<void> {
     this.#bell.ring();
-    return new Promise((done) => queue.push({ session, factsJson, done }));
+    return new Promise((done) => queue.push({ session, factsJson, contextUid, done }));
   }
 
   /** Returns when the lease has expired. What was being reported then stays queued for the next. */
@@ -90,7 +92,7 @@ export class Presence {
           factsJson,
           origin: `${hello.journalId}/${hello.bootId}`,
         })),
-        facts: facts.map(({ session: { uid }, factsJson }) => ({ uid, factsJson })),
+        facts: facts.map(({ session: { uid }, factsJson, contextUid }) => ({ uid, factsJson, contextUid })),
       });
       if (response.expired) return;
 

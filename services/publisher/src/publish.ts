@@ -36,15 +36,15 @@ interface Plan {
 
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
   async function plan(request: RunRequest, options: CallOptions): Promise<Plan & ResolveTargetResponse> {
-    const { requestId, target, args, kwargs, cwd, env, timeout, splay, files, waitOnline, rollout, sensitive } =
-      request;
-    const invocation = { function: request.function, args, kwargs, cwd, env, timeout, splay, files };
+    const { requestId, target, waitOnline, rollout, sensitive } = request;
+    const { args, kwargs, cwd, env, timeout, splay, files, user, deliveries } = request;
+    const invocation = { function: request.function, args, kwargs, cwd, env, timeout, splay, files, user, deliveries };
     const policy = { waitOnline, rollout, sensitive };
     checkJob(invocation, policy, requestId);
     const resolved = await context.ResolveTarget({ target }, options);
     if (sensitive && resolved.usesFacts) {
       throw invalid(
-        "a sensitive job cannot choose its members by facts (G@, P@, S@), which a member can forge: use ids or labels",
+        "a sensitive job cannot choose its members, or their gateways, by facts (G@, P@, S@), which a member can forge: use ids or labels",
       );
     }
     if (resolved.members.length > limits.membersPerJob) {
@@ -55,8 +55,9 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
 
   /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
   async function publish(job: Plan, options: CallOptions): Promise<string> {
-    const grant = { sha256: job.invocation.files, memberUids: job.members.map(({ uid }) => uid), ...job.policy };
-    const { grantId } = grant.sha256.length > 0 ? await file.Grant(grant, options) : {};
+    const { files: sha256, deliveries } = job.invocation;
+    const needsGrant = sha256.length > 0 || deliveries;
+    const { grantId } = needsGrant ? await file.Grant({ sha256, deliveries, members: job.members }, options) : {};
     return (await jobs.CreateJob({ ...job, requestId: job.requestId || randomUUID(), grantId }, options)).jobId;
   }
 
@@ -101,6 +102,12 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       }
       if (job.state === "JOB_STATE_RUNNING") {
         throw new MusterError("FAILED_PRECONDITION", `the job ${jobId} is still running: wait for it, or cancel it`);
+      }
+      if (invocation.deliveries) {
+        throw new MusterError(
+          "FAILED_PRECONDITION",
+          `the job ${jobId} is a pull, and a retry would collect nothing: pull again`,
+        );
       }
       const { target, policy, counts } = job;
       checkJob(invocation, policy, requestId);

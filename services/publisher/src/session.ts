@@ -1,10 +1,10 @@
-import { type Ack, Bell, type ConnectResponseInit, type Hello, limits, MusterError } from "@muster/protocol";
+import { type Ack, Bell, type ConnectResponseInit, type Hello, MusterError } from "@muster/protocol";
 import type { ConversationCall } from "@muster/runtime";
 
 /** Reports that one agent may have on their way to Redis. Past this, its stream is not read. */
 const maxUnanswered = 16;
-/** Twice what the mesh could owe one agent. Past this, the agent is not reading. */
-const maxBacklog = 4 * limits.openRunsPerMember;
+/** Room for a job on every context of a busy gateway. Past this, the agent is not reading. */
+const maxBacklog = 20_000;
 
 /** One agent's stream, from its hello to its end. */
 export class Session {

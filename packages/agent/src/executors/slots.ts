@@ -12,8 +12,8 @@ export class Slots {
   }
 
   readonly executor: Executor = async ({ invocation, signal }, next) => {
-    // Whoever wonders why an agent is full must be able to ask it.
-    if (invocation.function === "job.running") return next();
+    // Whoever wonders why an agent is full must be able to ask it, and to free it of a context that hangs.
+    if (["job.running", "context.reset"].includes(invocation.function)) return next();
     const turn = new Bell();
     this.#waiting.add(turn);
     try {

@@ -4,6 +4,7 @@ import { fileFunctions } from "./file.ts";
 import type { MusterFunction } from "./function.ts";
 import { sysFunctions } from "./sys.ts";
 import { testFunctions } from "./test.ts";
+import { transferFunctions } from "./transfer.ts";
 
 export const builtins: readonly MusterFunction[] = [
   ...cmdFunctions,
@@ -11,4 +12,5 @@ export const builtins: readonly MusterFunction[] = [
   ...fileFunctions,
   ...sysFunctions,
   ...testFunctions,
+  ...transferFunctions,
 ];

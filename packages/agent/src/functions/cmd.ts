@@ -1,4 +1,5 @@
 import { invalid } from "@muster/protocol";
+import { verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { defineFunction } from "./function.ts";
 
@@ -17,8 +18,9 @@ export const cmdFunctions = [
       if (Buffer.byteLength(command) <= longestInlineScriptBytes) {
         return { exit: await host.spawn([shell, "-c", "--", command]) };
       }
-      await host.write(host.scratch("script"), [Buffer.from(command)], { mode: 0o600 });
-      return { exit: await host.spawn([shell, host.scratch("script")]) };
+      const path = await host.scratch("script");
+      await host.write(path, [Buffer.from(command)], { mode: 0o600 });
+      return { exit: await host.spawn([shell, path]) };
     },
   }),
 
@@ -43,9 +45,9 @@ export const cmdFunctions = [
       args: { type: "words", help: "Its arguments." },
       sha256: { type: "sha256", named: true, required: true, help: "The uploaded content. The command sets this." },
     },
-    async run({ args = [], sha256 }, { host, fetch }) {
-      const path = host.scratch("script");
-      await host.write(path, fetch(sha256), { mode: 0o700 });
+    async run({ args = [], sha256 }, { host, depot }) {
+      const path = await host.scratch("script");
+      await host.write(path, verified(depot().fetch(sha256), sha256), { mode: 0o700 });
       return { exit: await host.spawn([...(await interpreterOf(host, path)), path, ...args]) };
     },
   }),

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { createHash } from "node:crypto";
 import { formatBytes, invalid, limits } from "@muster/protocol";
+import { gather, sha256Of, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { defineFunction } from "./function.ts";
 
@@ -17,13 +17,9 @@ export const fileFunctions = [
     summary: `Returns the content of a file of at most ${formatBytes(largestReadBytes)}.`,
     parameters: { path, base64: { type: "boolean", named: true, help: "Return base64, for a file that is not text." } },
     async run({ path, base64 }, { host }) {
-      let content = Buffer.alloc(0);
-      for await (const chunk of host.read(path)) {
-        content = Buffer.concat([content, chunk]);
-        if (content.length > largestReadBytes) {
-          throw invalid(`${path} is over file.read's limit of ${formatBytes(largestReadBytes)}`);
-        }
-      }
+      const content = await gather(host.read(path), largestReadBytes);
+      if (content === undefined)
+        throw invalid(`${path} is over file.read's limit of ${formatBytes(largestReadBytes)}: use \`muster pull\``);
       if (!base64 && !isUtf8(content)) throw invalid(`${path} is not UTF-8 text: add base64=true`);
       return { value: content.toString(base64 ? "base64" : "utf8") };
     },
@@ -37,18 +33,17 @@ export const fileFunctions = [
       content: { type: "text", help: "The new content, exactly." },
       sha256: { type: "sha256", named: true, help: "Instead of content: an upload that comes with the job." },
       mode: { type: "mode", named: true, help: "Set this mode, such as 0644." },
-      new_mode: { type: "mode", named: true, help: "The mode if the file is new. Default: 0666 less the umask." },
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
     },
-    async run({ path, content, sha256: uploaded, mode, new_mode: newMode, parents }, { host, fetch }) {
+    async run({ path, content, sha256: uploaded, mode, parents }, { host, depot }) {
       if ((content === undefined) === (uploaded === undefined)) throw invalid("give either content or sha256");
-      const inline = [Buffer.from(content ?? "")];
-      const sha256 = uploaded ?? (await hashOf(inline));
+      const inline = Buffer.from(content ?? "");
+      const sha256 = uploaded ?? sha256Of(inline);
       const same = await sameContent(host, path, sha256);
       const changed = !same || (mode ?? same.mode) !== same.mode;
       if (changed) {
-        const data = same ? host.read(path) : uploaded ? fetch(uploaded) : inline;
-        await host.write(path, data, { mode, newMode, makeParents: parents });
+        const data = same ? host.read(path) : uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
+        await host.write(path, data, { mode, makeParents: parents });
       }
       return { value: { changed, path, sha256 } };
     },
@@ -70,12 +65,6 @@ export const fileFunctions = [
 /** The file's details, if it already has this content. */
 async function sameContent(host: Host, path: string, sha256: string): ReturnType<Host["stat"]> {
   const info = await host.stat(path);
-  const existing = info?.type === "file" && (await hashOf(host.read(path)).catch(() => undefined));
+  const existing = info?.type === "file" && (await host.hash(path).catch(() => undefined));
   return existing === sha256 ? info : undefined;
-}
-
-async function hashOf(data: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of data) hash.update(chunk);
-  return hash.digest("hex");
 }

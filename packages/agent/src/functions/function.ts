@@ -1,5 +1,5 @@
-import type { Json } from "@muster/protocol";
-import type { Facts } from "../facts/facts.ts";
+import type { Json, JsonObject } from "@muster/protocol";
+import type { Depot } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Arguments, Parameters } from "./parameters.ts";
@@ -7,12 +7,15 @@ import type { Arguments, Parameters } from "./parameters.ts";
 /** What a function may use. */
 export interface FunctionContext {
   readonly host: Host;
-  readonly facts: Facts;
+  /** The member's facts. `refresh` collects them again, and gives them to the mesh. */
+  readonly facts: { readonly values: JsonObject; refresh(): Promise<void> };
   readonly functions: readonly MusterFunction[];
-  /** Streams a content that the job was granted. */
-  fetch(sha256: string): AsyncIterable<Buffer>;
-  /** The agent's other runs that are under way. */
+  /** The file service, with the job's grant. */
+  depot(): Depot;
+  /** The member's other runs that are under way. */
   otherRuns(): Json[];
+  /** Closes the member's connection, if it is a context. Says whether one was open. */
+  resetContext(): boolean;
 }
 
 /** A function ends with a value, or with the exit of the program that it ran. It throws to fail. */
@@ -24,6 +27,8 @@ export interface MusterFunction<Declared extends Parameters = Parameters> {
   readonly summary: string;
   /** In the order in which they may be given without their names. */
   readonly parameters: Declared;
+  /** Set if, for a context, it runs on the gateway and does not open the context. */
+  readonly onGateway?: true;
   run(args: Arguments<Declared>, context: FunctionContext): Promise<Returned>;
 }
 

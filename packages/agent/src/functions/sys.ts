@@ -15,7 +15,16 @@ export const sysFunctions = [
     name: "job.running",
     summary: "Lists the other runs that are under way on the member.",
     parameters: {},
+    onGateway: true,
     run: async (_args, { otherRuns }) => ({ value: otherRuns() }),
+  }),
+
+  defineFunction({
+    name: "context.reset",
+    summary: "Closes the connection to a context, and to those reached through it. Their runs under way are lost.",
+    parameters: {},
+    onGateway: true,
+    run: async (_args, { resetContext }) => ({ value: { closed: resetContext() } }),
   }),
 
   defineFunction({

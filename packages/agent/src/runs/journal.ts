@@ -1,8 +1,20 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { isJobId, MusterError, reasonOf, writeDurably } from "@muster/protocol";
+import { MusterError, reasonOf, writeDurably } from "@muster/protocol";
+import { toBytes } from "@muster/transfer";
 import type { Outcome } from "./outcome.ts";
+import { isRunId } from "./run.ts";
 import { type Tombstone, Tombstones } from "./tombstones.ts";
 
 /** What is written about a run before it starts. Its arguments never are. */
@@ -17,7 +29,7 @@ export interface RunRecord {
 }
 
 export interface Entry {
-  readonly jobId: string;
+  readonly runId: string;
   /** Absent if the agent or the machine stopped before it was whole on disk. */
   readonly record: RunRecord | undefined;
   readonly outcome: Outcome | undefined;
@@ -27,8 +39,8 @@ export interface Entry {
  * The agent's record of its runs.
  *
  *   id          random, made with the journal
- *   runs/JOB/   from just before a run starts until the mesh has its result: run.json, outcome.json,
- *               the supervisor's files, and `draft`, which names a half-written file elsewhere
+ *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
+ *               the supervisor's files, and `drafts`, which names half-written files elsewhere
  *   ended/      tombstones
  *
  * Nothing here is synced to disk. The mesh repeats an order only to the same journal in the same
@@ -58,66 +70,77 @@ export class Journal {
     }
   }
 
-  dirOf(jobId: string): string {
-    return join(this.dir, "runs", jobId);
+  dirOf(runId: string): string {
+    return join(this.dir, "runs", runId);
   }
 
   /** A run may start only once this has returned. */
-  begin(jobId: string, record: Omit<RunRecord, "journalId" | "bootId">): void {
+  begin(runId: string, record: Omit<RunRecord, "journalId" | "bootId">): void {
     try {
-      mkdirSync(this.dirOf(jobId), { mode: 0o700 });
-      this.#write(jobId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
+      mkdirSync(this.dirOf(runId), { mode: 0o700 });
+      this.#write(runId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
     } catch (cause) {
       const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}`;
       throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
     }
   }
 
-  noteDraft(jobId: string, path: string): void {
-    this.#write(jobId, "draft", path);
+  noteDraft(runId: string, path: string): void {
+    appendFileSync(join(this.dirOf(runId), "drafts"), `${JSON.stringify(path)}\n`, { mode: 0o600 });
   }
 
-  end(jobId: string, outcome: Outcome): void {
-    this.#write(jobId, "outcome.json", outcome);
+  end(runId: string, outcome: Outcome): void {
+    this.#write(runId, "outcome.json", outcome);
   }
 
   /** Trades a run's folder for a tombstone. There is never a moment with neither. */
-  retire(jobId: string, tombstone: Tombstone): void {
-    this.#tombstones.add(jobId, tombstone);
-    rmSync(this.dirOf(jobId), { recursive: true, force: true });
+  retire(runId: string, tombstone: Tombstone): void {
+    this.#tombstones.add(runId, tombstone);
+    rmSync(this.dirOf(runId), { recursive: true, force: true });
   }
 
-  tombstoneOf(jobId: string): Tombstone | undefined {
-    return this.#tombstones.find(jobId);
+  tombstoneOf(runId: string): Tombstone | undefined {
+    return this.#tombstones.find(runId);
   }
 
   /** The runs that an earlier agent left. Their half-written files are removed. */
   recover(): Entry[] {
     return readdirSync(join(this.dir, "runs"))
-      .filter(isJobId)
-      .flatMap((jobId) => {
-        const tombstone = this.tombstoneOf(jobId);
+      .filter(isRunId)
+      .flatMap((runId) => {
+        const tombstone = this.tombstoneOf(runId);
         if (tombstone) {
-          this.retire(jobId, tombstone);
+          this.retire(runId, tombstone);
           return [];
         }
-        const draft = this.#read<string>(jobId, "draft");
-        if (draft && basename(draft).startsWith(".muster-")) rmSync(draft, { force: true });
+        this.#removeDrafts(runId);
         return {
-          jobId,
-          record: this.#read<RunRecord>(jobId, "run.json"),
-          outcome: this.#read<Outcome>(jobId, "outcome.json"),
+          runId,
+          record: this.#read<RunRecord>(runId, "run.json"),
+          outcome: this.#read<Outcome>(runId, "outcome.json"),
         };
       });
   }
 
-  #write(jobId: string, name: string, value: unknown): void {
-    writeFileSync(join(this.dirOf(jobId), name), JSON.stringify(value), { mode: 0o600 });
+  #removeDrafts(runId: string): void {
+    const list = join(this.dirOf(runId), "drafts");
+    for (const line of existsSync(list) ? readFileSync(list, "utf8").split("\n") : []) {
+      try {
+        const draft: string = JSON.parse(line);
+        if (basename(draft).startsWith(".muster-")) unlinkSync(toBytes(draft));
+      } catch {
+        // Most were renamed into place, and the last line may be cut short.
+      }
+    }
   }
 
-  #read<Value>(jobId: string, name: string): Value | undefined {
+  #write(runId: string, name: string, value: unknown): void {
+    writeFileSync(join(this.dirOf(runId), name), JSON.stringify(value), { mode: 0o600 });
+  }
+
+  #read<Value>(runId: string, name: string): Value | undefined {
     try {
-      return JSON.parse(readFileSync(join(this.dirOf(jobId), name), "utf8"));
+      return JSON.parse(readFileSync(join(this.dirOf(runId), name), "utf8"));
     } catch {
       return undefined;
     }

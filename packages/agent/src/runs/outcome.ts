@@ -1,4 +1,5 @@
 import { excerpt, formatBytes, formatDuration, limits, messageOf, type ResultStatus } from "@muster/protocol";
+import { ContextLost } from "../contexts/place.ts";
 import type { Returned } from "../functions/function.ts";
 
 /** How a run ended, as the journal keeps it. */
@@ -30,6 +31,7 @@ export class Stop extends Error {
 }
 
 export function outcomeOfError(error: unknown): Outcome {
+  if (error instanceof ContextLost) return { status: "lost", error: excerpt(error.message, limits.errorLength) };
   return {
     status: error instanceof Stop ? error.status : "failed",
     error: excerpt(messageOf(error), limits.errorLength),

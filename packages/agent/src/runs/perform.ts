@@ -1,13 +1,27 @@
-import { fromStruct, type Invocation, type Json, MusterError, type Order, toMs } from "@muster/protocol";
+import {
+  type Channel,
+  fromStruct,
+  type Invocation,
+  invalid,
+  type Json,
+  type JsonObject,
+  MusterError,
+  type Order,
+  toMs,
+} from "@muster/protocol";
+import { Depot } from "@muster/transfer";
+import type { HostedRun, Place } from "../contexts/place.ts";
+import type { ContextPool } from "../contexts/pool.ts";
 import type { Executor } from "../executors/executor.ts";
 import type { Facts } from "../facts/facts.ts";
-import type { MusterFunction } from "../functions/function.ts";
+import type { FunctionContext, MusterFunction, Returned } from "../functions/function.ts";
 import { bindArguments } from "../functions/parameters.ts";
 import { findFunction } from "../functions/sys.ts";
 import { LocalHost } from "../host/local-host.ts";
 import type { Supervisors } from "../supervisor/supervisors.ts";
 import type { Journal } from "./journal.ts";
 import { type Outcome, outcomeOf, outcomeOfError, Stop } from "./outcome.ts";
+import { hopsOf } from "./route.ts";
 import type { Run } from "./run.ts";
 
 /** The parts of the agent that a run uses. */
@@ -17,8 +31,10 @@ export interface Workshop {
   readonly execute: Executor;
   readonly journal: Journal;
   readonly supervisors: Supervisors;
+  readonly contexts: ContextPool;
   readonly facts: Facts;
-  fetch(grantId: string, sha256: string, signal: AbortSignal): AsyncIterable<Buffer>;
+  dial(): Channel;
+  tellFacts(contextUid: string, facts: JsonObject): void;
 }
 
 export interface RunHooks {
@@ -27,12 +43,15 @@ export interface RunHooks {
   otherRuns(): Json[];
 }
 
-/** The values of Order.requires that this release understands. */
+/** The values of Order.requires that this release understands. What it can do itself needs none. */
 const features: ReadonlySet<string> = new Set();
+
+/** How long a transfer goes on trying while the mesh is away. */
+const transferPatienceMs = 300_000;
 
 /** Takes an ordered run through the executors to its function. Throws if it does not start. */
 export async function perform(run: Run, order: Order, workshop: Workshop, hooks: RunHooks): Promise<Outcome> {
-  const { invocation, grantId } = order;
+  const { invocation } = order;
   const unknown = order.requires.find((feature) => !features.has(feature));
   if (invocation === null || unknown !== undefined) {
     throw new MusterError("UNIMPLEMENTED", `this agent is too old for the job, which needs ${unknown}: upgrade it`);
@@ -42,51 +61,137 @@ export async function perform(run: Run, order: Order, workshop: Workshop, hooks:
   const { signal } = run.stop;
 
   return workshop.execute({ invocation, signal }, async () => {
-    signal.throwIfAborted();
-    const timeoutMs = toMs(invocation.timeout);
-    const startedAtMs = Date.now();
-    const { digest, sensitive } = run;
-    workshop.journal.begin(run.jobId, { digest, sensitive, function: called.name, startedAtMs, timeoutMs });
-    run.phase = { name: "running", startedAtMs };
-    hooks.onNews();
+    // A context that cannot be opened fails the run before it has started.
+    const hops = called.onGateway ? [] : hopsOf(order.route, invocation.user, workshop.memberId);
+    const place = hops.length > 0 ? await workshop.contexts.acquire(hops, signal) : undefined;
+    try {
+      signal.throwIfAborted();
+      return await new Performance(run, { ...order, invocation }, place, workshop, hooks).run((context) =>
+        called.run(args, context),
+      );
+    } finally {
+      await place?.release();
+    }
+  });
+}
 
-    const since = performance.now();
-    const elapsedMs = (): number => performance.now() - since;
+/** A run from its start to its end. */
+class Performance {
+  readonly #run: Run;
+  readonly #order: Order & { readonly invocation: Invocation };
+  readonly #place: Place | undefined;
+  readonly #workshop: Workshop;
+  readonly #hooks: RunHooks;
+  readonly #memberId: string;
+  readonly #since = performance.now();
+  #channel: Channel | undefined;
+
+  constructor(
+    run: Run,
+    order: Order & { invocation: Invocation },
+    place: Place | undefined,
+    workshop: Workshop,
+    hooks: RunHooks,
+  ) {
+    this.#run = run;
+    this.#order = order;
+    this.#place = place;
+    this.#workshop = workshop;
+    this.#hooks = hooks;
+    this.#memberId = order.route?.hops.at(-1)?.name ?? workshop.memberId;
+  }
+
+  async run(call: (context: FunctionContext) => Promise<Returned>): Promise<Outcome> {
+    const run = this.#run;
+    const timeoutMs = toMs(this.#order.invocation.timeout);
+    const startedAtMs = Date.now();
+    this.#workshop.journal.begin(run.id, {
+      digest: run.digest,
+      sensitive: run.sensitive,
+      function: run.function,
+      startedAtMs,
+      timeoutMs,
+    });
+    run.phase = { name: "running", startedAtMs };
+    this.#hooks.onNews();
+    this.#tellFacts();
+
     const timer =
       timeoutMs === undefined
         ? undefined
         : setTimeout(() => run.stop.abort(Stop.timedOut(timeoutMs)), timeoutMs).unref();
-    const outcome = await called
-      .run(args, {
-        host: hostFor(run, invocation, workshop, hooks, elapsedMs),
-        facts: workshop.facts,
-        functions: workshop.functions,
-        fetch: (sha256) => workshop.fetch(grantId, sha256, signal),
-        otherRuns: hooks.otherRuns,
-      })
-      .then((returned) => outcomeOf(returned, timeoutMs, signal.reason), outcomeOfError);
+    const outcome = await call(this.#context()).then(
+      (returned) => outcomeOf(returned, timeoutMs, run.stop.signal.reason),
+      outcomeOfError,
+    );
     clearTimeout(timer);
-    return { ...outcome, durationMs: outcome.durationMs ?? elapsedMs() };
-  });
-}
+    this.#channel?.close();
+    return { ...outcome, durationMs: outcome.durationMs ?? performance.now() - this.#since };
+  }
 
-function hostFor(
-  { jobId, dir, stop: { signal } }: Run,
-  { cwd, env, timeout }: Invocation,
-  { memberId, journal, supervisors }: Workshop,
-  { onNews }: RunHooks,
-  elapsedMs: () => number,
-): LocalHost {
-  return new LocalHost({
-    dir,
-    cwd,
-    env: { ...env, MUSTER_JOB_ID: jobId, MUSTER_MEMBER_ID: memberId },
-    signal,
-    noteDraft: (path) => journal.noteDraft(jobId, path),
-    supervise: (command) =>
-      supervisors.run(
-        { ...command, elapsedMs: elapsedMs(), timeoutMs: toMs(timeout) },
-        { dir, signal, onOutput: onNews },
-      ),
-  });
+  #context(): FunctionContext {
+    const { journal, functions, contexts, memberId } = this.#workshop;
+    const { route } = this.#order;
+    const hosted = this.#hosted();
+    return {
+      host: this.#place?.hostFor(hosted) ?? new LocalHost(hosted, (path) => journal.noteDraft(this.#run.id, path)),
+      facts: this.#facts(),
+      functions,
+      depot: () => this.#depot(),
+      otherRuns: this.#hooks.otherRuns,
+      resetContext() {
+        if (route === null) throw invalid(`${memberId} is an agent, and not a context`);
+        return contexts.reset(hopsOf(route, "", memberId));
+      },
+    };
+  }
+
+  #hosted(): HostedRun {
+    const {
+      jobId,
+      dir,
+      stop: { signal },
+    } = this.#run;
+    const { cwd, env, timeout } = this.#order.invocation;
+    const onOutput = this.#hooks.onNews;
+    const times = () => ({ elapsedMs: performance.now() - this.#since, timeoutMs: toMs(timeout) });
+    return {
+      dir,
+      cwd,
+      env: { ...env, MUSTER_JOB_ID: jobId, MUSTER_MEMBER_ID: this.#memberId },
+      signal,
+      onOutput,
+      supervise: (command) => this.#workshop.supervisors.run({ ...command, ...times() }, { dir, signal, onOutput }),
+    };
+  }
+
+  /** The agent's facts are its own whoever asks, and a context's are read there. */
+  #facts(): FunctionContext["facts"] {
+    const place = this.#place;
+    if (place === undefined || this.#order.route === null) return this.#workshop.facts;
+    return {
+      get values() {
+        return place.facts;
+      },
+      refresh: () => place.refreshFacts().then(() => this.#tellFacts()),
+    };
+  }
+
+  /** What another user sees there is not the member's own account of itself. */
+  #tellFacts(): void {
+    const { route, invocation } = this.#order;
+    if (route && this.#place && invocation.user === "") this.#workshop.tellFacts(route.contextUid, this.#place.facts);
+  }
+
+  #depot(): Depot {
+    const { grantId } = this.#order;
+    this.#channel ??= this.#workshop.dial();
+    return new Depot(this.#channel.stub("FileService"), {
+      grantId,
+      delivery: { grantId, memberId: this.#memberId },
+      signal: this.#run.stop.signal,
+      retryMs: transferPatienceMs,
+      resumeMs: transferPatienceMs,
+    });
+  }
 }

@@ -99,11 +99,11 @@ export class Reporter {
 }
 
 /** Makes the run's next report, if it has news that may go now, and counts it as told. */
-function nextReport({ jobId, sensitive, dir, phase }: Run, progress: Progress): ReportInit | undefined {
+function nextReport({ jobId, contextUid, sensitive, dir, phase }: Run, progress: Progress): ReportInit | undefined {
   if (phase.name === "waiting" || progress.told === "end") return undefined;
   if (phase.name === "withdrawn") {
     progress.told = "end";
-    return { jobId, sensitive, notStarted: true };
+    return { jobId, contextUid, sensitive, notStarted: true };
   }
 
   // Only the end may follow a report that is still unanswered, so that a short run costs one round trip.
@@ -120,6 +120,7 @@ function nextReport({ jobId, sensitive, dir, phase }: Run, progress: Progress): 
   progress.stderr = stderr.offset + stderr.data.length;
   return {
     jobId,
+    contextUid,
     sensitive,
     startedAtMs: phase.startedAtMs,
     stdoutOffset: stdout.offset,

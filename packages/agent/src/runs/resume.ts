@@ -6,11 +6,14 @@ import type { Run } from "./run.ts";
 
 /** Finds out how a run that an earlier agent started ends. Whatever it finds, the run is not started again. */
 export async function resume(
-  { dir, stop: { signal } }: Run,
+  { dir, contextUid, stop: { signal } }: Run,
   record: RunRecord | undefined,
   { journal, supervisors }: Workshop,
   onOutput: () => void,
 ): Promise<Outcome> {
+  // The context ended the run when its pipe closed, unless the run had just ended by itself.
+  if (contextUid !== "")
+    return { status: "lost", error: "the gateway restarted during the run, which may have finished" };
   if (record === undefined)
     return { status: "failed", error: "interrupted: the agent or the machine stopped as the run began" };
   const sameBoot = record.bootId === journal.bootId;

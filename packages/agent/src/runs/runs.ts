@@ -1,4 +1,5 @@
-import { type Ack, Bell, isJobId, type Json, type Order, type ReportInit, reasonOf } from "@muster/protocol";
+import { setMaxListeners } from "node:events";
+import { type Ack, Bell, type Json, type Order, type ReportInit, reasonOf } from "@muster/protocol";
 import type { Logger } from "pino";
 import type { Slots } from "../executors/slots.ts";
 import { readRecord } from "../supervisor/process-record.ts";
@@ -6,7 +7,7 @@ import { type Outcome, outcomeOfError, Stop } from "./outcome.ts";
 import { perform, type Workshop } from "./perform.ts";
 import { Reporter } from "./reporter.ts";
 import { resume } from "./resume.ts";
-import type { Phase, Run } from "./run.ts";
+import { isRunId, type Phase, partsOf, type Run, runIdOf } from "./run.ts";
 import type { Tombstone } from "./tombstones.ts";
 
 export interface RunsOptions extends Workshop {
@@ -31,17 +32,14 @@ export class Runs {
   /** Takes over the runs in the journal. */
   recover(): void {
     const { journal, slots, log } = this.#options;
-    for (const { jobId, record, outcome } of journal.recover()) {
+    for (const { runId, record, outcome } of journal.recover()) {
       const startedAtMs = record?.startedAtMs ?? 0;
       const phase: Phase = outcome ? { name: "ended", startedAtMs, outcome } : { name: "running", startedAtMs };
-      const run = this.#add({ jobId, digest: "", sensitive: true, function: "", ...record }, phase);
+      const run = this.#add(runId, { digest: "", sensitive: true, ...record }, phase, record?.function);
       const onNews = (): void => this.#reporter.notify(run);
-      log.info({ job: jobId }, "found a run that an earlier agent left");
-      if (!outcome)
-        this.#follow(
-          run,
-          slots.occupy(() => resume(run, record, this.#options, onNews)),
-        );
+      const finish = (): Promise<Outcome> => resume(run, record, this.#options, onNews);
+      log.info({ job: run.jobId }, "found a run that an earlier agent left");
+      if (!outcome) this.#follow(run, slots.occupy(finish));
       // Without its record it is not known whether the run is sensitive. It waits for the mesh to ask.
       if (record) onNews();
     }
@@ -58,18 +56,19 @@ export class Runs {
   }
 
   obey(order: Order): void {
-    const { jobId, kind } = order;
-    if (!isJobId(jobId)) return;
-    const tombstone = this.#runs.has(jobId) ? undefined : this.#options.journal.tombstoneOf(jobId);
-    const run = this.#runs.get(jobId) ?? (tombstone && this.#add({ ...order, function: "" }, replay(tombstone, order)));
+    const { kind } = order;
+    const id = runIdOf(order.jobId, order.route?.contextUid ?? "");
+    if (!isRunId(id)) return;
+    const tombstone = this.#runs.has(id) ? undefined : this.#options.journal.tombstoneOf(id);
+    const run = this.#runs.get(id) ?? (tombstone && this.#add(id, order, replay(tombstone, order)));
     const wanted = kind === "ORDER_KIND_START";
 
     if (run === undefined && wanted) {
-      this.#start(order);
+      this.#start(id, order);
     } else if (run === undefined || (run.phase.name === "waiting" && !wanted)) {
       run?.stop.abort(dropped);
-      const withdrawn = this.#add({ ...order, function: "" }, { name: "withdrawn" });
-      this.#attempt(withdrawn, () => this.#options.journal.retire(jobId, { started: false }));
+      const withdrawn = this.#add(id, order, { name: "withdrawn" });
+      this.#attempt(withdrawn, () => this.#options.journal.retire(id, { started: false }));
       this.#reporter.notify(withdrawn);
     } else if (run.phase.name !== "waiting") {
       if (kind === "ORDER_KIND_CANCEL") run.stop.abort(Stop.cancelled());
@@ -79,7 +78,7 @@ export class Runs {
   }
 
   acknowledge(ack: Ack): void {
-    this.#reporter.acknowledge(this.#runs.get(ack.jobId), ack);
+    this.#reporter.acknowledge(this.#runs.get(runIdOf(ack.jobId, ack.contextUid)), ack);
   }
 
   /** Stops what cannot outlive this process, and commands too if asked. */
@@ -95,37 +94,32 @@ export class Runs {
     }
   }
 
-  #add(
-    { jobId, digest, sensitive, function: name }: Pick<Run, "jobId" | "digest" | "sensitive" | "function">,
-    phase: Phase,
-  ): Run {
-    const run = {
-      jobId,
-      digest,
-      sensitive,
-      function: name,
-      phase,
-      dir: this.#options.journal.dirOf(jobId),
-      stop: new AbortController(),
-    };
-    this.#runs.set(jobId, run);
+  #add(id: string, { digest, sensitive }: Pick<Run, "digest" | "sensitive">, phase: Phase, name = ""): Run {
+    const dir = this.#options.journal.dirOf(id);
+    const run = { id, ...partsOf(id), digest, sensitive, function: name, phase, dir, stop: new AbortController() };
+    // A transfer listens to it for each file that is under way.
+    setMaxListeners(0, run.stop.signal);
+    this.#runs.set(id, run);
     return run;
   }
 
-  #start(order: Order): void {
-    const run = this.#add({ ...order, function: order.invocation?.function ?? "" }, { name: "waiting" });
+  #start(id: string, order: Order): void {
+    const run = this.#add(id, order, { name: "waiting" }, order.invocation?.function);
     const hooks = { onNews: () => this.#reporter.notify(run), otherRuns: () => this.#describeOthers(run) };
     this.#follow(run, perform(run, order, this.#options, hooks));
   }
 
   async #follow(run: Run, ending: Promise<Outcome>): Promise<void> {
     const outcome = await ending.catch(outcomeOfError);
-    if (this.#runs.get(run.jobId) !== run) return;
+    if (this.#runs.get(run.id) !== run) return;
     const startedAtMs = run.phase.name === "running" ? run.phase.startedAtMs : undefined;
     // If this fails the outcome is still reported from memory, and a command's is in its process record.
-    if (startedAtMs !== undefined) this.#attempt(run, () => this.#options.journal.end(run.jobId, outcome));
+    if (startedAtMs !== undefined) this.#attempt(run, () => this.#options.journal.end(run.id, outcome));
     run.phase = { name: "ended", startedAtMs, outcome };
-    this.#options.log.info({ job: run.jobId, function: run.function, status: outcome.status }, "a run ended");
+    this.#options.log.info(
+      { job: run.jobId, context: run.contextUid || undefined, function: run.function, status: outcome.status },
+      "a run ended",
+    );
     if (run.digest !== "") this.#reporter.notify(run);
     this.#runEnded.ring();
   }
@@ -134,20 +128,20 @@ export class Runs {
   #dropWaiting(): void {
     for (const run of this.#runs.values()) {
       if (run.phase.name !== "waiting") continue;
-      this.#runs.delete(run.jobId);
+      this.#runs.delete(run.id);
       run.stop.abort(dropped);
     }
   }
 
   #retire(run: Run): void {
-    const { jobId, digest, phase } = run;
+    const { id, digest, phase } = run;
     const tombstone: Tombstone =
       phase.name === "ended"
         ? { started: true, digest, status: phase.outcome.status, exitCode: phase.outcome.exitCode }
         : { started: false };
     // If this fails the run's folder stays, and keeps the run from starting again just as well.
-    this.#attempt(run, () => this.#options.journal.retire(jobId, tombstone));
-    this.#runs.delete(jobId);
+    this.#attempt(run, () => this.#options.journal.retire(id, tombstone));
+    this.#runs.delete(id);
   }
 
   #attempt({ jobId }: Run, write: () => void): void {
@@ -159,8 +153,8 @@ export class Runs {
   }
 
   #describeOthers(asking: Run): Json[] {
-    return [...this.#runs.values()].flatMap(({ jobId, function: name, phase }) =>
-      phase.name === "running" && jobId !== asking.jobId
+    return [...this.#runs.values()].flatMap(({ jobId, contextUid, function: name, phase }) =>
+      phase.name === "running" && contextUid === asking.contextUid && jobId !== asking.jobId
         ? [{ job: jobId, function: name, startedAt: new Date(phase.startedAtMs).toISOString() }]
         : [],
     );

@@ -37,9 +37,9 @@ export class Tombstones {
     this.#bury();
   }
 
-  find(jobId: string): Tombstone | undefined {
+  find(runId: string): Tombstone | undefined {
     const path = [this.#young, this.#old]
-      .map((dir) => join(dir, jobId))
+      .map((dir) => join(dir, runId))
       .find((link) => lstatSync(link, { throwIfNoEntry: false }));
     if (path === undefined) return undefined;
     const [digest = "", status, exitCode] = readlinkSync(path).split(":");
@@ -47,13 +47,13 @@ export class Tombstones {
     return { started: true, digest, status: status as ResultStatus, exitCode: exitCode ? Number(exitCode) : undefined };
   }
 
-  add(jobId: string, tombstone: Tombstone): void {
+  add(runId: string, tombstone: Tombstone): void {
     if (this.#count >= this.#generationSize && !existsSync(this.#doomed)) this.#rotate();
     const record = tombstone.started
       ? [tombstone.digest, tombstone.status, tombstone.exitCode].join(":")
       : "not-started";
     try {
-      symlinkSync(record, join(this.#young, jobId));
+      symlinkSync(record, join(this.#young, runId));
       this.#count++;
     } catch (error) {
       if (!hasCode(error, "EEXIST")) throw error;

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { invalid, readTextFile } from "@muster/protocol";
 import type { Command } from "commander";
-import { asInteger, asList, examples, givenDir, logLevelSetting, setting } from "../options.ts";
+import { asInteger, asList, durationSetting, examples, givenDir, logLevelSetting, setting } from "../options.ts";
 import { stopSignal } from "../signals.ts";
 
 interface Flags {
@@ -13,6 +13,9 @@ interface Flags {
   readonly maxRuns: number;
   readonly allow?: string[];
   readonly allowEnv?: string[];
+  readonly allowUser?: string[];
+  readonly maxContexts: number;
+  readonly contextIdle: number;
   readonly logLevel: string;
 }
 
@@ -35,6 +38,11 @@ export function addAgentCommand(program: Command): void {
       }).argParser(asList),
     )
     .addOption(setting("--allow-env <globs>", "with --allow: the only variables that a job may set").argParser(asList))
+    .addOption(
+      setting("--allow-user <globs>", "with --allow: the only users that a job may ask to run as").argParser(asList),
+    )
+    .addOption(setting("--max-contexts <n>", "how many contexts to keep open").argParser(asInteger(1)).default(64))
+    .addOption(durationSetting("context-idle", "how long to keep a context open after its last run", 300_000))
     .addOption(logLevelSetting())
     .addHelpText("after", examples('muster agent --dir /var/lib/muster-agent --join "$TOKEN"'))
     .action(async (flags: Flags, command: Command) => {
@@ -54,6 +62,9 @@ export function addAgentCommand(program: Command): void {
         maxRuns: flags.maxRuns,
         allow: flags.allow,
         allowEnv: flags.allowEnv,
+        allowUser: flags.allowUser,
+        maxContexts: flags.maxContexts,
+        contextIdleMs: flags.contextIdle,
         supervisorPath: fileURLToPath(new URL("supervisor.js", import.meta.url)),
         cancelRunsOnStop: () => signal.reason === "SIGINT",
         log: createLogger(flags.logLevel),

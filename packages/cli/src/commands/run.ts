@@ -9,7 +9,7 @@ import { waitForJob } from "./wait-for-job.ts";
 
 interface Flags
   extends DisplayOptions,
-    Pick<RunOptions, "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId"> {
+    Pick<RunOptions, "user" | "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId"> {
   readonly async?: boolean;
   readonly dryRun?: boolean;
   readonly timeout?: number;
@@ -17,13 +17,14 @@ interface Flags
   readonly waitOnline?: number;
 }
 
-function jobCommand(program: Command, name: string): Command {
+export function jobCommand(program: Command, name: string): Command {
   const asBatch = (text: string): number | string => (text.endsWith("%") ? text : asInteger(1)(text));
   const command = program
     .command(name)
     .argument("<target>", "the members, such as 'web-*' or 'I@env:prod and not db*'")
     .option("--timeout <duration>", "limit each run to this, such as 30s, and then end all its processes", asMs)
-    .option("--cwd <dir>", "start each run in this folder (default: the agent's home)")
+    .option("--user <name>", "run as this user, with its groups, its home and a clean environment")
+    .option("--cwd <dir>", "start each run in this folder (default: the user's home)")
     .option("--env <key=value>", "add a variable to each run's environment; may be repeated", asPairs)
     .option("--splay <duration>", "have each member wait a random time up to this", asMs)
     .option("--wait-online <duration>", "keep the run this long for a member that is away", asMs)
@@ -77,21 +78,9 @@ export function addRunCommands(program: Command): void {
     .action((target: string, args: string[], _flags, command: Command) =>
       submit(command, target, "cmd.exec", { args }),
     );
-
-  jobCommand(program, "push")
-    .description("copy a file to the members; a reader there sees the old file or the new one")
-    .argument("<local>", "a file on this machine")
-    .argument("<remote>", "its path on the members, or a folder to put it in if this ends in /")
-    .option("--mode <octal>", "set this mode (default: a replaced file's own, else the local file's)")
-    .addHelpText("after", examples("muster push 'web-*' nginx.conf /etc/nginx/"))
-    .action((target: string, local: string, remote: string, { mode }: { mode?: string }, command: Command) =>
-      submit(command, target, "file.write", {}, (mesh, options) =>
-        mesh.push(target, local, remote, { ...options, mode }),
-      ),
-    );
 }
 
-function submit(
+export function submit(
   command: Command,
   target: string,
   name: string,
@@ -99,10 +88,10 @@ function submit(
   publish = (mesh: Mesh, options: RunOptions): JobHandle => mesh.run(target, name, options),
 ): Promise<void> {
   const flags = command.opts<Flags>();
-  const { cwd, env, batch, maxFailures, sensitive, requestId } = flags;
+  const { user, cwd, env, batch, maxFailures, sensitive, requestId } = flags;
   if (requestId === "") throw invalid("the request id is empty");
   const durations = { timeoutMs: flags.timeout, splayMs: flags.splay, waitOnlineMs: flags.waitOnline };
-  const options = { ...call, ...durations, cwd, env, batch, maxFailures, sensitive, requestId };
+  const options = { ...call, ...durations, user, cwd, env, batch, maxFailures, sensitive, requestId };
 
   return withMesh(command, async (mesh) => {
     if (!flags.dryRun) return waitForJob(publish(mesh, options), flags);

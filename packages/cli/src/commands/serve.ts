@@ -3,7 +3,6 @@ import {
   type Address,
   Channel,
   formatAddress,
-  formatDuration,
   invalid,
   MusterError,
   parseAddress,
@@ -11,10 +10,10 @@ import {
   type ServiceName,
   serviceNames,
 } from "@muster/protocol";
-import { Argument, type Command, type Option } from "commander";
+import { Argument, type Command } from "commander";
 import { print } from "../display/terminal.ts";
 import { defaultPeers, defaultTimes, dialable, type Layout, layOut } from "../layout.ts";
-import { asMs, examples, logLevelSetting, meshDir, setting } from "../options.ts";
+import { durationSetting, examples, logLevelSetting, meshDir, setting } from "../options.ts";
 import { stopSignal, untilAborted } from "../signals.ts";
 
 interface LayoutFlags {
@@ -58,10 +57,6 @@ function layoutOf(names: readonly ServiceName[], flags: LayoutFlags): Layout {
     file: peerAddress("file", flags.fileAddress),
     "job-result": peerAddress("job-result", flags.jobResultAddress),
   });
-}
-
-function durationSetting(name: string, description: string, defaultMs: number): Option {
-  return setting(`--${name} <duration>`, description).argParser(asMs).default(defaultMs, formatDuration(defaultMs));
 }
 
 export function addServeCommands(program: Command): void {

@@ -1,5 +1,5 @@
 import type { Job, JobHandle } from "@muster/client";
-import { messageOf } from "@muster/protocol";
+import { hasCode, messageOf } from "@muster/protocol";
 import { type DisplayOptions, showJob, warnOfUnknownIds } from "../display/show-job.ts";
 import { print, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
@@ -20,7 +20,9 @@ export async function waitForJob(
   const onInterrupt = (): void => {
     if (cancelling === undefined) {
       warn("cancelling the job; press Ctrl-C again to leave without waiting");
-      const stored = handle.cancel().catch((error: unknown) => warn(`cannot cancel the job: ${messageOf(error)}`));
+      const stored = handle
+        .cancel()
+        .catch((error: unknown) => hasCode(error, "CANCELLED") || warn(`cannot cancel the job: ${messageOf(error)}`));
       cancelling = { since: performance.now(), stored };
     } else if (performance.now() - cancelling.since > echoMs) {
       process.exit(exitCodes.interrupted);

@@ -3,6 +3,7 @@ import { excerpt, MusterError } from "@muster/protocol";
 import { type Command, Option } from "commander";
 import { foldIds } from "./fold-ids.ts";
 import { Progress } from "./progress.ts";
+import { isBarMoving } from "./progress-bar.ts";
 import { summaryOf } from "./result-text.ts";
 import { paint, print, printed, showStatus, warn } from "./terminal.ts";
 import { blockView, FoldedView, FollowView, jsonView, type View } from "./views.ts";
@@ -32,7 +33,7 @@ export async function showJob(handle: JobHandle, options: DisplayOptions): Promi
   const view = viewFor(options);
   const progress = new Progress();
   let job: Job | undefined;
-  const timer = setInterval(() => job && showStatus(progress.line), 100);
+  const timer = setInterval(() => job && !isBarMoving() && showStatus(progress.line), 100);
   try {
     for await (const event of handle.events()) {
       if (event.type === "job") job = event.job;

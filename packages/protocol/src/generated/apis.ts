@@ -8,6 +8,7 @@ export interface Apis {
     ListMembers: { kind: "one-one"; request: api.ListMembersRequest; requestInit: api.ListMembersRequestInit; response: api.ListMembersResponse; responseInit: api.ListMembersResponseInit };
     LabelMembers: { kind: "one-one"; request: api.LabelMembersRequest; requestInit: api.LabelMembersRequestInit; response: api.LabelMembersResponse; responseInit: api.LabelMembersResponseInit };
     RemoveMembers: { kind: "one-one"; request: api.RemoveMembersRequest; requestInit: api.RemoveMembersRequestInit; response: api.RemoveMembersResponse; responseInit: api.RemoveMembersResponseInit };
+    AddContext: { kind: "one-one"; request: api.AddContextRequest; requestInit: api.AddContextRequestInit; response: api.AddContextResponse; responseInit: api.AddContextResponseInit };
     SetGroup: { kind: "one-one"; request: api.SetGroupRequest; requestInit: api.SetGroupRequestInit; response: api.SetGroupResponse; responseInit: api.SetGroupResponseInit };
     ListGroups: { kind: "one-one"; request: api.ListGroupsRequest; requestInit: api.ListGroupsRequestInit; response: api.ListGroupsResponse; responseInit: api.ListGroupsResponseInit };
     RemoveGroup: { kind: "one-one"; request: api.RemoveGroupRequest; requestInit: api.RemoveGroupRequestInit; response: api.RemoveGroupResponse; responseInit: api.RemoveGroupResponseInit };
@@ -25,6 +26,7 @@ export interface Apis {
     FindMissing: { kind: "one-one"; request: api.FindMissingRequest; requestInit: api.FindMissingRequestInit; response: api.FindMissingResponse; responseInit: api.FindMissingResponseInit };
     Fetch: { kind: "one-stream"; request: api.FetchRequest; requestInit: api.FetchRequestInit; response: api.FetchResponse; responseInit: api.FetchResponseInit };
     Grant: { kind: "one-one"; request: api.GrantRequest; requestInit: api.GrantRequestInit; response: api.GrantResponse; responseInit: api.GrantResponseInit };
+    Sweep: { kind: "one-one"; request: api.SweepRequest; requestInit: api.SweepRequestInit; response: api.SweepResponse; responseInit: api.SweepResponseInit };
   };
   JobResultService: {
     GetJob: { kind: "one-one"; request: api.GetJobRequest; requestInit: api.GetJobRequestInit; response: api.GetJobResponse; responseInit: api.GetJobResponseInit };
@@ -33,6 +35,7 @@ export interface Apis {
     WatchJob: { kind: "one-stream"; request: api.WatchJobRequest; requestInit: api.WatchJobRequestInit; response: api.WatchJobResponse; responseInit: api.WatchJobResponseInit };
     CancelJob: { kind: "one-one"; request: api.CancelJobRequest; requestInit: api.CancelJobRequestInit; response: api.CancelJobResponse; responseInit: api.CancelJobResponseInit };
     CreateJob: { kind: "one-one"; request: api.CreateJobRequest; requestInit: api.CreateJobRequestInit; response: api.CreateJobResponse; responseInit: api.CreateJobResponseInit };
+    ListOpenGrants: { kind: "one-one"; request: api.ListOpenGrantsRequest; requestInit: api.ListOpenGrantsRequestInit; response: api.ListOpenGrantsResponse; responseInit: api.ListOpenGrantsResponseInit };
     Relay: { kind: "stream-stream"; request: api.RelayRequest; requestInit: api.RelayRequestInit; response: api.RelayResponse; responseInit: api.RelayResponseInit };
   };
   PublisherService: {

@@ -5,6 +5,8 @@ export type { Struct, StructInit } from "./google/protobuf/Struct.ts";
 export type { Timestamp, TimestampInit } from "./google/protobuf/Timestamp.ts";
 export type { Value, ValueInit } from "./google/protobuf/Value.ts";
 export type { Ack, AckInit } from "./muster/v1/Ack.ts";
+export type { AddContextRequest, AddContextRequestInit } from "./muster/v1/AddContextRequest.ts";
+export type { AddContextResponse, AddContextResponseInit } from "./muster/v1/AddContextResponse.ts";
 export type { Admission, AdmissionInit } from "./muster/v1/Admission.ts";
 export type { Arrival, ArrivalInit } from "./muster/v1/Arrival.ts";
 export type { Attachment, AttachmentInit } from "./muster/v1/Attachment.ts";
@@ -15,12 +17,15 @@ export type { CancelJobResponse, CancelJobResponseInit } from "./muster/v1/Cance
 export type { ConnectRequest, ConnectRequestInit } from "./muster/v1/ConnectRequest.ts";
 export type { ConnectResponse, ConnectResponseInit } from "./muster/v1/ConnectResponse.ts";
 export type { Connection, ConnectionInit } from "./muster/v1/Connection.ts";
+export type { Context, ContextInit } from "./muster/v1/Context.ts";
+export type { ContextFacts, ContextFactsInit } from "./muster/v1/ContextFacts.ts";
 export type { CreateApiTokenRequest, CreateApiTokenRequestInit } from "./muster/v1/CreateApiTokenRequest.ts";
 export type { CreateApiTokenResponse, CreateApiTokenResponseInit } from "./muster/v1/CreateApiTokenResponse.ts";
 export type { CreateJobRequest, CreateJobRequestInit } from "./muster/v1/CreateJobRequest.ts";
 export type { CreateJobResponse, CreateJobResponseInit } from "./muster/v1/CreateJobResponse.ts";
 export type { CreateJoinTokenRequest, CreateJoinTokenRequestInit } from "./muster/v1/CreateJoinTokenRequest.ts";
 export type { CreateJoinTokenResponse, CreateJoinTokenResponseInit } from "./muster/v1/CreateJoinTokenResponse.ts";
+export type { Delivery, DeliveryInit } from "./muster/v1/Delivery.ts";
 export type { Detachment, DetachmentInit } from "./muster/v1/Detachment.ts";
 export type { Dispatch, DispatchInit } from "./muster/v1/Dispatch.ts";
 export type { Eviction, EvictionInit } from "./muster/v1/Eviction.ts";
@@ -36,6 +41,7 @@ export type { GrantResponse, GrantResponseInit } from "./muster/v1/GrantResponse
 export type { Group, GroupInit } from "./muster/v1/Group.ts";
 export type { Heartbeat, HeartbeatInit } from "./muster/v1/Heartbeat.ts";
 export type { Hello, HelloInit } from "./muster/v1/Hello.ts";
+export type { Hop, HopInit } from "./muster/v1/Hop.ts";
 export type { Invocation, InvocationInit } from "./muster/v1/Invocation.ts";
 export type { Job, JobInit } from "./muster/v1/Job.ts";
 export type { JobEvent, JobEventInit } from "./muster/v1/JobEvent.ts";
@@ -51,6 +57,8 @@ export type { ListJobsRequest, ListJobsRequestInit } from "./muster/v1/ListJobsR
 export type { ListJobsResponse, ListJobsResponseInit } from "./muster/v1/ListJobsResponse.ts";
 export type { ListMembersRequest, ListMembersRequestInit } from "./muster/v1/ListMembersRequest.ts";
 export type { ListMembersResponse, ListMembersResponseInit } from "./muster/v1/ListMembersResponse.ts";
+export type { ListOpenGrantsRequest, ListOpenGrantsRequestInit } from "./muster/v1/ListOpenGrantsRequest.ts";
+export type { ListOpenGrantsResponse, ListOpenGrantsResponseInit } from "./muster/v1/ListOpenGrantsResponse.ts";
 export type { ListRunsRequest, ListRunsRequestInit } from "./muster/v1/ListRunsRequest.ts";
 export type { ListRunsResponse, ListRunsResponseInit } from "./muster/v1/ListRunsResponse.ts";
 export type { ListTokensRequest, ListTokensRequestInit } from "./muster/v1/ListTokensRequest.ts";
@@ -81,6 +89,7 @@ export type { RevokeTokenRequest, RevokeTokenRequestInit } from "./muster/v1/Rev
 export type { RevokeTokenResponse, RevokeTokenResponseInit } from "./muster/v1/RevokeTokenResponse.ts";
 export type { Role, RoleInit } from "./muster/v1/Role.ts";
 export type { Rollout, RolloutInit } from "./muster/v1/Rollout.ts";
+export type { Route, RouteInit } from "./muster/v1/Route.ts";
 export type { RunCounts, RunCountsInit } from "./muster/v1/RunCounts.ts";
 export type { RunOutput, RunOutputInit } from "./muster/v1/RunOutput.ts";
 export type { RunRequest, RunRequestInit } from "./muster/v1/RunRequest.ts";
@@ -93,6 +102,8 @@ export type { SetGroupRequest, SetGroupRequestInit } from "./muster/v1/SetGroupR
 export type { SetGroupResponse, SetGroupResponseInit } from "./muster/v1/SetGroupResponse.ts";
 export type { StopReason, StopReasonInit } from "./muster/v1/StopReason.ts";
 export type { Stored, StoredInit } from "./muster/v1/Stored.ts";
+export type { SweepRequest, SweepRequestInit } from "./muster/v1/SweepRequest.ts";
+export type { SweepResponse, SweepResponseInit } from "./muster/v1/SweepResponse.ts";
 export type { Token, TokenInit } from "./muster/v1/Token.ts";
 export type { TokenKind, TokenKindInit } from "./muster/v1/TokenKind.ts";
 export type { UploadRequest, UploadRequestInit } from "./muster/v1/UploadRequest.ts";

@@ -89,8 +89,9 @@ end
 
 for _, update in ipairs(input.facts) do
   local member = load_member(update.uid)
-  if member and member.lease == lease then
-    store_facts(member, update.facts)
+  local subject = member and member.lease == lease and load_member(update.context or update.uid)
+  if subject then
+    store_facts(subject, update.facts)
   end
 end
 

@@ -1,14 +1,18 @@
--- Lets some members fetch some contents for a while.
+-- Stores a grant, which keeps its contents for as long as it exists.
 --
--- input    id; uids; hashes; ttlMs
+-- input    id; rights; hashes
 --
--- grant:ID   set: "member:UID" and "content:SHA256". It expires by itself.
+-- grant:ID          set: its rights (see Right in file-store.ts), and "content:SHA256"
+-- grants            sorted set: id -> when it was last known to be needed
+-- holds             hash: SHA-256 -> how many grants name it
+-- contents          sorted set: SHA-256 -> when it was last uploaded or asked for
+-- doomed            sorted set: SHA-256 -> when its deletion began
 
 local grant = key('grant', input.id)
-for _, uid in ipairs(input.uids) do
-  redis.call('SADD', grant, 'member:' .. uid)
+redis.call('ZADD', key('grants'), now, input.id)
+for _, right in ipairs(input.rights) do
+  redis.call('SADD', grant, right)
 end
 for _, hash in ipairs(input.hashes) do
-  redis.call('SADD', grant, 'content:' .. hash)
+  redis.call('HINCRBY', key('holds'), hash, redis.call('SADD', grant, 'content:' .. hash))
 end
-redis.call('PEXPIRE', grant, input.ttlMs)

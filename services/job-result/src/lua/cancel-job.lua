@@ -15,9 +15,9 @@ if not job.finishedAt or job.counts.lost > 0 then
   job.cancelled = true
   stop(job, 'cancelled')
   each_run(job, function(uid, run)
-    local link = (IS_OPEN[run.status] or run.status == 'lost') and live_link(uid)
+    local link = (IS_OPEN[run.status] or run.status == 'lost') and live_link(run.gateway or uid)
     if link then
-      order(job, 'cancel', uid, link)
+      order(job, 'cancel', uid, run, link)
     end
   end)
   commit()

@@ -1,6 +1,6 @@
 -- Stores a job and releases its first runs. Safe to repeat.
 --
--- input    job: its fixed fields; members: { id, uid, online }...; openRunsLimit
+-- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
 -- blobs    1: the target; 2: the invocation
 -- returns  "created", "exists", or "empty" if there is no such job and nobody to make it for
 -- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
@@ -27,6 +27,9 @@ loaded[job.id] = job
 redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2))
 redis.call('ZADD', key('jobs'), job.number, job.id)
 record_change('created', job.id)
+if job.grantId then
+  redis.call('HSET', key('open-grants'), job.id, job.grantId)
+end
 if job.waitOnlineMs then
   job.waiting = true
   redis.call('ZADD', key('waits'), now + job.waitOnlineMs, job.id)
@@ -34,9 +37,16 @@ end
 
 for _, member in ipairs(input.members) do
   local uid, run = member.uid, { id = member.id, status = 'queued' }
+  local agent = uid
+  if member.hops and member.hops[1] then
+    run.hops, run.gateways, agent = member.hops, member.gatewayUids, member.gatewayUids[1]
+    for _, gateway in ipairs(run.gateways) do
+      redis.call('ZADD', key('gateway', gateway, 'runs'), job.number, job.id .. ':' .. uid)
+    end
+  end
   -- The context service hears of an agent a moment before its publisher attaches it here.
-  if member.online and redis.call('HEXISTS', key('links'), uid) == 0 then
-    redis.call('ZADD', key('absences'), 'NX', now, uid)
+  if member.online and redis.call('HEXISTS', key('links'), agent) == 0 then
+    redis.call('ZADD', key('absences'), 'NX', now, agent)
   end
   redis.call('ZADD', key('member', uid, 'runs'), job.number, job.id)
   if redis.call('ZCARD', key('member', uid, 'runs')) > input.openRunsLimit then

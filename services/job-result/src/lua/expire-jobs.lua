@@ -27,8 +27,9 @@ for _, id in ipairs(expired) do
     redis.call('ZREM', key(index), id)
   end
   if load_job(id).counts.lost > 0 then
-    for _, uid in ipairs(redis.call('HKEYS', key('job', id, 'runs'))) do
-      redis.call('ZREM', key('member', uid, 'runs'), id)
+    local runs = redis.call('HGETALL', key('job', id, 'runs'))
+    for i = 1, #runs, 2 do
+      unlist_run(id, runs[i], cjson.decode(runs[i + 1]))
     end
   end
   redis.call('UNLINK', key('job', id), key('job', id, 'runs'), key('job', id, 'events'), key('job', id, 'payloads'))

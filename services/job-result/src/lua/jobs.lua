@@ -10,8 +10,9 @@
 -- finished          sorted set: job id -> when it finished, for retention
 -- secrets           sorted set: the same, for sensitive jobs that have not been erased
 -- waits             sorted set: job id -> when it stops waiting for members that are away
+-- open-grants       hash: job id -> its file grant, until it finishes
 -- changes           stream: `kind` (created, stopped, finished or expired) and `job`
--- lease:ID:orders   stream: `job`, `kind` and `connections`, for one publisher to deliver
+-- lease:ID:orders   stream: `job`, `kind`, `connections` and `route`, for one publisher to deliver
 --
 -- The channel `wake` names each job and lease whose stream has grown.
 
@@ -31,20 +32,29 @@ local function no_such_job()
   return refuse('NOT_FOUND', 'there is no job ' .. input.job .. ': it may have expired')
 end
 
+-- Takes a run off the lists by which agents' comings and goings find it.
+local function unlist_run(id, uid, run)
+  redis.call('ZREM', key('member', uid, 'runs'), id)
+  for _, gateway in ipairs(run.gateways or {}) do
+    redis.call('ZREM', key('gateway', gateway, 'runs'), id .. ':' .. uid)
+  end
+end
+
 local function emit(job, event)
   redis.call('XADD', key('job', job.id, 'events'), '*', 'event', cjson.encode(event))
 end
 
--- Agents that get the same order share one entry.
+-- Agents that get the same order share one entry. A run on a context has its own, with the route.
 local orders, order_list = {}, {}
 
-local function order(job, kind, uid, link)
-  local name = link.lease .. kind .. job.id
+local function order(job, kind, uid, run, link)
+  local name = link.lease .. kind .. job.id .. (run.hops and uid or '')
   if not orders[name] then
-    orders[name] = { lease = link.lease, kind = kind, job = job, connections = {} }
+    local route = run.hops and cjson.encode({ contextUid = uid, hops = run.hops }) or ''
+    orders[name] = { lease = link.lease, kind = kind, job = job, route = route, connections = {} }
     table.insert(order_list, orders[name])
   end
-  orders[name].connections[uid] = link.connection
+  orders[name].connections[run.gateway or uid] = link.connection
 end
 
 local function send_orders()
@@ -58,7 +68,7 @@ local function send_orders()
   local leases = {}
   for _, entry in ipairs(order_list) do
     redis.call('XADD', key('lease', entry.lease, 'orders'), '*',
-      'job', entry.job.id, 'kind', entry.kind, 'connections', cjson.encode(entry.connections))
+      'job', entry.job.id, 'kind', entry.kind, 'connections', cjson.encode(entry.connections), 'route', entry.route)
     leases[entry.lease] = true
   end
   for lease in pairs(leases) do
@@ -73,6 +83,7 @@ local function save_job(job)
     redis.call('ZADD', key('finished'), now, job.id)
     redis.call('ZREM', key('waits'), job.id)
     redis.call('DEL', key('job', job.id, 'queue'))
+    redis.call('HDEL', key('open-grants'), job.id)
     if job.sensitive then
       redis.call('ZADD', key('secrets'), now, job.id)
     end

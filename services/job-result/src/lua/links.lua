@@ -19,27 +19,30 @@ local function attach(lease, attachment)
   redis.call('SADD', key('lease', lease, 'members'), uid)
   redis.call('ZREM', key('absences'), uid)
 
-  each_run_of_member(uid, function(job, run)
+  each_run_through(uid, function(job, member, run)
     if run.status == 'held' and job.batch then
-      set_status(job, uid, run, 'queued')
-      redis.call('LPUSH', key('job', job.id, 'queue'), uid)
+      set_status(job, member, run, 'queued')
+      redis.call('LPUSH', key('job', job.id, 'queue'), member)
     elseif run.status == 'held' then
-      release(job, uid, run)
+      release(job, member, run)
     elseif run.status ~= 'queued' then
       local resend = run.status == 'sent' and same_journal(run, link)
-      order(job, job.cancelled and 'cancel' or resend and 'start' or 'inquire', uid, link)
+      order(job, job.cancelled and 'cancel' or resend and 'start' or 'inquire', member, run, link)
     end
   end)
 end
 
--- The member's grace has run out, or it has been removed.
+-- An agent's grace has run out, or a member has been removed.
 local function give_up_on(uid, removed)
   redis.call('ZREM', key('absences'), uid)
-  each_run_of_member(uid, function(job, run)
+  each_run_through(uid, function(job, member, run)
+    local gone = removed and member == uid
     if run.status == 'sent' or run.status == 'running' then
-      finish(job, uid, run, { status = 'lost', reason = removed and 'removed' or 'silent' })
-    elseif (run.status == 'held' and not job.waiting) or (removed and IS_OPEN[run.status]) then
-      finish(job, uid, run, { status = 'unreachable', reason = removed and 'removed' or 'away' })
+      finish(job, member, run, { status = 'lost', reason = gone and 'removed' or 'silent' })
+    elseif gone and IS_OPEN[run.status] then
+      finish(job, member, run, { status = 'unreachable', reason = 'removed' })
+    elseif run.status == 'held' and not job.waiting and not may_return_soon(member, run) then
+      give_up_waiting(job, member, run)
     end
   end)
 end
@@ -61,8 +64,8 @@ local function stop_waiting(job)
   job.waiting = nil
   redis.call('ZREM', key('waits'), job.id)
   each_run(job, function(uid, run)
-    if run.status == 'held' and not may_return_soon(uid) then
-      finish(job, uid, run, { status = 'unreachable', reason = 'away' })
+    if run.status == 'held' and not may_return_soon(uid, run) then
+      give_up_waiting(job, uid, run)
     end
   end)
 end

@@ -50,21 +50,24 @@ local function conclude(job, uid, run, outcome)
     outcome.blob = nil
     finish(job, uid, run, outcome)
   end
+  -- If even the agent says that it is lost, there is nobody left to ask.
+  unlist_run(job.id, uid, run)
 end
 
 -- Returns the ack: { bytes of stdout taken, bytes of stderr taken, 1 if no more is wanted }.
 local function store_report(lease, report)
-  local uid = report.uid
+  local uid = report.context or report.uid
   local job = load_job(report.job)
   local run = job and load_run(job, uid)
-  if not run or not (IS_OPEN[run.status] or run.status == 'lost') or report.sensitive ~= job.sensitive then
+  local entitled = run and (run.gateway or uid) == report.uid
+  if not entitled or not (IS_OPEN[run.status] or run.status == 'lost') or report.sensitive ~= job.sensitive then
     return { 0, 0, 1 }
   end
   local function ack(done)
     return { run.stdout or 0, run.stderr or 0, done and 1 or 0 }
   end
 
-  local link = read_json(key('links'), uid)
+  local link = read_json(key('links'), report.uid)
   if not link or link.lease ~= lease or link.connection ~= report.connection then
     return ack(false)
   elseif report.notStarted then

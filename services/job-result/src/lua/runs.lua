@@ -7,9 +7,13 @@
 --
 -- A queued or held run ends as unreachable or skipped, and is certain never to have left Redis.
 --
--- links           hash: uid -> { lease, connection, journal, boot }, while its agent is attached
--- absences        sorted set: uid -> when its link dropped, until its grace has run out
--- member:UID:runs sorted set: job id -> the job's number, for each of its runs that is open or lost
+-- A run on a context has `hops` and `gateways`, the agents that may carry it. The one that it is sent
+-- to becomes its `gateway`, for good.
+--
+-- links              hash: uid -> { lease, connection, journal, boot }, while its agent is attached
+-- absences           sorted set: uid -> when its link dropped, until its grace has run out
+-- member:UID:runs    sorted set: job id -> the job's number, for each of its runs that is open or lost
+-- gateway:UID:runs   the same, as "JOB:UID", for the runs on contexts that an agent carries or may carry
 
 local IS_OPEN = { queued = true, held = true, sent = true, running = true }
 local IS_FAILURE = { failed = true, timed_out = true, lost = true }
@@ -36,10 +40,14 @@ local function each_run(job, visit)
   end
 end
 
-local function each_run_of_member(uid, visit)
-  for _, id in ipairs(redis.call('ZRANGE', key('member', uid, 'runs'), 0, -1)) do
-    local job = load_job(id)
-    visit(job, load_run(job, uid))
+-- Visits a member's own runs, and those that it carries or may carry to contexts.
+local function each_run_through(agent, visit)
+  for _, list in ipairs({ 'member', 'gateway' }) do
+    for _, entry in ipairs(redis.call('ZRANGE', key(list, agent, 'runs'), 0, -1)) do
+      local id, context = entry:match('(%x+):?(.*)')
+      local job, uid = load_job(id), context ~= '' and context or agent
+      visit(job, uid, load_run(job, uid))
+    end
   end
 end
 
@@ -51,7 +59,7 @@ local function finish(job, uid, run, result)
   end
   set_status(job, uid, run, result.status)
   if result.status ~= 'lost' then
-    redis.call('ZREM', key('member', uid, 'runs'), job.id)
+    unlist_run(job.id, uid, run)
   end
   result.type, result.agent, result.uid, result.startedAt = 'result', run.id, uid, run.startedAt
   result.truncated = result.truncated or run.cut
@@ -63,22 +71,46 @@ local function live_link(uid)
   return link and lease_renewed_at(link.lease) > 0 and link or nil
 end
 
--- A member whose publisher has just gone still has a link, until its lease is reaped.
-local function may_return_soon(uid)
-  return redis.call('ZSCORE', key('absences'), uid) or redis.call('HEXISTS', key('links'), uid) == 1
+-- An agent whose publisher has just gone still has a link, until its lease is reaped.
+local function may_return_soon(uid, run)
+  for _, agent in ipairs(run.gateways or { uid }) do
+    if redis.call('ZSCORE', key('absences'), agent) or redis.call('HEXISTS', key('links'), agent) == 1 then
+      return true
+    end
+  end
+  return false
+end
+
+local function bind_to_gateway(job, uid, run, gateway)
+  for _, other in ipairs(run.gateways) do
+    if other ~= gateway then
+      redis.call('ZREM', key('gateway', other, 'runs'), job.id .. ':' .. uid)
+    end
+  end
+  run.gateway, run.gateways = gateway, { gateway }
+end
+
+local function give_up_waiting(job, uid, run)
+  finish(job, uid, run, { status = 'unreachable', reason = run.hops and 'no_gateway' or 'away' })
 end
 
 -- It is this run's turn. It is recorded as sent, and to which journal, before any order leaves.
 local function release(job, uid, run)
-  local link = live_link(uid)
-  if link then
-    run.journal, run.boot = link.journal, link.boot
-    set_status(job, uid, run, 'sent')
-    order(job, 'start', uid, link)
-  elseif job.waiting or may_return_soon(uid) then
+  for _, agent in ipairs(run.gateways or { uid }) do
+    local link = live_link(agent)
+    if link then
+      if run.hops then
+        bind_to_gateway(job, uid, run, agent)
+      end
+      run.journal, run.boot = link.journal, link.boot
+      set_status(job, uid, run, 'sent')
+      return order(job, 'start', uid, run, link)
+    end
+  end
+  if job.waiting or may_return_soon(uid, run) then
     set_status(job, uid, run, 'held')
   else
-    finish(job, uid, run, { status = 'unreachable', reason = 'away' })
+    give_up_waiting(job, uid, run)
   end
 end
 

@@ -6,6 +6,7 @@ export interface AckInit {
   'stdoutOffset'?: (number);
   'stderrOffset'?: (number);
   'done'?: (boolean);
+  'contextUid'?: (string);
 }
 
 export interface Ack {
@@ -13,4 +14,5 @@ export interface Ack {
   'stdoutOffset': (number);
   'stderrOffset': (number);
   'done': (boolean);
+  'contextUid': (string);
 }

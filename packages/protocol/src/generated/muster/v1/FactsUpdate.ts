@@ -4,9 +4,11 @@
 export interface FactsUpdateInit {
   'uid'?: (string);
   'factsJson'?: (string);
+  'contextUid'?: (string);
 }
 
 export interface FactsUpdate {
   'uid': (string);
   'factsJson': (string);
+  'contextUid': (string);
 }

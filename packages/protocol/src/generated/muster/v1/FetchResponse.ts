@@ -3,8 +3,10 @@
 
 export interface FetchResponseInit {
   'data'?: (Buffer | Uint8Array | string);
+  'deflated'?: (boolean);
 }
 
 export interface FetchResponse {
   'data': (Buffer);
+  'deflated': (boolean);
 }

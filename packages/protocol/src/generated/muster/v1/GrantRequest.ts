@@ -1,15 +1,15 @@
 // Original file: proto/muster/v1/file.proto
 
-import type { DurationInit as _google_protobuf_DurationInit, Duration as _google_protobuf_Duration } from '../../google/protobuf/Duration.ts';
+import type { MemberRefInit as _muster_v1_MemberRefInit, MemberRef as _muster_v1_MemberRef } from '../../muster/v1/MemberRef.ts';
 
 export interface GrantRequestInit {
   'sha256'?: (string)[];
-  'memberUids'?: (string)[];
-  'waitOnline'?: (_google_protobuf_DurationInit | null);
+  'members'?: (_muster_v1_MemberRefInit)[];
+  'deliveries'?: (boolean);
 }
 
 export interface GrantRequest {
   'sha256': (string)[];
-  'memberUids': (string)[];
-  'waitOnline': (_google_protobuf_Duration | null);
+  'members': (_muster_v1_MemberRef)[];
+  'deliveries': (boolean);
 }

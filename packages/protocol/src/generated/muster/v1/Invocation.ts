@@ -12,6 +12,8 @@ export interface InvocationInit {
   'timeout'?: (_google_protobuf_DurationInit | null);
   'splay'?: (_google_protobuf_DurationInit | null);
   'files'?: (string)[];
+  'user'?: (string);
+  'deliveries'?: (boolean);
 }
 
 export interface Invocation {
@@ -23,4 +25,6 @@ export interface Invocation {
   'timeout': (_google_protobuf_Duration | null);
   'splay': (_google_protobuf_Duration | null);
   'files': (string)[];
+  'user': (string);
+  'deliveries': (boolean);
 }

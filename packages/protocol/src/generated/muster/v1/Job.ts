@@ -20,6 +20,7 @@ export interface JobInit {
   'stopReason'?: (_muster_v1_StopReasonInit);
   'retryOf'?: (string);
   'withheld'?: (boolean);
+  'grantId'?: (string);
 }
 
 export interface Job {
@@ -36,4 +37,5 @@ export interface Job {
   'stopReason': (_muster_v1_StopReason);
   'retryOf': (string);
   'withheld': (boolean);
+  'grantId': (string);
 }

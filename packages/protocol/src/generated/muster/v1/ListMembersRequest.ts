@@ -5,10 +5,12 @@ export interface ListMembersRequestInit {
   'target'?: (string);
   'pageSize'?: (number);
   'pageToken'?: (string);
+  'contextsOnly'?: (boolean);
 }
 
 export interface ListMembersRequest {
   'target': (string);
   'pageSize': (number);
   'pageToken': (string);
+  'contextsOnly': (boolean);
 }

@@ -2,6 +2,7 @@
 
 import type { StructInit as _google_protobuf_StructInit, Struct as _google_protobuf_Struct } from '../../google/protobuf/Struct.ts';
 import type { TimestampInit as _google_protobuf_TimestampInit, Timestamp as _google_protobuf_Timestamp } from '../../google/protobuf/Timestamp.ts';
+import type { ContextInit as _muster_v1_ContextInit, Context as _muster_v1_Context } from '../../muster/v1/Context.ts';
 
 export interface MemberInit {
   'id'?: (string);
@@ -14,6 +15,7 @@ export interface MemberInit {
   'version'?: (string);
   'address'?: (string);
   'cloneAddress'?: (string);
+  'context'?: (_muster_v1_ContextInit | null);
 }
 
 export interface Member {
@@ -27,4 +29,5 @@ export interface Member {
   'version': (string);
   'address': (string);
   'cloneAddress': (string);
+  'context': (_muster_v1_Context | null);
 }

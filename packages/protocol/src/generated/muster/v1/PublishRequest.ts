@@ -18,6 +18,8 @@ export interface PublishRequestInit {
   'rollout'?: (_muster_v1_RolloutInit | null);
   'sensitive'?: (boolean);
   'files'?: (string)[];
+  'user'?: (string);
+  'deliveries'?: (boolean);
   'dryRun'?: (boolean);
 }
 
@@ -35,5 +37,7 @@ export interface PublishRequest {
   'rollout': (_muster_v1_Rollout | null);
   'sensitive': (boolean);
   'files': (string)[];
+  'user': (string);
+  'deliveries': (boolean);
   'dryRun': (boolean);
 }

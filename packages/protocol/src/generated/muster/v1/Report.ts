@@ -13,6 +13,7 @@ export interface ReportInit {
   'stderr'?: (Buffer | Uint8Array | string);
   'outcome'?: (_muster_v1_OutcomeInit | null);
   'notStarted'?: (boolean);
+  'contextUid'?: (string);
   'end'?: "outcome"|"notStarted";
 }
 
@@ -26,5 +27,6 @@ export interface Report {
   'stderr': (Buffer);
   'outcome'?: (_muster_v1_Outcome | null);
   'notStarted'?: (boolean);
+  'contextUid': (string);
   'end'?: "outcome"|"notStarted";
 }

@@ -18,6 +18,8 @@ export interface RunRequestInit {
   'rollout'?: (_muster_v1_RolloutInit | null);
   'sensitive'?: (boolean);
   'files'?: (string)[];
+  'user'?: (string);
+  'deliveries'?: (boolean);
 }
 
 export interface RunRequest {
@@ -34,4 +36,6 @@ export interface RunRequest {
   'rollout': (_muster_v1_Rollout | null);
   'sensitive': (boolean);
   'files': (string)[];
+  'user': (string);
+  'deliveries': (boolean);
 }

@@ -1,0 +1,45 @@
+import type { PushOptions } from "@muster/client";
+import { excerpt, invalid } from "@muster/protocol";
+import type { Command } from "commander";
+import { showProgressBar } from "../display/progress-bar.ts";
+import { plural, warn } from "../display/terminal.ts";
+import { examples } from "../options.ts";
+import { jobCommand, submit } from "./run.ts";
+
+type Flags = Pick<PushOptions, "mode" | "owner" | "preserve"> & { readonly async?: boolean };
+
+export function addTransferCommands(program: Command): void {
+  jobCommand(program, "push")
+    .description("copy a file or a folder to the members; a reader there sees each old file or the new one")
+    .argument("<local>", "a file or a folder on this machine")
+    .argument("<remote>", "what is to be its copy, or a folder to put it in if this ends in /")
+    .option("--mode <octal>", "set this mode on every file (default: a replaced file's own, else the local file's)")
+    .option("--owner <user:group>", "set this user, group or both on everything (default: a replaced file's own)")
+    .option("--preserve", "give everything the local mode and numeric owner, whether it is new or not")
+    .addHelpText(
+      "after",
+      examples("muster push 'web-*' nginx.conf /etc/nginx/", "muster push 'web-*' site /srv/site --owner www-data"),
+    )
+    .action((target: string, local: string, remote: string, { mode, owner, preserve }: Flags, command: Command) => {
+      const onProgress = showProgressBar("uploading");
+      const onSkipped = (paths: readonly string[]): void =>
+        warn(`left out ${plural(paths.length, "special file")}: ${excerpt(paths.join(", "), 300)}`);
+      return submit(command, target, "file.push", {}, (mesh, options) =>
+        mesh.push(target, local, remote, { ...options, mode, owner, preserve, onProgress, onSkipped }),
+      );
+    });
+
+  jobCommand(program, "pull")
+    .description("copy a file or a folder from each member")
+    .argument("<remote>", "a file or a folder on the members")
+    .argument("<local-dir>", "each member's copy goes in a folder here that has its id")
+    .option("--preserve", "give everything the remote mode and numeric owner, whether it is new or not")
+    .addHelpText("after", examples("muster pull 'web-*' /var/log/nginx logs"))
+    .action((target: string, remote: string, localDir: string, flags: Flags, command: Command) => {
+      if (flags.async) throw invalid("a pull cannot be --async, for it is this command that collects the files");
+      const more = { preserve: flags.preserve, onProgress: showProgressBar("collecting") };
+      return submit(command, target, "file.pull", {}, (mesh, options) =>
+        mesh.pull(target, remote, localDir, { ...options, ...more }),
+      );
+    });
+}

@@ -1,0 +1,22 @@
+import { formatBytes } from "@muster/protocol";
+import { showStatus } from "./terminal.ts";
+
+const width = 24;
+const redrawMs = 100;
+
+let drawnAt = Number.NEGATIVE_INFINITY;
+
+/** Returns what to call as a transfer goes on. */
+export function showProgressBar(verb: string): (doneBytes: number, totalBytes: number) => void {
+  return (done, total) => {
+    if (performance.now() - drawnAt < redrawMs) return;
+    drawnAt = performance.now();
+    const filled = Math.round(width * Math.min(1, done / (total || 1)));
+    showStatus(`${verb} [${"#".repeat(filled).padEnd(width, "-")}] ${formatBytes(done)} of ${formatBytes(total)}`);
+  };
+}
+
+/** A bar that is moving has the foot of the terminal to itself. */
+export function isBarMoving(): boolean {
+  return performance.now() - drawnAt < 5 * redrawMs;
+}

@@ -1,0 +1,8 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface AddContextResponseInit {
+}
+
+export interface AddContextResponse {
+}

@@ -1,0 +1,41 @@
+import { createHash } from "node:crypto";
+import { limits, MusterError } from "@muster/protocol";
+import type { Chunks } from "./file-system.ts";
+
+export function sha256Of(content: Buffer): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+/** Passes data on, and throws at its end if it is not what its hash says. */
+export async function* verified(data: Chunks, sha256: string): AsyncGenerator<Buffer> {
+  const hash = createHash("sha256");
+  for await (const chunk of data) {
+    hash.update(chunk);
+    yield chunk;
+  }
+  if (hash.digest("hex") !== sha256)
+    throw new MusterError("DATA_LOSS", `what arrived does not have the SHA-256 ${sha256}`);
+}
+
+/** The bytes from `start` up to `end`, in pieces that fit a message. */
+export async function* slice(data: Chunks, start: number, end: number): AsyncGenerator<Buffer> {
+  let position = 0;
+  for await (const chunk of data) {
+    const wanted = chunk.subarray(Math.max(0, start - position), end - position);
+    for (let at = 0; at < wanted.length; at += limits.chunkBytes) yield wanted.subarray(at, at + limits.chunkBytes);
+    position += chunk.length;
+    if (position >= end) return;
+  }
+}
+
+/** All of the data at once, or nothing if there is more than `maxBytes`. */
+export async function gather(data: Chunks, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of data) {
+    length += chunk.length;
+    if (length > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,107 @@
+import { Backoff, type Delivery, hasCode, type Stub, type UploadRequestInit } from "@muster/protocol";
+import { slice } from "./chunks.ts";
+import { compress, decompress } from "./compression.ts";
+import type { Chunks } from "./file-system.ts";
+
+export interface DepotOptions {
+  /** For an agent that fetches. */
+  readonly grantId?: string | undefined;
+  /** For an agent that uploads, or an operator that fetches. */
+  readonly delivery?: Delivery | undefined;
+  readonly signal: AbortSignal;
+  /** How long to go on trying while the mesh is away: before it has first answered, and after. */
+  readonly retryMs: number;
+  readonly resumeMs: number;
+}
+
+export interface Content {
+  readonly sha256: string;
+  readonly size: number;
+  /** May be called again, to resume. What it gives past `size` is left out. */
+  read(): Chunks;
+}
+
+/** The file service, for one transfer. Whatever breaks off goes on where it stopped. */
+export class Depot {
+  /** The bytes of contents that have really been sent or fetched, before compression. */
+  transferred = 0;
+  readonly #service: Stub<"FileService">;
+  readonly #options: DepotOptions;
+  readonly #backoff = new Backoff(100, 2000);
+  #answered = false;
+  #failingSince: number | undefined;
+
+  constructor(service: Stub<"FileService">, options: DepotOptions) {
+    this.#service = service;
+    this.#options = options;
+  }
+
+  /** Stores a content, unless it is there. `onProgress` is told how much of it is. */
+  async upload({ sha256, size, read }: Content, onProgress?: (bytes: number) => void): Promise<void> {
+    const { delivery, signal } = this.#options;
+    for (let furthest = -1; ; ) {
+      try {
+        const missing = await this.#service.FindMissing({ sha256: [sha256], delivery }, { signal });
+        const offset = missing.received[sha256] ?? 0;
+        if (offset > furthest) this.#progressed();
+        furthest = Math.max(furthest, offset);
+        const counted = this.#count(slice(read(), offset, size), (bytes) => onProgress?.(offset + bytes));
+        async function* messages(): AsyncGenerator<UploadRequestInit> {
+          yield { sha256, offset, delivery };
+          yield* compress(counted);
+        }
+        if (missing.sha256.length > 0) await this.#service.Upload(messages(), { signal });
+        return onProgress?.(size);
+      } catch (error) {
+        await this.#recover(error);
+      }
+    }
+  }
+
+  /** Streams a content, or `length` bytes of it. The caller checks the hash. */
+  async *fetch(sha256: string, start = 0, length = Number.POSITIVE_INFINITY): AsyncGenerator<Buffer> {
+    const { grantId, delivery, signal } = this.#options;
+    for (let done = 0; done < length; ) {
+      const range = { offset: start + done, length: Number.isFinite(length) ? length - done : 0 };
+      try {
+        for await (const piece of this.#service.Fetch(
+          { grantId, delivery, sha256, ...range, acceptDeflated: true },
+          { signal },
+        )) {
+          const data = await decompress(piece);
+          this.#progressed();
+          done += data.length;
+          this.transferred += data.length;
+          yield data;
+        }
+        return;
+      } catch (error) {
+        await this.#recover(error);
+      }
+    }
+  }
+
+  async *#count(chunks: Chunks, onProgress: (bytes: number) => void): AsyncGenerator<Buffer> {
+    let bytes = 0;
+    for await (const chunk of chunks) {
+      yield chunk;
+      bytes += chunk.length;
+      this.transferred += chunk.length;
+      onProgress(bytes);
+    }
+  }
+
+  #progressed(): void {
+    this.#answered = true;
+    this.#failingSince = undefined;
+    this.#backoff.reset();
+  }
+
+  async #recover(error: unknown): Promise<void> {
+    const { retryMs, resumeMs, signal } = this.#options;
+    this.#failingSince ??= performance.now();
+    const overdue = performance.now() - this.#failingSince >= (this.#answered ? resumeMs : retryMs);
+    if (!hasCode(error, "UNAVAILABLE") || overdue) throw error;
+    await this.#backoff.wait(signal);
+  }
+}

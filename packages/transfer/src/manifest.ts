@@ -1,0 +1,100 @@
+import { formatBytes, invalid, isJsonObject, type Json, limits } from "@muster/protocol";
+import { toBytes, toName } from "./names.ts";
+
+// A manifest is a content that describes a file or a folder: { "format": 1, "entries": [...] }.
+
+const format = 1;
+const MiB = 1024 * 1024;
+
+/** A file up to this size travels in a pack with others, so that it costs no call of its own. */
+export const smallFileBytes = MiB;
+/** A pack is closed once it has this many bytes. */
+export const packBytes = 4 * MiB;
+export const largestManifestBytes = 48 * MiB;
+
+interface Common {
+  /** From the top, which is "". A folder comes before what is in it. */
+  readonly path: string;
+  readonly mode: number;
+  readonly uid: number;
+  readonly gid: number;
+}
+
+export interface FileEntry extends Common {
+  readonly type: "file";
+  readonly size: number;
+  readonly sha256: string;
+  /** The content that it is in, and where. Without these it is a content of its own. */
+  pack?: string;
+  offset?: number;
+}
+
+export type Entry =
+  | FileEntry
+  | (Common & { readonly type: "directory" })
+  | (Common & { readonly type: "symlink"; readonly target: string });
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
+}
+
+export function encodeManifest(entries: readonly Entry[]): Buffer {
+  const bytes = Buffer.from(JSON.stringify({ format, entries }));
+  if (bytes.length > largestManifestBytes)
+    throw invalid(`the list of files is over the limit of ${formatBytes(largestManifestBytes)}`);
+  return bytes;
+}
+
+/**
+ * Reads a manifest that a hostile member may have written. Every entry of one that passes lies in a
+ * folder that the manifest itself describes, under a plain name that no other entry has.
+ */
+export function decodeManifest(bytes: Buffer): Entry[] {
+  let manifest: Json = null;
+  try {
+    manifest = JSON.parse(bytes.toString());
+  } catch {}
+  const entries = isJsonObject(manifest) && manifest.format === format ? manifest.entries : undefined;
+  if (!Array.isArray(entries) || entries.length === 0)
+    throw invalid("the list of files is not one that this release can read");
+  if (entries.length > limits.treeEntries) throw tooManyEntries();
+
+  const types = new Map<string, Entry["type"]>();
+  let total = 0;
+  return entries.map((entry: unknown, i) => {
+    if (!isEntry(entry)) throw invalid(`entry ${i + 1} in the list of files is malformed`);
+    const { path, type } = entry;
+    const plain = path.split("/").every((name) => !["", ".", ".."].includes(name)) && toName(toBytes(path)) === path;
+    const placed =
+      i === 0
+        ? path === "" && type !== "symlink"
+        : plain && !types.has(path) && types.get(parentOf(path)) === "directory";
+    if (!placed) throw invalid(`entry ${i + 1} in the list of files does not lie in one of its folders`);
+    types.set(path, type);
+    total += type === "file" ? entry.size : 0;
+    if (total > limits.fileBytes) throw tooManyBytes();
+    return entry;
+  });
+}
+
+export function tooManyEntries(): Error {
+  return invalid(`there are more files and folders than the limit of ${limits.treeEntries}`);
+}
+
+export function tooManyBytes(): Error {
+  return invalid(`the files are over the limit of ${formatBytes(limits.fileBytes)} in all`);
+}
+
+function isEntry(entry: unknown): entry is Entry {
+  const upTo = (value: unknown, max: number): boolean =>
+    Number.isInteger(value) && Number(value) >= 0 && Number(value) <= max;
+  const isPath = (value: unknown): boolean =>
+    typeof value === "string" && value.length <= 4096 && !value.includes("\0");
+  const isHash = (value: unknown): boolean => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
+  if (!isJsonObject(entry)) return false;
+  const { type, path, mode, uid, gid, target, size, sha256, pack, offset } = entry;
+  if (!isPath(path) || !upTo(mode, 0o7777) || !upTo(uid, 2 ** 32 - 2) || !upTo(gid, 2 ** 32 - 2)) return false;
+  if (type !== "file") return type === "directory" || (type === "symlink" && isPath(target));
+  if (pack === undefined) return isHash(sha256) && upTo(size, limits.fileBytes);
+  return isHash(sha256) && isHash(pack) && upTo(size, smallFileBytes) && upTo(offset, packBytes);
+}

@@ -1,0 +1,158 @@
+import { hasCode, invalid, limits, MusterError } from "@muster/protocol";
+import { gather, sha256Of } from "./chunks.ts";
+import type { Depot } from "./depot.ts";
+import type { FileInfo, FileSystem } from "./file-system.ts";
+import {
+  type Entry,
+  encodeManifest,
+  type FileEntry,
+  packBytes,
+  smallFileBytes,
+  tooManyBytes,
+  tooManyEntries,
+} from "./manifest.ts";
+import { sideBySide } from "./side-by-side.ts";
+
+/** Told how many of the files' bytes have been dealt with, whether or not they had to travel. */
+export type OnProgress = (doneBytes: number, totalBytes: number) => void;
+
+export interface Packed {
+  readonly manifest: string;
+  /** Every content that a receiver may need, the manifest among them. */
+  readonly contents: string[];
+  readonly files: number;
+  readonly bytes: number;
+  /** Sockets, devices and named pipes, which are left out. */
+  readonly skipped: string[];
+}
+
+type Found = FileInfo & { readonly path: string };
+
+export function under(root: string, path: string): string {
+  return path === "" ? root : `${root}/${path}`;
+}
+
+/** Uploads a file or a folder, and a manifest of it. A link at `root` is followed, and those inside are kept as links. */
+export async function pack(source: FileSystem, root: string, depot: Depot, onProgress?: OnProgress): Promise<Packed> {
+  const found = await walk(source, root);
+  const files = found.filter(({ type }) => type === "file");
+  const total = files.reduce((sum, { size }) => sum + size, 0);
+  if (total > limits.fileBytes) throw tooManyBytes();
+  const large = files.filter(({ size }) => size > smallFileBytes);
+  const batches = batchesOf(files.filter(({ size }) => size <= smallFileBytes));
+  if (large.length + batches.length >= limits.filesPerJob) {
+    throw invalid(`there are too many files over 1 MiB: the limit is ${limits.filesPerJob} at once`);
+  }
+
+  const contents = new Set<string>();
+  const entries = new Map<string, Entry>();
+  const describe = ({ path, mode, uid, gid }: Found) => ({ path, mode, uid, gid });
+  let done = 0;
+
+  async function uploadBytes(bytes: Buffer): Promise<string> {
+    const sha256 = sha256Of(bytes);
+    await depot.upload({ sha256, size: bytes.length, read: () => [bytes] });
+    contents.add(sha256);
+    return sha256;
+  }
+
+  async function uploadPack(members: { entry: FileEntry; bytes: Buffer }[]): Promise<void> {
+    const sha256 = await uploadBytes(Buffer.concat(members.map(({ bytes }) => bytes)));
+    for (const { entry } of members) entry.pack = sha256;
+  }
+
+  for (const batch of batches) {
+    // Each is read once, to its end: its size may have changed, or, as in /proc, mean nothing.
+    const read = await sideBySide(batch, async (file) => ({
+      file,
+      bytes: await gather(source.read(under(root, file.path)), smallFileBytes),
+    }));
+    let [open, offset]: [{ entry: FileEntry; bytes: Buffer }[], number] = [[], 0];
+    for (const { file, bytes } of read) {
+      if (bytes === undefined) throw changed(under(root, file.path));
+      if (offset > packBytes) {
+        await uploadPack(open);
+        [open, offset] = [[], 0];
+      }
+      const entry: FileEntry = { ...describe(file), type: "file", size: bytes.length, sha256: sha256Of(bytes), offset };
+      entries.set(file.path, entry);
+      open.push({ entry, bytes });
+      offset += bytes.length;
+      done += file.size;
+    }
+    await uploadPack(open);
+    onProgress?.(done, total);
+  }
+
+  for (const file of large) {
+    // Only the bytes that it had when it was found, so that a log that is still growing can be copied.
+    const [path, { size }] = [under(root, file.path), file];
+    const sha256 = await source.hash(path, size);
+    await depot
+      .upload({ sha256, size, read: () => source.read(path) }, (bytes) => onProgress?.(done + bytes, total))
+      .catch((error: unknown) => Promise.reject(hasCode(error, "DATA_LOSS") ? changed(path) : error));
+    entries.set(file.path, { ...describe(file), type: "file", size, sha256 });
+    contents.add(sha256);
+    done += size;
+  }
+
+  const manifest = await sideBySide(
+    found.filter(({ type }) => type !== "other"),
+    async (item): Promise<Entry> => {
+      if (item.type === "symlink")
+        return { ...describe(item), type: "symlink", target: await source.readLink(under(root, item.path)) };
+      return entries.get(item.path) ?? { ...describe(item), type: "directory" };
+    },
+  );
+  return {
+    manifest: await uploadBytes(encodeManifest(manifest)),
+    contents: [...contents],
+    files: files.length,
+    bytes: [...entries.values()].reduce((sum, entry) => sum + (entry.type === "file" ? entry.size : 0), 0),
+    skipped: found.filter(({ type }) => type === "other").map(({ path }) => path),
+  };
+}
+
+function changed(path: string): MusterError {
+  return new MusterError("ABORTED", `${path} changed while it was being sent`);
+}
+
+/** A level at a time, in the order of names, so that the same folder gives the same contents. */
+async function walk(source: FileSystem, root: string): Promise<Found[]> {
+  const top = await source.stat(root);
+  if (top === undefined) throw invalid(`cannot read ${root}: no such file or directory`);
+  if (top.type === "other") throw invalid(`cannot read ${root}: it is neither a regular file nor a folder`);
+
+  let found: Found[] = [{ ...top, path: "" }];
+  for (let level = found, count = 1; level.length > 0; found = found.concat(level)) {
+    const folders = level.filter(({ type }) => type === "directory");
+    const listed = await sideBySide(folders, async ({ path }) => {
+      const names = await source.list(under(root, path));
+      count += names.length;
+      if (count > limits.treeEntries) throw tooManyEntries();
+      return names.sort().map((name) => (path === "" ? name : `${path}/${name}`));
+    });
+    const seen = await sideBySide(listed.flat(), async (path) => ({
+      path,
+      info: await source.stat(under(root, path), { follow: false }),
+    }));
+    // One that has gone since it was listed is simply not there.
+    level = seen.flatMap(({ path, info }) => (info ? { ...info, path } : []));
+  }
+  return found;
+}
+
+function batchesOf(files: readonly Found[]): Found[][] {
+  const batches: Found[][] = [];
+  let bytes = Number.POSITIVE_INFINITY;
+  for (const file of files) {
+    if (bytes >= packBytes) {
+      batches.push([]);
+      bytes = 0;
+    }
+    batches.at(-1)?.push(file);
+    // A file counts for something even if it claims to be empty.
+    bytes += Math.max(file.size, 1024);
+  }
+  return batches;
+}

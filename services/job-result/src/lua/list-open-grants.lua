@@ -1,0 +1,3 @@
+-- returns  the file grants of the jobs that have not finished
+
+return redis.call('HVALS', key('open-grants'))

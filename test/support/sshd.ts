@@ -1,0 +1,129 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { userInfo } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { cleanEnv, Process } from "./process.ts";
+import { program } from "./programs.ts";
+
+export interface SshdOptions {
+  /** More lines for sshd_config. They win over the usual ones. */
+  readonly config?: readonly string[];
+}
+
+/** A real sshd on loopback, which lets the user who runs the tests log in with a key of its own. */
+export class Sshd {
+  readonly host = "127.0.0.1";
+  readonly user = userInfo().username;
+  readonly port: number;
+  readonly identityFile: string;
+  readonly knownHostsFile: string;
+  readonly #dir: string;
+  readonly #process: Process;
+
+  private constructor(dir: string, port: number, server: Process) {
+    this.port = port;
+    this.identityFile = join(dir, "identity");
+    this.knownHostsFile = join(dir, "known_hosts");
+    this.#dir = dir;
+    this.#process = server;
+  }
+
+  /** Keeps its files in `dir`, which it makes. It also puts `ssh` on this process's PATH, if it was not there. */
+  static async start(dir: string, { config = [] }: SshdOptions = {}): Promise<Sshd> {
+    const [sshd, ssh] = await Promise.all([program("sshd"), program("ssh")]);
+    const path = (process.env.PATH ?? "").split(delimiter);
+    if (!path.includes(dirname(ssh))) process.env.PATH = [dirname(ssh), ...path].join(delimiter);
+    const unpacked = join(dirname(sshd), "root");
+    const port = await unusedPort();
+
+    mkdirSync(dir, { recursive: true });
+    for (const name of ["identity", "host_key"]) {
+      execFileSync(join(unpacked, "usr/bin/ssh-keygen"), ["-q", "-t", "ed25519", "-N", "", "-f", join(dir, name)]);
+    }
+    writeFileSync(join(dir, "known_hosts"), `[127.0.0.1]:${port} ${readFileSync(join(dir, "host_key.pub"))}`);
+    for (const name of ["banner", "profile"]) writeFileSync(join(dir, name), "");
+    const settings = [
+      ...config,
+      `ListenAddress 127.0.0.1:${port}`,
+      `HostKey ${dir}/host_key`,
+      `AuthorizedKeysFile ${dir}/identity.pub`,
+      `Banner ${dir}/banner`,
+      `ForceCommand . ${dir}/profile; eval "$SSH_ORIGINAL_COMMAND"`,
+      "PidFile none",
+      "StrictModes no",
+      "UsePAM no",
+      "PasswordAuthentication no",
+      "KbdInteractiveAuthentication no",
+      "MaxStartups 100",
+      ...helperPaths(unpacked),
+    ];
+    writeFileSync(join(dir, "sshd_config"), `${settings.join("\n")}\n`);
+
+    const env = cleanEnv(process.getuid?.() === 0 ? provideForRoot(dir, unpacked) : {});
+    const server = new Process(sshd, ["-D", "-e", "-f", join(dir, "sshd_config")], { env });
+    await server.prints(/Server listening/);
+    return new Sshd(dir, port, server);
+  }
+
+  /** How many logins it has accepted. */
+  get logins(): number {
+    return this.#process.stderr.match(/^Accepted publickey/gm)?.length ?? 0;
+  }
+
+  /** Shown before each later login. */
+  setBanner(text: string): void {
+    writeFileSync(join(this.#dir, "banner"), text);
+  }
+
+  /** Shell that each later login runs before its command, as it would a profile. */
+  setProfile(script: string): void {
+    writeFileSync(join(this.#dir, "profile"), script);
+  }
+
+  /** Stops listening. Sessions last until their clients go. */
+  async stop(): Promise<void> {
+    if (!this.#process.running) return;
+    const exited = new Promise((resolve) => this.#process.child.once("exit", resolve));
+    this.#process.signal("SIGTERM");
+    await exited;
+  }
+}
+
+function unusedPort(): Promise<number> {
+  return new Promise((resolve) => {
+    const server = createServer().listen(0, "127.0.0.1", () => {
+      const { port } = server.address() as { port: number };
+      server.close(() => resolve(port));
+    });
+  });
+}
+
+function find(folder: string, name: string): string | undefined {
+  const found = readdirSync(folder, { recursive: true, encoding: "utf8" }).find((path) => path.endsWith(`/${name}`));
+  return found && join(folder, found);
+}
+
+/** Since OpenSSH 9.8, sshd is several programs, and looks for the others where they would be installed. */
+function helperPaths(unpacked: string): string[] {
+  return Object.entries({ SshdSessionPath: "sshd-session", SshdAuthPath: "sshd-auth" }).flatMap(([setting, name]) => {
+    const path = find(join(unpacked, "usr/lib"), name);
+    return path ? [`${setting} ${path}`] : [];
+  });
+}
+
+/**
+ * As root, sshd insists on an empty folder and an account to drop its privileges to. The account
+ * is in a passwd file that it alone sees, where root is not locked either.
+ */
+function provideForRoot(dir: string, unpacked: string): NodeJS.ProcessEnv {
+  mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
+  const { username, homedir } = userInfo();
+  const accounts = [`${username}:*:0:0::${homedir}:/bin/sh`, "sshd:*:65534:65534::/run/sshd:/bin/false"];
+  writeFileSync(join(dir, "passwd"), `${accounts.join("\n")}\n`);
+  return {
+    LD_PRELOAD: find(join(unpacked, "usr/lib"), "libnss_wrapper.so"),
+    NSS_WRAPPER_PASSWD: join(dir, "passwd"),
+    NSS_WRAPPER_GROUP: "/etc/group",
+  };
+}

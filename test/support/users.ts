@@ -1,0 +1,78 @@
+// These change the machine, so they are for tests under `describe.runIf(rootTestsWanted)`.
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { chmodSync, chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** Test files run side by side, and neither apt nor useradd waits for another of its kind. */
+function administer(...argv: string[]): string {
+  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, DEBIAN_FRONTEND: "noninteractive" };
+  return execFileSync("flock", ["/etc", ...argv], { encoding: "utf8", env, stdio: "pipe" });
+}
+
+/** sudo works only where the system installed it. It is left there, since another test may be using it. */
+export function installSudo(): void {
+  if (existsSync("/usr/bin/sudo")) return;
+  administer(
+    "sh",
+    "-c",
+    "[ -e /usr/bin/sudo ] || { apt-get update; apt-get install -y --no-install-recommends sudo; }",
+  );
+}
+
+/** The same for a Python that every user can run, as root's may lie in root's home. */
+function installPython(): void {
+  if (existsSync("/usr/bin/python3")) return;
+  administer("sh", "-c", "apt-get update; apt-get install -y --no-install-recommends python3");
+}
+
+/** A real account with a name of its own, a home, and a second group. */
+export class TestUser {
+  readonly name = `muster-t${randomBytes(4).toString("hex")}`;
+  readonly extraGroup = `${this.name}-x`;
+  readonly home = mkdtempSync(join(tmpdir(), "muster-home-"));
+  readonly uid: number;
+  readonly gid: number;
+  readonly extraGid: number;
+  readonly #sudoersFile = `/etc/sudoers.d/${this.name}`;
+
+  constructor() {
+    installPython();
+    // A number that is not soon used again, so that one test's files are never another's.
+    this.uid = this.gid = 100_000 + 2 * (randomBytes(4).readUInt32BE() % 400_000);
+    this.extraGid = this.gid + 1;
+    administer("groupadd", "-g", String(this.gid), this.name);
+    administer("groupadd", "-g", String(this.extraGid), this.extraGroup);
+    const groups = ["-g", this.name, "-G", this.extraGroup];
+    administer("useradd", "-M", "-l", "-u", String(this.uid), ...groups, "-d", this.home, "-s", "/bin/sh", this.name);
+    chownSync(this.home, this.uid, this.gid);
+    chmodSync(this.home, 0o755);
+  }
+
+  /** The words that run a command as this user. */
+  get prefix(): string[] {
+    return ["setpriv", `--reuid=${this.uid}`, `--regid=${this.gid}`, "--init-groups", "--pdeathsig", "KILL", "--"];
+  }
+
+  /** Lets this user run anything as `others` with no password. For anyone else, sudo wants one. */
+  allowSudo(...others: string[]): void {
+    installSudo();
+    writeFileSync(this.#sudoersFile, `${this.name} ALL=(${others.join(",")}) NOPASSWD: ALL\n`, { mode: 0o440 });
+  }
+
+  remove(): void {
+    rmSync(this.#sudoersFile, { force: true });
+    administer("userdel", "--force", this.name);
+    // On some systems userdel takes the user's own group along.
+    administer(
+      "sh",
+      "-c",
+      'for group; do ! getent group "$group" || groupdel "$group"; done',
+      "sh",
+      this.name,
+      this.extraGroup,
+    );
+    rmSync(this.home, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,278 @@
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import {
+  chmodSync,
+  chownSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { connect } from "@muster/client";
+import { Depot, sha256Of } from "@muster/transfer";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { rootTestsWanted } from "./support/as-root.ts";
+import { asAdmin, asAgent, dial } from "./support/callers.ts";
+import { only, sharedMesh } from "./support/fixtures.ts";
+import { jsonLines } from "./support/muster.ts";
+import { Cable } from "./support/network.ts";
+import { until } from "./support/process.ts";
+import { TestMesh } from "./support/test-mesh.ts";
+import { describeTree, makeTree } from "./support/trees.ts";
+
+const MiB = 2 ** 20;
+const mesh = sharedMesh({ agents: ["a", "b"] });
+const scratch = () => mkdtempSync(join(mesh().root, "files-"));
+
+function file(content: Buffer | string): string {
+  const path = join(scratch(), "file");
+  writeFileSync(path, content);
+  return path;
+}
+
+describe("a folder", () => {
+  test("is pushed whole; and again, only what differs travels", async () => {
+    const [source, copy] = [makeTree(join(scratch(), "site")), join(scratch(), "copy")];
+    const push = async () => jsonLines((await mesh().muster("push", "a", source, copy, "--json")).stdout)[0].value;
+    expect(await push()).toMatchObject({ changed: true, files: 11, written: 11 });
+    expect(describeTree(copy)).toEqual(describeTree(source));
+    expect(await push()).toMatchObject({ changed: false, written: 0, transferred: 0 });
+
+    writeFileSync(join(source, "plain"), "other");
+    writeFileSync(join(copy, "extra"), "stays");
+    expect(await push()).toMatchObject({ changed: true, written: 1, transferred: 5 });
+    expect([readFileSync(join(copy, "plain"), "utf8"), existsSync(join(copy, "extra"))]).toEqual(["other", true]);
+  });
+
+  test("is pulled into a folder for each member", async () => {
+    const [source, into] = [makeTree(join(scratch(), "site")), join(scratch(), "new/place")];
+    expect((await mesh().muster("pull", "L@a,b", `${source}/`, into)).code).toBe(0);
+    for (const id of ["a", "b"]) expect(describeTree(join(into, id, "site"))).toEqual(describeTree(source));
+    expect((await only(mesh().client.pull("a", source, into))).value).toMatchObject({
+      changed: false,
+      transferred: 0,
+      path: join(into, "a/site"),
+    });
+  });
+
+  test("of 10,000 small files takes a handful of uploads", async () => {
+    const [source, into] = [scratch(), scratch()];
+    for (let i = 0; i < 10_000; i++) {
+      mkdirSync(join(source, `d${i % 100}`), { recursive: true });
+      writeFileSync(join(source, `d${i % 100}`, `f${i}`), `file ${i}`);
+    }
+    const uploads = () => mesh().logs.match(/stored a content/g)?.length ?? 0;
+    const before = uploads();
+    expect((await only(mesh().client.push("a", source, `${into}/copy`))).value).toMatchObject({ written: 10_000 });
+    expect(describeTree(`${into}/copy`)).toEqual(describeTree(source));
+    expect(uploads() - before).toBeLessThanOrEqual(5);
+  });
+
+  test("leaves out special files, and says so; and is not pushed through a link that is in its way", async () => {
+    const [source, copy, elsewhere] = [scratch(), scratch(), scratch()];
+    execFileSync("mkfifo", [join(source, "pipe")]);
+    expect(await mesh().muster("push", "a", source, copy)).toMatchObject({
+      code: 0,
+      stderr: "muster: left out 1 special file: pipe\n",
+    });
+    mkdirSync(join(source, "sub"));
+    writeFileSync(join(source, "sub/x"), "");
+    symlinkSync(elsewhere, join(copy, "sub"));
+    expect([(await only(mesh().client.push("a", source, copy))).error, readdirSync(elsewhere)]).toEqual([
+      expect.stringContaining("a link is in its place"),
+      [],
+    ]);
+  });
+});
+
+test("pulls a file whose size says nothing, and fails clearly for one that is not there", async () => {
+  const into = scratch();
+  await only(mesh().client.pull("a", "/proc/version", into));
+  expect(readFileSync(join(into, "a/version"), "utf8")).toBe(readFileSync("/proc/version", "utf8"));
+  expect(await mesh().muster("pull", "a", "/no/such", into)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("cannot read /no/such: no such file"),
+  });
+});
+
+test.runIf(rootTestsWanted)(
+  "an owner is kept, set or preserved, and setuid does not pass to another owner",
+  async () => {
+    const [source, target] = [file("one"), file("old")];
+    const stateOf = (path: string) =>
+      `${statSync(path).uid}:${statSync(path).gid} ${(statSync(path).mode & 0o7777).toString(8)}`;
+    chownSync(source, 1234, 1235);
+    chmodSync(source, 0o4755);
+    chownSync(target, 4321, 4322);
+    chmodSync(target, 0o640);
+    const push = async (path: string, options = {}) => [
+      (await only(mesh().client.push("a", source, path, options))).value?.changed,
+      stateOf(path),
+    ];
+    expect(await push(target)).toEqual([true, "4321:4322 640"]);
+    expect(await push(target, { owner: "nobody:7" })).toEqual([true, "65534:7 640"]);
+    expect(await push(target, { preserve: true })).toEqual([true, "1234:1235 4755"]);
+    expect(await push(target, { preserve: true })).toEqual([false, "1234:1235 4755"]);
+    expect(await push(`${target}.new`)).toEqual([true, "0:0 755"]);
+    expect((await only(mesh().client.push("a", source, target, { owner: "no-such-user" }))).error).toBe(
+      'there is no user "no-such-user"',
+    );
+  },
+);
+
+describe("on the wire", () => {
+  async function throughCables(id: string) {
+    const [near, far] = [await Cable.to(mesh().ports.publisher), await Cable.to(mesh().ports.publisher)];
+    const client = await connect({ dir: mesh().dir, server: near.address });
+    await mesh().startAgent(id, "--server", far.address);
+    onTestFinished(async () => {
+      await client.close();
+      near.close();
+      far.close();
+    });
+    return { near, far, client };
+  }
+
+  test("text is compressed, and a content is uploaded once", async () => {
+    const { near, far, client } = await throughCables("thrifty");
+    const source = file("the same line again\n".repeat(MiB));
+    await client.push("L@thrifty,a,b", source, join(scratch(), "copy")).results();
+    await only(client.push("thrifty", source, join(scratch(), "copy")));
+    expect(Math.max(near.carried, far.carried)).toBeLessThan(MiB);
+
+    const noise = file(randomBytes(4 * MiB));
+    for (const target of ["a", "b", "thrifty"]) await only(client.push(target, noise, join(scratch(), "copy")));
+    expect(near.carried).toBeLessThan(6 * MiB);
+  });
+
+  test.each(["push", "pull"])("a %s that is cut on both legs goes on where it stopped", async (verb) => {
+    const { near, far, client } = await throughCables(verb);
+    const content = randomBytes(60 * MiB);
+    const into = scratch();
+    near.cutAt = far.cutAt = 45 * MiB;
+    const result = await only(
+      verb === "push" ? client.push(verb, file(content), `${into}/`) : client.pull(verb, file(content), into),
+    );
+    expect(sha256Of(readFileSync(result.value.path))).toBe(sha256Of(content));
+    // Starting again would take 105 MiB.
+    for (const cable of [near, far])
+      expect([cable.cutAt, cable.carried < 85 * MiB]).toEqual([Number.POSITIVE_INFINITY, true]);
+  });
+
+  test("cancelling during the upload publishes nothing", async () => {
+    const before = await mesh().client.jobs({ limit: 1 });
+    const job = mesh().client.push("a", file(randomBytes(20 * MiB)), join(scratch(), "copy"), {
+      onProgress: () => void job.cancel().catch(() => {}),
+    });
+    await expect(job.id).rejects.toMatchObject({ code: "CANCELLED" });
+    expect(await mesh().client.jobs({ limit: 1 })).toEqual(before);
+  });
+});
+
+test("whatever a member sends in a pull lands inside its own folder", async () => {
+  await (await mesh().startAgent("evil")).stop();
+  await mesh().untilOnline("evil", false);
+  const channel = dial(mesh(), asAgent(mesh(), "evil"));
+  const { send, responses } = channel.stub("AgentService").Connect();
+  send({ hello: { version: "1", instanceId: "i", journalId: "j", bootId: "b", factsJson: "{}" } });
+  await responses.next();
+
+  const [into, outside] = [scratch(), scratch()];
+  const loot = Buffer.from("planted");
+  const common = { mode: 0o4777, uid: 0, gid: 0 };
+  const folder = (path: string) => ({ ...common, type: "directory", path });
+  const link = (path: string, target: string) => ({ ...common, type: "symlink", path, target });
+  const plain = (path: string) => ({ ...common, type: "file", path, size: loot.length, sha256: sha256Of(loot) });
+  const depotFor = (grantId: string, memberId: string) =>
+    new Depot(channel.stub("FileService"), {
+      delivery: { grantId, memberId },
+      signal: new AbortController().signal,
+      retryMs: 0,
+      resumeMs: 0,
+    });
+  const contentOf = (bytes: Buffer) => ({ sha256: sha256Of(bytes), size: bytes.length, read: () => [bytes] });
+  let grantId = "";
+
+  async function answerPull(entries: object[]) {
+    const job = mesh().client.pull("L@evil,a", "/proc/version", into);
+    const { order } = (await responses.next()).value;
+    const manifest = Buffer.from(JSON.stringify({ format: 1, entries }));
+    grantId = order.grantId;
+    for (const bytes of [loot, manifest]) await depotFor(grantId, "evil").upload(contentOf(bytes));
+    send({
+      report: {
+        jobId: order.jobId,
+        outcome: { status: "RUN_STATUS_SUCCEEDED", valueJson: JSON.stringify({ manifest: sha256Of(manifest) }) },
+      },
+    });
+    await responses.next();
+    return (await job.results()).find(({ agent }) => agent === "evil").status;
+  }
+
+  const top = folder("");
+  for (const entries of [
+    [top, plain("../../x")],
+    [top, folder(".."), plain("../x")],
+    [top, plain(`${outside}/x`)],
+    [top, link("l", outside), plain("l/x")],
+    [top, link("l", outside), folder("l"), plain("l/x")],
+    [top, folder("é"), link("\udcc3\udca9", outside)],
+    [link("", outside)],
+  ]) {
+    expect(await answerPull(entries), JSON.stringify(entries)).toBe("failed");
+  }
+  // Links that one pull has left are not followed by the next.
+  expect(await answerPull([top, link("d", outside), link("f", `${outside}/x`)])).toBe("succeeded");
+  expect(await answerPull([top, folder("d"), plain("d/x"), plain("f")])).toBe("succeeded");
+  expect([
+    readdirSync(outside),
+    readdirSync(into).sort(),
+    statSync(join(into, "evil/version/f")).mode & 0o7000,
+  ]).toEqual([[], ["a", "evil"], 0]);
+
+  // Nor can it deliver for another, or add to what jobs can name; and no other token can read what it sent.
+  await expect(depotFor(grantId, "a").upload(contentOf(loot))).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
+  await expect(depotFor("", "").upload(contentOf(loot))).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
+  expect(
+    (
+      await dial(mesh(), asAdmin(mesh()))
+        .stub("FileService")
+        .FindMissing({ sha256: [sha256Of(loot)] })
+    ).sha256,
+  ).toHaveLength(1);
+  const other = dial(mesh(), { token: await mesh().client.tokens.createApi({ name: "other", role: "admin" }) }).stub(
+    "FileService",
+  );
+  await expect(
+    other.Fetch({ sha256: sha256Of(loot), delivery: { grantId, memberId: "evil" } }).next(),
+  ).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
+  await responses.return();
+});
+
+test("a content is deleted after the retention time, but never while a job may need it", async () => {
+  const brief = await TestMesh.start({ agents: ["here", "away"], serve: ["--retention", "4s"] });
+  onTestFinished(() => brief.stop());
+  await brief.agents.get("away")?.stop();
+  const stored = () =>
+    readdirSync(join(brief.dir, "file"), { recursive: true, encoding: "utf8" }).flatMap(
+      (path) => path.match(/[0-9a-f]{64}$/) ?? [],
+    );
+  const copy = join(scratch(), "copy");
+  const waiting = brief.client.push("away", file("needed"), copy, { waitOnlineMs: 600_000 });
+  await waiting.id;
+  const unused = await brief.client.upload(file("unused"));
+  await only(brief.client.pull("here", file("pulled"), scratch()));
+
+  await until(
+    "the unused to go",
+    () => !stored().includes(unused) && !stored().includes(sha256Of(Buffer.from("pulled"))),
+  );
+  await brief.startAgent("away");
+  expect([(await only(waiting)).status, readFileSync(copy, "utf8")]).toEqual(["succeeded", "needed"]);
+  await until("the rest to go", () => stored().length === 0);
+});
