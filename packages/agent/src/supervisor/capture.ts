@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { appendFileSync, closeSync, openSync, readSync } from "node:fs";
+import { readSync } from "node:fs";
 import { Socket } from "node:net";
-import { limits, reasonOf } from "@muster/protocol";
+import { OutputLog } from "./output-log.ts";
 
 /** The most that a pipe can hold, unless root raised it. */
 const largestPipeBytes = 1024 * 1024;
@@ -11,23 +11,16 @@ const dropPauseMs = 20;
 
 /** Copies one of a command's pipes to a file. Past the limit, or on a full disk, it goes on reading and drops the rest. */
 export class Capture {
-  truncated = false;
-  /** Why output could not be kept, if it could not. */
-  failure: string | undefined;
+  readonly log: OutputLog;
   /** Settles when every writer has closed the pipe. */
   readonly closed: Promise<unknown>;
   readonly #pipeFd: number;
   readonly #socket: Socket;
-  readonly #path: string;
-  readonly #onOutput: () => void;
-  #fileFd: number | undefined;
-  #bytes = 0;
   #droppedBytes = 0;
 
   constructor(pipeFd: number, path: string, onOutput: () => void) {
     this.#pipeFd = pipeFd;
-    this.#path = path;
-    this.#onOutput = onOutput;
+    this.log = new OutputLog(path, onOutput);
     this.#socket = new Socket({ fd: pipeFd, readable: true, writable: false });
     this.#socket.on("data", (chunk) => this.#keep(chunk)).on("error", () => {});
     this.closed = new Promise((resolve) => this.#socket.once("close", resolve));
@@ -41,7 +34,7 @@ export class Capture {
       sink.on("error", () => {}).unref();
     }
     this.#socket.destroy();
-    if (this.#fileFd !== undefined) closeSync(this.#fileFd);
+    this.log.close();
   }
 
   /** Returns whether it came to the end of the pipe. */
@@ -67,18 +60,7 @@ export class Capture {
   }
 
   #keep(chunk: Buffer): void {
-    if (this.truncated) this.#drop(chunk.length);
-    if (this.truncated || chunk.length === 0) return;
-    const kept = chunk.subarray(0, limits.runOutputBytes - this.#bytes);
-    this.truncated = kept.length < chunk.length;
-    this.#bytes += kept.length;
-    try {
-      this.#fileFd ??= openSync(this.#path, "a", 0o600);
-      appendFileSync(this.#fileFd, kept);
-    } catch (error) {
-      this.truncated = true;
-      this.failure = `the agent could not keep all the output: ${reasonOf(error)}`;
-    }
-    this.#onOutput();
+    if (this.log.truncated) this.#drop(chunk.length);
+    else this.log.append(chunk);
   }
 }

@@ -2,11 +2,9 @@
 // timeouts and records how they end. It needs nothing more from the agent, so commands outlive it.
 // It exits once the agent has let go of it and its last command has ended.
 import { Bell } from "@muster/protocol";
+import { outputNews } from "./output-news.ts";
 import { Pipes } from "./pipes.ts";
 import { type Assignment, supervise } from "./supervise.ts";
-
-/** News of output is passed on at most this often, so that a chatty command makes few events. An exit never waits. */
-const outputIntervalMs = 25;
 
 const pipes = new Pipes(process.argv[2] ?? ".");
 const bells = new Set<Bell>();
@@ -19,19 +17,14 @@ process.on("SIGUSR2", () => {
 
 process.on("message", async (assignment: Assignment) => {
   const notify = (): void => void (process.connected && process.send?.(assignment.dir, () => {}));
-  let timer: NodeJS.Timeout | undefined;
-  const onOutput = (): void => {
-    timer ??= setTimeout(() => {
-      timer = undefined;
-      notify();
-    }, outputIntervalMs);
-  };
+  const news = outputNews(notify);
 
   const bell = new Bell();
   bells.add(bell);
   // It throws only if the run's folder has gone, and the agent sees that for itself.
-  await supervise(assignment, { pipes, bell, onOutput }).catch(() => {});
+  await supervise(assignment, { pipes, bell, onOutput: news.note }).catch(() => {});
   bells.delete(bell);
-  clearTimeout(timer);
-  notify();
+  // An exit never waits.
+  news.note();
+  news.flush();
 });

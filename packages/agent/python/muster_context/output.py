@@ -1,0 +1,78 @@
+"""Passes one of a command's pipes on to the agent."""
+
+import os
+import select
+import subprocess
+import time
+from contextlib import suppress
+from typing import Optional
+
+from .stream import Cancelled, Stream
+from .wire import CHUNK_BYTES
+from .workers import in_background
+
+# After the command exits, a helper such as the `tee` of `> >(tee log)` gets this long to pass on its last words.
+LINGER_SECONDS = 0.1
+# The most that a pipe can hold, unless root raised it.
+LARGEST_PIPE_BYTES = 1024 * 1024
+# Dropping output at full speed would let one `yes` take two cores from the machine's real work.
+DROPPED_BYTES_PER_SECOND = 50 * 1024 * 1024
+# How often a silent pipe's reader looks whether the command has ended.
+POLL_MS = 250
+
+
+class Output:
+    def __init__(self, stream: Stream, kind: int, limit_bytes: int) -> None:
+        self.truncated = False
+        self._stream = stream
+        self._kind = kind
+        self._room_bytes = limit_bytes
+        self._deadline: Optional[float] = None
+        self._read_fd, self.write_fd = os.pipe()
+        try:
+            self._thread = in_background(self._relay)
+        except RuntimeError:
+            os.close(self._read_fd)
+            os.close(self.write_fd)
+            raise
+
+    def note_exit(self) -> None:
+        self._deadline = time.monotonic() + LINGER_SECONDS
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    def _relay(self) -> None:
+        poller = select.poll()
+        poller.register(self._read_fd, select.POLLIN)
+        try:
+            while self._deadline is None or time.monotonic() < self._deadline:
+                if poller.poll(POLL_MS if self._deadline is None else 10) and not self._take(CHUNK_BYTES):
+                    return
+            # On a slow link the time may have gone on waiting, with the command's last words still in the pipe.
+            if not poller.poll(0) or self._take(LARGEST_PIPE_BYTES):
+                self._leave_to_sink()
+        finally:
+            os.close(self._read_fd)
+
+    def _take(self, most_bytes: int) -> bool:
+        """False at the end of the pipe."""
+        data = os.read(self._read_fd, most_bytes)
+        kept = data[: self._room_bytes]
+        self._room_bytes -= len(kept)
+        try:
+            for start in range(0, len(kept), CHUNK_BYTES):
+                self._stream.send(kept[start : start + CHUNK_BYTES], self._kind)
+        except Cancelled:
+            self.truncated, self._room_bytes = True, 0
+        if len(kept) < len(data):
+            self.truncated = True
+            time.sleep(len(data) / DROPPED_BYTES_PER_SECOND)
+        return bool(data)
+
+    def _leave_to_sink(self) -> None:
+        """A daemon holds the pipe, and would die of SIGPIPE if nobody read it. This reader goes when it does."""
+        null = subprocess.DEVNULL
+        with suppress(OSError, RuntimeError):
+            sink = subprocess.Popen(["cat"], stdin=self._read_fd, stdout=null, stderr=null, start_new_session=True)
+            in_background(sink.wait)

@@ -1,0 +1,88 @@
+"""Private temporary folders.
+
+Two contexts may hold one: that which made it, and that which runs a command for the supervisor and so outlives
+the agent. Each has a shared lock on it, and the last to let go removes it.
+"""
+
+import fcntl
+import os
+from contextlib import contextmanager, suppress
+from typing import Dict, Iterator, Optional
+
+from .stream import Failure, Request, Stream
+from .text import to_bytes, to_text
+
+_locks: Dict[bytes, int] = {}
+
+
+def make(request: Request, stream: Stream) -> str:
+    name = b"muster-" + os.urandom(12).hex().encode("ascii")
+    for parent in filter(os.path.isabs, [os.environb.get(b"TMPDIR", b""), b"/tmp", b"/var/tmp", b"/dev/shm"]):
+        path = os.path.join(parent, name)
+        with suppress(OSError):
+            os.mkdir(path, 0o700)
+            _hold(path)
+            return to_text(path)
+    raise Failure("none of $TMPDIR, /tmp, /var/tmp and /dev/shm is writable")
+
+
+def discard(request: Request, stream: Stream) -> None:
+    _let_go(to_bytes(request["path"]))
+
+
+@contextmanager
+def holding(folder: Optional[str]) -> Iterator[None]:
+    path = to_bytes(folder or "")
+    if not path or path in _locks:
+        yield
+        return
+    _hold(path)
+    try:
+        yield
+    finally:
+        _let_go(path)
+
+
+def let_go_of_all() -> None:
+    for path in list(_locks):
+        _let_go(path)
+
+
+def _hold(path: bytes) -> None:
+    _locks[path] = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    # Some file systems have no locks.
+    with suppress(OSError):
+        fcntl.flock(_locks[path], fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+
+def _let_go(path: bytes) -> None:
+    fd = _locks.pop(path, None)
+    if fd is None:
+        return
+    try:
+        if not _has_other_holder(fd):
+            _remove(path)
+    finally:
+        os.close(fd)
+
+
+def _has_other_holder(fd: int) -> bool:
+    try:
+        # Unlocking first means that of two who leave together, one gets the lock.
+        fcntl.flock(fd, fcntl.LOCK_UN)
+        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _remove(path: bytes) -> None:
+    import shutil
+
+    # A command may have left folders that even their owner cannot empty.
+    for parent, folders, _ in os.walk(path):
+        for folder in (os.path.join(parent, name) for name in folders):
+            if not os.path.islink(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+                with suppress(OSError):
+                    os.chmod(folder, 0o700)
+    shutil.rmtree(os.fsdecode(path), ignore_errors=True)

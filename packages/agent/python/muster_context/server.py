@@ -1,0 +1,70 @@
+"""Hands each request to its operation, and sends back how it ended."""
+
+import errno
+import json
+import threading
+from functools import partial
+from importlib import import_module
+from typing import Dict
+
+from .stream import Cancelled, Failure, Request, Stream
+from .wire import CANCEL, OPEN, RESULT, Wire
+from .workers import Workers
+
+
+def _describe(error: Exception) -> Dict[str, object]:
+    if isinstance(error, OSError) and error.errno:
+        return {"reason": error.strerror, "errno": errno.errorcode.get(error.errno)}
+    if isinstance(error, Cancelled):
+        return {"reason": "it was cancelled"}
+    return {"reason": str(error) if isinstance(error, Failure) else repr(error)[:500]}
+
+
+class Server:
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._workers = Workers()
+        self._streams: Dict[int, Stream] = {}
+        self._changed = threading.Condition()
+
+    def serve(self) -> None:
+        for kind, stream_id, payload in self._wire.frames():
+            if kind == OPEN:
+                self._open(stream_id, json.loads(payload.decode("utf-8")))
+                continue
+            stream = self._streams.get(stream_id)
+            if stream:
+                stream.deliver(kind, payload)
+
+    def cancel_all(self, patience_seconds: float) -> None:
+        """Returns once every operation has cleared up after itself."""
+        with self._changed:
+            for stream in self._streams.values():
+                stream.deliver(CANCEL)
+            self._changed.wait_for(lambda: not self._streams, patience_seconds)
+
+    def _open(self, stream_id: int, request: Request) -> None:
+        stream = Stream(self._wire, stream_id, request["windowBytes"])
+        with self._changed:
+            self._streams[stream_id] = stream
+        try:
+            self._workers.start(partial(self._perform, stream, request))
+        except RuntimeError:
+            self._finish(stream, {"reason": "the context cannot start another thread"})
+
+    def _perform(self, stream: Stream, request: Request) -> None:
+        """An operation is named MODULE.FUNCTION. A module is compiled when it is first needed, so opening is quick."""
+        module, function = request["op"].split(".")
+        result: Dict[str, object]
+        try:
+            stream.check()
+            result = {"value": getattr(import_module("." + module, __package__), function)(request, stream)}
+        except Exception as error:
+            result = _describe(error)
+        self._finish(stream, result)
+
+    def _finish(self, stream: Stream, result: Dict[str, object]) -> None:
+        with self._changed:
+            del self._streams[stream.id]
+            self._changed.notify_all()
+        self._wire.send(RESULT, stream.id, json.dumps(result).encode("ascii"))

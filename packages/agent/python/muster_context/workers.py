@@ -1,0 +1,38 @@
+"""Threads. None of them keeps the process alive."""
+
+import queue
+import threading
+from typing import Callable
+
+SPARE_WORKERS = 16
+
+
+def in_background(task: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=task, daemon=True)
+    thread.start()
+    return thread
+
+
+class Workers:
+    """Starts every task at once, since any may last for hours, on a spare thread if there is one."""
+
+    def __init__(self) -> None:
+        self._tasks: queue.Queue[Callable[[], None]] = queue.Queue()
+        self._spare = 0
+        self._lock = threading.Lock()
+
+    def start(self, task: Callable[[], None]) -> None:
+        with self._lock:
+            if self._spare > 0:
+                self._spare -= 1
+            else:
+                in_background(self._work)
+        self._tasks.put(task)
+
+    def _work(self) -> None:
+        while True:
+            self._tasks.get()()
+            with self._lock:
+                if self._spare >= SPARE_WORKERS:
+                    return
+                self._spare += 1

@@ -1,0 +1,122 @@
+import { getSystemErrorMap } from "node:util";
+import { Bell, excerpt } from "@muster/protocol";
+import { chunkBytes, costOf, type Frame, Garbled, Kind } from "./frames.ts";
+import { asObject, asRemark, parseJson } from "./shapes.ts";
+
+/** The far side could not do what was asked. The message ends a sentence: "permission denied". */
+export class Refused extends Error {
+  /** Such as ENOENT. */
+  readonly code: string | undefined;
+
+  constructor(reason: string, code: unknown) {
+    // Numbers differ between systems and wording between libraries, so the name picks the agent's own words.
+    const known = [...getSystemErrorMap().values()].find(([name]) => name === code);
+    super(known?.[1] ?? excerpt(reason, 1000));
+    this.code = known?.[0];
+  }
+}
+
+/** What an exchange needs of its link. */
+export interface Outlet {
+  post(kind: number, payload?: Buffer): void;
+  /** Settles when the link can take more. */
+  hasRoom(): Promise<void>;
+}
+
+type Ending = { readonly value: unknown } | { readonly error: unknown };
+
+/** One request to the far side, with the data that flows each way until its result. */
+export class Exchange {
+  /** Rejects with Refused, or with ContextLost. */
+  readonly result: Promise<unknown>;
+  readonly #outlet: Outlet;
+  readonly #windowBytes: number;
+  readonly #inbox: Frame[] = [];
+  readonly #arrived = new Bell();
+  readonly #credited = new Bell();
+  #settle!: (ending: Ending) => void;
+  #state: "open" | "cancelled" | "over" = "open";
+  #ourCreditBytes: number;
+  #theirCreditBytes: number;
+
+  constructor(outlet: Outlet, windowBytes: number) {
+    this.#outlet = outlet;
+    this.#windowBytes = this.#ourCreditBytes = this.#theirCreditBytes = windowBytes;
+    this.result = new Promise((resolve, reject) => {
+      this.#settle = (ending) => ("error" in ending ? reject(ending.error) : resolve(ending.value));
+    });
+    this.result.catch(() => {});
+  }
+
+  /** Waits while the far side is behind. False if it wants no more, and then `result` says why. */
+  async send(data: Buffer): Promise<boolean> {
+    for (let at = 0; at < data.length; at += chunkBytes) {
+      while (this.#state === "open" && this.#ourCreditBytes <= 0) await this.#credited.wait();
+      if (this.#state !== "open") break;
+      const piece = data.subarray(at, at + chunkBytes);
+      this.#ourCreditBytes -= costOf(piece);
+      this.#outlet.post(Kind.data, piece);
+      await this.#outlet.hasRoom();
+    }
+    return this.#state === "open";
+  }
+
+  endData(): void {
+    if (this.#state === "open") this.#outlet.post(Kind.end);
+  }
+
+  /** Asks the far side to stop. It still sends a result. */
+  cancel(): void {
+    if (this.#state !== "open") return;
+    this.#state = "cancelled";
+    this.#outlet.post(Kind.cancel);
+    this.#credited.ring();
+  }
+
+  /** The data that comes before the result. The far side waits while the caller is behind. */
+  async *receive(signal?: AbortSignal): AsyncGenerator<Frame> {
+    for (let owedBytes = 0; ; ) {
+      signal?.throwIfAborted();
+      const frame = this.#inbox.shift();
+      if (frame === undefined) {
+        if (this.#state === "over") return;
+        await this.#arrived.wait(signal);
+        continue;
+      }
+      yield frame;
+      owedBytes += costOf(frame.payload);
+      if (owedBytes < this.#windowBytes / 4 || this.#state === "over") continue;
+      const amount = Buffer.alloc(4);
+      amount.writeUInt32BE(owedBytes);
+      this.#theirCreditBytes += owedBytes;
+      this.#outlet.post(Kind.credit, amount);
+      owedBytes = 0;
+    }
+  }
+
+  /** Takes a frame from the link. Throws if the far side has broken the rules. */
+  deliver(frame: Frame): void {
+    const { kind, payload } = frame;
+    if (kind === Kind.data || kind === Kind.stderr) {
+      if (this.#theirCreditBytes <= 0) throw new Garbled("more data than it was asked for");
+      this.#theirCreditBytes -= costOf(payload);
+      this.#inbox.push(frame);
+      this.#arrived.ring();
+    } else if (kind === Kind.credit && payload.length === 4) {
+      this.#ourCreditBytes += payload.readUInt32BE();
+      this.#credited.ring();
+    } else if (kind === Kind.result) {
+      const { value, reason, errno } = asObject(parseJson(payload));
+      this.finish(reason === undefined ? { value } : { error: new Refused(asRemark(reason), errno) });
+    } else {
+      throw new Garbled("a frame of an unknown kind");
+    }
+  }
+
+  finish(ending: Ending): void {
+    this.#state = "over";
+    this.#settle(ending);
+    this.#arrived.ring();
+    this.#credited.ring();
+  }
+}

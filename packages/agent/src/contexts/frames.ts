@@ -1,0 +1,76 @@
+// A frame is a kind (1 byte), a stream's number (4), a length (4) and that many bytes, big-endian.
+// The agent opens every stream with a request, and the far side ends it with a result. In between,
+// data flows either way for as long as the sender has credit: each starts with the request's
+// `windowBytes`, and the receiver gives back what it has used up.
+
+export const Kind = {
+  /** JSON: `op`, `windowBytes` and the operation's arguments. */
+  open: 1,
+  data: 2,
+  /** Data, from a command's stderr. */
+  stderr: 3,
+  /** The agent has no more data. */
+  end: 4,
+  /** A number of bytes (4). */
+  credit: 5,
+  cancel: 6,
+  /** JSON: `value`, or `reason` and perhaps `errno`. */
+  result: 7,
+  heartbeat: 8,
+} as const;
+
+export interface Frame {
+  readonly kind: number;
+  readonly streamId: number;
+  readonly payload: Buffer;
+}
+
+const headerBytes = 9;
+/** The largest frame that is taken from the far side. */
+const maxPayloadBytes = 256 * 1024;
+export const chunkBytes = 128 * 1024;
+
+/** What data costs in credit. The surcharge makes the window bound the number of frames too. */
+export const costOf = (data: Buffer): number => data.length + 1024;
+
+/** The far side sent what the program never would. */
+export class Garbled extends Error {
+  constructor(what: string) {
+    super(`the far side sent ${what}`);
+  }
+}
+
+export function encodeFrame({ kind, streamId, payload }: Frame): Buffer {
+  const frame = Buffer.allocUnsafe(headerBytes + payload.length);
+  frame.writeUInt8(kind, 0);
+  frame.writeUInt32BE(streamId, 1);
+  frame.writeUInt32BE(payload.length, 5);
+  payload.copy(frame, headerBytes);
+  return frame;
+}
+
+/** Each payload is a copy, so that a small one which is kept does not keep the large chunk that it came in. */
+export class FrameDecoder {
+  readonly #header = Buffer.alloc(headerBytes);
+  #target = this.#header;
+  #filled = 0;
+
+  *take(chunk: Buffer): Generator<Frame> {
+    for (let at = 0; ; ) {
+      const copied = chunk.copy(this.#target, this.#filled, at);
+      at += copied;
+      this.#filled += copied;
+      if (this.#filled < this.#target.length) return;
+      this.#filled = 0;
+      if (this.#target === this.#header) {
+        const length = this.#header.readUInt32BE(5);
+        if (length > maxPayloadBytes) throw new Garbled("a frame that is too large");
+        this.#target = Buffer.allocUnsafe(length);
+      } else {
+        const payload = this.#target;
+        this.#target = this.#header;
+        yield { kind: this.#header.readUInt8(0), streamId: this.#header.readUInt32BE(1), payload };
+      }
+    }
+  }
+}

@@ -1,0 +1,64 @@
+import { spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import { hasCode, reasonOf } from "@muster/protocol";
+import type { Conduit, Parting } from "./conduit.ts";
+
+const stderrTailLength = 4096;
+/** A helper of the program's, such as a ProxyCommand, may hold its pipes after it has gone. */
+const lingerMs = 500;
+/** To leave by itself once its stdin has closed, and then to obey TERM, which may mean stopping commands. */
+const exitMs = 2000;
+const termMs = 30_000;
+
+/** Starts a program on the agent's machine. */
+export function localConduit([program = "", ...args]: readonly string[]): Conduit & { readonly pid?: number } {
+  // The agent's own settings, its join token among them, are none of a context's business.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MUSTER_")));
+  // In a session of its own it has no terminal to ask for a password on, and Ctrl-C reaches the agent alone.
+  const child = spawn(program, args, { env, cwd: "/", detached: true });
+  let stderr = "";
+  const parting = new Promise<Parting>((resolve) => {
+    child.on("error", (error) => {
+      const code = hasCode(error, "ENOENT") ? "ENOENT" : undefined;
+      if (child.pid === undefined) resolve({ unstarted: { code, reason: reasonOf(error) }, stderr });
+    });
+    child.once("close", (code) => resolve({ code: code ?? undefined, stderr }));
+  });
+  // Out of file descriptors, a child has no streams at all.
+  const streams = [child.stdin, child.stdout, child.stderr].filter(Boolean);
+  for (const stream of streams) stream.on("error", () => {});
+  child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-stderrTailLength);
+  });
+  const letGo = (): void => {
+    for (const stream of streams) stream.destroy();
+  };
+  child.once("exit", () => setTimeout(letGo, lingerMs).unref());
+
+  return {
+    pid: child.pid,
+    parting,
+    output: chunksOf(child.stdout),
+    write: (data) => new Promise((resolve) => (child.stdin ? child.stdin.write(data, () => resolve()) : resolve())),
+    close() {
+      if (child.pid === undefined) return;
+      child.stdin.destroy();
+      child.stdout.destroy();
+      setTimeout(() => {
+        child.kill("SIGTERM");
+        child.kill("SIGCONT");
+        letGo();
+        child.unref();
+        setTimeout(() => child.kill("SIGKILL"), termMs).unref();
+      }, exitMs).unref();
+    },
+  };
+}
+
+async function* chunksOf(stream: Readable): AsyncGenerator<Buffer> {
+  try {
+    yield* stream;
+  } catch {
+    // A pipe that breaks has ended like any other, and `parting` says why.
+  }
+}

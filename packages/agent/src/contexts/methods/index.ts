@@ -1,0 +1,9 @@
+import type { Hop } from "../place.ts";
+import { container } from "./container.ts";
+import type { Method } from "./method.ts";
+import { ssh } from "./ssh.ts";
+import { user } from "./user.ts";
+
+const methods: Record<Hop["method"], Method<Hop>> = { ssh, docker: container, podman: container, user };
+
+export const methodOf = (hop: Hop): Method<Hop> => methods[hop.method];

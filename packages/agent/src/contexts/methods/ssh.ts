@@ -1,0 +1,58 @@
+import { quote } from "@muster/protocol";
+import type { Hop } from "../place.ts";
+import { type Method, operand } from "./method.ts";
+
+/** These override the user's ssh config. All else in it applies. */
+const settings = [
+  "BatchMode=yes",
+  "StrictHostKeyChecking=yes",
+  // A shared master would outlive a reset, and join what a discriminator keeps apart.
+  "ControlMaster=no",
+  "ControlPath=none",
+  "ClearAllForwardings=yes",
+  "ConnectTimeout=20",
+  // Errors, even if the config asks for quiet, and no banner to be mistaken for one.
+  "LogLevel=ERROR",
+];
+
+export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
+  address: ({ host, user, port }) => `ssh ${user ? `${user}@` : ""}${host}${port ? `:${port}` : ""}`,
+
+  command({ host, user, port, identityFile, knownHostsFile }, python) {
+    const options = [...settings];
+    if (identityFile) options.push(`IdentityFile=${configPath(identityFile)}`, "IdentitiesOnly=yes");
+    if (knownHostsFile) options.push(`UserKnownHostsFile=${configPath(knownHostsFile)}`);
+    return [
+      "ssh",
+      "-T",
+      ...options.flatMap((option) => ["-o", option]),
+      ...(user ? ["-l", operand("user", user)] : []),
+      ...(port ? ["-p", String(port)] : []),
+      "--",
+      operand("host", host),
+      python.map(shellWord).join(" "),
+    ];
+  },
+
+  symptoms: [
+    [/IDENTIFICATION HAS CHANGED|Host key for .* has changed/, "the host key has changed"],
+    [/host key is known for/, "the host key is unknown: add it to known_hosts"],
+    [/Host key verification failed/, "the host key was not accepted"],
+    [/Permission denied \(.*(password|keyboard-interactive)/, "it wants a password, and accepted no key"],
+    [/Permission denied \(|Too many authentication failures/, "the login was refused: it accepted no key"],
+    [/Connection refused/, "the connection was refused"],
+    [/timed out/, "the connection timed out"],
+    [/Could not resolve hostname/, "the host name is unknown"],
+  ],
+};
+
+/** ssh splits an option's value at spaces, and expands % and ${} in a path. */
+function configPath(path: string): string {
+  if (/\$\{|\p{Cc}/u.test(path)) throw new Error(`ssh cannot be given the path ${quote(path)}`);
+  return `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
+}
+
+/** For any login shell: csh reads `!` and fish reads `\` even inside single quotes, but all agree outside them. */
+function shellWord(word: string): string {
+  return `'${word.replace(/['\\!]/g, "'\\$&'")}'`;
+}

@@ -1,0 +1,53 @@
+import boot from "../../python/boot.py";
+import commands from "../../python/muster_context/commands.py";
+import environment from "../../python/muster_context/environment.py";
+import facts from "../../python/muster_context/facts.py";
+import files from "../../python/muster_context/files.py";
+import interfaces from "../../python/muster_context/interfaces.py";
+import main from "../../python/muster_context/main.py";
+import output from "../../python/muster_context/output.py";
+import processTree from "../../python/muster_context/process_tree.py";
+import replace from "../../python/muster_context/replace.py";
+import scratch from "../../python/muster_context/scratch.py";
+import server from "../../python/muster_context/server.py";
+import stream from "../../python/muster_context/stream.py";
+import text from "../../python/muster_context/text.py";
+import tunnel from "../../python/muster_context/tunnel.py";
+import wire from "../../python/muster_context/wire.py";
+import workers from "../../python/muster_context/workers.py";
+
+const sources = {
+  commands,
+  environment,
+  facts,
+  files,
+  interfaces,
+  main,
+  output,
+  process_tree: processTree,
+  replace,
+  scratch,
+  server,
+  stream,
+  text,
+  tunnel,
+  wire,
+  workers,
+};
+
+/**
+ * Has Python run the first line of its stdin. `-I` keeps the working folder and PYTHON* variables
+ * from deciding what it imports.
+ */
+export const pythonArguments = ["-I", "-c", "import sys;exec(sys.stdin.buffer.readline())#muster"] as const;
+
+/** Any Python 3 can parse this much. */
+const versionCheck =
+  'sys.version_info<(3,6) and sys.exit("muster: its Python is too old: %d.%d, and 3.6 is needed"%sys.version_info[:2])';
+
+/** That line: the whole program. It prints `greeting`, and from then on speaks in frames. */
+export function programLine(greeting: string, cleanEnvironment: boolean): Buffer {
+  const parcel = JSON.stringify({ sources, greeting, cleanEnvironment });
+  // A JSON string is a Python string too.
+  return Buffer.from(`${versionCheck};exec(${JSON.stringify(boot)});boot(${JSON.stringify(parcel)})\n`);
+}

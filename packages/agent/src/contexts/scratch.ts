@@ -1,0 +1,31 @@
+import type { Link } from "./link.ts";
+import { asText } from "./shapes.ts";
+import { within } from "./waiting.ts";
+
+/** Removing may take longer, but the run's result does not wait for it. */
+const discardMs = 10_000;
+
+/** A run's private folder in a context, made when it is first wanted. */
+export class Scratch {
+  readonly #link: Link;
+  #folder: Promise<string> | undefined;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  folder(): Promise<string> {
+    this.#folder ??= this.#link.start("scratch.make").result.then((path) => asText(path, 4096, /^\/[^\0]*$/));
+    return this.#folder;
+  }
+
+  async folderIfMade(): Promise<string | undefined> {
+    return this.#folder?.catch(() => undefined);
+  }
+
+  /** It never throws: a context that has been lost removes its own. */
+  async discard(): Promise<void> {
+    const removed = this.#folder?.then((path) => this.#link.start("scratch.discard", { path }).result);
+    if (removed) await within(removed, discardMs, () => new Error("it is slow")).catch(() => {});
+  }
+}

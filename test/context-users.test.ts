@@ -1,0 +1,158 @@
+import { chmodSync, chownSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { userInfo } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import type { Hop } from "../packages/agent/src/contexts/place.ts";
+import { readRecord } from "../packages/agent/src/supervisor/process-record.ts";
+import { signalProcess } from "../packages/agent/src/supervisor/process-table.ts";
+import { rootTestsWanted } from "./support/as-root.ts";
+import { Gateway, never, sshHop } from "./support/contexts.ts";
+import { isRunning, until } from "./support/process.ts";
+import { Sshd } from "./support/sshd.ts";
+import { TestUser } from "./support/users.ts";
+
+const userHop = (user: string, python?: string): Hop => ({ method: "user", name: user, user, python });
+
+test("being the user already takes no sudo, and still gives a clean environment", async () => {
+  const gateway = new Gateway();
+  vi.stubEnv("AGENTS_OWN", "1");
+  const { username } = userInfo();
+  expect(await gateway.sh([userHop(username)], 'echo "$USER$AGENTS_OWN"')).toMatchObject({ stdout: `${username}\n` });
+});
+
+test("an unknown user is a clear error", async () => {
+  await expect(new Gateway().pool.acquire([userHop("no-such-user")], never)).rejects.toThrow(
+    "cannot open hop 1 of 1, no-such-user (user no-such-user): there is no such user",
+  );
+});
+
+describe.runIf(rootTestsWanted)("another user", () => {
+  let caller: TestUser;
+  let target: TestUser;
+  let callersPython: string;
+  beforeAll(() => {
+    [caller, target] = [new TestUser(), new TestUser()];
+    caller.allowSudo(target.name);
+    // A hop that starts with this Python starts as the caller, as it would from an agent that is not root.
+    callersPython = join(caller.home, "python");
+    const asCaller = `setpriv --reuid=${caller.uid} --regid=${caller.gid} --init-groups`;
+    const script = `#!/bin/sh\n[ $(id -u) = 0 ] && exec ${asCaller} /usr/bin/python3 "$@"\nexec /usr/bin/python3 "$@"\n`;
+    writeFileSync(callersPython, script, { mode: 0o755 });
+  });
+  afterAll(() => {
+    for (const user of [caller, target]) user?.remove();
+  });
+
+  const whoAmI = 'id -G; echo $USER $LOGNAME $HOME $PWD "$AGENTS_OWN$SUDO_USER"; echo e >/dev/stderr; exit 42';
+  const targetsAnswer = () => ({
+    code: 42,
+    stdout: `${target.gid} ${target.extraGid}\n${target.name} ${target.name} ${target.home} ${target.home} \n`,
+    stderr: "e\n",
+  });
+
+  describe.each(["directly", "through sudo"])("%s", (how) => {
+    const hops = () => [userHop(target.name, how === "directly" ? undefined : callersPython)];
+
+    test("has that user's groups, name and home, and owns what it writes", async () => {
+      const gateway = new Gateway();
+      vi.stubEnv("AGENTS_OWN", "1");
+      expect(await gateway.sh(hops(), whoAmI)).toMatchObject(targetsAnswer());
+      const { host } = await gateway.begin(hops());
+      await host.write("~/note", []);
+      expect(statSync(join(target.home, "note"))).toMatchObject({ uid: target.uid, gid: target.gid });
+      await expect(host.list(gateway.dir)).rejects.toThrow(`cannot list ${gateway.dir}: permission denied`);
+    });
+
+    test("is stopped on request and by its timeout, and shows its secrets on no command line or disk", async () => {
+      const gateway = new Gateway();
+      const secret = `secret-${Math.random()}`;
+      const run = await gateway.begin(hops(), { env: { SECRET: secret } });
+      const exit = run.sh("(setsid sleep 60 & echo $!); sleep 60 & echo $$ $!; wait");
+      const pids = await run.pids(3);
+      const files = [
+        ...readdirSync("/proc").map((pid) => `/proc/${pid}/cmdline`),
+        ...readdirSync(run.watcher.dir).map((name) => join(run.watcher.dir, name)),
+      ];
+      expect(files.filter((path) => holds(path, secret))).toEqual([]);
+      run.stop.abort();
+      expect(await exit).toMatchObject({ stopped: "request" });
+      expect(pids.filter(isRunning)).toEqual([]);
+
+      const late = await gateway.sh(hops(), "echo $$; exec sleep 60", { timeoutMs: 700 });
+      expect([late.stopped, isRunning(Number(late.stdout))]).toEqual(["timeout", false]);
+    });
+
+    test("outlives the agent, with its scratch files, which go when it ends", async () => {
+      const gateway = new Gateway();
+      const run = await gateway.begin(hops());
+      const [kept, gate] = [await run.host.scratch("kept"), await run.host.scratch("gate")];
+      await run.host.write(kept, [Buffer.from("still here")]);
+      void run.sh(`echo $$; until [ -e ${gate} ] || [ ! -e ${kept} ]; do sleep 0.05; done; cat ${kept}; exit 5`);
+      await run.pids();
+      await run.place.release();
+      gateway.pool.close();
+      gateway.supervisors.close();
+
+      const adopted = gateway.newSupervisors().adopt(run.watcher);
+      writeFileSync(gate, "");
+      expect(await adopted).toMatchObject({ code: 5 });
+      expect(run.output()).toMatch(/still here$/);
+      expect(existsSync(dirname(kept))).toBe(false);
+    });
+
+    test.each(["supervisor", "context"])("does not outlive its %s", async (victim) => {
+      const run = await new Gateway().begin(hops());
+      const exit = run.sh(`echo $$; ${victim === "context" ? "kill -9 $PPID;" : ""} exec sleep 60`);
+      if (victim === "supervisor") {
+        await run.pids();
+        const record = await until("the record", () => readRecord(run.watcher.dir));
+        signalProcess(record.supervisor, "SIGKILL");
+      }
+      expect((await exit).error).toMatch(/^interrupted: /);
+      expect(isRunning(Number(run.output()))).toBe(false);
+    });
+  });
+
+  test("says that sudo wants a password", async () => {
+    await expect(new Gateway().pool.acquire([userHop("nobody", callersPython)], never)).rejects.toThrow(
+      "(user nobody): sudo wants a password",
+    );
+  });
+
+  test("works at the end of a chain", async () => {
+    const gateway = new Gateway();
+    const sshd = await Sshd.start(join(gateway.dir, "sshd"));
+    onTestFinished(() => sshd.stop());
+    for (const python of [undefined, callersPython]) {
+      expect(await gateway.sh([sshHop(sshd, { python }), userHop(target.name)], whoAmI)).toMatchObject(targetsAnswer());
+    }
+  });
+
+  test("needs no home, and no access to root's Python", async () => {
+    const gateway = new Gateway();
+    gateway.addProgram("python3", 'exec /usr/bin/python3 "$@"');
+    const run = await gateway.begin([userHop("nobody")]);
+    const script = await run.host.scratch("script");
+    await run.host.write(script, [Buffer.from(`pwd; cd ${dirname(script)}; mkdir -p a/b; chmod 0 a`)]);
+    expect(await run.host.spawn(["sh", script])).toMatchObject({ code: 0 });
+    await run.place.release();
+    expect([run.output(), existsSync(dirname(script))]).toEqual(["/\n", false]);
+  });
+
+  test("a file that root replaces keeps its owner and mode", async () => {
+    const path = join(target.home, "owned");
+    writeFileSync(path, "old");
+    chownSync(path, target.uid, target.extraGid);
+    chmodSync(path, 0o4750);
+    await (await new Gateway().begin([userHop("root")])).host.write(path, [Buffer.from("new")]);
+    expect(statSync(path)).toMatchObject({ uid: target.uid, gid: target.extraGid, mode: 0o104750 });
+  });
+});
+
+function holds(path: string, text: string): boolean {
+  try {
+    return readFileSync(path).includes(text);
+  } catch {
+    return false;
+  }
+}
