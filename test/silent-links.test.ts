@@ -56,3 +56,22 @@ describe.concurrent("a silent link", () => {
     expect([code, stdout]).toEqual([0, expect.stringMatching(/^patient: succeeded\n {2}done\n/)]);
   });
 });
+
+test.concurrent("an agent that restarts behind a dead link is no clone, and is back before its run is lost", async ({
+  onTestFinished,
+}) => {
+  const cable = await Cable.to(mesh().ports.publisher);
+  onTestFinished(() => cable.close());
+  const first = await mesh().startAgent("restarted", "--server", cable.address);
+  const gate = new Marker(mesh());
+  const job = sh(mesh(), "restarted", gate.wait);
+  await untilRun(mesh(), await job.id, "restarted", "running");
+  cable.silence();
+  await first.stop("SIGKILL");
+  await mesh()
+    .spawnAgent("restarted", "--server", mesh().address)
+    .prints(/"connected"|the mesh has a stream/);
+  expect((await mesh().client.members("restarted")).members[0]?.cloneAddress).toBeUndefined();
+  gate.open();
+  expect((await only(job)).status).toBe("succeeded");
+});

@@ -15,6 +15,8 @@ import type { Runs } from "./runs/runs.ts";
 
 /** An address that swallows packets would otherwise hold an attempt for minutes. */
 const welcomeTimeoutMs = 20_000;
+/** The longest that the mesh can take a dead stream for a live one. */
+const staleStreamMs = 20_000;
 
 /** The agent's connection to the mesh. */
 export class Link {
@@ -38,13 +40,14 @@ export class Link {
   async run(runs: Runs, signal: AbortSignal): Promise<void> {
     // The longest wait is well inside the mesh's grace, so that a restart there makes nobody unreachable.
     const backoff = new Backoff(250, 4000);
-    // A refused clone keeps its distance, and so does not race the real member when that reconnects.
-    const refusedBackoff = new Backoff(500, 30_000);
+    const cloneBackoff = new Backoff(4000, 30_000);
+    let refusedSince: number | undefined;
     let lastReason = "";
     const onWelcome = (): void => {
       this.#log.info({ server: this.#server }, "connected");
       backoff.reset();
-      refusedBackoff.reset();
+      cloneBackoff.reset();
+      refusedSince = undefined;
       lastReason = "";
     };
 
@@ -56,7 +59,11 @@ export class Link {
       if (reason !== lastReason) this.#log.warn(`not connected, and trying again: ${reason}`);
       lastReason = reason;
       this.#failures++;
-      await (hasCode(error, "ALREADY_EXISTS") ? refusedBackoff : backoff).wait(signal).catch(() => {});
+      // After a crash behind a dead link, the mesh holds the old stream until its keepalive fails.
+      // Whoever is refused for longer than that is a clone, and keeps its distance.
+      if (hasCode(error, "ALREADY_EXISTS")) refusedSince ??= performance.now();
+      const isClone = refusedSince !== undefined && performance.now() - refusedSince > staleStreamMs;
+      await (isClone && hasCode(error, "ALREADY_EXISTS") ? cloneBackoff : backoff).wait(signal).catch(() => {});
     }
   }
 

@@ -34,7 +34,7 @@ export interface StoredMember {
   readonly version?: string;
   readonly address?: string;
   /** The last process that was refused because another had the stream. */
-  readonly clone?: { readonly address: string; readonly seenAt: number };
+  readonly clone?: { readonly address: string; readonly seenAt: number; readonly suspect: boolean };
   /** Set if it has no agent of its own. */
   readonly context?: StoredContext;
 }

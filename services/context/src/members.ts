@@ -89,6 +89,6 @@ function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: number): Mem
     facts: toStruct(facts),
     joinedAt: fromMs(stored.joinedAt),
     presenceChangedAt: fromMs(stored.presenceChangedAt),
-    cloneAddress: clone && nowMs - clone.seenAt < cloneMemoryMs ? clone.address : "",
+    cloneAddress: clone?.suspect && nowMs - clone.seenAt < cloneMemoryMs ? clone.address : "",
   };
 }

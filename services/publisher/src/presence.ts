@@ -123,7 +123,7 @@ export class Presence {
   #settle(session: Session, { number, heldFrom }: Admission): void {
     const { uid } = session;
     if (heldFrom !== undefined) {
-      const message = `another process with this certificate is connected from ${heldFrom}: is this machine a clone?`;
+      const message = `the mesh has a stream with this certificate from ${heldFrom}; if that lasts, is this machine a clone?`;
       session.end(new MusterError("ALREADY_EXISTS", message));
     } else if (number === undefined) {
       session.endAsRemoved();

@@ -13,7 +13,7 @@ import {
 import { basename, join, resolve } from "node:path";
 import { MusterError, reasonOf, writeDurably } from "@muster/protocol";
 import { toBytes } from "@muster/transfer";
-import type { Outcome } from "./outcome.ts";
+import type { Outcome, Stop } from "./outcome.ts";
 import { isRunId } from "./run.ts";
 import { type Tombstone, Tombstones } from "./tombstones.ts";
 
@@ -33,6 +33,8 @@ export interface Entry {
   /** Absent if the agent or the machine stopped before it was whole on disk. */
   readonly record: RunRecord | undefined;
   readonly outcome: Outcome | undefined;
+  /** Why it was told to stop, if it was. */
+  readonly stop: Pick<Stop, "status" | "message"> | undefined;
 }
 
 /**
@@ -40,7 +42,7 @@ export interface Entry {
  *
  *   id          random, made with the journal
  *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
- *               the supervisor's files, and `drafts`, which names half-written files elsewhere
+ *               stop.json, the supervisor's files, and `drafts`, which names half-written files elsewhere
  *   ended/      tombstones
  *
  * Nothing here is synced to disk. The mesh repeats an order only to the same journal in the same
@@ -89,6 +91,11 @@ export class Journal {
     appendFileSync(join(this.dirOf(runId), "drafts"), `${JSON.stringify(path)}\n`, { mode: 0o600 });
   }
 
+  /** The supervisor records only that it was asked to stop the command, so the next agent needs this to say why. */
+  noteStop(runId: string, { status, message }: Stop): void {
+    this.#write(runId, "stop.json", { status, message });
+  }
+
   end(runId: string, outcome: Outcome): void {
     this.#write(runId, "outcome.json", outcome);
   }
@@ -118,6 +125,7 @@ export class Journal {
           runId,
           record: this.#read<RunRecord>(runId, "run.json"),
           outcome: this.#read<Outcome>(runId, "outcome.json"),
+          stop: this.#read<Entry["stop"]>(runId, "stop.json"),
         };
       });
   }

@@ -32,10 +32,11 @@ export class Runs {
   /** Takes over the runs in the journal. */
   recover(): void {
     const { journal, slots, log } = this.#options;
-    for (const { runId, record, outcome } of journal.recover()) {
+    for (const { runId, record, outcome, stop } of journal.recover()) {
       const startedAtMs = record?.startedAtMs ?? 0;
       const phase: Phase = outcome ? { name: "ended", startedAtMs, outcome } : { name: "running", startedAtMs };
       const run = this.#add(runId, { digest: "", sensitive: true, ...record }, phase, record?.function);
+      if (stop) run.stop.abort(new Stop(stop.status, stop.message));
       const onNews = (): void => this.#reporter.notify(run);
       const finish = (): Promise<Outcome> => resume(run, record, this.#options, onNews);
       log.info({ job: run.jobId }, "found a run that an earlier agent left");
@@ -97,8 +98,12 @@ export class Runs {
   #add(id: string, { digest, sensitive }: Pick<Run, "digest" | "sensitive">, phase: Phase, name = ""): Run {
     const dir = this.#options.journal.dirOf(id);
     const run = { id, ...partsOf(id), digest, sensitive, function: name, phase, dir, stop: new AbortController() };
+    const { signal } = run.stop;
     // A transfer listens to it for each file that is under way.
-    setMaxListeners(0, run.stop.signal);
+    setMaxListeners(0, signal);
+    signal.addEventListener("abort", () => {
+      if (run.phase.name === "running") this.#attempt(run, () => this.#options.journal.noteStop(id, signal.reason));
+    });
     this.#runs.set(id, run);
     return run;
   }

@@ -54,7 +54,11 @@ local function admit(arrival)
     return { 'removed', '', '' }
   end
   if is_held_against(member, arrival) then
-    member.clone = { origin = arrival.origin, address = arrival.address, seenAt = now }
+    local since = member.clone and member.clone.origin == arrival.origin and member.clone.since or now
+    -- From the holder's own folder and boot it is the same agent, restarted behind a link that has
+    -- not been found dead yet, unless the holder outlasts the keepalive.
+    local suspect = arrival.origin ~= member.origin or now - since > 20000
+    member.clone = { origin = arrival.origin, address = arrival.address, since = since, seenAt = now, suspect = suspect }
     save_member(member, 'cloned')
     return { 'held', member.address, member.id }
   end

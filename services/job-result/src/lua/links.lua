@@ -13,6 +13,11 @@ local function attach(lease, attachment)
     return
   elseif before then
     redis.call('SREM', key('lease', before.lease, 'members'), uid)
+    -- One connection under two leases is one publisher on two streams, and either may be the broken one, whose
+    -- last message came late. If the lease that ends here is the live one, its publisher attaches everyone again.
+    if before.connection == attachment.connection and before.lease ~= lease then
+      redis.call('ZADD', key('leases'), 'XX', 0, before.lease)
+    end
   end
   local link = { lease = lease, connection = attachment.connection, journal = attachment.journalId, boot = attachment.bootId }
   write_json(key('links'), uid, link)
