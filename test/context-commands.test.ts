@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { limits } from "@muster/protocol";
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { ContextLost } from "../packages/agent/src/contexts/place.ts";
 import { collectFacts } from "../packages/agent/src/facts/collect.ts";
+import { rootTestsWanted } from "./support/as-root.ts";
 import { boxHop, Gateway } from "./support/contexts.ts";
 import { isRunning, until } from "./support/process.ts";
 
@@ -115,4 +116,19 @@ test("imports nothing from the far side's working folder or PYTHONPATH", async (
   for (const name of ["json", "sitecustomize"]) writeFileSync(join(planted, `${name}.py`), "import os; os._exit(1)");
   const python = gateway.addProgram("wary", `cd ${planted}; PYTHONPATH=${planted} exec python3 "$@"`);
   expect(await gateway.sh([boxHop("box", { python })], "true")).toMatchObject({ code: 0 });
+});
+
+describe.runIf(rootTestsWanted)("without /proc", () => {
+  test("stops the command's process group", async () => {
+    const gateway = new Gateway();
+    const hidden = `mount -t tmpfs none /proc && exec python3 "$@"`;
+    const python = gateway.addProgram("blind", `exec unshare --mount sh -c '${hidden}' sh "$@"`);
+    const run = await gateway.begin([boxHop("box", { python })]);
+    // The shell waits for its child: a zombie that nobody reaps would still count as one of the group.
+    const exit = run.sh("sleep 60 & trap wait TERM; [ -e /proc/self ] || echo $$ $!; wait");
+    const pids = await run.pids(2);
+    run.stop.abort();
+    expect(await exit).toMatchObject({ stopped: "request" });
+    expect(pids.filter(isRunning)).toEqual([]);
+  });
 });
