@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { fullSize, runFaults } from "./faults/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
 import { printReport, type Report } from "./report.ts";
+import { runTransfer } from "./transfer/run.ts";
 
 /** Returns the exit status: 1 if a promise was broken. */
 export async function main(args: readonly string[]): Promise<number> {
@@ -30,6 +31,11 @@ export async function main(args: readonly string[]): Promise<number> {
       console.error(`Joining ${agents} agents`);
       finish(await runFleetReturns(agents));
     });
+  program
+    .command("transfer")
+    .description("push and pull a large file and many small ones, beside tar over ssh, and watch memory and pings")
+    .option("--mib <n>", "the size of the large file", wholeNumber, 2048)
+    .action(async ({ mib }: { mib: number }) => finish(await runTransfer(mib)));
   await program.parseAsync(args, { from: "user" });
   return status;
 }

@@ -133,7 +133,19 @@ describe("the built-in functions", () => {
 
   test("are all there", async () => {
     expect((await call("sys.functions")).value).toEqual([
-      ...["cmd.exec", "cmd.run", "cmd.script", "context.reset", "facts.get", "facts.refresh", "file.pull", "file.push", "file.read", "file.stat", "file.write"],
+      ...[
+        "cmd.exec",
+        "cmd.run",
+        "cmd.script",
+        "context.reset",
+        "facts.get",
+        "facts.refresh",
+        "file.pull",
+        "file.push",
+        "file.read",
+        "file.stat",
+        "file.write",
+      ],
       ...["job.running", "sys.doc", "sys.functions", "test.echo", "test.ping", "test.sleep"],
     ]);
     expect((await call("sys.doc", "cmd.run")).value).toMatch(/^cmd\.run COMMAND \[shell=TEXT\]\n/);

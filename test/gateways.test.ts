@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { Marker, only, sh, statuses, untilRun } from "./support/fixtures.ts";
-import { jsonLines } from "./support/muster.ts";
+import { jsonLines, musterPath } from "./support/muster.ts";
 import { Cable, freePort } from "./support/network.ts";
-import { isRunning, until } from "./support/process.ts";
+import { isRunning, Process, until } from "./support/process.ts";
 import { Sshd } from "./support/sshd.ts";
 import { TestMesh } from "./support/test-mesh.ts";
 import { describeTree, makeTree } from "./support/trees.ts";
@@ -229,6 +229,37 @@ describe.runIf(rootTestsWanted)("--user", () => {
     expect((await only(mesh.client.run("gw1", "cmd.script", { args: [script], user: "nobody" }))).stdout).toBe(
       "nobody\n",
     );
+  });
+
+  test("goes through sudo when the agent is not root, and a timeout still ends everything", async () => {
+    const humble = new TestUser();
+    humble.allowSudo(user.name);
+    // It may read the checkout wherever that is, and has no other privilege.
+    const reader = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"];
+    const args = ["agent", "--dir", join(humble.home, "agent"), "--id", "humble", "--join", mesh.joinToken];
+    const env = { PATH: "/usr/bin:/bin", HOME: humble.home };
+    const agent = new Process(
+      "setpriv",
+      [...reader, ...humble.prefix.slice(1), process.execPath, musterPath, ...args],
+      { env },
+    );
+    onTestFinished(async () => {
+      await agent.stop("SIGINT");
+      humble.remove();
+    });
+    await agent.prints(/"connected"/);
+
+    const result = await only(
+      sh(mesh, "humble", "id -un; setsid sleep 60 & echo $!; wait", { user: user.name, timeoutMs: 4000 }),
+    );
+    const [name, pid] = result.stdout.split("\n");
+    expect([result.status, name, pid, isRunning(Number(pid))]).toEqual([
+      "timed_out",
+      user.name,
+      expect.stringMatching(/^\d+$/),
+      false,
+    ]);
+    expect((await only(sh(mesh, "humble", "id", { user: "root" }))).error).toMatch(/sudo wants a password/);
   });
 
   test("leaves a run that outlives its agent", async () => {

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { serviceNames, sleep } from "@muster/protocol";
 import { TestMesh } from "../../test/support/test-mesh.ts";
+import { peakMemoryMiB } from "../memory.ts";
 import { persist } from "../persist.ts";
 import { type Report, secondsSince, tally } from "../report.ts";
 import { callMeanwhile } from "./bystander.ts";
@@ -84,8 +84,4 @@ async function measureReturn(mesh: TestMesh, fleet: Fleet, agents: number): Prom
       ...served.errors,
     ],
   };
-}
-
-function peakMemoryMiB(pid: number): number {
-  return Math.round(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
 }

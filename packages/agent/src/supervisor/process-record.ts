@@ -7,6 +7,8 @@ import type { ProcessId } from "./process-table.ts";
 //   process.json     the ProcessRecord. The agent creates it, and from then on only the supervisor writes it.
 //   stdout, stderr   appended to by the supervisor
 //   stop             created by the agent, which then sends the supervisor SIGUSR2
+//   abandoned        created by an agent that will wait no longer for the claim. It keeps the command from
+//                    starting, but unlike `stop` does nothing to one that has started.
 
 export type StreamName = "stdout" | "stderr";
 
@@ -27,7 +29,7 @@ export interface ProcessRecord {
   readonly supervisor: ProcessId;
   /** See `markerVariable`. */
   readonly marker: string;
-  /** Set before the supervisor looks for `stop` and starts the command. */
+  /** Set before the supervisor looks for `stop` and `abandoned`, and starts the command. */
   readonly claimed?: boolean;
   readonly process?: ProcessId | undefined;
   readonly exit?: Exit;
@@ -37,6 +39,11 @@ export interface ProcessRecord {
 const recordBytes = 2048;
 
 export const stopPathOf = (dir: string): string => join(dir, "stop");
+export const abandonedPathOf = (dir: string): string => join(dir, "abandoned");
+
+export const neverStarted: Exit = {
+  error: "interrupted: the agent stopped before the command started, and it did not run",
+};
 
 export function writeRecord(dir: string, record: ProcessRecord, flags: "wx" | "r+" = "r+"): void {
   const bytes = Buffer.alloc(recordBytes, " ");

@@ -8,7 +8,14 @@ import type { Hop } from "../contexts/place.ts";
 import { runAsUser } from "./as-user.ts";
 import { Capture } from "./capture.ts";
 import type { Pipes } from "./pipes.ts";
-import { type Exit, type ProcessRecord, stopPathOf, writeRecord } from "./process-record.ts";
+import {
+  abandonedPathOf,
+  type Exit,
+  neverStarted,
+  type ProcessRecord,
+  stopPathOf,
+  writeRecord,
+} from "./process-record.ts";
 import { identify } from "./process-table.ts";
 import { markerVariable, stopTree } from "./process-tree.ts";
 
@@ -42,6 +49,7 @@ export async function supervise(assignment: Assignment, surroundings: Surroundin
   const startedAt = performance.now() - assignment.elapsedMs;
   let record: ProcessRecord = { ...assignment.record, claimed: true };
   writeRecord(dir, record);
+  if (existsSync(abandonedPathOf(dir))) return writeRecord(dir, { ...record, exit: neverStarted });
 
   const deadline = timeoutMs === undefined ? undefined : startedAt + timeoutMs;
   const onSpawn = (pid: number | undefined): void => {

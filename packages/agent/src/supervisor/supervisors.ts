@@ -2,7 +2,15 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { Bell, MusterError, reasonOf } from "@muster/protocol";
-import { type Exit, type ProcessRecord, readRecord, stopPathOf, writeRecord } from "./process-record.ts";
+import {
+  abandonedPathOf,
+  type Exit,
+  neverStarted,
+  type ProcessRecord,
+  readRecord,
+  stopPathOf,
+  writeRecord,
+} from "./process-record.ts";
 import { identify, isAlive, type ProcessId, signalProcess } from "./process-table.ts";
 import { stopTree } from "./process-tree.ts";
 import type { Assignment } from "./supervise.ts";
@@ -112,14 +120,13 @@ export class Supervisors {
     try {
       for (let record = initial; ; ) {
         const overdue = adopted && !record.claimed && performance.now() - since > claimPatienceMs;
-        if (signal.aborted || overdue) stopAsked ||= askToStop(dir);
-        // In this order: what the supervisor did before it died, or before it could see `stop`, is in the record.
+        const abandoned = overdue && leaveMark(abandonedPathOf(dir));
+        if (signal.aborted) stopAsked ||= leaveMark(stopPathOf(dir));
+        // In this order: what the supervisor did before it died, or before it could see a mark, is in the record.
         const alive = isAlive(supervisor) && existsSync(dir);
         record = readRecord(dir) ?? record;
         if (record.exit) return record.exit;
-        if (!record.claimed && (!alive || (overdue && stopAsked))) {
-          return { error: "interrupted: the agent stopped before the command started, and it did not run" };
-        }
+        if (!record.claimed && (!alive || abandoned)) return neverStarted;
         if (!alive || (signal.aborted && !stopAsked)) return await stopUnsupervised(record, marker, alive);
         // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
         if (stopAsked && record.claimed) signalProcess(supervisor, "SIGUSR2");
@@ -135,9 +142,9 @@ export class Supervisors {
 }
 
 /** False if the disk is too full even for an empty file. */
-function askToStop(dir: string): boolean {
+function leaveMark(path: string): boolean {
   try {
-    writeFileSync(stopPathOf(dir), "");
+    writeFileSync(path, "");
     return true;
   } catch {
     return false;

@@ -1,0 +1,44 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Bell } from "@muster/protocol";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Pipes } from "./pipes.ts";
+import { type ProcessRecord, readRecord, writeRecord } from "./process-record.ts";
+import { identify, type ProcessId } from "./process-table.ts";
+import { supervise } from "./supervise.ts";
+import { Supervisors } from "./supervisors.ts";
+
+/** An agent that has adopted an unclaimed run, and will be out of patience when it next looks. */
+function adoptUnclaimed() {
+  const dir = mkdtempSync(join(tmpdir(), "muster-claim-"));
+  const bell = new Bell();
+  // This process plays the supervisor, and an agent never signals itself.
+  const ringing = setInterval(bell.ring, 20);
+  const record: ProcessRecord = { supervisor: identify(process.pid) as ProcessId, marker: dir };
+  writeRecord(dir, record, "wx");
+  const onOutput = (): void => {};
+  const exit = new Supervisors("", dir).adopt({ dir, signal: new AbortController().signal, onOutput });
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 60_000);
+  onTestFinished(() => {
+    clock.mockRestore();
+    clearInterval(ringing);
+    rmSync(dir, { recursive: true });
+  });
+  const assignment = { dir, record, argv: ["sleep", "1"], cwd: "/", env: {}, elapsedMs: 0 };
+  return { exit, claim: () => supervise(assignment, { pipes: new Pipes(dir), bell, onOutput }), dir };
+}
+
+test("lets a command finish that was claimed just as the agent's patience ran out", async () => {
+  const { exit, claim } = adoptUnclaimed();
+  await claim();
+  expect(await exit).toMatchObject({ code: 0 });
+});
+
+test("never starts a command after saying that it did not run", async () => {
+  const { exit, claim, dir } = adoptUnclaimed();
+  expect((await exit)?.error).toMatch(/did not run/);
+  await claim();
+  expect(readRecord(dir)?.process).toBeUndefined();
+});
