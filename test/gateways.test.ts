@@ -143,8 +143,18 @@ test("equal specs share one connection; a discriminator, or a reset, makes anoth
 test("a failure says which hop failed and why, and a host is never an option", async () => {
   await add("closed", { via: "db" }, ssh(await freePort()));
   expect(await only(mesh.client.run("closed", "test.ping"))).toMatchObject({
-    status: "failed",
+    status: "unreachable",
     error: expect.stringMatching(/2 of 2.*closed.*refused/is),
+  });
+  await add("stranger", { knownHostsFile: "/dev/null" });
+  expect(await only(mesh.client.run("stranger", "test.ping"))).toMatchObject({
+    status: "failed",
+    error: expect.stringContaining("host key is unknown"),
+  });
+  // A host that is down stops a rollout no more than an agent that is away.
+  expect(await statuses(sh(mesh, "L@closed,gw1", "true", { batch: 1 }))).toEqual({
+    closed: "unreachable",
+    gw1: "succeeded",
   });
   for (const address of [
     "ssh://-oProxyCommand=id",
@@ -177,7 +187,7 @@ test("a link that drops in mid-run gives lost, never a second run, and the next 
   expect([(await only(sh(mesh, "flaky", "echo again"))).stdout, log.lines.length]).toEqual(["again\n", 1]);
 });
 
-test("a gateway's allow-list applies through a context, and a sensitive job does not trust a gateway chosen by facts", async () => {
+test("a gateway's allow-list applies through a context, and a sensitive job trusts only a gateway that was named", async () => {
   await mesh.startAgent("strict", "--allow", "test.*");
   await add("guarded", { gateway: "strict" });
   expect((await only(sh(mesh, "guarded", "id"))).error).toBe("cmd.run is not on this agent's allow-list");
@@ -186,7 +196,10 @@ test("a gateway's allow-list applies through a context, and a sensitive job does
   );
   expect((await only(mesh.client.run("guarded", "test.ping"))).value).toBe(true);
   await add("loose", { gateway: "G@kernel:Linux" });
-  await expect(mesh.client.run("loose", "test.ping", { sensitive: true }).id).rejects.toThrow(/by facts/);
+  await add("anywhere");
+  const secretly = (id: string) => only(mesh.client.run(id, "test.ping", { sensitive: true }));
+  for (const id of ["loose", "anywhere"]) await expect(secretly(id)).rejects.toThrow(/--gateway/);
+  expect((await secretly("inner")).value).toBe(true);
 });
 
 describe.runIf(rootTestsWanted)("--user", () => {

@@ -1,8 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { connect } from "@muster/client";
 import { expect, onTestFinished, test } from "vitest";
 import { asAdmin, dial } from "./support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "./support/fixtures.ts";
 import { runToEnd, until } from "./support/process.ts";
+import { TestMesh } from "./support/test-mesh.ts";
 
 const mesh = sharedMesh({
   agents: ["a"],
@@ -49,6 +52,22 @@ test("a sensitive job's arguments and output are its publisher's alone, and are 
   expect(await mesh().redis.call("KEYS", `*${result.job}*payloads`)).toEqual([]);
 });
 
+test("a sensitive job's files are deleted as soon as its output", async () => {
+  const slow = await TestMesh.start({ agents: ["a"], serve: ["--sensitive-retention", "3s"] });
+  onTestFinished(() => slow.stop());
+  const holders = async (text: string) => (await runToEnd("grep", ["-rl", text, join(slow.dir, "file")])).stdout;
+  for (const name of ["s3cret", "public"]) {
+    writeFileSync(join(slow.root, name), name);
+    await only(slow.client.push("a", join(slow.root, name), `${slow.root}/copy/`, { sensitive: name === "s3cret" }));
+  }
+  await only(slow.client.pull("a", join(slow.root, "s3cret"), slow.root, { sensitive: true }));
+  await until("them to go", async () => (await holders("s3cret")) === "");
+  expect([await holders("public"), slow.logs]).toEqual([
+    expect.stringContaining("contents"),
+    expect.not.stringMatching(/[0-9a-f]{64}/),
+  ]);
+});
+
 test("a plain job's arguments are in Redis, so the search above can find them", async () => {
   await only(sh(mesh(), "a", "echo n0t-secret"));
   expect(mesh().redis.appendOnlyText()).toContain("n0t-secret");
@@ -58,7 +77,7 @@ test("a sensitive job refuses a target that rests on facts, also through a group
   await mesh().client.groups.set("linux", "G@kernel:Linux");
   for (const target of ["G@kernel:Linux", "a and not P@os:x", "S@127.0.0.1", "N@linux"]) {
     await expect(mesh().client.run(target, "test.ping", { sensitive: true }).id).rejects.toThrow(
-      /cannot choose its members.* by facts/,
+      /cannot choose its members by facts/,
     );
   }
 });

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { connect } from "node:http2";
 import { join } from "node:path";
 import { initMesh } from "@muster/context";
 import { Channel, formatAddress, MusterError, sleep } from "@muster/protocol";
@@ -77,6 +78,15 @@ test("a client refuses a service other than the one that it dialled", async () =
   const channel = new Channel({ address, service: "publisher", ca: identity.ca, token: "t" });
   onTestFinished(() => channel.close());
   await expect(channel.stub("JobResultService").ListJobs({})).rejects.toThrow(/publisher\.muster\.internal/);
+});
+
+test("opens its flow-control windows, so that an upload is not held to 64 KiB a round trip", async () => {
+  const { address, identity } = await serve({});
+  const session = connect(`https://${address}`, { ca: identity.ca, servername: "localhost" });
+  onTestFinished(() => void session.destroy());
+  await expect
+    .poll(() => [session.remoteSettings.initialWindowSize, session.state.remoteWindowSize], { timeout: 20_000 })
+    .toEqual([2 ** 22, 2 ** 22]);
 });
 
 test("an RPC that is missing from the table is refused", () => {

@@ -66,6 +66,13 @@ test("a pipe gets plain text, a block for each member, and `| head` ends quietly
   gate.open();
 });
 
+test("a terminal gets a progress bar for a push and for a pull", async () => {
+  const pushed = await inTerminal(`push web-01 LICENSE ${mesh().root}/licence`, {}).finished;
+  const pulled = await inTerminal(`pull web-01 ${mesh().root}/licence ${mesh().root}`, {}).finished;
+  expect(pushed.stdout).toMatch(/uploading \[#+\] 11.1 KiB of 11.1 KiB/);
+  expect(pulled.stdout).toMatch(/collecting \[#+\] 11.1 KiB of 11.1 KiB/);
+});
+
 test("remove asks before it removes several members", async () => {
   for (const [answer, left] of [
     ["n", 4],

@@ -4,17 +4,20 @@ import {
   chmodSync,
   chownSync,
   existsSync,
+  lchownSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
+  rmdirSync,
+  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@muster/client";
-import { Depot, sha256Of } from "@muster/transfer";
+import { Depot, LocalFiles, pack, sha256Of } from "@muster/transfer";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { asAdmin, asAgent, dial } from "./support/callers.ts";
@@ -122,6 +125,61 @@ test.runIf(rootTestsWanted)(
     expect((await only(mesh().client.push("a", source, target, { owner: "no-such-user" }))).error).toBe(
       'there is no user "no-such-user"',
     );
+  },
+);
+
+test("a push that fails leaves its new folders with their modes, and the next finishes it, through a link too", async () => {
+  const [source, copy, link] = [makeTree(join(scratch(), "site")), scratch(), join(scratch(), "link")];
+  chmodSync(copy, statSync(source).mode);
+  chmodSync(join(source, "sub/deep/empty"), 0o555);
+  mkdirSync(join(copy, "plain"));
+  symlinkSync(copy, link);
+  expect((await only(mesh().client.push("a", source, link))).error).toMatch(/plain: it is a folder$/);
+  rmdirSync(join(copy, "plain"));
+  await only(mesh().client.push("a", source, link));
+  expect(describeTree(copy)).toEqual(describeTree(source));
+  expect((await only(mesh().client.push("a", source, link))).value).toMatchObject({ changed: false });
+});
+
+test("a folder can be read while its files vanish and grow", async () => {
+  const source = scratch();
+  for (const name of ["gone", "grown", "kept"]) writeFileSync(join(source, name), name);
+  class Restless extends LocalFiles {
+    override async stat(path, options) {
+      const info = await super.stat(path, options);
+      if (path.endsWith("gone")) rmSync(path);
+      if (path.endsWith("grown")) writeFileSync(path, Buffer.alloc(2 * MiB));
+      return info;
+    }
+  }
+  const depot = new Depot(dial(mesh(), asAdmin(mesh())).stub("FileService"), {
+    signal: new AbortController().signal,
+    retryMs: 0,
+    resumeMs: 0,
+  });
+  expect(await pack(new Restless(), source, depot)).toMatchObject({ files: 2, bytes: 2 * MiB + 4 });
+});
+
+test.runIf(rootTestsWanted)(
+  "root does not write through a link with which a user reaches what is not theirs",
+  async () => {
+    const [home, guarded, own] = [scratch(), file("root's"), file("theirs")];
+    chownSync(own, 1234, 1234);
+    for (const [name, target] of Object.entries({ file: guarded, folder: join(guarded, ".."), own })) {
+      symlinkSync(target, join(home, name));
+      lchownSync(join(home, name), 1234, 1234);
+    }
+    symlinkSync("file", join(home, "roots-link"));
+    for (const path of ["file", "folder/file", "roots-link"].map((name) => join(home, name))) {
+      expect((await only(mesh().client.push("a", own, path, { owner: "1234" }))).error).toContain(
+        "belongs to user 1234",
+      );
+      expect((await only(mesh().client.run("a", "file.write", { args: [path, "x"] }))).error).toContain(
+        "belongs to user 1234",
+      );
+    }
+    await only(mesh().client.push("a", file("new"), join(home, "own")));
+    expect([readFileSync(guarded, "utf8"), readFileSync(own, "utf8")]).toEqual(["root's", "new"]);
   },
 );
 

@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { basename, join, resolve } from "node:path";
 import {
   checkName,
@@ -81,11 +80,12 @@ export async function collect(
   result: Result,
   {
     grantId,
+    signal,
     remote,
     localDir,
     preserve,
     onProgress,
-  }: PullOptions & { grantId: string; remote: string; localDir: string },
+  }: PullOptions & { grantId: string; signal: AbortSignal; remote: string; localDir: string },
 ): Promise<Result> {
   const { agent, value, ...rest } = result;
   if (result.status !== "succeeded") return result;
@@ -96,12 +96,12 @@ export async function collect(
     const name = basename(remote);
     const folder = join(resolve(localDir), agent);
     const path = ["", ".", "..", "~"].includes(name) ? folder : join(folder, name);
-    const { local, depot } = new Workbench(connection, connection.options.signal, { grantId, memberId: agent });
+    const { local, depot } = new Workbench(connection, signal, { grantId, memberId: agent });
     await local.makeFolder(folder, { parents: true });
     const unpacked = await unpack(local, path, value.manifest, depot, { preserve, onProgress, distrust: true });
     return { ...result, value: compact({ ...unpacked, path, skipped: value.skipped }) as JsonObject };
   } catch (error) {
-    if (!(error instanceof MusterError) || ["UNAVAILABLE", "CANCELLED"].includes(error.code)) throw error;
+    if (!(error instanceof MusterError) || error.code === "UNAVAILABLE") throw error;
     return { agent, ...rest, status: "failed", error: `cannot collect its files: ${messageOf(error)}` };
   }
 }
@@ -120,8 +120,11 @@ export async function prepareScript(bench: Workbench, options: RunOptions): Prom
 /** A script saved on Windows begins with a BOM or ends its lines with CR, and no shell can run it so. */
 export function cleanScript(bytes: Buffer): Buffer {
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
-  if (encoding === undefined && (bytes.includes(0) || !isUtf8(bytes))) return bytes;
-  const text = new TextDecoder(encoding).decode(bytes);
-  // A CR further down in a script with Unix line ends is there on purpose.
-  return Buffer.from(/^[^\n]*\r\n/.test(text) ? text.replaceAll("\r\n", "\n") : text);
+  const plain = encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
+  if (plain.includes(0)) return bytes;
+  // As Latin-1 every byte stays itself, whatever the encoding really is.
+  const text = plain.toString("latin1").replace(/^\xef\xbb\xbf/, "");
+  // The first line's end tells the kind. A CR further down in a script with Unix line ends is there on purpose.
+  const lineEnd = text.includes("\n") ? /^[^\n]*?(\r\n)/.exec(text)?.[1] : "\r";
+  return Buffer.from(lineEnd ? text.replaceAll(lineEnd, "\n") : text, "latin1");
 }

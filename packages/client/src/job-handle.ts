@@ -4,12 +4,12 @@ import { Assembler, type JobEvent, type Result } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";
 import type { Published } from "./publish.ts";
 
-export interface Watching {
+interface Watching {
   /** Stop after what is stored now. */
   readonly snapshot?: boolean | undefined;
   /** The job is known to exist, so a mesh that is away from the start is worth waiting for. */
   readonly known?: boolean;
-  /** Stops the upload that the job is waiting for, if it still is. */
+  /** Stops this end of the job's transfers. */
   readonly abandon?: () => void;
   /** Has the last word on each result. It may turn a success into a failure. */
   readonly finish?: (result: Result, grantId: string) => Promise<Result>;

@@ -17,7 +17,7 @@ export interface Member {
   /** Set if it has no agent of its own. It is then online while one of its gateways is. */
   readonly context?: {
     readonly address: string;
-    /** The agents that may open it. */
+    /** The agents that may open it. Empty if any may. */
     readonly gatewayTarget: string;
     /** The one that the next job would go through, if any is online. */
     readonly gateway?: string;

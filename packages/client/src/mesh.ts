@@ -11,10 +11,11 @@ import {
   Workbench,
 } from "./files.ts";
 import { Groups } from "./groups.ts";
-import { JobHandle, type Watching } from "./job-handle.ts";
+import type { Result } from "./job-events.ts";
+import { JobHandle } from "./job-handle.ts";
 import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";
-import { type Published, publishOnce, type RunOptions, toRequest } from "./publish.ts";
+import { checkText, type Published, publishOnce, type RunOptions, toRequest } from "./publish.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { Tokens } from "./tokens.ts";
 
@@ -65,8 +66,8 @@ export class Mesh {
       if (remote === "" || localDir === "") throw invalid(`the ${remote === "" ? "remote" : "local"} path is empty`);
       return { ...options, args: [remote] };
     };
-    return this.#publish(target, "file.pull", prepare, (result, grantId) =>
-      collect(this.#connection, result, { grantId, remote, localDir, preserve, onProgress }),
+    return this.#publish(target, "file.pull", prepare, (result, grantId, signal) =>
+      collect(this.#connection, result, { grantId, signal, remote, localDir, preserve, onProgress }),
     );
   }
 
@@ -153,6 +154,7 @@ export class Mesh {
     labels: Readonly<Record<string, string | null>>,
   ): Promise<Selected & { readonly ids: string[] }> {
     checkTargetLength(target);
+    for (const [key, value] of Object.entries(labels)) if (value !== null) checkText(`the label ${key}`, value);
     const set = Object.fromEntries(
       Object.entries(labels).flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
     );
@@ -175,13 +177,12 @@ export class Mesh {
     target: string,
     name: string,
     prepare: (bench: Workbench) => Promise<RunOptions>,
-    finish?: Watching["finish"],
+    finish?: (result: Result, grantId: string, signal: AbortSignal) => Promise<Result>,
   ): JobHandle {
     const connection = this.#connection;
-    // Closing waits for a publish, so only a cancellation stops its upload.
+    // Closing waits for a publish, so only a cancellation stops its transfers.
     const unwanted = new AbortController();
-    const abandon = (): void =>
-      unwanted.abort(new MusterError("CANCELLED", "the job was cancelled before it was published"));
+    const abandon = (): void => unwanted.abort(new MusterError("CANCELLED", "the transfer was cancelled"));
     const publish = async (): Promise<Published> => {
       const options = await prepare(new Workbench(connection, unwanted.signal));
       const request = { ...toRequest(target, name, options), deliveries: finish !== undefined };
@@ -189,6 +190,10 @@ export class Mesh {
         connection.publisher.Publish({ ...request, requestId }, call),
       );
     };
-    return new JobHandle(connection, publish(), { known: true, finish, abandon });
+    return new JobHandle(connection, publish(), {
+      known: true,
+      abandon,
+      finish: finish && ((result, grantId) => finish(result, grantId, unwanted.signal)),
+    });
   }
 }

@@ -68,6 +68,9 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
   }
   // On the wire it would mean "as the agent", who is usually root.
   if (user === "") throw invalid("the user's name is empty");
+  for (const [what, text] of Object.entries({ user, cwd, requestId })) if (text !== undefined) checkText(what, text);
+  for (const [key, value] of Object.entries(env ?? {})) checkText(`the variable ${key}`, value);
+  checkText("the function", name);
   checkTargetLength(target);
   checkArgumentDepth(kwargs);
   const request = {
@@ -88,6 +91,12 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
   };
   checkArgumentSize(request);
   return request;
+}
+
+/** Protobuf would send `undefined` as the word, which is no value to put in `rm -rf /srv/$APP`. */
+export function checkText(what: string, value: unknown): void {
+  if (typeof value !== "string")
+    throw invalid(`${what} must be a string, and is ${value === null ? "null" : typeof value}`);
 }
 
 function toRollout(batch: RunOptions["batch"], maxFailures: number | undefined): RolloutInit | null {

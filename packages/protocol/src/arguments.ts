@@ -24,6 +24,7 @@ export function checkArgumentSize({ args, kwargs, env, cwd }: InvocationInit): v
 }
 
 export function checkTargetLength(target: string): void {
+  if (typeof target !== "string") throw invalid("the target must be a string");
   if (target.length > limits.targetLength) {
     throw invalid(`the target has ${target.length} characters, and the limit is ${limits.targetLength}`);
   }

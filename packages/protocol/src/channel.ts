@@ -18,6 +18,9 @@ export const connectionOptions = {
 /** Room for the ids of the largest job. What the public may send is limited to gRPC's usual 4 MiB. */
 export const largestMessageBytes = 64 * 1024 * 1024;
 
+/** How much may be on its way before the receiver answers: enough to fill a fast link with some delay. */
+export const windowBytes = 4 * 1024 * 1024;
+
 export interface ChannelOptions {
   readonly address: string;
   /** The service that must be at that address. */
@@ -46,8 +49,7 @@ export class Channel {
       "grpc.initial_reconnect_backoff_ms": 100,
       "grpc.max_reconnect_backoff_ms": 1000,
       "grpc.dns_min_time_between_resolutions_ms": 1000,
-      // The default window of 64 KiB would hold a 20 ms link to a few MiB a second.
-      "grpc-node.flow_control_window": 4 * 1024 * 1024,
+      "grpc-node.flow_control_window": windowBytes,
       // Otherwise each host name costs a DNS TXT query.
       "grpc.service_config_disable_resolution": 1,
       "grpc.use_local_subchannel_pool": 1,

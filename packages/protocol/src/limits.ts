@@ -5,6 +5,7 @@ const MiB = 1024 * KiB;
 export const limits = {
   /** A job's arguments, named arguments and environment together. */
   argumentBytes: MiB,
+  variableBytes: 128 * KiB,
   /** Room for a list of 10,000 long ids. */
   targetLength: 512 * KiB,
   /** Parentheses, `not` and groups inside one another. */

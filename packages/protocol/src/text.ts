@@ -39,12 +39,33 @@ export function readJsonFile(path: string): JsonObject {
   let value: unknown;
   try {
     value = JSON.parse(text);
-  } catch (error) {
+  } catch {
     // The parser's own message may quote the file, which may hold a secret.
-    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
-    const where = position === undefined ? "" : `, line ${text.slice(0, Number(position)).split("\n").length}`;
-    throw invalid(`cannot read ${path}${where}: it is not valid JSON`);
+    throw invalid(
+      `cannot read ${path}, line ${faultyLineOf(text)}: it is not valid JSON, which has no comments, trailing commas or bare words`,
+    );
   }
   if (!isJsonObject(value)) throw invalid(`cannot read ${path}: it must hold a JSON object`);
   return value;
+}
+
+/** The parser does not always say where it stopped, so this looks for the shortest beginning that cannot be continued. */
+function faultyLineOf(json: string): number {
+  const lines = json.trimEnd().split("\n");
+  const canGoOn = (count: number): boolean => {
+    const beginning = `${lines.slice(0, count).join("\n")}\n`;
+    try {
+      JSON.parse(beginning);
+      return true;
+    } catch (error) {
+      return new RegExp(`^Unexpected end|at position ${beginning.length}\\b`).test(messageOf(error));
+    }
+  };
+  let [good, bad] = [0, lines.length];
+  while (bad - good > 1) {
+    const middle = (good + bad) >> 1;
+    if (canGoOn(middle)) good = middle;
+    else bad = middle;
+  }
+  return bad;
 }

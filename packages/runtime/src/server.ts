@@ -17,6 +17,7 @@ import { HealthImplementation } from "grpc-health-check";
 import type { Logger } from "pino";
 import { authorize } from "./access.ts";
 import { type Authenticate, type Caller, type Identified, identify } from "./caller.ts";
+import { widenConnections, widenStreams } from "./flow-control.ts";
 import { type GrpcCall, type Handlers, ServedCall } from "./handlers.ts";
 import type { Identity } from "./identity.ts";
 import { addReflection } from "./reflection.ts";
@@ -110,9 +111,11 @@ export class Server {
     for (const api of this.#apiNames()) server.addService(definitionOf(api), this.#implement(api, who));
     this.#health.addToServer(server);
     addReflection(server, this.#apiNames());
+    widenStreams(server);
     this.#listeners.push(server);
     return new Promise((resolve, reject) => {
       server.bindAsync(target, credentials, (cause, port) => {
+        widenConnections(server);
         if (!cause) return resolve(port);
         const reason = /listen \w+: (.+?) \S+(?:\]|$)/.exec(cause.message)?.[1] ?? messageOf(cause);
         reject(new MusterError("FAILED_PRECONDITION", `cannot listen on ${target}: ${reason}`, { cause }));

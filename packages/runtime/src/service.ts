@@ -28,6 +28,8 @@ export interface ServiceConfig {
   readonly log: Logger;
 }
 
+export type Retention = Pick<ServiceConfig, "retentionMs" | "sensitiveRetentionMs">;
+
 export interface RunningService {
   readonly address: Address;
   /** Drains the calls in flight, then releases everything. Safe to call twice. */

@@ -5,4 +5,5 @@ export type * from "./file-system.ts";
 export * from "./local-files.ts";
 export { toBytes } from "./names.ts";
 export * from "./pack.ts";
+export * from "./resolve-links.ts";
 export * from "./unpack.ts";

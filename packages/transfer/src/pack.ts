@@ -1,4 +1,4 @@
-import { hasCode, invalid, limits, MusterError } from "@muster/protocol";
+import { hasCode, invalid, limits, MusterError, messageOf } from "@muster/protocol";
 import { gather, sha256Of } from "./chunks.ts";
 import type { Depot } from "./depot.ts";
 import type { FileInfo, FileSystem } from "./file-system.ts";
@@ -45,7 +45,7 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
   }
 
   const contents = new Set<string>();
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, FileEntry>();
   const describe = ({ path, mode, uid, gid }: Found) => ({ path, mode, uid, gid });
   let done = 0;
 
@@ -63,13 +63,15 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
 
   for (const batch of batches) {
     // Each is read once, to its end: its size may have changed, or, as in /proc, mean nothing.
-    const read = await sideBySide(batch, async (file) => ({
-      file,
-      bytes: await gather(source.read(under(root, file.path)), smallFileBytes),
-    }));
+    const read = await sideBySide(batch, (file) =>
+      unlessGone(root, file, async (path) => ({ file, bytes: await gather(source.read(path), smallFileBytes) })),
+    );
     let [open, offset]: [{ entry: FileEntry; bytes: Buffer }[], number] = [[], 0];
-    for (const { file, bytes } of read) {
-      if (bytes === undefined) throw changed(under(root, file.path));
+    for (const { file, bytes } of read.filter((item) => item !== undefined)) {
+      if (bytes === undefined) {
+        large.push({ ...file, size: await lengthOf(source.read(under(root, file.path))) });
+        continue;
+      }
       if (offset > packBytes) {
         await uploadPack(open);
         [open, offset] = [[], 0];
@@ -86,31 +88,56 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
 
   for (const file of large) {
     // Only the bytes that it had when it was found, so that a log that is still growing can be copied.
-    const [path, { size }] = [under(root, file.path), file];
-    const sha256 = await source.hash(path, size);
-    await depot
-      .upload({ sha256, size, read: () => source.read(path) }, (bytes) => onProgress?.(done + bytes, total))
-      .catch((error: unknown) => Promise.reject(hasCode(error, "DATA_LOSS") ? changed(path) : error));
-    entries.set(file.path, { ...describe(file), type: "file", size, sha256 });
-    contents.add(sha256);
+    const { size } = file;
+    await unlessGone(root, file, async (path) => {
+      const sha256 = await source.hash(path, size);
+      await depot
+        .upload({ sha256, size, read: () => source.read(path) }, (bytes) => onProgress?.(done + bytes, total))
+        .catch((error: unknown) => Promise.reject(hasCode(error, "DATA_LOSS") ? changed(path) : error));
+      entries.set(file.path, { ...describe(file), type: "file", size, sha256 });
+      contents.add(sha256);
+    });
     done += size;
   }
 
-  const manifest = await sideBySide(
-    found.filter(({ type }) => type !== "other"),
-    async (item): Promise<Entry> => {
-      if (item.type === "symlink")
-        return { ...describe(item), type: "symlink", target: await source.readLink(under(root, item.path)) };
-      return entries.get(item.path) ?? { ...describe(item), type: "directory" };
-    },
-  );
+  const manifest = await sideBySide(found, async (item): Promise<Entry | undefined> => {
+    if (item.type === "directory") return { ...describe(item), type: "directory" };
+    if (item.type !== "symlink") return entries.get(item.path);
+    return unlessGone(root, item, async (path) => ({
+      ...describe(item),
+      type: "symlink",
+      target: await source.readLink(path),
+    }));
+  });
   return {
-    manifest: await uploadBytes(encodeManifest(manifest)),
+    manifest: await uploadBytes(encodeManifest(manifest.filter((entry) => entry !== undefined))),
     contents: [...contents],
-    files: files.length,
-    bytes: [...entries.values()].reduce((sum, entry) => sum + (entry.type === "file" ? entry.size : 0), 0),
+    files: entries.size,
+    bytes: [...entries.values()].reduce((sum, { size }) => sum + size, 0),
     skipped: found.filter(({ type }) => type === "other").map(({ path }) => path),
   };
+}
+
+/** In a folder that is in use, files come and go. One that has gone is left out, like one that came too late. */
+async function unlessGone<Result>(
+  root: string,
+  { path }: Found,
+  read: (path: string) => Promise<Result>,
+): Promise<Result | undefined> {
+  try {
+    return await read(under(root, path));
+  } catch (error) {
+    if (path === "" || !messageOf(error).endsWith("no such file or directory")) throw error;
+  }
+}
+
+async function lengthOf(chunks: AsyncIterable<Buffer>): Promise<number> {
+  let length = 0;
+  for await (const chunk of chunks) {
+    length += chunk.length;
+    if (length > limits.fileBytes) throw tooManyBytes();
+  }
+  return length;
 }
 
 function changed(path: string): MusterError {
@@ -126,8 +153,9 @@ async function walk(source: FileSystem, root: string): Promise<Found[]> {
   let found: Found[] = [{ ...top, path: "" }];
   for (let level = found, count = 1; level.length > 0; found = found.concat(level)) {
     const folders = level.filter(({ type }) => type === "directory");
-    const listed = await sideBySide(folders, async ({ path }) => {
-      const names = await source.list(under(root, path));
+    const listed = await sideBySide(folders, async (folder) => {
+      const { path } = folder;
+      const names = (await unlessGone(root, folder, (full) => source.list(full))) ?? [];
       count += names.length;
       if (count > limits.treeEntries) throw tooManyEntries();
       return names.sort().map((name) => (path === "" ? name : `${path}/${name}`));

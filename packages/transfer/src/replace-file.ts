@@ -39,7 +39,11 @@ export async function replaceFile(given: string, data: Chunks, options: ReplaceO
   try {
     for await (const chunk of data) await file.writeFile(chunk);
     // The owner comes first, for a change of owner clears the setuid bit.
-    if (uid !== undefined || gid !== undefined) await file.chown(uid ?? -1, gid ?? -1);
+    if (uid !== undefined || gid !== undefined) {
+      await file.chown(uid ?? -1, gid ?? -1).catch((error: unknown) => {
+        throw hasCode(error, "EPERM") ? new Error("only root can give the new file that owner and group") : error;
+      });
+    }
     if (mode !== undefined) await file.chmod(mode);
     // Or a crash could leave the new name on a file with nothing in it.
     await file.sync();

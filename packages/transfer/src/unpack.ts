@@ -12,8 +12,8 @@ export interface UnpackOptions {
   /** Give everything its source's mode and owner. Without this, what exists keeps its own, and what is new gets only the mode. */
   readonly preserve?: boolean | undefined;
   /**
-   * Whether the sender may be hostile. Then no link at the destination is followed, not even at the
-   * top, for the sender may have put it there before; and nothing is made setuid or hard to remove.
+   * Whether the sender may be hostile. Then nothing is made setuid or hard to remove, and a link in
+   * a folder's place is replaced, for the sender may have put it there before.
    */
   readonly distrust?: boolean;
   readonly onProgress?: OnProgress | undefined;
@@ -27,7 +27,7 @@ export interface Unpacked {
   readonly transferred: number;
 }
 
-/** Makes `root` a copy of what a manifest describes, fetching only what differs. It deletes nothing that is there besides. */
+/** Makes `root` a copy of what a manifest describes, fetching only what differs. It deletes nothing that is there besides, and follows no link, not even at `root`. */
 export async function unpack(
   target: FileSystem,
   root: string,
@@ -40,6 +40,10 @@ export async function unpack(
   return new Unpacking(target, root, depot, options).run(decodeManifest(bytes));
 }
 
+const ownerOnly = 0o700;
+
+const isLocked = ({ mode }: FileInfo): boolean => (mode & ownerOnly) !== ownerOnly;
+
 class Unpacking {
   readonly #target: FileSystem;
   readonly #root: string;
@@ -47,6 +51,8 @@ class Unpacking {
   readonly #options: UnpackOptions;
   /** The folders that were made just now, in which there is no need to look. */
   readonly #fresh = new Set<string>();
+  /** The folders that are open for writing, each with what it was before, unless it is new. */
+  readonly #opened = new Map<Entry, FileInfo | undefined>();
   #changed = false;
 
   constructor(target: FileSystem, root: string, depot: Depot, options: UnpackOptions) {
@@ -62,20 +68,22 @@ class Unpacking {
       entries.filter(({ type }) => type === "directory"),
       ({ path }) => (path ? path.split("/").length : 0),
     );
-    const folders: { entry: Entry; old: FileInfo | undefined }[][] = [];
-    for (const level of levels)
-      folders.push(await sideBySide(level, async (entry) => ({ entry, old: await this.#makeFolder(entry) })));
-
     const files = entries.filter((entry) => entry.type === "file");
-    const stale = (await sideBySide(files, async (entry) => ((await this.#isCurrent(entry)) ? [] : [entry]))).flat();
-    await this.#writeFiles(stale);
-    // Links come last, so that nothing is ever written through one.
-    await sideBySide(
-      entries.filter((entry) => entry.type === "symlink"),
-      (entry) => this.#writeLink(entry),
-    );
-    // Deepest first, and only now: a folder's own mode may shut its writer out.
-    for (const level of folders.reverse()) await sideBySide(level, ({ entry, old }) => this.#adjust(entry, old));
+    let stale: FileEntry[];
+    try {
+      for (const level of levels) await sideBySide(level, (entry) => this.#openFolder(entry));
+      stale = (await sideBySide(files, async (entry) => ((await this.#isCurrent(entry)) ? [] : [entry]))).flat();
+      await this.#writeFiles(stale);
+      // Links come last, so that nothing is ever written through one.
+      await sideBySide(
+        entries.filter((entry) => entry.type === "symlink"),
+        (entry) => this.#writeLink(entry),
+      );
+    } catch (error) {
+      await this.#closeFolders(levels).catch(() => {});
+      throw error;
+    }
+    await this.#closeFolders(levels);
     const transferred = this.#depot.transferred - before;
     return { changed: this.#changed || stale.length > 0, files: files.length, written: stale.length, transferred };
   }
@@ -84,13 +92,9 @@ class Unpacking {
     return under(this.#root, path);
   }
 
-  #follows({ path }: Entry): boolean {
-    return path === "" && !this.#options.distrust;
-  }
-
   async #look(entry: Entry): Promise<FileInfo | undefined> {
     if (entry.path !== "" && this.#fresh.has(parentOf(entry.path))) return undefined;
-    return this.#target.stat(this.#pathOf(entry), { follow: this.#follows(entry) });
+    return this.#target.stat(this.#pathOf(entry), { follow: false });
   }
 
   #sourceMode({ type, mode }: Entry): number {
@@ -108,16 +112,42 @@ class Unpacking {
     return { mode: modes[entry.type], uid: uid ?? source.uid, gid: gid ?? source.gid };
   }
 
-  /** Returns what was there, if it was a folder. */
-  async #makeFolder(entry: Entry): Promise<FileInfo | undefined> {
-    const [path, old] = [this.#pathOf(entry), await this.#look(entry)];
-    if (old?.type === "directory") return old;
-    if (old?.type === "symlink" && this.#options.distrust) await this.#target.unlink(path);
-    else if (old)
-      throw invalid(`cannot make the folder ${path}: a ${old.type === "symlink" ? "link" : "file"} is in its place`);
-    await this.#target.makeFolder(path, { mode: 0o700 });
-    this.#fresh.add(entry.path);
-    return undefined;
+  /**
+   * Sees that a folder exists and can be written in. A new one gets its mode at once, for if this
+   * transfer is cut short, the next will leave the mode as it finds it.
+   */
+  async #openFolder(entry: Entry): Promise<void> {
+    const [path, found] = [this.#pathOf(entry), await this.#look(entry)];
+    const old = found?.type === "directory" ? found : undefined;
+    if (old === undefined) {
+      if (found?.type === "symlink" && this.#options.distrust) await this.#target.unlink(path);
+      else if (found)
+        throw invalid(
+          `cannot make the folder ${path}: a ${found.type === "symlink" ? "link" : "file"} is in its place`,
+        );
+      await this.#target.makeFolder(path, { mode: ownerOnly });
+      await this.#target.setAttributes(path, { mode: this.#sourceMode(entry) | ownerOnly });
+      this.#fresh.add(entry.path);
+    } else if (isLocked(old)) {
+      // If it is another user's, the write that fails says so better.
+      await this.#target.setAttributes(path, { mode: old.mode | ownerOnly }).catch(() => {});
+    }
+    this.#opened.set(entry, old);
+  }
+
+  /** Deepest first, and only at the end: a folder's own mode or owner may shut its writer out. */
+  async #closeFolders(levels: readonly Entry[][]): Promise<void> {
+    for (const level of levels.toReversed()) {
+      await sideBySide(
+        level.filter((entry) => this.#opened.has(entry)),
+        async (entry) => {
+          const old = this.#opened.get(entry);
+          if (old && isLocked(old))
+            await this.#target.setAttributes(this.#pathOf(entry), { mode: old.mode }).catch(() => {});
+          await this.#adjust(entry, old);
+        },
+      );
+    }
   }
 
   /** Whether the file has its content already. If so it is given its attributes. */
@@ -134,11 +164,7 @@ class Unpacking {
     const { mode = old || entry.type === "symlink" ? undefined : this.#sourceMode(entry), uid, gid } = wanted;
     if (old && (mode ?? old.mode) === old.mode && (uid ?? old.uid) === old.uid && (gid ?? old.gid) === old.gid) return;
     this.#changed = true;
-    const path = this.#pathOf(entry);
-    // Attributes are never set through a link, so where the top is one, its target is reached another way.
-    const linked = this.#follows(entry) && (await this.#target.stat(path, { follow: false }))?.type === "symlink";
-    if (linked && entry.type === "file") await this.#target.write(path, this.#target.read(path), wanted);
-    else if (!linked) await this.#target.setAttributes(path, { mode, uid, gid });
+    await this.#target.setAttributes(this.#pathOf(entry), { mode, uid, gid });
   }
 
   async #writeFiles(stale: readonly FileEntry[]): Promise<void> {
@@ -153,7 +179,7 @@ class Unpacking {
           yield chunk;
         }
       }
-      const options = { ...this.#wanted(entry), newMode: this.#sourceMode(entry), follow: this.#follows(entry) };
+      const options = { ...this.#wanted(entry), newMode: this.#sourceMode(entry), follow: false };
       return this.#target.write(this.#pathOf(entry), counted(), options);
     };
 
@@ -175,6 +201,7 @@ class Unpacking {
 
   async #writeLink(entry: Entry & { type: "symlink" }): Promise<void> {
     const [path, old] = [this.#pathOf(entry), await this.#look(entry)];
+    if (old?.type === "directory") throw invalid(`cannot make the link ${path}: a folder is in its place`);
     const same = old?.type === "symlink" && (await this.#target.readLink(path)) === entry.target;
     if (!same) await this.#target.writeLink(path, entry.target);
     await this.#adjust(entry, same ? old : undefined);

@@ -26,7 +26,7 @@ export function contextHandlers(store: MemberStore, directory: Directory, log: L
       if (gateway === "" && hop.method !== "ssh")
         throw invalid("a container is on one machine: name it as the gateway");
       parseTarget(gateway || "*", directory.groups);
-      return { gatewayTarget: gateway || "*", via, hops: [] };
+      return { gatewayTarget: gateway, via, hops: [] };
     }
     const from = directory.everyone().find(({ id }) => id === via)?.stored;
     if (from === undefined) throw new MusterError("NOT_FOUND", `there is no member ${quote(via)} to go through`);

@@ -8,8 +8,8 @@ const candidates = 5;
 export interface Gateways {
   /** For a context, the agents that may carry its runs, best first. None for an agent. */
   gatewaysOf(member: Entry): Entry[];
-  /** Whether any were chosen by facts, which an agent can forge. */
-  readonly useFacts: boolean;
+  /** Whether a hostile agent could be one: because facts choose them, or because nobody did. */
+  readonly untrusted: boolean;
 }
 
 /** Finds the gateways of the contexts among `members`. The directory must have been refreshed. */
@@ -19,10 +19,10 @@ export async function findGateways(
   signal: AbortSignal,
 ): Promise<Gateways> {
   const allowed = new Map<string, Contender<Entry>[]>();
-  let useFacts = false;
+  let untrusted = false;
   for (const text of new Set(members.flatMap(({ stored }) => stored.context?.gatewayTarget ?? []))) {
     try {
-      const target = parseTarget(text, directory.groups);
+      const target = parseTarget(text || "*", directory.groups);
       const agents = await selectMembers(
         target,
         directory.everyone().filter(({ stored }) => !stored.context),
@@ -32,14 +32,14 @@ export async function findGateways(
         text,
         agents.map((agent) => contender(agent, agent.stored.uid, agent.stored.lease !== undefined)),
       );
-      useFacts ||= target.usesFacts;
+      untrusted ||= target.usesFacts || text === "";
     } catch (error) {
       // One context's broken target leaves that context without a gateway. It must not fail a job for everyone.
       if (!hasCode(error, "INVALID_ARGUMENT")) throw error;
     }
   }
   return {
-    useFacts,
+    untrusted,
     gatewaysOf({ stored: { context } }) {
       // By the first hop, and not by name, so that contexts which can share a connection meet on one gateway.
       const key = JSON.stringify(

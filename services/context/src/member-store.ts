@@ -41,6 +41,7 @@ export interface StoredMember {
 
 export interface StoredContext {
   readonly address: string;
+  /** Empty if none was named, and any agent will do. */
   readonly gatewayTarget: string;
   readonly via: string;
   /** The whole way from the gateway, so those of `via` first. */

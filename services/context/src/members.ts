@@ -31,7 +31,8 @@ export function memberHandlers(store: MemberStore, directory: Directory, log: Lo
       return {
         members: members.map((entry) => toRef(entry, gateways.gatewaysOf(entry))),
         unknownIds,
-        usesFacts: usesFacts || gateways.useFacts,
+        usesFacts,
+        untrustedGateways: gateways.untrusted,
       };
     },
 

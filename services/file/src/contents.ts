@@ -9,8 +9,6 @@ export interface Shelf {
   fragments(uploader: string): Promise<Map<string, number>>;
   readFragment(sha256: string, uploader: string, length: number): AsyncIterable<Buffer>;
   dropFragments(sha256: string, uploader: string): Promise<void>;
-  /** Of all that it holds. */
-  size(): Promise<number>;
 }
 
 /** Where contents are kept: those of operators on one shelf, and each delivery on its own. */

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { type RedisConnection, Script } from "@muster/runtime";
+import { type Delivery, limits } from "@muster/protocol";
+import { type RedisConnection, type Retention, Script } from "@muster/runtime";
 import beginSweepLua from "./lua/begin-sweep.lua";
+import chargeLua from "./lua/charge.lua";
 import checkLua from "./lua/check-rights.lua";
 import endSweepLua from "./lua/end-sweep.lua";
 import grantLua from "./lua/grant.lua";
@@ -27,10 +29,11 @@ export interface Expired {
   readonly hashes: string[];
 }
 
-const grant = new Script<{ id: string; rights: Right[]; hashes: string[] }, null>(grantLua);
+const grant = new Script<{ id: string; rights: Right[]; hashes: string[]; sensitive: boolean }, null>(grantLua);
+const charge = new Script<{ id: string; member: string; bytes: number; limit: number }, null>(chargeLua);
 const check = new Script<{ id: string; rights: Right[] }, number>(checkLua);
 const keep = new Script<{ hashes: string[] }, null>(keepLua);
-const beginSweep = new Script<{ open: string[]; retentionMs: number }, [string[], string[]]>(beginSweepLua);
+const beginSweep = new Script<{ open: string[] } & Retention, [string[], string[]]>(beginSweepLua);
 const endSweep = new Script<Expired, null>(endSweepLua);
 
 /** Who may do what with contents, and how long each is kept. Each publish gets a grant of its own, so one that is refused widens no other. */
@@ -42,9 +45,9 @@ export class FileStore {
   }
 
   /** Returns the new grant's id. */
-  async grant(rights: Right[], hashes: string[]): Promise<string> {
+  async grant(rights: Right[], hashes: string[], sensitive: boolean): Promise<string> {
     const id = randomUUID();
-    await this.#redis.run(grant, { id, rights, hashes });
+    await this.#redis.run(grant, { id, rights, hashes, sensitive });
     return id;
   }
 
@@ -52,13 +55,22 @@ export class FileStore {
     return (await this.#redis.run(check, { id, rights })) === 1;
   }
 
+  /** Throws once a member has sent more than it may. What is sent again after a break counts again, hence the room. */
+  async charge({ grantId, memberId }: Delivery, bytes: number): Promise<void> {
+    await this.#redis.run(charge, { id: grantId, member: memberId, bytes, limit: 2 * limits.fileBytes });
+  }
+
   /** After this, none of them is deleted for the retention time. */
   async keep(hashes: string[]): Promise<void> {
     await this.#redis.run(keep, { hashes });
   }
 
-  async sweep(open: string[], retentionMs: number, remove: (expired: Expired) => Promise<void>): Promise<void> {
-    const [grants, hashes] = await this.#redis.run(beginSweep, { open, retentionMs });
+  async sweep(
+    open: string[],
+    { retentionMs, sensitiveRetentionMs }: Retention,
+    remove: (expired: Expired) => Promise<void>,
+  ): Promise<void> {
+    const [grants, hashes] = await this.#redis.run(beginSweep, { open, retentionMs, sensitiveRetentionMs });
     if (grants.length + hashes.length === 0) return;
     await remove({ grants, hashes });
     await this.#redis.run(endSweep, { grants, hashes });

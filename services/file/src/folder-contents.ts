@@ -100,21 +100,15 @@ class FolderShelf implements Shelf {
       if (Date.now() - info.mtimeMs > fragmentLifeMs) await rm(join(this.#incoming, name), { force: true });
     }
   }
-
-  async size(): Promise<number> {
-    return (await filesIn(this.#dir, "")).reduce((sum, { info }) => sum + info.size, 0);
-  }
 }
 
 function unlessMissing(error: unknown): undefined {
   if (!hasCode(error, "ENOENT")) throw error;
 }
 
-/** The files under a folder whose paths begin with `prefix`, smallest first. */
+/** The files in a folder whose names begin with `prefix`, smallest first. */
 async function filesIn(dir: string, prefix: string): Promise<{ name: string; info: Stats }[]> {
-  const names = ((await readdir(dir, { recursive: true }).catch(unlessMissing)) ?? []).filter((name) =>
-    name.startsWith(prefix),
-  );
+  const names = ((await readdir(dir).catch(unlessMissing)) ?? []).filter((name) => name.startsWith(prefix));
   const infos = await Promise.all(names.map((name) => stat(join(dir, name)).catch(unlessMissing)));
   return names
     .flatMap((name, i) => (infos[i]?.isFile() ? { name, info: infos[i] } : []))

@@ -9,15 +9,18 @@ import {
   limits,
   MusterError,
 } from "@muster/protocol";
-import { type Caller, expectCaller, type Handlers, type Logger } from "@muster/runtime";
+import { type Caller, expectCaller, type Handlers, type Logger, type Retention } from "@muster/runtime";
 import { compress, decompress, verified } from "@muster/transfer";
 import type { Contents, Shelf } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
 
+/** A delivery is charged ahead, in steps of this size. So no upload is free, however small. */
+const chargeBytes = 4 * 1024 * 1024;
+
 export function fileHandlers(
   contents: Contents,
   store: FileStore,
-  retentionMs: number,
+  retention: Retention,
   log: Logger,
 ): Handlers<"FileService"> {
   /** A refusal is the same whether or not a content exists, so a hash tells a member nothing. */
@@ -73,15 +76,20 @@ export function fileHandlers(
       const { sha256, offset, delivery } = first.value;
       const { shelf, uploader } = await shelfToWrite(caller, delivery);
       checkSha256(sha256);
-      const room = limits.fileBytes - (shelf === contents.shared ? 0 : await shelf.size());
 
-      let size = Math.max(0, offset);
-      async function* received(): AsyncGenerator<Buffer> {
+      async function* sent(): AsyncGenerator<Buffer> {
         if (offset > 0) yield* shelf.readFragment(sha256, uploader, offset);
-        for (let next = first; !next.done; next = await messages.next()) {
-          const data = await decompress(next.value);
+        for (let next = first; !next.done; next = await messages.next()) yield await decompress(next.value);
+      }
+      let size = 0;
+      async function* received(): AsyncGenerator<Buffer> {
+        let charged = 0;
+        for await (const data of sent()) {
           size += data.length;
-          if (size > room) throw invalid(`the upload is over the limit of ${formatBytes(limits.fileBytes)}`);
+          if (size > limits.fileBytes)
+            throw invalid(`the upload is over the limit of ${formatBytes(limits.fileBytes)}`);
+          for (; delivery && shelf !== contents.shared && charged <= size; charged += chargeBytes)
+            await store.charge(delivery, chargeBytes);
           yield data;
         }
         // A connection that dies looks like the end of its stream, for a moment.
@@ -92,12 +100,13 @@ export function fileHandlers(
       try {
         await shelf.put(sha256, uploader, verified(received(), sha256));
       } catch (error) {
-        if (hasCode(error, "DATA_LOSS", "INVALID_ARGUMENT") && !signal.aborted)
+        if (hasCode(error, "DATA_LOSS", "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED") && !signal.aborted)
           await shelf.dropFragments(sha256, uploader);
         throw error;
       }
       await shelf.dropFragments(sha256, uploader);
-      log.info({ sha256, size, resumedAt: offset || undefined, member: delivery?.memberId }, "stored a content");
+      // Without its hash, which would confirm a guess at a short secret.
+      log.info({ size, resumedAt: offset || undefined, member: delivery?.memberId }, "stored a content");
       return { size };
     },
 
@@ -119,7 +128,7 @@ export function fileHandlers(
       else for await (const data of chunks) yield { data };
     },
 
-    async Grant({ sha256, members, deliveries }, { caller }) {
+    async Grant({ sha256, members, deliveries, sensitive }, { caller }) {
       const [missing] = await missingOf(contents.shared, sha256);
       if (missing)
         throw new MusterError("FAILED_PRECONDITION", `the content ${missing} has not been uploaded, or has expired`);
@@ -130,11 +139,13 @@ export function fileHandlers(
           ? [...toFetch, ...agents.map((agent): Right => `deliver:${agent}:${id}`), `delivery:${id}`]
           : toFetch;
       });
-      return { grantId: await store.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256) };
+      return {
+        grantId: await store.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256, sensitive),
+      };
     },
 
     async Sweep({ openGrantIds }) {
-      await store.sweep(openGrantIds, retentionMs, async ({ grants, hashes }) => {
+      await store.sweep(openGrantIds, retention, async ({ grants, hashes }) => {
         for (const id of grants) await contents.removeDeliveries(id);
         for (const hash of hashes) await contents.remove(hash);
       });

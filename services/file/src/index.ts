@@ -11,7 +11,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
     return {
       authenticate: scope.channel("context").stub("ContextService").Authenticate,
       healthy: () => redis.ready,
-      apis: { FileService: fileHandlers(contents, new FileStore(redis), config.retentionMs, scope.log) },
+      apis: { FileService: fileHandlers(contents, new FileStore(redis), config, scope.log) },
     };
   });
 }

@@ -1,5 +1,5 @@
 import { codecOf, type Invocation, limits, type MemberRef, type StatusWord } from "@muster/protocol";
-import { Blobs, leasesLua, pairsOf, type RedisConnection, Script } from "@muster/runtime";
+import { Blobs, leasesLua, pairsOf, type RedisConnection, type Retention, Script } from "@muster/runtime";
 import cancelLua from "./lua/cancel-job.lua";
 import createLua from "./lua/create-job.lua";
 import expireLua from "./lua/expire-jobs.lua";
@@ -13,11 +13,6 @@ import readStreamLua from "./lua/read-stream.lua";
 import runsLua from "./lua/runs.lua";
 import type { NewJob, StoredEvent, StoredJob } from "./stored.ts";
 import type { Vault } from "./vault.ts";
-
-export interface Retention {
-  readonly retentionMs: number;
-  readonly sensitiveRetentionMs: number;
-}
 
 export interface EventPage {
   readonly job: StoredJob;

@@ -36,7 +36,7 @@ export interface ReportInput {
   readonly outcome: (StoredOutcome & { readonly blob: number | undefined }) | undefined;
 }
 
-/** An agent may not claim that a run was skipped or unreachable: the mesh promises that those never ran. */
+/** The mesh promises that a skipped or unreachable run never ran, so an agent may not claim either of its own. */
 const reportable: readonly ResultStatus[] = ["succeeded", "failed", "timed_out", "cancelled", "lost"];
 
 /** Some centuries: a valid Timestamp, and within the 14 digits that Lua writes to JSON. */
@@ -54,7 +54,7 @@ export function toReportInput({ uid, connection, report }: RelayedReport, vault:
     return { offset, length: kept.length, blob: store(kept) };
   };
   const outcome = (reported: Outcome): ReportInput["outcome"] => {
-    const { error, valueJson, ...open } = checked(reported);
+    const { error, valueJson, ...open } = checked(reported, !!report?.contextUid && !report.startedAtMs);
     return { ...open, blob: error || valueJson ? store(outcomes.encode({ error, valueJson })) : undefined };
   };
   return {
@@ -75,8 +75,11 @@ function plausible(ms: number | undefined): number | undefined {
   return ms !== undefined && ms >= 0 && ms <= maxPlausibleMs ? ms : undefined;
 }
 
-function checked(outcome: Outcome): StoredOutcome & Pick<Outcome, "error" | "valueJson"> {
-  const status = reportable.find((word) => word === fromRunStatus(outcome.status));
+/** A gateway is the only one to know that a context was not there. */
+function checked(outcome: Outcome, unopened: boolean): StoredOutcome & Pick<Outcome, "error" | "valueJson"> {
+  const status = [...reportable, ...(unopened ? (["unreachable"] as const) : [])].find(
+    (word) => word === fromRunStatus(outcome.status),
+  );
   const fault = status === undefined ? "a status that it may not give" : faultOf(outcome.valueJson);
   return {
     status: fault === undefined && status ? status : "failed",

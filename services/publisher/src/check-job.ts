@@ -4,6 +4,7 @@ import {
   checkSha256,
   checkUserName,
   type Duration,
+  formatBytes,
   formatDuration,
   fromStruct,
   type Invocation,
@@ -11,6 +12,7 @@ import {
   type JobPolicy,
   limits,
   quote,
+  type ResolveTargetResponse,
   type Rollout,
   toMs,
 } from "@muster/protocol";
@@ -32,6 +34,11 @@ export function checkJob(invocation: Invocation, policy: JobPolicy, requestId: s
   if (cwd.includes("\0")) throw invalid("the working folder holds a NUL character");
   for (const [key, value] of Object.entries(env)) {
     if (!/^[^=\0]+$/.test(key)) throw invalid(`${quote(key)} cannot be the name of an environment variable`);
+    if (Buffer.byteLength(`${key}=${value}`) >= limits.variableBytes) {
+      throw invalid(
+        `the environment variable ${quote(key)} is over Linux's limit of ${formatBytes(limits.variableBytes)}`,
+      );
+    }
     if (value.includes("\0")) throw invalid(`the environment variable ${quote(key)} holds a NUL character`);
   }
 
@@ -45,6 +52,15 @@ export function checkJob(invocation: Invocation, policy: JobPolicy, requestId: s
   checkDuration("splay", invocation.splay);
   checkDuration("wait for members that are away", policy.waitOnline);
   if (policy.rollout) checkRollout(policy.rollout);
+}
+
+/** A gateway sees all that it carries. */
+export function checkGateways({ sensitive }: JobPolicy, { untrustedGateways }: ResolveTargetResponse): void {
+  if (sensitive && untrustedGateways) {
+    throw invalid(
+      "a sensitive job goes to a context only if that has a --gateway which names agents by ids or labels, and not by facts",
+    );
+  }
 }
 
 function checkDuration(what: string, duration: Duration | null): void {

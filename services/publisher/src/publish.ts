@@ -15,7 +15,7 @@ import {
   type Stub,
 } from "@muster/protocol";
 import type { Handlers } from "@muster/runtime";
-import { checkJob } from "./check-job.ts";
+import { checkGateways, checkJob } from "./check-job.ts";
 import { forCaller } from "./forward.ts";
 
 interface Peers {
@@ -44,9 +44,10 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     const resolved = await context.ResolveTarget({ target }, options);
     if (sensitive && resolved.usesFacts) {
       throw invalid(
-        "a sensitive job cannot choose its members, or their gateways, by facts (G@, P@, S@), which a member can forge: use ids or labels",
+        "a sensitive job cannot choose its members by facts (G@, P@, S@), which a member can forge: use ids or labels",
       );
     }
+    checkGateways(policy, resolved);
     if (resolved.members.length > limits.membersPerJob) {
       throw invalid(`the target matches ${resolved.members.length} members, and the limit is ${limits.membersPerJob}`);
     }
@@ -57,7 +58,9 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
   async function publish(job: Plan, options: CallOptions): Promise<string> {
     const { files: sha256, deliveries } = job.invocation;
     const needsGrant = sha256.length > 0 || deliveries;
-    const { grantId } = needsGrant ? await file.Grant({ sha256, deliveries, members: job.members }, options) : {};
+    const { grantId } = needsGrant
+      ? await file.Grant({ sha256, deliveries, members: job.members, sensitive: job.policy.sensitive }, options)
+      : {};
     return (await jobs.CreateJob({ ...job, requestId: job.requestId || randomUUID(), grantId }, options)).jobId;
   }
 
@@ -112,7 +115,9 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       const { target, policy, counts } = job;
       checkJob(invocation, policy, requestId);
       const uids = await uidsToRetry(jobId, includeLost, options);
-      const members = uids.length > 0 ? (await context.ResolveTarget({ uids }, options)).members : [];
+      const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : undefined;
+      if (resolved) checkGateways(policy, resolved);
+      const members = resolved?.members ?? [];
       try {
         return { jobId: await publish({ requestId, target, invocation, policy, members, retryOf: jobId }, options) };
       } catch (error) {

@@ -56,7 +56,10 @@ def write(request: Request, stream: Stream) -> None:
             mine = os.fstat(fd)
             owner = request.get("uid", (old or mine).st_uid), request.get("gid", (old or mine).st_gid)
             if owner != (mine.st_uid, mine.st_gid):
-                os.fchown(fd, *owner)
+                try:
+                    os.fchown(fd, *owner)
+                except PermissionError:
+                    raise Failure("only root can give the new file that owner and group") from None
             if mode is not None:
                 os.fchmod(fd, mode)
             # Or a crash could leave the new name on a file with nothing in it.

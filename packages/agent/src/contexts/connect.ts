@@ -35,7 +35,7 @@ export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Pr
     let heard = Buffer.alloc(0);
     for (let totalBytes = 0; totalBytes <= maxChatterBytes; ) {
       const { done, value } = await conduit.output.next();
-      if (done) throw new Error(diagnose(hop, argv[0] ?? "", await conduit.parting, heard.toString()));
+      if (done) throw diagnose(hop, argv[0] ?? "", await conduit.parting, heard.toString());
       totalBytes += value.length;
       heard = Buffer.concat([heard.subarray(-keptChatterBytes), value]);
       const at = heard.indexOf(greeting);

@@ -1,8 +1,10 @@
 import { excerpt, MusterError, messageOf } from "@muster/protocol";
 import type { Parting } from "./conduit.ts";
 import { methodOf } from "./methods/index.ts";
-import type { Hop } from "./place.ts";
+import { ContextAway, type Hop } from "./place.ts";
 import { asRemark } from "./shapes.ts";
+
+class NotThere extends Error {}
 
 /** A hop could not be opened. It has no name yet, since those who wait for one connection may each have their own. */
 export class HopFailure extends Error {
@@ -17,12 +19,19 @@ export class HopFailure extends Error {
     const hop = hops[this.#index];
     const which = hop ? `, ${hop.name} (${excerpt(methodOf(hop).address(hop), 300)})` : "";
     const message = `cannot open hop ${this.#index + 1} of ${hops.length}${which}: ${this.message}`;
-    return new MusterError("FAILED_PRECONDITION", message, { cause: this.cause });
+    return this.cause instanceof NotThere
+      ? new ContextAway(message)
+      : new MusterError("FAILED_PRECONDITION", message, { cause: this.cause });
   }
 }
 
 /** Why `program` ended before the far side greeted. `stdout` counts too, as docker reports some failures there. */
-export function diagnose(hop: Hop, program: string, { unstarted, code, stderr }: Parting, stdout: string): string {
+export function diagnose(hop: Hop, program: string, parting: Parting, stdout: string): Error {
+  const reason = reasonFor(hop, program, parting, stdout);
+  return methodOf(hop).absence?.test(parting.stderr) ? new NotThere(reason) : new Error(reason);
+}
+
+function reasonFor(hop: Hop, program: string, { unstarted, code, stderr }: Parting, stdout: string): string {
   const python = hop.python || "python3";
   const noPython = `there is no Python: ${python} was not found`;
   if (unstarted?.code === "ENOENT") return hop.method === "user" ? noPython : `${program} is not installed`;

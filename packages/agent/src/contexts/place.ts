@@ -1,4 +1,4 @@
-import type { JsonObject } from "@muster/protocol";
+import { type JsonObject, MusterError } from "@muster/protocol";
 import type { Host } from "../host/host.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Command } from "../supervisor/supervisors.ts";
@@ -49,6 +49,13 @@ export interface Place {
   hostFor(run: HostedRun): Host;
   /** Removes the run's scratch files and lets the context go idle. It never throws. */
   release(): Promise<void>;
+}
+
+/** A context could not be opened because a machine or a container on the way is down. */
+export class ContextAway extends MusterError {
+  constructor(message: string) {
+    super("UNAVAILABLE", message);
+  }
 }
 
 /** The way to a context broke while it was doing something for a run, so nobody knows how that ended. */

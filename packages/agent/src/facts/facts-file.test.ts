@@ -34,7 +34,8 @@ test.each([
   ["f.yaml", "a: 1\nb: 2\na: 3\n", /f\.yaml, line 3: Map keys must be unique$/],
   ["f.yaml", "- a\n", /must hold names and values/],
   ["f.yaml", "a: &x [*x]\n", /cannot use .*f\.yaml/],
-  ["f.json", '{\n"a": 1,\n}', /f\.json, line 3: it is not valid JSON$/],
+  ["f.json", '{\n"a": 1,\n}', /f\.json, line 3: it is not valid JSON/],
+  ["f.json", '{\n"a": 1,\n"b": NaN,\n"c": 2\n}', /f\.json, line 3: it is not valid JSON/],
   ["f.yaml", Buffer.from("a: é", "latin1"), /save it as UTF-8/],
 ])("says what is wrong with a bad %s", async (name, content, message) => {
   await expect(Facts.load(saved(name, content))).rejects.toThrow(message);

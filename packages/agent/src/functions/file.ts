@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { formatBytes, invalid, limits } from "@muster/protocol";
-import { gather, sha256Of, verified } from "@muster/transfer";
+import { gather, resolveLinks, sha256Of, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { defineFunction } from "./function.ts";
 
@@ -21,7 +21,11 @@ export const fileFunctions = [
       if (content === undefined)
         throw invalid(`${path} is over file.read's limit of ${formatBytes(largestReadBytes)}: use \`muster pull\``);
       if (!base64 && !isUtf8(content)) throw invalid(`${path} is not UTF-8 text: add base64=true`);
-      return { value: content.toString(base64 ? "base64" : "utf8") };
+      const value = content.toString(base64 ? "base64" : "utf8");
+      // JSON spells each control character in six bytes.
+      if (Buffer.byteLength(JSON.stringify(value)) > limits.valueBytes)
+        throw invalid(`${path} is not plain text: add base64=true`);
+      return { value };
     },
   }),
 
@@ -35,15 +39,16 @@ export const fileFunctions = [
       mode: { type: "mode", named: true, help: "Set this mode, such as 0644." },
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
     },
-    async run({ path, content, sha256: uploaded, mode, parents }, { host, depot }) {
+    async run({ path, content, sha256: uploaded, mode, parents }, { host, uid, depot }) {
       if ((content === undefined) === (uploaded === undefined)) throw invalid("give either content or sha256");
       const inline = Buffer.from(content ?? "");
       const sha256 = uploaded ?? sha256Of(inline);
-      const same = await sameContent(host, path, sha256);
+      const real = await resolveLinks(host, path, uid);
+      const same = await sameContent(host, real, sha256);
       const changed = !same || (mode ?? same.mode) !== same.mode;
       if (changed) {
-        const data = same ? host.read(path) : uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
-        await host.write(path, data, { mode, makeParents: parents });
+        const data = same ? host.read(real) : uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
+        await host.write(real, data, { follow: false, mode, makeParents: parents });
       }
       return { value: { changed, path, sha256 } };
     },

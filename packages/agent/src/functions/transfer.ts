@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { excerpt, invalid, quote } from "@muster/protocol";
-import { type Attributes, pack, unpack } from "@muster/transfer";
+import { type Attributes, pack, resolveLinks, unpack } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { defineFunction } from "./function.ts";
 
@@ -16,10 +16,11 @@ export const transferFunctions = [
       preserve: { type: "boolean", named: true, help: "Give everything its source's mode and numeric owner." },
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
     },
-    async run({ path, manifest, mode, owner, preserve, parents }, { host, depot }) {
+    async run({ path, manifest, mode, owner, preserve, parents }, { host, uid, depot }) {
       const attributes = { mode, ...(owner === undefined ? {} : await ownerOf(host, owner)) };
-      if (parents) await host.makeFolder(dirname(path), { parents });
-      return { value: { ...(await unpack(host, path, manifest, depot(), { attributes, preserve })), path } };
+      const real = await resolveLinks(host, path, uid);
+      if (parents) await host.makeFolder(dirname(real), { parents });
+      return { value: { ...(await unpack(host, real, manifest, depot(), { attributes, preserve })), path } };
     },
   }),
 

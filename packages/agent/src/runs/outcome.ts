@@ -1,5 +1,5 @@
 import { excerpt, formatBytes, formatDuration, limits, messageOf, type ResultStatus } from "@muster/protocol";
-import { ContextLost } from "../contexts/place.ts";
+import { ContextAway, ContextLost } from "../contexts/place.ts";
 import type { Returned } from "../functions/function.ts";
 
 /** How a run ended, as the journal keeps it. */
@@ -31,11 +31,13 @@ export class Stop extends Error {
 }
 
 export function outcomeOfError(error: unknown): Outcome {
-  if (error instanceof ContextLost) return { status: "lost", error: excerpt(error.message, limits.errorLength) };
-  return {
-    status: error instanceof Stop ? error.status : "failed",
-    error: excerpt(messageOf(error), limits.errorLength),
-  };
+  return { status: statusOf(error), error: excerpt(messageOf(error), limits.errorLength) };
+}
+
+function statusOf(error: unknown): ResultStatus {
+  if (error instanceof ContextLost) return "lost";
+  if (error instanceof ContextAway) return "unreachable";
+  return error instanceof Stop ? error.status : "failed";
 }
 
 /** `asked` is why the run was told to stop, if it was. One that ended by itself all the same keeps its own result. */

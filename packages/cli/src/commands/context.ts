@@ -50,6 +50,7 @@ export function addContextCommands(program: Command): void {
             labels: label,
           });
           print(`added ${name}`);
+          if (!rest.gateway && !rest.via) warn(`with no --gateway, any agent may carry and see the jobs of ${name}`);
           const [result] = check ? await mesh.run(`L@${name}`, "test.ping").results() : [];
           if (result && result.status !== "succeeded") warn(`${name} does not answer yet: ${result.error}`);
         }),
@@ -104,7 +105,7 @@ function rowOf({ id, context }: Member): string[] {
     id,
     context?.address ?? "",
     context?.via ?? "",
-    context?.gatewayTarget ?? "",
+    context?.gatewayTarget || "(any)",
     context?.gateway ?? "(none is online)",
   ];
 }

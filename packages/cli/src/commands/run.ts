@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { JobHandle, Mesh, RunOptions } from "@muster/client";
 import { invalid } from "@muster/protocol";
 import { type Command, Option } from "commander";
@@ -95,6 +96,8 @@ export function submit(
 
   return withMesh(command, async (mesh) => {
     if (!flags.dryRun) return waitForJob(publish(mesh, options), flags);
+    const local = command.name() === "push" ? command.args[1] : name === "cmd.script" ? call.args?.[0] : undefined;
+    if (local !== undefined && !existsSync(local)) throw invalid(`cannot read ${local}: no such file or directory`);
     const { members, unknownIds } = await mesh.dryRun(target, name, options);
     warnOfUnknownIds(unknownIds);
     for (const { id, online } of members) {

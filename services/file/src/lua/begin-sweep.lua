@@ -1,7 +1,7 @@
 -- Renews the grants that are needed, and picks what has not been for the retention time. Each
 -- content is given to one sweeper, and to another only if that one has not finished in a minute.
 --
--- input    open: the ids of the grants that are needed; retentionMs
+-- input    open: the ids of the grants that are needed; retentionMs; sensitiveRetentionMs
 -- returns  { grants whose deliveries are to be deleted, contents to be deleted }
 
 local function due(index, after_ms)
@@ -10,9 +10,13 @@ end
 
 for _, id in ipairs(input.open) do
   redis.call('ZADD', key('grants'), 'XX', now, id)
+  redis.call('ZADD', key('sensitive-grants'), 'XX', now, id)
 end
 
 local grants = due('grants', input.retentionMs)
+for _, id in ipairs(due('sensitive-grants', math.min(input.sensitiveRetentionMs, input.retentionMs))) do
+  table.insert(grants, id)
+end
 for _, id in ipairs(grants) do
   for _, right in ipairs(redis.call('SMEMBERS', key('grant', id))) do
     local hash = right:match('^content:(.*)')
@@ -21,7 +25,7 @@ for _, id in ipairs(grants) do
       redis.call('ZADD', key('contents'), 'NX', 0, hash)
     end
   end
-  redis.call('UNLINK', key('grant', id))
+  redis.call('UNLINK', key('grant', id), key('delivered', id))
 end
 
 local doomed = due('doomed', 60000)

@@ -45,6 +45,9 @@ local function conclude_not_started(job, uid, run, link)
 end
 
 local function conclude(job, uid, run, outcome)
+  if outcome.status == 'unreachable' and (run.startedAt or not run.hops) then
+    outcome.status = 'failed'
+  end
   if outcome.status ~= 'lost' or run.status ~= 'lost' then
     outcome.payload = outcome.blob and keep(job, run, blob(outcome.blob))
     outcome.blob = nil

@@ -12,6 +12,8 @@ export interface Method<Step extends Hop> {
   command(hop: Step, python: readonly string[], pythonHere: string | undefined): string[];
   /** What its program's stderr means. The first that matches wins. */
   readonly symptoms: readonly (readonly [RegExp, string])[];
+  /** In that stderr: the place is not there at all, as opposed to there and unwilling. */
+  readonly absence?: RegExp;
 }
 
 /** A name that no program can take for an option. */

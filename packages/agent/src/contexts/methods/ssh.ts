@@ -34,6 +34,7 @@ export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
     ];
   },
 
+  absence: /^ssh: (connect to host|Could not resolve hostname)/m,
   symptoms: [
     [/IDENTIFICATION HAS CHANGED|Host key for .* has changed/, "the host key has changed"],
     [/host key is known for/, "the host key is unknown: add it to known_hosts"],

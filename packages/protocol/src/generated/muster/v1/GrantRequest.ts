@@ -6,10 +6,12 @@ export interface GrantRequestInit {
   'sha256'?: (string)[];
   'members'?: (_muster_v1_MemberRefInit)[];
   'deliveries'?: (boolean);
+  'sensitive'?: (boolean);
 }
 
 export interface GrantRequest {
   'sha256': (string)[];
   'members': (_muster_v1_MemberRef)[];
   'deliveries': (boolean);
+  'sensitive': (boolean);
 }

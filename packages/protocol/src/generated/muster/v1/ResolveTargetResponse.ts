@@ -6,10 +6,12 @@ export interface ResolveTargetResponseInit {
   'members'?: (_muster_v1_MemberRefInit)[];
   'unknownIds'?: (string)[];
   'usesFacts'?: (boolean);
+  'untrustedGateways'?: (boolean);
 }
 
 export interface ResolveTargetResponse {
   'members': (_muster_v1_MemberRef)[];
   'unknownIds': (string)[];
   'usesFacts': (boolean);
+  'untrustedGateways': (boolean);
 }

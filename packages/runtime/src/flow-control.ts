@@ -1,0 +1,23 @@
+import type { Http2SecureServer } from "node:http2";
+import type { Server } from "@grpc/grpc-js";
+import { windowBytes } from "@muster/protocol";
+
+// HTTP/2's default window of 64 KiB holds an upload over a 20 ms link to about 2 MiB a second, and
+// grpc-js has an option for it on the client only. This file alone reaches into its server.
+
+interface ServerInternals {
+  readonly commonServerOptions: { settings?: { initialWindowSize: number } };
+  readonly http2Servers: ReadonlyMap<Http2SecureServer, unknown>;
+}
+
+/** Call before the server binds. */
+export function widenStreams(server: Server): void {
+  (server as unknown as ServerInternals).commonServerOptions.settings = { initialWindowSize: windowBytes };
+}
+
+/** Call once it has bound. */
+export function widenConnections(server: Server): void {
+  for (const listener of (server as unknown as ServerInternals).http2Servers.keys()) {
+    listener.on("session", (session) => session.destroyed || session.setLocalWindowSize(windowBytes));
+  }
+}
