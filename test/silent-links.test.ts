@@ -64,8 +64,9 @@ test.concurrent("an agent that restarts behind a dead link is no clone, and is b
   onTestFinished(() => cable.close());
   const first = await mesh().startAgent("restarted", "--server", cable.address);
   const gate = new Marker(mesh());
-  const job = sh(mesh(), "restarted", gate.wait);
-  await untilRun(mesh(), await job.id, "restarted", "running");
+  const started = new Marker(mesh());
+  const job = sh(mesh(), "restarted", `${started.add()}; ${gate.wait}`);
+  await started.untilLines();
   cable.silence();
   await first.stop("SIGKILL");
   await mesh()

@@ -46,6 +46,9 @@ export interface RunHooks {
 /** The values of Order.requires that this release understands. What it can do itself needs none. */
 const features: ReadonlySet<string> = new Set();
 
+/** Any other run is announced once it has lasted this long, or with its result. */
+const announceMs = 100;
+
 /** How long a transfer goes on trying while the mesh is away. */
 const transferPatienceMs = 300_000;
 
@@ -113,8 +116,9 @@ class Performance {
       timeoutMs,
     });
     run.phase = { name: "running", startedAtMs };
-    this.#hooks.onNews();
     this.#tellFacts();
+    // A command's start is announced when the supervisor has it, for only then would it outlive the agent.
+    const announcement = setTimeout(this.#hooks.onNews, announceMs).unref();
 
     const timer =
       timeoutMs === undefined
@@ -125,6 +129,7 @@ class Performance {
       outcomeOfError,
     );
     clearTimeout(timer);
+    clearTimeout(announcement);
     this.#channel?.close();
     return { ...outcome, durationMs: outcome.durationMs ?? performance.now() - this.#since };
   }
