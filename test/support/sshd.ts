@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { userInfo } from "node:os";
+import { homedir, userInfo } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { cleanEnv, Process } from "./process.ts";
 import { program } from "./programs.ts";
@@ -60,7 +60,7 @@ export class Sshd {
     ];
     writeFileSync(join(dir, "sshd_config"), `${settings.join("\n")}\n`);
 
-    const env = cleanEnv(process.getuid?.() === 0 ? provideForRoot(dir, unpacked) : {});
+    const env = cleanEnv(provideAccounts(dir, unpacked));
     const server = new Process(sshd, ["-D", "-e", "-f", join(dir, "sshd_config")], { env });
     await server.prints(/Server listening/);
     return new Sshd(dir, port, server);
@@ -113,13 +113,13 @@ function helperPaths(unpacked: string): string[] {
 }
 
 /**
- * As root, sshd insists on an empty folder and an account to drop its privileges to. The account
- * is in a passwd file that it alone sees, where root is not locked either.
+ * sshd sees a passwd file of its own, in which the user has a shell and is not locked. As root it
+ * also insists on an empty folder, and an account to drop its privileges to.
  */
-function provideForRoot(dir: string, unpacked: string): NodeJS.ProcessEnv {
-  mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
-  const { username, homedir } = userInfo();
-  const accounts = [`${username}:*:0:0::${homedir}:/bin/sh`, "sshd:*:65534:65534::/run/sshd:/bin/false"];
+function provideAccounts(dir: string, unpacked: string): NodeJS.ProcessEnv {
+  const { username, uid, gid } = userInfo();
+  if (uid === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
+  const accounts = [`${username}:*:${uid}:${gid}::${homedir()}:/bin/sh`, "sshd:*:65534:65534::/run/sshd:/bin/false"];
   writeFileSync(join(dir, "passwd"), `${accounts.join("\n")}\n`);
   return {
     LD_PRELOAD: find(join(unpacked, "usr/lib"), "libnss_wrapper.so"),
