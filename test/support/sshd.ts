@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { homedir, userInfo } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { freePort } from "./network.ts";
 import { cleanEnv, Process } from "./process.ts";
 import { program } from "./programs.ts";
 
@@ -35,7 +35,7 @@ export class Sshd {
     const path = (process.env.PATH ?? "").split(delimiter);
     if (!path.includes(dirname(ssh))) process.env.PATH = [dirname(ssh), ...path].join(delimiter);
     const unpacked = join(dirname(sshd), "root");
-    const port = await unusedPort();
+    const port = await freePort();
 
     mkdirSync(dir, { recursive: true });
     for (const name of ["identity", "host_key"]) {
@@ -88,15 +88,6 @@ export class Sshd {
     this.#process.signal("SIGTERM");
     await exited;
   }
-}
-
-function unusedPort(): Promise<number> {
-  return new Promise((resolve) => {
-    const server = createServer().listen(0, "127.0.0.1", () => {
-      const { port } = server.address() as { port: number };
-      server.close(() => resolve(port));
-    });
-  });
 }
 
 function find(folder: string, name: string): string | undefined {

@@ -4,9 +4,11 @@ import {
   type Delivery,
   invalid,
   isJsonObject,
+  isOctalMode,
   type JsonObject,
   MusterError,
   messageOf,
+  utf16EncodingOf,
 } from "@muster/protocol";
 import { Depot, gather, LocalFiles, pack, sha256Of, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
@@ -61,7 +63,7 @@ export async function preparePush(
   { mode, owner, preserve, onProgress, onSkipped, ...options }: PushOptions,
 ): Promise<RunOptions> {
   if (source === "" || remote === "") throw invalid(`the ${source === "" ? "local" : "remote"} path is empty`);
-  if (mode !== undefined && !/^0?[0-7]{3,4}$/.test(mode)) throw invalid("the mode must be octal, such as 0644");
+  if (mode !== undefined && !isOctalMode(mode)) throw invalid("the mode must be octal, such as 0644");
   const { manifest, contents, skipped } = await pack(local, source, depot, onProgress);
   if (skipped.length > 0) onSkipped?.(skipped);
   const parents = remote.endsWith("/") || undefined;
@@ -119,7 +121,7 @@ export async function prepareScript(bench: Workbench, options: RunOptions): Prom
 
 /** A script saved on Windows begins with a BOM or ends its lines with CR, and no shell can run it so. */
 export function cleanScript(bytes: Buffer): Buffer {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
+  const encoding = utf16EncodingOf(bytes);
   const plain = encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
   if (plain.includes(0)) return bytes;
   // As Latin-1 every byte stays itself, whatever the encoding really is.

@@ -44,6 +44,11 @@ export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]):
   return error instanceof Error && "code" in error && codes.some((code) => code === error.code);
 }
 
+/** For `.catch`: a file that does not exist gives nothing, and any other failure stays one. */
+export function unlessMissing(error: unknown): undefined {
+  if (!hasCode(error, "ENOENT")) throw error;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -25,8 +25,17 @@ export function isUid(text: string): boolean {
   return /^[0-9a-f]{24}$/.test(text);
 }
 
+/** A file's mode as people write it: `644` or `0644`. */
+export function isOctalMode(text: string): boolean {
+  return /^0?[0-7]{3,4}$/.test(text);
+}
+
+export function isSha256(value: unknown): boolean {
+  return typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
+}
+
 export function checkSha256(text: string): void {
-  if (!/^[0-9a-f]{64}$/.test(text)) throw invalid(`${quote(text)} is not a SHA-256: write 64 hex digits in lower case`);
+  if (!isSha256(text)) throw invalid(`${quote(text)} is not a SHA-256: write 64 hex digits in lower case`);
 }
 
 /** Job ids become Redis keys and folder names, so nothing else may pass for one. */

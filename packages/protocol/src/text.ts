@@ -17,6 +17,11 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["bytes", "KiB", "MiB", "GiB"][power]}`;
 }
 
+/** Which UTF-16 the bytes are in, if they begin with the BOM of one. */
+export function utf16EncodingOf(bytes: Buffer): string | undefined {
+  return { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
+}
+
 /** Reads a file that a person may have saved on any system: UTF-8 or UTF-16, with a BOM or CRLF. */
 export function readTextFile(path: string): string {
   let bytes: Buffer;
@@ -26,7 +31,7 @@ export function readTextFile(path: string): string {
     const code = hasCode(cause, "ENOENT") ? "NOT_FOUND" : "INVALID_ARGUMENT";
     throw new MusterError(code, `cannot read ${path}: ${reasonOf(cause)}`, { cause });
   }
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  const encoding = utf16EncodingOf(bytes) ?? "utf-8";
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {

@@ -1,4 +1,4 @@
-import { formatBytes, invalid, isJsonObject, type Json, limits } from "@muster/protocol";
+import { formatBytes, invalid, isJsonObject, isSha256, type Json, limits } from "@muster/protocol";
 import { toBytes, toName } from "./names.ts";
 
 // A manifest is a content that describes a file or a folder: { "format": 1, "entries": [...] }.
@@ -90,11 +90,10 @@ function isEntry(entry: unknown): entry is Entry {
     Number.isInteger(value) && Number(value) >= 0 && Number(value) <= max;
   const isPath = (value: unknown): boolean =>
     typeof value === "string" && value.length <= 4096 && !value.includes("\0");
-  const isHash = (value: unknown): boolean => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
   if (!isJsonObject(entry)) return false;
   const { type, path, mode, uid, gid, target, size, sha256, pack, offset } = entry;
   if (!isPath(path) || !upTo(mode, 0o7777) || !upTo(uid, 2 ** 32 - 2) || !upTo(gid, 2 ** 32 - 2)) return false;
   if (type !== "file") return type === "directory" || (type === "symlink" && isPath(target));
-  if (pack === undefined) return isHash(sha256) && upTo(size, limits.fileBytes);
-  return isHash(sha256) && isHash(pack) && upTo(size, smallFileBytes) && upTo(offset, packBytes);
+  if (pack === undefined) return isSha256(sha256) && upTo(size, limits.fileBytes);
+  return isSha256(sha256) && isSha256(pack) && upTo(size, smallFileBytes) && upTo(offset, packBytes);
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { lstat, mkdir, open, realpath, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode } from "@muster/protocol";
+import { hasCode, unlessMissing } from "@muster/protocol";
 import type { Chunks, WriteOptions } from "./file-system.ts";
 import { toBytes, toName } from "./names.ts";
 
@@ -9,10 +9,6 @@ export interface ReplaceOptions extends WriteOptions {
   readonly signal?: AbortSignal | undefined;
   /** Told the draft's path before it is made. */
   readonly onDraft?: ((path: string) => void) | undefined;
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "ENOENT")) throw error;
 }
 
 export function draftBeside(path: string): string {

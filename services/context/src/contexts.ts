@@ -56,7 +56,7 @@ export function contextHandlers(store: MemberStore, directory: Directory, log: L
   } satisfies Partial<Handlers<"ContextService">>;
 }
 
-export function parseHop({ id, address, identityFile, knownHostsFile, discriminator }: AddContextRequest): Hop {
+function parseHop({ id, address, identityFile, knownHostsFile, discriminator }: AddContextRequest): Hop {
   const [, method, user, place] =
     (address.length <= 1024 && /^(ssh|docker|podman):\/\/(?:(.*)@)?([^@/]+)\/?$/.exec(address)) || [];
   if (method === undefined || place === undefined) {

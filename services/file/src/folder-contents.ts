@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createReadStream, type Stats } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, limits, MusterError } from "@muster/protocol";
+import { hasCode, limits, MusterError, unlessMissing } from "@muster/protocol";
 import type { Contents, Shelf } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
@@ -100,10 +100,6 @@ class FolderShelf implements Shelf {
       if (Date.now() - info.mtimeMs > fragmentLifeMs) await rm(join(this.#incoming, name), { force: true });
     }
   }
-}
-
-function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "ENOENT")) throw error;
 }
 
 /** The files in a folder whose names begin with `prefix`, smallest first. */

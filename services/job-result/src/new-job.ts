@@ -6,7 +6,7 @@ import type { Vault } from "./vault.ts";
 const previewLength = 200;
 
 /** The id depends on nothing that is stored, so a retry names the same job even if Redis lost the first try. */
-export function jobIdOf(owner: string, requestId: string): string {
+function jobIdOf(owner: string, requestId: string): string {
   return createHash("sha256")
     .update(JSON.stringify([owner, requestId]))
     .digest("hex")

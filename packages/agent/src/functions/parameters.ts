@@ -1,4 +1,13 @@
-import { checkSha256, invalid, type Json, type JsonObject, messageOf, parseDuration, quote } from "@muster/protocol";
+import {
+  checkSha256,
+  invalid,
+  isOctalMode,
+  type Json,
+  type JsonObject,
+  messageOf,
+  parseDuration,
+  quote,
+} from "@muster/protocol";
 import { didYouMean } from "./nearest.ts";
 
 /** How each type of parameter reads what it was given. Nothing else ever interprets a value. */
@@ -15,8 +24,7 @@ const readers = {
   /** In milliseconds. */
   duration: (value: Json): number => parseDuration(String(value)),
   mode(value: Json): number {
-    if (typeof value !== "string" || !/^0?[0-7]{3,4}$/.test(value))
-      throw new Error("it must be octal text, such as 0644");
+    if (typeof value !== "string" || !isOctalMode(value)) throw new Error("it must be octal text, such as 0644");
     return Number.parseInt(value, 8);
   },
   sha256(value: Json): string {

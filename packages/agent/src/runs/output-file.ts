@@ -29,7 +29,7 @@ export function readPiece(path: string, from: number, maxBytes: number, ended: b
 }
 
 /** The length of `bytes` without a last character that is not complete. */
-export function wholeCharacters(bytes: Buffer): number {
+function wholeCharacters(bytes: Buffer): number {
   for (let back = 1; back <= Math.min(3, bytes.length); back++) {
     const byte = bytes.readUInt8(bytes.length - back);
     if (byte < 0x80) break;

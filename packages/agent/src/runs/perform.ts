@@ -64,7 +64,7 @@ export async function perform(run: Run, order: Order, workshop: Workshop, hooks:
   const { signal } = run.stop;
 
   return workshop.execute({ invocation, signal }, async () => {
-    // A context that cannot be opened fails the run before it has started.
+    // A context that cannot be opened ends the run before it has started.
     const hops = called.onGateway ? [] : hopsOf(order.route, invocation.user, workshop.memberId);
     const place = hops.length > 0 ? await workshop.contexts.acquire(hops, signal) : undefined;
     try {

@@ -6,7 +6,7 @@ import { plainJson, plainLine, plainText } from "./plain-text.ts";
 type Style = Parameters<typeof styleText>[0];
 
 /** Whether a stream may be given colours and cursor movements. */
-export function isRich(stream: NodeJS.WriteStream): boolean {
+function isRich(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
 }
 
