@@ -42,7 +42,17 @@ async function admits(channel: Channel, api: ApiName, rpc: string): Promise<bool
 test("each kind of caller can call just what it should, through the publisher and directly", async () => {
   const token = async (role) => ({ token: await mesh().client.tokens.createApi({ name: `the-${role}`, role }) });
   const anyone = ["Join"];
-  const viewer = [...anyone, "ListMembers", "ListGroups", "GetJob", "ListJobs", "ListRuns", "WatchJob"];
+  const viewer = [
+    ...anyone,
+    "ListMembers",
+    "ListGroups",
+    "GetJob",
+    "ListJobs",
+    "ListRuns",
+    "WatchJob",
+    "GetModule",
+    "ListModules",
+  ];
   const operator = [...viewer, "Run", "Publish", "RetryJob", "CancelJob", "Upload", "FindMissing", "Fetch"];
   const admin = [
     ...operator,
@@ -55,6 +65,8 @@ test("each kind of caller can call just what it should, through the publisher an
     "CreateJoinToken",
     "ListTokens",
     "RevokeToken",
+    "PutModules",
+    "RemoveModules",
   ];
   const callers = [
     [{}, anyone],

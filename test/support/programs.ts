@@ -59,6 +59,26 @@ const forTests = {
     ],
     advice: "run on Debian 12, Ubuntu 24.04 or later, with apt sources that have openssh-server and libnss-wrapper",
   },
+  // Each is the Python that has that Ansible: test/support/ansible.ts makes the commands.
+  "debian-ansible": {
+    commands: [],
+    probe: { args: ["-c", "import ansible.release, ansible_mitogen, apt"] },
+    sources: [
+      debian({
+        packages: ["python3", "ansible-core", "ansible-mitogen", "python3-apt"],
+        beside: /^(lib)?python3/,
+        executable: "/usr/bin/python3",
+        env: { PYTHONNOUSERSITE: "1" },
+      }),
+    ],
+    advice: "run on Debian or Ubuntu, with apt sources that have ansible-core, ansible-mitogen and python3-apt",
+  },
+  "newest-ansible": {
+    commands: [],
+    probe: { args: ["-c", "import ansible.release"] },
+    sources: [condaForge({ packages: ["ansible-core>=2.20"], command: "python3" })],
+    advice: "make conda-forge reachable",
+  },
   // The oldest that a context may have.
   "python3.6": {
     commands: [],

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Dict, Optional
@@ -26,8 +27,9 @@ class MemoryImporter:
 
 
 def boot(parcel_json: str) -> None:
+    """The parcel has `sources`, the name of the one to `start`, and the `arguments` of its `main`."""
     parcel = json.loads(parcel_json)
     sys.meta_path.insert(0, MemoryImporter(parcel["sources"]))
-    from muster_context.main import main
-
-    main(parcel["greeting"], parcel["cleanEnvironment"])
+    # For starting the same program again, as a warm parent.
+    vars(import_module(PACKAGE))["PARCEL"] = parcel
+    import_module(PACKAGE + "." + parcel["start"]).main(*parcel["arguments"])

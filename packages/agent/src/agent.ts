@@ -13,6 +13,7 @@ import { builtins } from "./functions/builtins.ts";
 import { Link } from "./link.ts";
 import { lockFile } from "./lock.ts";
 import { type JoinOptions, membershipOf } from "./membership.ts";
+import { BundleCache } from "./modules/bundle-cache.ts";
 import { Journal } from "./runs/journal.ts";
 import { Runs } from "./runs/runs.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
@@ -62,6 +63,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       contexts,
       facts,
       journal,
+      bundles: new BundleCache(join(dir, "modules")),
       slots,
       supervisors,
       log,

@@ -1,6 +1,7 @@
 import { basename, join, resolve } from "node:path";
 import {
   checkName,
+  cleanScript,
   type Delivery,
   invalid,
   isJsonObject,
@@ -8,7 +9,6 @@ import {
   type JsonObject,
   MusterError,
   messageOf,
-  utf16EncodingOf,
 } from "@muster/protocol";
 import { Depot, gather, LocalFiles, pack, sha256Of, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
@@ -52,6 +52,12 @@ export async function uploadFile({ local, depot }: Workbench, path: string): Pro
   const size = (await local.stat(path))?.size ?? 0;
   const sha256 = await local.hash(path, size);
   await depot.upload({ sha256, size, read: () => local.read(path) });
+  return sha256;
+}
+
+export async function uploadBytes({ depot }: Workbench, bytes: Buffer): Promise<string> {
+  const sha256 = sha256Of(bytes);
+  await depot.upload({ sha256, size: bytes.length, read: () => [bytes] });
   return sha256;
 }
 
@@ -113,20 +119,6 @@ export async function prepareScript(bench: Workbench, options: RunOptions): Prom
   const [path] = options.args ?? [];
   if (path === undefined) throw invalid("cmd.script needs the path of a local script as its first argument");
   const whole = await gather(bench.local.read(path), largestTextScriptBytes);
-  const text = whole && cleanScript(whole);
-  const sha256 = text ? sha256Of(text) : await uploadFile(bench, path);
-  if (text) await bench.depot.upload({ sha256, size: text.length, read: () => [text] });
+  const sha256 = await (whole ? uploadBytes(bench, cleanScript(whole)) : uploadFile(bench, path));
   return { ...options, kwargs: { ...options.kwargs, sha256 }, files: [...(options.files ?? []), sha256] };
-}
-
-/** A script saved on Windows begins with a BOM or ends its lines with CR, and no shell can run it so. */
-export function cleanScript(bytes: Buffer): Buffer {
-  const encoding = utf16EncodingOf(bytes);
-  const plain = encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
-  if (plain.includes(0)) return bytes;
-  // As Latin-1 every byte stays itself, whatever the encoding really is.
-  const text = plain.toString("latin1").replace(/^\xef\xbb\xbf/, "");
-  // The first line's end tells the kind. A CR further down in a script with Unix line ends is there on purpose.
-  const lineEnd = text.includes("\n") ? /^[^\n]*?(\r\n)/.exec(text)?.[1] : "\r";
-  return Buffer.from(lineEnd ? text.replaceAll(lineEnd, "\n") : text, "latin1");
 }

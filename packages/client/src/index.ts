@@ -1,4 +1,11 @@
-export { type ErrorCode, type Json, type JsonObject, MusterError, type ResultStatus } from "@muster/protocol";
+export {
+  type ErrorCode,
+  type Json,
+  type JsonObject,
+  type Module,
+  MusterError,
+  type ResultStatus,
+} from "@muster/protocol";
 export type { ContextOptions } from "./contexts.ts";
 export type { PullOptions, PushOptions } from "./files.ts";
 export type { Group } from "./groups.ts";

@@ -22,11 +22,14 @@ export interface Job {
   readonly state: "running" | "succeeded" | "failed";
   readonly target: string;
   readonly function: string;
-  /** The beginning of its arguments. Empty for a sensitive job. */
+  /** The beginning of its arguments. Empty for a sensitive job, and for a module. */
   readonly preview: string;
+  readonly title?: string;
   /** The name of the token that published it. */
   readonly publisher: string;
   readonly counts: JobCounts;
+  /** How many runs returned a value that has `changed: true`, if any did. */
+  readonly changed?: number;
   /** RFC 3339. */
   readonly createdAt: string;
   readonly finishedAt?: string;
@@ -65,6 +68,8 @@ export function toJob(message: JobMessage | null): Job {
     target,
     function: message.function,
     preview,
+    title: message.title || undefined,
+    changed: message.changed || undefined,
     publisher,
     counts: { ...counts, timed_out: timedOut },
     createdAt: toIsoTime(message.createdAt) ?? "",

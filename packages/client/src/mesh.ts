@@ -7,6 +7,7 @@ import {
   type PushOptions,
   preparePush,
   prepareScript,
+  uploadBytes,
   uploadFile,
   Workbench,
 } from "./files.ts";
@@ -15,6 +16,7 @@ import type { Result } from "./job-events.ts";
 import { JobHandle } from "./job-handle.ts";
 import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";
+import { Modules } from "./modules.ts";
 import { checkText, type Published, publishOnce, type RunOptions, toRequest } from "./publish.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { Tokens } from "./tokens.ts";
@@ -35,6 +37,7 @@ export class Mesh {
   readonly tokens: Tokens;
   readonly groups: Groups;
   readonly contexts: Contexts;
+  readonly modules: Modules;
   readonly #connection: Connection;
 
   constructor(connection: Connection) {
@@ -42,6 +45,7 @@ export class Mesh {
     this.tokens = new Tokens(connection);
     this.contexts = new Contexts(connection);
     this.groups = new Groups(connection);
+    this.modules = new Modules(connection);
   }
 
   /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */
@@ -84,9 +88,10 @@ export class Mesh {
     return { members, unknownIds };
   }
 
-  /** Stores a file's content in the mesh, unless it is there, and returns its SHA-256 for `RunOptions.files`. */
-  upload(path: string): Promise<string> {
-    return uploadFile(new Workbench(this.#connection, this.#connection.options.signal), path);
+  /** Stores some bytes, or the file at a path, unless they are there. Returns the SHA-256 for `RunOptions.files`. */
+  upload(content: string | Buffer): Promise<string> {
+    const bench = new Workbench(this.#connection, this.#connection.options.signal);
+    return typeof content === "string" ? uploadFile(bench, content) : uploadBytes(bench, content);
   }
 
   /** A job that was published before, by anyone. With `snapshot`, a loop over it ends after what is stored now. */

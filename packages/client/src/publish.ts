@@ -39,6 +39,12 @@ export interface RunOptions {
   readonly maxFailures?: number | undefined;
   /** Keep arguments and output from everyone else, and erase them soon after the job ends. */
   readonly sensitive?: boolean | undefined;
+  /** Say what would change, and change nothing. A function that cannot do so runs nothing, and fails. */
+  readonly check?: boolean | undefined;
+  /** Have a module put in its value how things differ before and after. */
+  readonly diff?: boolean | undefined;
+  /** What the job is for. Listings show it, even for a sensitive job. */
+  readonly title?: string | undefined;
   /** With the same id again, you get the same job and nothing runs twice. Default: a random one. */
   readonly requestId?: string | undefined;
   /** Hashes from `upload`, which the job's members may fetch. */
@@ -55,7 +61,7 @@ const maxCount = 2 ** 32 - 1;
 /** Protobuf would drop or bend a wrong option without a word, and a job must not run other than it was meant. */
 export function toRequest(target: string, name: string, options: RunOptions): PublishRequestInit {
   const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures, ...rest } = options;
-  const { user, sensitive, requestId, files = [], ...unknown } = rest;
+  const { user, sensitive, check, diff, title, requestId, files = [], ...unknown } = rest;
   const [stray] = Object.keys(unknown);
   if (stray !== undefined) {
     const hint = ["timeout", "splay", "waitOnline"].includes(stray) ? `: use ${stray}Ms` : "";
@@ -68,7 +74,8 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
   }
   // On the wire it would mean "as the agent", who is usually root.
   if (user === "") throw invalid("the user's name is empty");
-  for (const [what, text] of Object.entries({ user, cwd, requestId })) if (text !== undefined) checkText(what, text);
+  for (const [what, text] of Object.entries({ user, cwd, requestId, title }))
+    if (text !== undefined) checkText(what, text);
   for (const [key, value] of Object.entries(env ?? {})) checkText(`the variable ${key}`, value);
   checkText("the function", name);
   checkTargetLength(target);
@@ -86,6 +93,9 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
     waitOnline: fromMs(waitOnlineMs),
     rollout: toRollout(batch, maxFailures),
     sensitive,
+    check,
+    diff,
+    title: title?.toWellFormed(),
     requestId,
     files: [...files],
   };

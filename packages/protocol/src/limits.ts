@@ -44,5 +44,8 @@ export const limits = {
   treeEntries: 100_000,
   /** A piece of output or of a file in one message. */
   chunkBytes: 256 * KiB,
+  /** A module's own files, or the module_utils of one collection. */
+  bundleBytes: 64 * MiB,
+  modulesPerSource: 50_000,
   pageSize: 1000,
 } as const;

@@ -6,4 +6,5 @@ export * from "./local-files.ts";
 export { toBytes } from "./names.ts";
 export * from "./pack.ts";
 export * from "./resolve-links.ts";
+export * from "./side-by-side.ts";
 export * from "./unpack.ts";

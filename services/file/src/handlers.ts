@@ -13,6 +13,7 @@ import { type Caller, expectCaller, type Handlers, type Logger, type Retention }
 import { compress, decompress, verified } from "@muster/transfer";
 import type { Contents, Shelf } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
+import type { ModuleRpc } from "./modules.ts";
 
 /** A delivery is charged ahead, in steps of this size. So no upload is free, however small. */
 const chargeBytes = 4 * 1024 * 1024;
@@ -22,7 +23,7 @@ export function fileHandlers(
   store: FileStore,
   retention: Retention,
   log: Logger,
-): Handlers<"FileService"> {
+): Omit<Handlers<"FileService">, ModuleRpc> {
   /** A refusal is the same whether or not a content exists, so a hash tells a member nothing. */
   async function demand(caller: Caller, grantId: string, rights: Right[], refusal: string): Promise<void> {
     if (await store.allows(grantId, ...rights)) return;

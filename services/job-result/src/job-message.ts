@@ -17,6 +17,8 @@ export function toJobMessage(job: StoredJob, reader: string): JobInit {
     target,
     function: job.function,
     preview,
+    title: job.title,
+    changed: job.changed,
     publisher,
     retryOf,
     grantId: job.owner === reader ? job.grantId : undefined,

@@ -11,7 +11,7 @@ import listRunsLua from "./lua/list-runs.lua";
 import readEventsLua from "./lua/read-events.lua";
 import readStreamLua from "./lua/read-stream.lua";
 import runsLua from "./lua/runs.lua";
-import type { NewJob, StoredEvent, StoredJob } from "./stored.ts";
+import { type NewJob, type StoredEvent, type StoredJob, secrecyOfArguments } from "./stored.ts";
 import type { Vault } from "./vault.ts";
 
 export interface EventPage {
@@ -61,7 +61,7 @@ export class JobStore {
 
   create(job: NewJob, target: string, invocation: Invocation, members: MemberRef[]): Promise<Created> {
     const blobs = new Blobs();
-    blobs.values.push(target, this.#vault.seal(job, invocations.encode(invocation)));
+    blobs.values.push(target, this.#vault.seal(secrecyOfArguments(job), invocations.encode(invocation)));
     return this.#redis.run(create, { job, members, openRunsLimit: limits.openRunsPerMember }, blobs);
   }
 
@@ -72,8 +72,9 @@ export class JobStore {
   async get(id: string, reader: string): Promise<{ job: StoredJob; invocation: Invocation | undefined }> {
     const [text, target, sealed] = await this.#redis.runBinary(get, { job: id });
     const job: StoredJob = { ...JSON.parse(String(text)), target: String(target) };
-    const readable = sealed !== null && !isWithheld(job, reader);
-    return { job, invocation: readable ? invocations.decode(this.#vault.open(job, sealed)) : undefined };
+    const secrecy = secrecyOfArguments(job);
+    const readable = sealed !== null && (!secrecy.sensitive || job.owner === reader);
+    return { job, invocation: readable ? invocations.decode(this.#vault.open(secrecy, sealed)) : undefined };
   }
 
   /** Newest first, from just before the job with that number. */

@@ -19,7 +19,7 @@ export function batchSizeOf({ batch, batchPercent }: Rollout, members: number): 
 }
 
 export function describeJob(
-  { requestId, target, members, policy, grantId, retryOf }: CreateJobRequest,
+  { requestId, target, members, policy, grantId, retryOf, title }: CreateJobRequest,
   invocation: Invocation,
   owner: { readonly uid: string; readonly name: string },
   vault: Vault,
@@ -28,13 +28,16 @@ export function describeJob(
   const rollout = policy?.rollout ?? undefined;
   return {
     id: jobIdOf(owner.uid, requestId),
-    digest: vault.digest(withoutDefaults({ target, invocation, policy, retryOf })),
+    digest: vault.digest(withoutDefaults({ target, invocation, policy, retryOf, title })),
     owner: owner.uid,
     publisher: owner.name,
     target: excerpt(target, previewLength),
     function: invocation.function,
-    preview: sensitive ? "" : previewOf(invocation),
+    preview: sensitive || invocation.module ? "" : previewOf(invocation),
+    title: title || undefined,
     sensitive,
+    // Only the module knows which of them are secret.
+    secretArguments: invocation.module ? true : undefined,
     grantId: grantId || undefined,
     retryOf: retryOf || undefined,
     waitOnlineMs: Math.ceil(toMs(policy?.waitOnline ?? null) ?? 0) || undefined,
@@ -49,9 +52,11 @@ function withoutDefaults({
   invocation,
   policy,
   ...rest
-}: Pick<CreateJobRequest, "target" | "retryOf" | "policy"> & { invocation: Invocation }): object {
+}: Pick<CreateJobRequest, "target" | "retryOf" | "policy" | "title"> & { invocation: Invocation }): object {
   const isSet = (value: unknown): boolean => !!value && (typeof value !== "object" || Object.keys(value).length > 0);
-  const fields = { ...rest, ...invocation, ...policy, kwargs: fromStruct(invocation.kwargs) };
+  // A request that is repeated after a module was replaced is still the same request.
+  const { module: _, catalogue: __, ...asked } = invocation;
+  const fields = { ...rest, ...asked, ...policy, kwargs: fromStruct(invocation.kwargs) };
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => isSet(value)));
 }
 

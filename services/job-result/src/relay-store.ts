@@ -1,4 +1,12 @@
-import { type Ack, codecOf, type DispatchInit, limits, type OrderKind, type RelayRequest } from "@muster/protocol";
+import {
+  type Ack,
+  codecOf,
+  type DispatchInit,
+  limits,
+  type OrderKind,
+  type RelayRequest,
+  requirementsOf,
+} from "@muster/protocol";
 import { Blobs, leasesLua, type RedisConnection, Script } from "@muster/runtime";
 import exchangeLua from "./lua/exchange.lua";
 import giveUpLua from "./lua/give-up-lease.lua";
@@ -9,7 +17,7 @@ import readStreamLua from "./lua/read-stream.lua";
 import reportsLua from "./lua/reports.lua";
 import runsLua from "./lua/runs.lua";
 import { type ReportInput, toReportInput } from "./reports.ts";
-import type { StoredJob } from "./stored.ts";
+import { type StoredJob, secrecyOfArguments } from "./stored.ts";
 import type { Vault } from "./vault.ts";
 
 /** Where one publisher's stream stands. */
@@ -115,8 +123,9 @@ export class RelayStore {
       return { ...to, order: { ...order, kind: `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind } };
     }
     try {
-      const invocation = invocations.decode(this.#vault.open(job, sealed ?? Buffer.alloc(0)));
-      return { ...to, order: { ...order, kind: "ORDER_KIND_START", invocation, grantId: job.grantId } };
+      const invocation = invocations.decode(this.#vault.open(secrecyOfArguments(job), sealed ?? Buffer.alloc(0)));
+      const start = { invocation, grantId: job.grantId, requires: requirementsOf(invocation) };
+      return { ...to, order: { ...order, kind: "ORDER_KIND_START", ...start } };
     } catch {
       // The arguments are erased, or sealed with another key. That must end this run, not block all orders behind it.
       return { ...to, order: { ...order, kind: "ORDER_KIND_INQUIRE" } };

@@ -5,6 +5,7 @@ import {
   fromRunStatus,
   isDeeperThan,
   isJobId,
+  isJsonObject,
   isUid,
   limits,
   type Outcome,
@@ -80,25 +81,28 @@ function checked(outcome: Outcome, unopened: boolean): StoredOutcome & Pick<Outc
   const status = [...reportable, ...(unopened ? (["unreachable"] as const) : [])].find(
     (word) => word === fromRunStatus(outcome.status),
   );
-  const fault = status === undefined ? "a status that it may not give" : faultOf(outcome.valueJson);
+  const { fault, value } =
+    status === undefined ? { fault: "a status that it may not give" } : parseValue(outcome.valueJson);
   return {
     status: fault === undefined && status ? status : "failed",
     exitCode: outcome.exitCode,
     durationMs: plausible(outcome.durationMs),
     truncated: outcome.truncated || undefined,
+    changed: (isJsonObject(value) && value.changed === true) || undefined,
     valueJson: fault === undefined ? outcome.valueJson : "",
     error: fault === undefined ? excerpt(outcome.error, limits.errorLength) : `the agent reported ${fault}`,
   };
 }
 
-function faultOf(valueJson: string): string | undefined {
+function parseValue(valueJson: string): { readonly value?: unknown; readonly fault?: string } {
   if (Buffer.byteLength(valueJson) > limits.valueBytes)
-    return `a value over the limit of ${formatBytes(limits.valueBytes)}`;
+    return { fault: `a value over the limit of ${formatBytes(limits.valueBytes)}` };
   try {
-    return valueJson && isDeeperThan(JSON.parse(valueJson), limits.valueDepth)
-      ? `a value nested deeper than the limit of ${limits.valueDepth} levels`
-      : undefined;
+    const value: unknown = JSON.parse(valueJson || "null");
+    return isDeeperThan(value, limits.valueDepth)
+      ? { fault: `a value nested deeper than the limit of ${limits.valueDepth} levels` }
+      : { value };
   } catch {
-    return "a value that is not JSON";
+    return { fault: "a value that is not JSON" };
   }
 }

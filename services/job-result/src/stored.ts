@@ -1,4 +1,5 @@
 import type { ResultStatus, StatusWord } from "@muster/protocol";
+import type { Secrecy } from "./vault.ts";
 
 // The JSON that the Lua scripts keep. Times are Unix milliseconds by Redis's clock, except a run's
 // start, which is by its member's.
@@ -18,7 +19,10 @@ export interface NewJob {
   readonly target: string;
   readonly function: string;
   readonly preview: string;
+  readonly title?: string | undefined;
   readonly sensitive: boolean;
+  /** Its arguments are kept as a sensitive job's are, whether or not its output is. */
+  readonly secretArguments?: true | undefined;
   readonly grantId?: string | undefined;
   readonly retryOf?: string | undefined;
   readonly waitOnlineMs?: number | undefined;
@@ -35,7 +39,9 @@ export interface StoredJob extends NewJob {
   readonly total: number;
   readonly counts: Readonly<Record<StatusWord, number>>;
   readonly stopped?: "cancelled" | "failures";
+  /** Whether a sensitive job has lost its arguments and output. */
   readonly erased?: boolean;
+  readonly changed?: number;
 }
 
 /** Why the mesh, and not the agent, gave a run its result. */
@@ -57,6 +63,7 @@ export interface StoredOutcome {
   readonly exitCode?: number | undefined;
   readonly durationMs?: number | undefined;
   readonly truncated?: boolean | undefined;
+  readonly changed?: true | undefined;
 }
 
 export type StoredEvent = { readonly agent: string } & (
@@ -64,3 +71,7 @@ export type StoredEvent = { readonly agent: string } & (
   | { readonly type: "stdout" | "stderr"; readonly offset: number }
   | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: Reason } & StoredOutcome)
 );
+
+export function secrecyOfArguments({ id, sensitive, secretArguments }: NewJob): Secrecy {
+  return { id, sensitive: sensitive || secretArguments === true };
+}

@@ -14,18 +14,24 @@ import {
   quote,
   type ResolveTargetResponse,
   type Rollout,
+  type RunRequest,
   toMs,
 } from "@muster/protocol";
 
 /** Refuses a job that no member could run as it was meant. Messages never repeat a value: it may be secret. */
-export function checkJob(invocation: Invocation, policy: JobPolicy, requestId: string): void {
+export function checkJob(
+  invocation: Invocation,
+  policy: JobPolicy,
+  { requestId, title }: Pick<RunRequest, "requestId" | "title">,
+): void {
   const { function: name, kwargs, cwd, env, files } = invocation;
   if (name === "") throw invalid('a job needs a function, such as "test.ping"');
   if (name.length > limits.nameLength || !/^\w[\w.-]*$/.test(name)) {
     throw invalid(`${quote(name)} is not the name of a function, such as "cmd.run"`);
   }
-  if (requestId.length > limits.nameLength) {
-    throw invalid(`the request id has ${requestId.length} characters, and the limit is ${limits.nameLength}`);
+  for (const [what, { length }] of Object.entries({ "request id": requestId, title })) {
+    if (length > limits.nameLength)
+      throw invalid(`the ${what} has ${length} characters, and the limit is ${limits.nameLength}`);
   }
 
   checkArgumentDepth(fromStruct(kwargs));

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import {
   type CallOptions,
+  contentsOf,
   fromRunStatus,
   hasCode,
   type Invocation,
@@ -16,6 +17,7 @@ import {
 } from "@muster/protocol";
 import type { Handlers } from "@muster/runtime";
 import { checkGateways, checkJob } from "./check-job.ts";
+import { withModules } from "./find-modules.ts";
 import { forCaller } from "./forward.ts";
 
 interface Peers {
@@ -28,20 +30,29 @@ interface Peers {
 interface Plan {
   readonly requestId: string;
   readonly target: string;
+  readonly title: string;
   readonly invocation: Invocation;
   readonly policy: JobPolicy;
   readonly members: MemberRef[];
   readonly retryOf?: string;
 }
 
+function invocationOf(request: RunRequest): Invocation {
+  const { function: name, args, kwargs, cwd, env, timeout, splay, files, user, deliveries, check, diff } = request;
+  const how = { cwd, env, timeout, splay, user, check, diff };
+  return { function: name, args, kwargs, files, deliveries, ...how, module: null, catalogue: [] };
+}
+
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
   async function plan(request: RunRequest, options: CallOptions): Promise<Plan & ResolveTargetResponse> {
-    const { requestId, target, waitOnline, rollout, sensitive } = request;
-    const { args, kwargs, cwd, env, timeout, splay, files, user, deliveries } = request;
-    const invocation = { function: request.function, args, kwargs, cwd, env, timeout, splay, files, user, deliveries };
+    const { requestId, target, title, waitOnline, rollout, sensitive } = request;
+    const asked = invocationOf(request);
     const policy = { waitOnline, rollout, sensitive };
-    checkJob(invocation, policy, requestId);
-    const resolved = await context.ResolveTarget({ target }, options);
+    checkJob(asked, policy, { requestId, title });
+    const [resolved, invocation] = await Promise.all([
+      context.ResolveTarget({ target }, options),
+      withModules(asked, file, options),
+    ]);
     if (sensitive && resolved.usesFacts) {
       throw invalid(
         "a sensitive job cannot choose its members by facts (G@, P@, S@), which a member can forge: use ids or labels",
@@ -51,12 +62,13 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     if (resolved.members.length > limits.membersPerJob) {
       throw invalid(`the target matches ${resolved.members.length} members, and the limit is ${limits.membersPerJob}`);
     }
-    return { requestId, target, invocation, policy, ...resolved };
+    return { requestId, target, title, invocation, policy, ...resolved };
   }
 
   /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
   async function publish(job: Plan, options: CallOptions): Promise<string> {
-    const { files: sha256, deliveries } = job.invocation;
+    const { deliveries } = job.invocation;
+    const sha256 = contentsOf(job.invocation);
     const needsGrant = sha256.length > 0 || deliveries;
     const { grantId } = needsGrant
       ? await file.Grant({ sha256, deliveries, members: job.members, sensitive: job.policy.sensitive }, options)
@@ -101,7 +113,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       const { job, invocation } = await jobs.GetJob({ jobId }, options);
       if (!job?.policy || !invocation) {
         const reason = "only the token that published it can retry it, and only until its arguments are erased";
-        throw new MusterError("FAILED_PRECONDITION", `the job ${jobId} is sensitive: ${reason}`);
+        throw new MusterError("FAILED_PRECONDITION", `the arguments of the job ${jobId} are sensitive: ${reason}`);
       }
       if (job.state === "JOB_STATE_RUNNING") {
         throw new MusterError("FAILED_PRECONDITION", `the job ${jobId} is still running: wait for it, or cancel it`);
@@ -112,14 +124,16 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
           `the job ${jobId} is a pull, and a retry would collect nothing: pull again`,
         );
       }
-      const { target, policy, counts } = job;
-      checkJob(invocation, policy, requestId);
+      const { target, title, policy, counts } = job;
+      checkJob(invocation, policy, { requestId, title });
       const uids = await uidsToRetry(jobId, includeLost, options);
       const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : undefined;
       if (resolved) checkGateways(policy, resolved);
       const members = resolved?.members ?? [];
+      const again = { requestId, target, title, policy, members, retryOf: jobId };
+      const current = await withModules(invocation, file, options);
       try {
-        return { jobId: await publish({ requestId, target, invocation, policy, members, retryOf: jobId }, options) };
+        return { jobId: await publish({ ...again, invocation: current }, options) };
       } catch (error) {
         if (!hasCode(error, "NOT_FOUND")) throw error;
         const lost =

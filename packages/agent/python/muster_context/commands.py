@@ -5,60 +5,92 @@ import os
 import signal
 import subprocess
 import threading
-from contextlib import ExitStack
-from typing import Dict
+from base64 import b64decode
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import IO, Any, Callable, Dict, Optional, Sequence, Tuple
 
 from . import process_tree, scratch
 from .output import Output
+from .process_tree import Processes
 from .stream import Request, Stream
-from .text import to_bytes
-from .wire import DATA, STDERR
+from .text import read_optional, to_bytes
+from .wire import RETURNED, STDERR
 from .workers import in_background
 
+Ending = Dict[str, object]
+Sinks = Tuple[Callable[[bytes], None], Callable[[bytes], None]]
+# Given the write ends of stdout and stderr, returns something with Popen's `wait` and `returncode`, and its processes.
+Start = Callable[[int, int], Tuple[Any, Processes]]
 
-def run(request: Request, stream: Stream) -> Dict[str, object]:
+
+def run(request: Request, stream: Stream) -> Ending:
     with scratch.holding(request.get("scratch")):
-        with ExitStack() as write_ends:
-            out = Output(stream, DATA, request["limitBytes"])
-            write_ends.callback(os.close, out.write_fd)
-            err = Output(stream, STDERR, request["limitBytes"])
-            write_ends.callback(os.close, err.write_fd)
-            child = _start(request, out.write_fd, err.write_fd)
-        ending = _wait_or_stop(child, to_bytes(request["marker"]), stream)
-        out.note_exit()
-        err.note_exit()
-        out.wait()
-        err.wait()
-        return dict(ending, truncated=out.truncated or err.truncated)
+        ending = watch(partial(spawn, request, request["argv"]), to_agent(stream), request, stream)
+        if request.get("returnPath") and not ending.get("stopped"):
+            stream.send_all(read_optional(request["returnPath"], request["limitBytes"]), RETURNED)
+        return ending
 
 
-def _start(request: Request, stdout: int, stderr: int) -> "subprocess.Popen[bytes]":
+def to_agent(stream: Stream) -> Sinks:
+    return stream.send_all, partial(stream.send_all, kind=STDERR)
+
+
+def watch(start: Start, sinks: Sinks, request: Request, stream: Stream) -> Ending:
+    with ExitStack() as write_ends:
+        out = Output(sinks[0], request["limitBytes"])
+        write_ends.callback(os.close, out.write_fd)
+        err = Output(sinks[1], request["limitBytes"])
+        write_ends.callback(os.close, err.write_fd)
+        child, processes = start(out.write_fd, err.write_fd)
+    ending = _wait_or_stop(child, processes, stream)
+    out.note_exit()
+    err.note_exit()
+    out.wait()
+    err.wait()
+    return dict(ending, truncated=out.truncated or err.truncated)
+
+
+def environment_of(request: Request) -> Dict[bytes, bytes]:
     environment = dict(os.environb)
     environment.update((to_bytes(name), to_bytes(value)) for name, value in request["env"].items())
     environment[process_tree.MARKER_VARIABLE] = to_bytes(request["marker"])
+    return environment
 
-    def start(*argv: str) -> "subprocess.Popen[bytes]":
+
+def spawn(request: Request, argv: Sequence[str], stdout: int, stderr: int) -> Tuple[Any, Processes]:
+    stdin: Optional[str] = request.get("stdinBase64")
+
+    def start(*words: str) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [to_bytes(word) for word in argv],
+            [to_bytes(word) for word in words],
             cwd=to_bytes(request["cwd"]),
-            env=environment,
-            stdin=subprocess.DEVNULL,
+            env=environment_of(request),
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
         )
 
     try:
-        return start(*request["argv"])
+        child = start(*argv)
     except OSError as error:
         if error.errno != errno.ENOEXEC:
             raise
-    # A script without a #! line is for the shell, as it is under execvp(3).
-    return start("/bin/sh", "-c", 'exec "$0" "$@"', *request["argv"])
+        # A script without a #! line is for the shell, as it is under execvp(3).
+        child = start("/bin/sh", "-c", 'exec "$0" "$@"', *argv)
+    if child.stdin and stdin:
+        in_background(partial(_feed, child.stdin, b64decode(stdin)))
+    return child, process_tree.processes_of(child.pid, os.getpid(), to_bytes(request["marker"]))
 
 
-def _wait_or_stop(child: "subprocess.Popen[bytes]", marker: bytes, stream: Stream) -> Dict[str, object]:
-    processes = process_tree.processes_of(child.pid, marker)
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    # A command need not read all its input.
+    with suppress(OSError), pipe:
+        pipe.write(data)
+
+
+def _wait_or_stop(child: Any, processes: Processes, stream: Stream) -> Ending:
     news = threading.Event()
     stream.set_on_cancel(news)
 
@@ -79,7 +111,7 @@ def _wait_or_stop(child: "subprocess.Popen[bytes]", marker: bytes, stream: Strea
     if left > 0:
         return {"error": f"it was told to stop, but {left} of its processes could not be killed"}
     status = child.wait()
-    ending: Dict[str, object] = {"code": status if status >= 0 else 128 - status, "stopped": stopped}
+    ending: Ending = {"code": status if status >= 0 else 128 - status, "stopped": stopped}
     if status < 0 and not stopped:
         names = {each.value: each.name for each in signal.Signals}
         ending["error"] = "it was killed by " + names.get(-status, f"signal {-status}")

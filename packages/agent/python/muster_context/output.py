@@ -1,13 +1,13 @@
-"""Passes one of a command's pipes on to the agent."""
+"""Reads one of a command's pipes, and passes on what fits its limit."""
 
 import os
 import select
 import subprocess
 import time
 from contextlib import suppress
-from typing import Optional
+from typing import Callable, Optional
 
-from .stream import Cancelled, Stream
+from .stream import Cancelled
 from .wire import CHUNK_BYTES
 from .workers import in_background
 
@@ -22,10 +22,9 @@ POLL_MS = 250
 
 
 class Output:
-    def __init__(self, stream: Stream, kind: int, limit_bytes: int) -> None:
+    def __init__(self, deliver: Callable[[bytes], None], limit_bytes: int) -> None:
         self.truncated = False
-        self._stream = stream
-        self._kind = kind
+        self._deliver = deliver
         self._room_bytes = limit_bytes
         self._deadline: Optional[float] = None
         self._read_fd, self.write_fd = os.pipe()
@@ -61,8 +60,7 @@ class Output:
         kept = data[: self._room_bytes]
         self._room_bytes -= len(kept)
         try:
-            for start in range(0, len(kept), CHUNK_BYTES):
-                self._stream.send(kept[start : start + CHUNK_BYTES], self._kind)
+            self._deliver(kept)
         except Cancelled:
             self.truncated, self._room_bytes = True, 0
         if len(kept) < len(data):

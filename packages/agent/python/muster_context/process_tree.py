@@ -96,14 +96,17 @@ class Group:
             self._gone = isinstance(error, ProcessLookupError)
 
 
-def processes_of(child_pid: int, marker: bytes) -> Union[Tree, Group]:
+Processes = Union[Tree, Group]
+
+
+def processes_of(child_pid: int, parent_pid: int, marker: bytes) -> Processes:
     """The child must lead a session of its own, and not have been waited for yet."""
     leader = _inspect(child_pid)
     # A /proc of another pid namespace would speak of strangers.
-    return Tree(leader, marker) if leader and leader.parent == os.getpid() else Group(child_pid)
+    return Tree(leader, marker) if leader and leader.parent == parent_pid else Group(child_pid)
 
 
-def stop(processes: Union[Tree, Group]) -> int:
+def stop(processes: Processes) -> int:
     """TERM, a grace period, then KILL. Returns how many are left, which is 0 unless some cannot be killed."""
     left = processes.count()
     processes.send(signal.SIGTERM)

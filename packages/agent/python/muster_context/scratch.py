@@ -16,14 +16,31 @@ _locks: Dict[bytes, int] = {}
 
 
 def make(request: Request, stream: Stream) -> str:
+    return to_text(_make(for_programs=False))
+
+
+@contextmanager
+def temporary(for_programs: bool = False) -> Iterator[str]:
+    path = _make(for_programs)
+    try:
+        yield os.fsdecode(path)
+    finally:
+        _let_go(path)
+
+
+def _make(for_programs: bool) -> bytes:
     name = b"muster-" + os.urandom(12).hex().encode("ascii")
-    for parent in filter(os.path.isabs, [os.environb.get(b"TMPDIR", b""), b"/tmp", b"/var/tmp", b"/dev/shm"]):
+    parents = [os.environb.get(b"TMPDIR", b""), b"/tmp", b"/var/tmp", b"/dev/shm", os.environb.get(b"HOME", b"")]
+    for parent in filter(os.path.isabs, parents):
         path = os.path.join(parent, name)
         with suppress(OSError):
+            if for_programs and os.statvfs(parent).f_flag & getattr(os, "ST_NOEXEC", 0):
+                continue
             os.mkdir(path, 0o700)
             _hold(path)
-            return to_text(path)
-    raise Failure("none of $TMPDIR, /tmp, /var/tmp and /dev/shm is writable")
+            return path
+    wanted = "writable, and mounted without noexec" if for_programs else "writable"
+    raise Failure("none of $TMPDIR, /tmp, /var/tmp, /dev/shm and the home folder is " + wanted)
 
 
 def discard(request: Request, stream: Stream) -> None:
@@ -77,6 +94,8 @@ def _has_other_holder(fd: int) -> bool:
 
 
 def _remove(path: bytes) -> None:
+    with suppress(OSError):
+        return os.rmdir(path)
     import shutil
 
     # A command may have left folders that even their owner cannot empty.

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from typing import Any, Callable, Deque, Dict, Iterator, List
 
-from .wire import CANCEL, CREDIT, DATA, END, FRAME_COST_BYTES, Wire
+from .wire import CANCEL, CHUNK_BYTES, CREDIT, DATA, END, FRAME_COST_BYTES, Wire
 
 Request = Dict[str, Any]
 
@@ -65,6 +65,10 @@ class Stream:
                 raise Cancelled()
             self._credit_bytes -= len(data) + FRAME_COST_BYTES
         self._wire.send(kind, self.id, data)
+
+    def send_all(self, data: bytes, kind: int = DATA) -> None:
+        for start in range(0, len(data), CHUNK_BYTES):
+            self.send(data[start : start + CHUNK_BYTES], kind)
 
     def receive(self) -> Iterator[bytes]:
         owed_bytes = 0

@@ -6,7 +6,7 @@ import struct
 import threading
 from typing import Iterator, Tuple
 
-OPEN, DATA, STDERR, END, CREDIT, CANCEL, RESULT, HEARTBEAT = range(1, 9)
+OPEN, DATA, STDERR, END, CREDIT, CANCEL, RESULT, HEARTBEAT, RETURNED = range(1, 10)
 
 HEADER = struct.Struct(">BII")
 CHUNK_BYTES = 128 * 1024

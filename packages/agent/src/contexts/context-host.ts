@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import { MusterError } from "@muster/protocol";
-import type { Host } from "../host/host.ts";
+import type { Host, SpawnOptions } from "../host/host.ts";
 import { outputNews } from "../supervisor/output-news.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Context } from "./context.ts";
@@ -33,12 +33,12 @@ export class ContextHost extends ContextFiles implements Host {
     this.#localUser = localUser;
   }
 
-  async spawn(argv: readonly string[]): Promise<Exit> {
+  async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
     if (argv.some((word) => word.includes("\0"))) {
       throw new MusterError("INVALID_ARGUMENT", "an argument holds a NUL character");
     }
     const cwd = await this.#startingFolder();
-    const command = { argv, cwd, env: { PWD: cwd, ...this.#run.env } };
+    const command = { ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env } };
     if (this.#localUser) {
       return this.#run.supervise({
         ...command,

@@ -34,7 +34,8 @@ export function diagnose(hop: Hop, program: string, parting: Parting, stdout: st
 function reasonFor(hop: Hop, program: string, { unstarted, code, stderr }: Parting, stdout: string): string {
   const python = hop.python || "python3";
   const noPython = `there is no Python: ${python} was not found`;
-  if (unstarted?.code === "ENOENT") return hop.method === "user" ? noPython : `${program} is not installed`;
+  if (unstarted?.code === "ENOENT")
+    return hop.method === "user" || hop.method === "self" ? noPython : `${program} is not installed`;
   if (unstarted) return `cannot run ${program}: ${unstarted.reason}`;
 
   const own = /muster: (.*)/.exec(stderr)?.[1];

@@ -97,7 +97,7 @@ export class Exchange {
   /** Takes a frame from the link. Throws if the far side has broken the rules. */
   deliver(frame: Frame): void {
     const { kind, payload } = frame;
-    if (kind === Kind.data || kind === Kind.stderr) {
+    if (kind === Kind.data || kind === Kind.stderr || kind === Kind.returned) {
       if (this.#theirCreditBytes <= 0) throw new Garbled("more data than it was asked for");
       this.#theirCreditBytes -= costOf(payload);
       this.#inbox.push(frame);

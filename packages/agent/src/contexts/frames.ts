@@ -17,6 +17,8 @@ export const Kind = {
   /** JSON: `value`, or `reason` and perhaps `errno`. */
   result: 7,
   heartbeat: 8,
+  /** Data, for the run's `returned.json`. */
+  returned: 9,
 } as const;
 
 export interface Frame {

@@ -24,6 +24,8 @@ export type Hop =
       readonly knownHostsFile?: string | undefined;
     })
   | (HopBase & { readonly method: "docker" | "podman"; readonly container: string; readonly user?: string | undefined })
+  /** The agent's own machine and user, for what needs Python there. */
+  | (HopBase & { readonly method: "self" })
   /** Another user of the same machine. Always the last hop. */
   | (HopBase & { readonly method: "user"; readonly user: string });
 

@@ -1,36 +1,56 @@
 import boot from "../../python/boot.py";
+import bundles from "../../python/muster_context/bundles.py";
 import commands from "../../python/muster_context/commands.py";
 import environment from "../../python/muster_context/environment.py";
 import facts from "../../python/muster_context/facts.py";
 import files from "../../python/muster_context/files.py";
+import forked from "../../python/muster_context/forked.py";
 import interfaces from "../../python/muster_context/interfaces.py";
+import mail from "../../python/muster_context/mail.py";
 import main from "../../python/muster_context/main.py";
+import moduleCall from "../../python/muster_context/module_call.py";
+import moduleImporter from "../../python/muster_context/module_importer.py";
+import moduleOutput from "../../python/muster_context/module_output.py";
+import modules from "../../python/muster_context/modules.py";
 import output from "../../python/muster_context/output.py";
+import parents from "../../python/muster_context/parents.py";
 import processTree from "../../python/muster_context/process_tree.py";
 import replace from "../../python/muster_context/replace.py";
+import runners from "../../python/muster_context/runners.py";
 import scratch from "../../python/muster_context/scratch.py";
 import server from "../../python/muster_context/server.py";
 import stream from "../../python/muster_context/stream.py";
 import text from "../../python/muster_context/text.py";
 import tunnel from "../../python/muster_context/tunnel.py";
+import warmParent from "../../python/muster_context/warm_parent.py";
 import wire from "../../python/muster_context/wire.py";
 import workers from "../../python/muster_context/workers.py";
 
 const sources = {
+  bundles,
   commands,
   environment,
   facts,
   files,
+  forked,
   interfaces,
+  mail,
   main,
+  module_call: moduleCall,
+  module_importer: moduleImporter,
+  module_output: moduleOutput,
+  modules,
   output,
+  parents,
   process_tree: processTree,
   replace,
+  runners,
   scratch,
   server,
   stream,
   text,
   tunnel,
+  warm_parent: warmParent,
   wire,
   workers,
 };
@@ -47,7 +67,8 @@ const versionCheck =
 
 /** That line: the whole program. It prints `greeting`, and from then on speaks in frames. */
 export function programLine(greeting: string, cleanEnvironment: boolean): Buffer {
-  const parcel = JSON.stringify({ sources, greeting, cleanEnvironment });
   // A JSON string is a Python string too.
-  return Buffer.from(`${versionCheck};exec(${JSON.stringify(boot)});boot(${JSON.stringify(parcel)})\n`);
+  const preamble = `${versionCheck};exec(${JSON.stringify(boot)})`;
+  const parcel = JSON.stringify({ preamble, sources, start: "main", arguments: [greeting, cleanEnvironment] });
+  return Buffer.from(`${preamble};boot(${JSON.stringify(parcel)})\n`);
 }

@@ -1,15 +1,17 @@
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { excerpt, limits } from "@muster/protocol";
+import type { ModuleCall, SpawnOptions } from "../host/host.ts";
 import { OutputLog } from "../supervisor/output-log.ts";
-import type { Exit } from "../supervisor/process-record.ts";
+import { type Exit, returnedPathOf } from "../supervisor/process-record.ts";
 import type { Watcher } from "../supervisor/supervisors.ts";
 import { Refused } from "./exchange.ts";
 import { Garbled, Kind } from "./frames.ts";
 import type { Link } from "./link.ts";
-import { asCount, asObject, asRemark } from "./shapes.ts";
+import { asCount, asList, asObject, asRemark } from "./shapes.ts";
 import { cancelOnAbort } from "./stopping.ts";
 
-export interface FarCommand {
+export interface FarCommand extends SpawnOptions {
   readonly argv: readonly string[];
   readonly cwd: string;
   /** Added to the context's own. */
@@ -20,28 +22,62 @@ export interface FarCommand {
   readonly scratch?: string | undefined;
 }
 
-/** Runs a command in a context, with its output going to the run's files. Throws ContextLost. */
-export async function runCommand(link: Link, command: FarCommand, { dir, signal, onOutput }: Watcher): Promise<Exit> {
+/** Runs a command or a module in a context, with its output going to the run's files. Throws ContextLost. */
+export async function runCommand(link: Link, command: FarCommand, watcher: Watcher): Promise<Exit> {
+  const { dir, signal, onOutput } = watcher;
   const stdout = new OutputLog(join(dir, "stdout"), onOutput);
   const stderr = new OutputLog(join(dir, "stderr"), onOutput);
-  const exchange = link.start("commands.run", { ...command, limitBytes: limits.runOutputBytes });
-  cancelOnAbort(link, exchange, signal);
+  const returned = new OutputLog(returnedPathOf(dir), () => {});
+  const logs = [stdout, stderr, returned];
+  const { module } = command;
+
+  async function attempt(): Promise<Record<string, unknown>> {
+    const exchange = link.start(module ? "modules.run" : "commands.run", {
+      ...command,
+      limitBytes: limits.runOutputBytes,
+    });
+    cancelOnAbort(link, exchange, signal);
+    for await (const { kind, payload } of exchange.receive()) {
+      (kind === Kind.stderr ? stderr : kind === Kind.returned ? returned : stdout).append(payload);
+    }
+    return asObject(await exchange.result);
+  }
+
   try {
-    for await (const { kind, payload } of exchange.receive()) (kind === Kind.stderr ? stderr : stdout).append(payload);
-    const { code, stopped, error, truncated } = asObject(await exchange.result);
+    let answer = await attempt();
+    // Once should do, but other runs may push a bundle out of the context's memory again.
+    for (let tries = 0; module && answer.missing !== undefined && tries < 3; tries++) {
+      await sendBundles(link, module, asList(answer.missing), signal);
+      answer = await attempt();
+    }
+    if (answer.missing !== undefined) return { error: "the module's files are too large for the context to hold" };
+    const { code, stopped, error, truncated } = answer;
     if (code === undefined && error === undefined) throw new Garbled("an exit with no code");
     return {
       code: code === undefined ? undefined : asCount(code, 255),
       stopped: stopped === true && signal.aborted ? "request" : undefined,
-      error: error === undefined ? (stdout.failure ?? stderr.failure) : excerpt(asRemark(error), 200),
+      error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asRemark(error), 200),
       truncated: truncated === true || stdout.truncated || stderr.truncated,
     };
   } catch (error) {
     if (!(error instanceof Refused)) throw error instanceof Garbled ? link.close(error.message) : error;
     if (signal.aborted) return { stopped: "request" };
-    return { error: `cannot run ${excerpt(command.argv[0] ?? "", 200)}: ${excerpt(error.message, 100)}` };
+    return {
+      error: `cannot run ${excerpt(module?.name ?? command.argv[0] ?? "", 100)}: ${excerpt(error.message, 200)}`,
+    };
   } finally {
-    stdout.close();
-    stderr.close();
+    for (const log of logs) log.close();
+  }
+}
+
+/** A context gets only the bundles of the module that it is to run, whatever it asks for. */
+async function sendBundles(link: Link, module: ModuleCall, asked: unknown[], signal: AbortSignal): Promise<void> {
+  for (const sha256 of module.bundles.filter((hash) => asked.includes(hash))) {
+    const bundle = await readFile(join(module.bundleDir, sha256));
+    const exchange = link.start("bundles.learn", { sha256 });
+    cancelOnAbort(link, exchange, signal);
+    await exchange.send(bundle);
+    exchange.endData();
+    await exchange.result;
   }
 }

@@ -2,6 +2,7 @@ import { cmdFunctions } from "./cmd.ts";
 import { factsFunctions } from "./facts.ts";
 import { fileFunctions } from "./file.ts";
 import type { MusterFunction } from "./function.ts";
+import { playbookFunctions } from "./playbook.ts";
 import { sysFunctions } from "./sys.ts";
 import { testFunctions } from "./test.ts";
 import { transferFunctions } from "./transfer.ts";
@@ -10,6 +11,7 @@ export const builtins: readonly MusterFunction[] = [
   ...cmdFunctions,
   ...factsFunctions,
   ...fileFunctions,
+  ...playbookFunctions,
   ...sysFunctions,
   ...testFunctions,
   ...transferFunctions,

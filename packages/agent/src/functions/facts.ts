@@ -6,6 +6,7 @@ export const factsFunctions = [
   defineFunction({
     name: "facts.get",
     summary: "Returns the member's facts, or one of them.",
+    honoursCheck: true,
     parameters: {
       key: { type: "text", help: "A fact's name. Colons reach inside it: ip_interfaces:eth0:0." },
       default: { type: "any", named: true, help: "Returned if there is no such fact. Without it, that is a failure." },
@@ -27,6 +28,7 @@ export const factsFunctions = [
   defineFunction({
     name: "facts.refresh",
     summary: "Collects the facts again, rereads the facts file, gives them to the mesh and returns them.",
+    honoursCheck: true,
     parameters: {},
     async run(_args, { facts }) {
       await facts.refresh();

@@ -15,6 +15,7 @@ export const fileFunctions = [
   defineFunction({
     name: "file.read",
     summary: `Returns the content of a file of at most ${formatBytes(largestReadBytes)}.`,
+    honoursCheck: true,
     parameters: { path, base64: { type: "boolean", named: true, help: "Return base64, for a file that is not text." } },
     async run({ path, base64 }, { host }) {
       const content = await gather(host.read(path), largestReadBytes);
@@ -32,21 +33,25 @@ export const fileFunctions = [
   defineFunction({
     name: "file.write",
     summary: "Replaces a file at one stroke, keeping its owner and mode. A file that is already right is left alone.",
+    honoursCheck: true,
     parameters: {
       path,
       content: { type: "text", help: "The new content, exactly." },
+      base64: { type: "boolean", named: true, help: "The content is given as base64." },
       sha256: { type: "sha256", named: true, help: "Instead of content: an upload that comes with the job." },
       mode: { type: "mode", named: true, help: "Set this mode, such as 0644." },
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
     },
-    async run({ path, content, sha256: uploaded, mode, parents }, { host, uid, depot }) {
+    async run({ path, content, base64, sha256: uploaded, mode, parents }, { host, uid, depot, check }) {
       if ((content === undefined) === (uploaded === undefined)) throw invalid("give either content or sha256");
-      const inline = Buffer.from(content ?? "");
+      const inline = Buffer.from(content ?? "", base64 ? "base64" : "utf8");
+      if (base64 && inline.toString("base64") !== content?.replace(/\s/g, ""))
+        throw invalid("the content is not base64");
       const sha256 = uploaded ?? sha256Of(inline);
       const real = await resolveLinks(host, path, uid);
       const same = await sameContent(host, real, sha256);
       const changed = !same || (mode ?? same.mode) !== same.mode;
-      if (changed) {
+      if (changed && !check) {
         const data = same ? host.read(real) : uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
         await host.write(real, data, { follow: false, mode, makeParents: parents });
       }
@@ -57,6 +62,7 @@ export const fileFunctions = [
   defineFunction({
     name: "file.stat",
     summary: "Says whether a path exists, and if so its type, size, mode, owner and time of last change.",
+    honoursCheck: true,
     parameters: { path, follow: { type: "boolean", named: true, help: "Follow a symbolic link. Default: true." } },
     async run({ path, follow = true }, { host }) {
       const info = await host.stat(path, { follow });

@@ -1,6 +1,7 @@
-import type { Json, JsonObject } from "@muster/protocol";
+import type { Json, JsonObject, Module } from "@muster/protocol";
 import type { Depot } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
+import type { Bundles } from "../modules/bundle-cache.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Arguments, Parameters } from "./parameters.ts";
 
@@ -12,6 +13,13 @@ export interface FunctionContext {
   /** The member's facts. `refresh` collects them again, and gives them to the mesh. */
   readonly facts: { readonly values: JsonObject; refresh(): Promise<void> };
   readonly functions: readonly MusterFunction[];
+  /** As in the invocation. */
+  readonly catalogue: readonly Module[];
+  readonly check: boolean;
+  readonly diff: boolean;
+  /** Whether the member is a context, and so perhaps another machine. */
+  readonly onContext: boolean;
+  readonly bundles: Bundles;
   /** The file service, with the job's grant. */
   depot(): Depot;
   /** The member's other runs that are under way. */
@@ -31,6 +39,8 @@ export interface MusterFunction<Declared extends Parameters = Parameters> {
   readonly parameters: Declared;
   /** Set if, for a context, it runs on the gateway and does not open the context. */
   readonly onGateway?: true;
+  /** Set if it changes nothing when `check` is set. No other function is then called. */
+  readonly honoursCheck?: boolean;
   run(args: Arguments<Declared>, context: FunctionContext): Promise<Returned>;
 }
 

@@ -5,6 +5,7 @@ import {
   type Json,
   type JsonObject,
   messageOf,
+  type parameterTypes,
   parseDuration,
   quote,
 } from "@muster/protocol";
@@ -16,6 +17,11 @@ const readers = {
   text(value: Json): string {
     if (typeof value !== "string") throw new Error("it must be text");
     return value;
+  },
+  number(value: Json): number {
+    const isDecimal = typeof value === "string" && /^-?\d+(\.\d+)?$/.test(value);
+    if (typeof value !== "number" && !isDecimal) throw new Error("it must be a number");
+    return Number(value);
   },
   boolean(value: Json): boolean {
     if (!/^(true|false|yes|no)$/i.test(String(value))) throw new Error("it must be true or false");
@@ -37,7 +43,9 @@ const readers = {
       throw new Error("it must be a list of text");
     return value;
   },
-};
+  /** Takes all the named arguments that no other parameter does. */
+  rest: (value: Json): JsonObject => value as JsonObject,
+} satisfies Record<(typeof parameterTypes)[number] | "rest", unknown>;
 
 export interface Parameter {
   readonly type: keyof typeof readers;
@@ -62,6 +70,7 @@ interface Signature {
 
 export function usageOf({ name, parameters }: Signature): string {
   const words = Object.entries(parameters).map(([key, { type, required, named }]) => {
+    if (type === "rest") return "[KEY=VALUE...]";
     const word = named ? `${key}=${type.toUpperCase()}` : `${key.toUpperCase()}${type === "words" ? "..." : ""}`;
     return required ? word : `[${word}]`;
   });
@@ -78,8 +87,12 @@ export function bindArguments(
   const wrong = (problem: string): Error => invalid(`${problem}; usage: ${usageOf(signature)}`);
 
   const given = new Map<string, Json>(Object.entries(kwargs));
-  const unknown = [...given.keys()].find((key) => !Object.hasOwn(parameters, key));
-  if (unknown !== undefined) {
+  const restKey = Object.keys(parameters).find((key) => parameters[key]?.type === "rest");
+  const others = [...given].filter(([key]) => key === restKey || !Object.hasOwn(parameters, key));
+  const unknown = others[0]?.[0];
+  if (restKey !== undefined) {
+    given.set(restKey, Object.fromEntries(others));
+  } else if (unknown !== undefined) {
     throw wrong(`there is no parameter ${quote(unknown)}${didYouMean(unknown, Object.keys(parameters))}`);
   }
 

@@ -1,4 +1,6 @@
-import { MusterError } from "@muster/protocol";
+import { documentationFile, type Module, MusterError } from "@muster/protocol";
+import type { Bundles } from "../modules/bundle-cache.ts";
+import { functionOf } from "../modules/function-of.ts";
 import { defineFunction, type MusterFunction } from "./function.ts";
 import { didYouMean } from "./nearest.ts";
 import { usageOf } from "./parameters.ts";
@@ -14,6 +16,7 @@ export const sysFunctions = [
   defineFunction({
     name: "job.running",
     summary: "Lists the other runs that are under way on the member.",
+    honoursCheck: true,
     parameters: {},
     onGateway: true,
     run: async (_args, { otherRuns }) => ({ value: otherRuns() }),
@@ -30,15 +33,23 @@ export const sysFunctions = [
   defineFunction({
     name: "sys.functions",
     summary: "Lists the member's functions.",
+    honoursCheck: true,
     parameters: {},
-    run: async (_args, { functions }) => ({ value: functions.map(({ name }) => name).sort() }),
+    run: async (_args, { functions, catalogue }) => ({
+      value: [...functions, ...catalogue].map(({ name }) => name).sort(),
+    }),
   }),
 
   defineFunction({
     name: "sys.doc",
     summary: "Explains functions and their parameters.",
-    parameters: { name: { type: "text", help: "A function, or the part before its dot. Default: all." } },
-    async run({ name }, { functions }) {
+    honoursCheck: true,
+    parameters: {
+      name: { type: "text", help: "A function, or the part before a dot. Default: all that are built in." },
+    },
+    async run({ name }, { functions, catalogue, bundles }) {
+      if (catalogue.length > 0)
+        return { value: (await Promise.all(catalogue.map((module) => explain(module, bundles)))).join("") };
       const family = functions.filter((known) => name === undefined || known.name.startsWith(`${name}.`));
       const chosen = family.length > 0 ? family : [findFunction(functions, name ?? "")];
       return { value: chosen.map(documentationOf).join("\n") };
@@ -50,4 +61,18 @@ function documentationOf(known: MusterFunction): string {
   const width = Math.max(0, ...Object.keys(known.parameters).map((key) => key.length));
   const parameters = Object.entries(known.parameters).map(([key, { help }]) => `    ${key.padEnd(width)}  ${help}\n`);
   return `${usageOf(known)}\n  ${known.summary}\n${parameters.join("")}`;
+}
+
+async function explain(module: Module, bundles: Bundles): Promise<string> {
+  const {
+    name,
+    summary,
+    refusal,
+    style,
+    bundles: [own],
+  } = module;
+  if (refusal) return `${name} ${refusal}\n`;
+  if (style === "MODULE_STYLE_JAVASCRIPT") return documentationOf(functionOf(module));
+  const options = own && (await bundles.read(own)).get(documentationFile);
+  return `${own ? usageOf(functionOf(module)) : name}\n  ${summary}\n${options ?? ""}`;
 }

@@ -4,7 +4,7 @@ import { invalid, MusterError } from "@muster/protocol";
 import { LocalFiles } from "@muster/transfer";
 import type { HostedRun } from "../contexts/place.ts";
 import type { Exit } from "../supervisor/process-record.ts";
-import type { Host } from "./host.ts";
+import type { Host, SpawnOptions } from "./host.ts";
 
 /** The agent's own machine, as the agent's own user. */
 export class LocalHost extends LocalFiles implements Host {
@@ -16,7 +16,7 @@ export class LocalHost extends LocalFiles implements Host {
     this.#run = run;
   }
 
-  async spawn(argv: readonly string[]): Promise<Exit> {
+  async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
     if (argv.some((word) => word.includes("\0"))) throw invalid("an argument holds a NUL character");
     let cwd = locate(this.#run.cwd, ".");
     const type = (await this.stat(cwd))?.type;
@@ -25,7 +25,7 @@ export class LocalHost extends LocalFiles implements Host {
     }
     // A system user often has no home.
     if (type !== "directory") cwd = "/";
-    return this.#run.supervise({ argv, cwd, env: { PWD: cwd, ...this.#run.env } });
+    return this.#run.supervise({ ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env } });
   }
 
   async scratch(name: string): Promise<string> {

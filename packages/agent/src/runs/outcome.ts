@@ -1,6 +1,17 @@
-import { excerpt, formatBytes, formatDuration, limits, messageOf, type ResultStatus } from "@muster/protocol";
+import { readFileSync, statSync } from "node:fs";
+import {
+  excerpt,
+  formatBytes,
+  formatDuration,
+  type Json,
+  limits,
+  messageOf,
+  type ResultStatus,
+} from "@muster/protocol";
 import { ContextAway, ContextLost } from "../contexts/place.ts";
 import type { Returned } from "../functions/function.ts";
+import { returnedPathOf } from "../supervisor/process-record.ts";
+import type { Run } from "./run.ts";
 
 /** How a run ended, as the journal keeps it. */
 export interface Outcome {
@@ -40,16 +51,42 @@ function statusOf(error: unknown): ResultStatus {
   return error instanceof Stop ? error.status : "failed";
 }
 
-/** `asked` is why the run was told to stop, if it was. One that ended by itself all the same keeps its own result. */
-export function outcomeOf(returned: Returned, timeoutMs: number | undefined, asked: unknown): Outcome {
-  if ("value" in returned) {
-    const valueJson = JSON.stringify(returned.value);
-    if (Buffer.byteLength(valueJson) <= limits.valueBytes) return { status: "succeeded", valueJson };
-    return { status: "failed", error: `the function's value is over the limit of ${formatBytes(limits.valueBytes)}` };
-  }
+/** A run that was told to stop, and ended by itself all the same, keeps its own result. */
+export function outcomeOf(
+  returned: Returned,
+  { dir, stop }: Pick<Run, "dir" | "stop">,
+  timeoutMs: number | undefined,
+): Outcome {
+  if ("value" in returned) return outcomeOfValue(returned.value);
   const { code: exitCode, stopped, error, truncated, durationMs } = returned.exit;
   const common = { exitCode, truncated, durationMs };
   if (stopped === "timeout") return { ...common, ...outcomeOfError(Stop.timedOut(timeoutMs ?? 0)) };
-  if (stopped === "request") return { ...common, ...outcomeOfError(asked ?? Stop.cancelled()) };
+  if (stopped === "request") return { ...common, ...outcomeOfError(stop.signal.reason ?? Stop.cancelled()) };
+  const left = outcomeLeftIn(dir);
+  if (left) return { truncated, durationMs, ...left };
   return { ...common, status: exitCode === 0 && !error ? "succeeded" : "failed", error };
+}
+
+const tooLarge: Outcome = {
+  status: "failed",
+  error: `it ran, but its value is over the limit of ${formatBytes(limits.valueBytes)}`,
+};
+
+function outcomeOfValue(value: Json | undefined): Outcome {
+  const valueJson = JSON.stringify(value) ?? "";
+  return Buffer.byteLength(valueJson) <= limits.valueBytes ? { status: "succeeded", valueJson } : tooLarge;
+}
+
+/** What a module returned. It may come from a hostile context. */
+function outcomeLeftIn(dir: string): Outcome | undefined {
+  const size = statSync(returnedPathOf(dir), { throwIfNoEntry: false })?.size;
+  if (!size) return undefined;
+  if (size >= limits.runOutputBytes) return tooLarge;
+  try {
+    const { value, error } = JSON.parse(readFileSync(returnedPathOf(dir), "utf8"));
+    const outcome = outcomeOfValue(value);
+    return error === undefined ? outcome : { ...outcome, ...outcomeOfError(String(error)) };
+  } catch {
+    return { status: "failed", error: "it ran, but what it returned cannot be read" };
+  }
 }

@@ -18,6 +18,8 @@ import type { FunctionContext, MusterFunction, Returned } from "../functions/fun
 import { bindArguments } from "../functions/parameters.ts";
 import { findFunction } from "../functions/sys.ts";
 import { LocalHost } from "../host/local-host.ts";
+import type { BundleCache } from "../modules/bundle-cache.ts";
+import { functionOf } from "../modules/function-of.ts";
 import type { Supervisors } from "../supervisor/supervisors.ts";
 import type { Journal } from "./journal.ts";
 import { type Outcome, outcomeOf, outcomeOfError, Stop } from "./outcome.ts";
@@ -30,6 +32,7 @@ export interface Workshop {
   readonly functions: readonly MusterFunction[];
   readonly execute: Executor;
   readonly journal: Journal;
+  readonly bundles: BundleCache;
   readonly supervisors: Supervisors;
   readonly contexts: ContextPool;
   readonly facts: Facts;
@@ -43,8 +46,8 @@ export interface RunHooks {
   otherRuns(): Json[];
 }
 
-/** The values of Order.requires that this release understands. What it can do itself needs none. */
-const features: ReadonlySet<string> = new Set();
+/** The values of Order.requires that this release understands. */
+export const features: readonly string[] = ["modules", "check", "diff"];
 
 /** Any other run is announced once it has lasted this long, or with its result. */
 const announceMs = 100;
@@ -55,11 +58,16 @@ const transferPatienceMs = 300_000;
 /** Takes an ordered run through the executors to its function. Throws if it does not start. */
 export async function perform(run: Run, order: Order, workshop: Workshop, hooks: RunHooks): Promise<Outcome> {
   const { invocation } = order;
-  const unknown = order.requires.find((feature) => !features.has(feature));
+  const unknown = order.requires.find((feature) => !features.includes(feature));
   if (invocation === null || unknown !== undefined) {
     throw new MusterError("UNIMPLEMENTED", `this agent is too old for the job, which needs ${unknown}: upgrade it`);
   }
-  const called = findFunction(workshop.functions, invocation.function);
+  const called = invocation.module
+    ? functionOf(invocation.module)
+    : findFunction(workshop.functions, invocation.function);
+  if (invocation.check && !called.honoursCheck) {
+    throw new MusterError("FAILED_PRECONDITION", `${called.name} cannot honour --check, so nothing was run`);
+  }
   const args = bindArguments(called, invocation.args, fromStruct(invocation.kwargs));
   const { signal } = run.stop;
 
@@ -124,10 +132,7 @@ class Performance {
       timeoutMs === undefined
         ? undefined
         : setTimeout(() => run.stop.abort(Stop.timedOut(timeoutMs)), timeoutMs).unref();
-    const outcome = await call(this.#context()).then(
-      (returned) => outcomeOf(returned, timeoutMs, run.stop.signal.reason),
-      outcomeOfError,
-    );
+    const outcome = await call(this.#context()).then((returned) => outcomeOf(returned, run, timeoutMs), outcomeOfError);
     clearTimeout(timer);
     clearTimeout(announcement);
     this.#channel?.close();
@@ -135,14 +140,22 @@ class Performance {
   }
 
   #context(): FunctionContext {
-    const { journal, functions, contexts, memberId } = this.#workshop;
-    const { route } = this.#order;
+    const { journal, bundles, functions, contexts, memberId } = this.#workshop;
+    const {
+      route,
+      invocation: { check, diff, catalogue },
+    } = this.#order;
     const hosted = this.#hosted();
     return {
       host: this.#place?.hostFor(hosted) ?? new LocalHost(hosted, (path) => journal.noteDraft(this.#run.id, path)),
       uid: Number(this.#place ? this.#place.facts.uid : process.getuid?.()),
       facts: this.#facts(),
       functions,
+      catalogue,
+      check,
+      diff,
+      onContext: route !== null,
+      bundles: bundles.through(() => this.#depot()),
       depot: () => this.#depot(),
       otherRuns: this.#hooks.otherRuns,
       resetContext() {

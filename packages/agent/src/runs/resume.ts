@@ -6,11 +6,13 @@ import type { Run } from "./run.ts";
 
 /** Finds out how a run that an earlier agent started ends. Whatever it finds, the run is not started again. */
 export async function resume(
-  { dir, contextUid, stop: { signal } }: Run,
+  run: Run,
   record: RunRecord | undefined,
   { journal, supervisors }: Workshop,
   onOutput: () => void,
 ): Promise<Outcome> {
+  const { dir, contextUid } = run;
+  const { signal } = run.stop;
   // The context ended the run when its pipe closed, unless the run had just ended by itself.
   if (contextUid !== "")
     return { status: "lost", error: "the gateway restarted during the run, which may have finished" };
@@ -21,7 +23,7 @@ export async function resume(
   // Pids mean nothing in another boot, and a copied journal's processes belong to the original.
   const adoptable = sameBoot && record.journalId === journal.id;
   const exit = readRecord(dir)?.exit ?? (adoptable ? await supervisors.adopt({ dir, signal, onOutput }) : undefined);
-  if (exit) return outcomeOf({ exit }, record.timeoutMs, signal.reason);
+  if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
   if (record.journalId !== journal.id) {
     return { status: "lost", error: "the agent's folder was copied or moved during the run, which may have finished" };
   }

@@ -6,6 +6,7 @@ import type { ProcessId } from "./process-table.ts";
 //
 //   process.json     the ProcessRecord. The agent creates it, and from then on only the supervisor writes it.
 //   stdout, stderr   appended to by the supervisor
+//   returned.json    from a module, before its exit is recorded: its `value`, its `error`, or both
 //   stop             created by the agent, which then sends the supervisor SIGUSR2
 //   abandoned        created by an agent that will wait no longer for the claim. It keeps the command from
 //                    starting, but unlike `stop` does nothing to one that has started.
@@ -38,6 +39,7 @@ export interface ProcessRecord {
 /** The file has this size from the start and is rewritten in place, so an exit can be recorded on a full disk. */
 const recordBytes = 2048;
 
+export const returnedPathOf = (dir: string): string => join(dir, "returned.json");
 export const stopPathOf = (dir: string): string => join(dir, "stop");
 export const abandonedPathOf = (dir: string): string => join(dir, "abandoned");
 

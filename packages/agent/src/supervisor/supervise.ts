@@ -1,18 +1,20 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync } from "node:fs";
+import { closeSync, existsSync, renameSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { Bell, excerpt, reasonOf } from "@muster/protocol";
 import type { Hop } from "../contexts/place.ts";
-import { runAsUser } from "./as-user.ts";
+import type { SpawnOptions } from "../host/host.ts";
 import { Capture } from "./capture.ts";
+import type { LocalContexts } from "./local-contexts.ts";
 import type { Pipes } from "./pipes.ts";
 import {
   abandonedPathOf,
   type Exit,
   neverStarted,
   type ProcessRecord,
+  returnedPathOf,
   stopPathOf,
   writeRecord,
 } from "./process-record.ts";
@@ -20,7 +22,7 @@ import { identify } from "./process-table.ts";
 import { markerVariable, stopTree } from "./process-tree.ts";
 
 /** What an agent asks of its supervisor. It travels in memory only, as it may hold secrets. */
-export interface Assignment {
+export interface Assignment extends SpawnOptions {
   readonly dir: string;
   readonly record: ProcessRecord;
   readonly argv: readonly string[];
@@ -35,6 +37,7 @@ export interface Assignment {
 
 export interface Surroundings {
   readonly pipes: Pipes;
+  readonly contexts: LocalContexts;
   /** Rung when a stop file may have appeared. */
   readonly bell: Bell;
   onOutput(): void;
@@ -45,7 +48,8 @@ const lingerMs = 100;
 
 /** Runs one command to its end, and records how it ended. */
 export async function supervise(assignment: Assignment, surroundings: Surroundings): Promise<void> {
-  const { dir, argv, become, timeoutMs } = assignment;
+  const { dir, argv, module, timeoutMs } = assignment;
+  const become = assignment.become ?? (module && { hop: { method: "self", name: module.name } });
   const startedAt = performance.now() - assignment.elapsedMs;
   let record: ProcessRecord = { ...assignment.record, claimed: true };
   writeRecord(dir, record);
@@ -60,7 +64,7 @@ export async function supervise(assignment: Assignment, surroundings: Surroundin
   let exit: Exit;
   try {
     if (existsSync(stopPathOf(dir))) exit = { stopped: "request" };
-    else if (become) exit = await runBecoming(become, assignment, surroundings, deadline, onSpawn);
+    else if (become) exit = await runInContext(become, assignment, surroundings, deadline, onSpawn);
     else exit = await runCommand(assignment, surroundings, startedAt, deadline, onSpawn);
   } catch (error) {
     exit = { error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(reasonOf(error), 100)}` };
@@ -75,16 +79,16 @@ function reasonToStop(dir: string, deadline: number | undefined): Exit["stopped"
 
 const msUntil = (deadline: number | undefined): number | undefined => deadline && deadline - performance.now();
 
-async function runBecoming(
+async function runInContext(
   { hop, scratch }: NonNullable<Assignment["become"]>,
-  { dir, record: { marker }, argv, cwd, env }: Assignment,
-  { bell, onOutput }: Surroundings,
+  { dir, record: { marker }, become: _, ...command }: Assignment,
+  { contexts, bell, onOutput }: Surroundings,
   deadline: number | undefined,
   onSpawn: (pid: number | undefined) => void,
 ): Promise<Exit> {
   const stop = new AbortController();
   let ended = false;
-  const running = runAsUser(hop, { argv, cwd, env, marker, scratch }, { dir, signal: stop.signal, onOutput }, onSpawn);
+  const running = contexts.run(hop, { ...command, marker, scratch }, { dir, signal: stop.signal, onOutput }, onSpawn);
   const onEnd = (): void => {
     ended = true;
     bell.ring();
@@ -103,7 +107,7 @@ async function runBecoming(
 }
 
 async function runCommand(
-  { dir, record, argv: [program = "", ...args], cwd, env }: Assignment,
+  { dir, record, argv: [program = "", ...args], cwd, env, stdinBase64, returnPath }: Assignment,
   { pipes, bell, onOutput }: Surroundings,
   startedAt: number,
   deadline: number | undefined,
@@ -122,7 +126,7 @@ async function runCommand(
       child = spawn(program, args, {
         cwd,
         env: environment,
-        stdio: ["ignore", out.writeFd, err.writeFd],
+        stdio: [stdinBase64 ? "pipe" : "ignore", out.writeFd, err.writeFd],
         detached: true,
       });
     } finally {
@@ -131,6 +135,8 @@ async function runCommand(
     }
     if (child.pid === undefined) throw (await once(child, "error"))[0];
     child.once("exit", bell.ring);
+    // A command need not read all its input.
+    if (stdinBase64) child.stdin?.on("error", () => {}).end(stdinBase64, "base64");
     onSpawn(child.pid);
     exit = await waitOrStop(child, dir, record.marker, bell, deadline);
     exit = { ...exit, durationMs: performance.now() - startedAt };
@@ -141,6 +147,7 @@ async function runCommand(
   } finally {
     for (const capture of captures) capture.finish();
   }
+  if (returnPath && existsSync(returnPath)) renameSync(returnPath, returnedPathOf(dir));
   const error = exit.error ?? captures.map(({ log }) => log.failure).find(Boolean);
   return { ...exit, error, truncated: captures.some(({ log }) => log.truncated) };
 }

@@ -25,6 +25,10 @@ export interface Apis {
     Upload: { kind: "stream-one"; request: api.UploadRequest; requestInit: api.UploadRequestInit; response: api.UploadResponse; responseInit: api.UploadResponseInit };
     FindMissing: { kind: "one-one"; request: api.FindMissingRequest; requestInit: api.FindMissingRequestInit; response: api.FindMissingResponse; responseInit: api.FindMissingResponseInit };
     Fetch: { kind: "one-stream"; request: api.FetchRequest; requestInit: api.FetchRequestInit; response: api.FetchResponse; responseInit: api.FetchResponseInit };
+    PutModules: { kind: "stream-one"; request: api.PutModulesRequest; requestInit: api.PutModulesRequestInit; response: api.PutModulesResponse; responseInit: api.PutModulesResponseInit };
+    RemoveModules: { kind: "one-one"; request: api.RemoveModulesRequest; requestInit: api.RemoveModulesRequestInit; response: api.RemoveModulesResponse; responseInit: api.RemoveModulesResponseInit };
+    GetModule: { kind: "one-one"; request: api.GetModuleRequest; requestInit: api.GetModuleRequestInit; response: api.GetModuleResponse; responseInit: api.GetModuleResponseInit };
+    ListModules: { kind: "one-one"; request: api.ListModulesRequest; requestInit: api.ListModulesRequestInit; response: api.ListModulesResponse; responseInit: api.ListModulesResponseInit };
     Grant: { kind: "one-one"; request: api.GrantRequest; requestInit: api.GrantRequestInit; response: api.GrantResponse; responseInit: api.GrantResponseInit };
     Sweep: { kind: "one-one"; request: api.SweepRequest; requestInit: api.SweepRequestInit; response: api.SweepResponse; responseInit: api.SweepResponseInit };
   };

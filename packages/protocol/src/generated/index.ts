@@ -36,6 +36,8 @@ export type { FindMissingRequest, FindMissingRequestInit } from "./muster/v1/Fin
 export type { FindMissingResponse, FindMissingResponseInit } from "./muster/v1/FindMissingResponse.ts";
 export type { GetJobRequest, GetJobRequestInit } from "./muster/v1/GetJobRequest.ts";
 export type { GetJobResponse, GetJobResponseInit } from "./muster/v1/GetJobResponse.ts";
+export type { GetModuleRequest, GetModuleRequestInit } from "./muster/v1/GetModuleRequest.ts";
+export type { GetModuleResponse, GetModuleResponseInit } from "./muster/v1/GetModuleResponse.ts";
 export type { GrantRequest, GrantRequestInit } from "./muster/v1/GrantRequest.ts";
 export type { GrantResponse, GrantResponseInit } from "./muster/v1/GrantResponse.ts";
 export type { Group, GroupInit } from "./muster/v1/Group.ts";
@@ -57,6 +59,8 @@ export type { ListJobsRequest, ListJobsRequestInit } from "./muster/v1/ListJobsR
 export type { ListJobsResponse, ListJobsResponseInit } from "./muster/v1/ListJobsResponse.ts";
 export type { ListMembersRequest, ListMembersRequestInit } from "./muster/v1/ListMembersRequest.ts";
 export type { ListMembersResponse, ListMembersResponseInit } from "./muster/v1/ListMembersResponse.ts";
+export type { ListModulesRequest, ListModulesRequestInit } from "./muster/v1/ListModulesRequest.ts";
+export type { ListModulesResponse, ListModulesResponseInit } from "./muster/v1/ListModulesResponse.ts";
 export type { ListOpenGrantsRequest, ListOpenGrantsRequestInit } from "./muster/v1/ListOpenGrantsRequest.ts";
 export type { ListOpenGrantsResponse, ListOpenGrantsResponseInit } from "./muster/v1/ListOpenGrantsResponse.ts";
 export type { ListRunsRequest, ListRunsRequestInit } from "./muster/v1/ListRunsRequest.ts";
@@ -66,11 +70,15 @@ export type { ListTokensResponse, ListTokensResponseInit } from "./muster/v1/Lis
 export type { MatchedMember, MatchedMemberInit } from "./muster/v1/MatchedMember.ts";
 export type { Member, MemberInit } from "./muster/v1/Member.ts";
 export type { MemberRef, MemberRefInit } from "./muster/v1/MemberRef.ts";
+export type { Module, ModuleInit } from "./muster/v1/Module.ts";
+export type { ModuleStyle, ModuleStyleInit } from "./muster/v1/ModuleStyle.ts";
 export type { Order, OrderInit } from "./muster/v1/Order.ts";
 export type { OrderKind, OrderKindInit } from "./muster/v1/OrderKind.ts";
 export type { Outcome, OutcomeInit } from "./muster/v1/Outcome.ts";
 export type { PublishRequest, PublishRequestInit } from "./muster/v1/PublishRequest.ts";
 export type { PublishResponse, PublishResponseInit } from "./muster/v1/PublishResponse.ts";
+export type { PutModulesRequest, PutModulesRequestInit } from "./muster/v1/PutModulesRequest.ts";
+export type { PutModulesResponse, PutModulesResponseInit } from "./muster/v1/PutModulesResponse.ts";
 export type { RelayRequest, RelayRequestInit } from "./muster/v1/RelayRequest.ts";
 export type { RelayResponse, RelayResponseInit } from "./muster/v1/RelayResponse.ts";
 export type { RelayedReport, RelayedReportInit } from "./muster/v1/RelayedReport.ts";
@@ -78,6 +86,8 @@ export type { RemoveGroupRequest, RemoveGroupRequestInit } from "./muster/v1/Rem
 export type { RemoveGroupResponse, RemoveGroupResponseInit } from "./muster/v1/RemoveGroupResponse.ts";
 export type { RemoveMembersRequest, RemoveMembersRequestInit } from "./muster/v1/RemoveMembersRequest.ts";
 export type { RemoveMembersResponse, RemoveMembersResponseInit } from "./muster/v1/RemoveMembersResponse.ts";
+export type { RemoveModulesRequest, RemoveModulesRequestInit } from "./muster/v1/RemoveModulesRequest.ts";
+export type { RemoveModulesResponse, RemoveModulesResponseInit } from "./muster/v1/RemoveModulesResponse.ts";
 export type { Report, ReportInit } from "./muster/v1/Report.ts";
 export type { ReportPresenceRequest, ReportPresenceRequestInit } from "./muster/v1/ReportPresenceRequest.ts";
 export type { ReportPresenceResponse, ReportPresenceResponseInit } from "./muster/v1/ReportPresenceResponse.ts";

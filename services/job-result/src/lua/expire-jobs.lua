@@ -1,4 +1,4 @@
--- Erases the secrets of sensitive jobs, and deletes jobs, some time after they finished. Each loop
+-- Erases what is secret in jobs, and deletes jobs, some time after they finished. Each loop
 -- begins with a deletion, which a Redis that is out of memory still allows.
 --
 -- input    sensitiveRetentionMs; retentionMs
@@ -14,11 +14,13 @@ end
 local secrets = due('secrets', input.sensitiveRetentionMs)
 for _, id in ipairs(secrets) do
   redis.call('ZREM', key('secrets'), id)
-  redis.call('UNLINK', key('job', id, 'payloads'))
   redis.call('HDEL', key('job', id), 'invocation')
   local job = load_job(id)
-  job.erased = true
-  write_json(key('job', id), 'job', job)
+  if job.sensitive then
+    redis.call('UNLINK', key('job', id, 'payloads'))
+    job.erased = true
+    write_json(key('job', id), 'job', job)
+  end
 end
 
 local expired = due('finished', input.retentionMs)

@@ -8,7 +8,7 @@
 --                   events, so that reads can be bounded in bytes and secrets erased at one stroke.
 -- jobs              sorted set: job id -> its number, which gives the order of publication
 -- finished          sorted set: job id -> when it finished, for retention
--- secrets           sorted set: the same, for sensitive jobs that have not been erased
+-- secrets           sorted set: the same, for jobs whose secrets have not been erased
 -- waits             sorted set: job id -> when it stops waiting for members that are away
 -- open-grants       hash: job id -> its file grant, until it finishes
 -- changes           stream: `kind` (created, stopped, finished or expired) and `job`
@@ -84,7 +84,7 @@ local function save_job(job)
     redis.call('ZREM', key('waits'), job.id)
     redis.call('DEL', key('job', job.id, 'queue'))
     redis.call('HDEL', key('open-grants'), job.id)
-    if job.sensitive then
+    if job.sensitive or job.secretArguments then
       redis.call('ZADD', key('secrets'), now, job.id)
     end
     record_change('finished', job.id)

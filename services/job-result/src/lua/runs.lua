@@ -57,6 +57,9 @@ local function finish(job, uid, run, result)
   if IS_FAILURE[result.status] and run.status ~= 'lost' then
     job.failures = job.failures + 1
   end
+  if result.changed then
+    job.changed = (job.changed or 0) + 1
+  end
   set_status(job, uid, run, result.status)
   if result.status ~= 'lost' then
     unlist_run(job.id, uid, run)

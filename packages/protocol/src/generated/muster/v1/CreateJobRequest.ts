@@ -12,6 +12,7 @@ export interface CreateJobRequestInit {
   'policy'?: (_muster_v1_JobPolicyInit | null);
   'grantId'?: (string);
   'retryOf'?: (string);
+  'title'?: (string);
 }
 
 export interface CreateJobRequest {
@@ -22,4 +23,5 @@ export interface CreateJobRequest {
   'policy': (_muster_v1_JobPolicy | null);
   'grantId': (string);
   'retryOf': (string);
+  'title': (string);
 }

@@ -2,6 +2,7 @@
 
 import type { StructInit as _google_protobuf_StructInit, Struct as _google_protobuf_Struct } from '../../google/protobuf/Struct.ts';
 import type { DurationInit as _google_protobuf_DurationInit, Duration as _google_protobuf_Duration } from '../../google/protobuf/Duration.ts';
+import type { ModuleInit as _muster_v1_ModuleInit, Module as _muster_v1_Module } from '../../muster/v1/Module.ts';
 
 export interface InvocationInit {
   'function'?: (string);
@@ -14,6 +15,10 @@ export interface InvocationInit {
   'files'?: (string)[];
   'user'?: (string);
   'deliveries'?: (boolean);
+  'check'?: (boolean);
+  'diff'?: (boolean);
+  'module'?: (_muster_v1_ModuleInit | null);
+  'catalogue'?: (_muster_v1_ModuleInit)[];
 }
 
 export interface Invocation {
@@ -27,4 +32,8 @@ export interface Invocation {
   'files': (string)[];
   'user': (string);
   'deliveries': (boolean);
+  'check': (boolean);
+  'diff': (boolean);
+  'module': (_muster_v1_Module | null);
+  'catalogue': (_muster_v1_Module)[];
 }

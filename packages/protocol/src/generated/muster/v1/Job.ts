@@ -21,6 +21,8 @@ export interface JobInit {
   'retryOf'?: (string);
   'withheld'?: (boolean);
   'grantId'?: (string);
+  'title'?: (string);
+  'changed'?: (number);
 }
 
 export interface Job {
@@ -38,4 +40,6 @@ export interface Job {
   'retryOf': (string);
   'withheld': (boolean);
   'grantId': (string);
+  'title': (string);
+  'changed': (number);
 }

@@ -20,6 +20,9 @@ export interface PublishRequestInit {
   'files'?: (string)[];
   'user'?: (string);
   'deliveries'?: (boolean);
+  'check'?: (boolean);
+  'diff'?: (boolean);
+  'title'?: (string);
   'dryRun'?: (boolean);
 }
 
@@ -39,5 +42,8 @@ export interface PublishRequest {
   'files': (string)[];
   'user': (string);
   'deliveries': (boolean);
+  'check': (boolean);
+  'diff': (boolean);
+  'title': (string);
   'dryRun': (boolean);
 }

@@ -20,6 +20,9 @@ export interface RunRequestInit {
   'files'?: (string)[];
   'user'?: (string);
   'deliveries'?: (boolean);
+  'check'?: (boolean);
+  'diff'?: (boolean);
+  'title'?: (string);
 }
 
 export interface RunRequest {
@@ -38,4 +41,7 @@ export interface RunRequest {
   'files': (string)[];
   'user': (string);
   'deliveries': (boolean);
+  'check': (boolean);
+  'diff': (boolean);
+  'title': (string);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cleanScript } from "./files.ts";
+import { cleanScript } from "./text.ts";
 
 const latin1 = (text: string) => Buffer.from(text, "latin1");
 

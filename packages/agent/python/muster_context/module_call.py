@@ -1,0 +1,64 @@
+"""A job's call of a new-style module. An adapter in the module's bundle may change it first, as an action plugin would."""
+
+import json
+import os
+import runpy
+import sys
+from importlib import import_module
+from typing import Any, Dict
+
+from . import mail
+from .module_importer import ModuleImporter
+
+
+class ModuleCall:
+    def __init__(self, work: mail.Message, importer: ModuleImporter) -> None:
+        self.entry: str = work["entry"]
+        self.args: Dict[str, Any] = work["args"]
+        self.diff: bool = work["diff"]
+        self.folder: str = work["folder"]
+        # Put into the result if it says that something changed.
+        self.additions: Dict[str, object] = {}
+        self.read = importer.read
+        self._internal = dict(work["internal"], version=import_module("ansible").__version__, tracebacks_for=["error"])
+        self._archive_path = importer.archive_path
+
+    def adapt(self) -> None:
+        """An adapter refuses a call with ValueError."""
+        source = self.read("adapter.py")
+        if source:
+            names: Dict[str, Any] = {}
+            exec(compile(source, "<adapter>", "exec"), names)
+            names["adapt"](self)
+
+    def run(self) -> None:
+        """A module ends by raising SystemExit."""
+        # These differ between releases, and one that is not known fails the module.
+        known = import_module("ansible.module_utils.common.parameters").PASS_VARS
+        internal = {"_ansible_" + name: value for name, value in self._internal.items() if name in known}
+        basic = vars(sys.modules["ansible.module_utils.basic"])
+        basic["_ANSIBLE_ARGS"] = json.dumps({"ANSIBLE_MODULE_ARGS": dict(self.args, **internal)}).encode("ascii")
+        basic["_ANSIBLE_PROFILE"] = "legacy"
+        places = {"_module_fqn": self.entry, "_modlib_path": self._archive_path}
+        runpy.run_module(self.entry, places, "__main__", alter_sys=True)
+
+    def fact(self, name: str) -> object:
+        """Asks Ansible's `setup`, in a fork, so that the module itself finds everything fresh."""
+        read_fd, write_fd = os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            try:
+                os.dup2(write_fd, 1)
+                self.entry, self.args = "ansible.modules.setup", {"gather_subset": ["!all", "!min", name]}
+                self.run()
+            finally:
+                sys.stdout.flush()
+                os._exit(0)
+        os.close(write_fd)
+        with open(read_fd, "rb") as pipe:
+            printed = pipe.read()
+        os.waitpid(pid, 0)
+        try:
+            return json.loads(printed.decode("utf-8"))["ansible_facts"]["ansible_" + name]
+        except (KeyError, ValueError):
+            return None

@@ -1,0 +1,39 @@
+"""Runs one Ansible module."""
+
+import json
+from contextlib import ExitStack
+from typing import List
+
+from . import bundles, commands, module_output
+from .runners import RUNNERS
+from .stream import Request, Stream
+from .wire import RETURNED, STDERR
+
+
+def run(request: Request, stream: Stream) -> commands.Ending:
+    """If a bundle is missing, nothing is started, and the answer names those to send first."""
+    call = request["module"]
+    found = bundles.find(call["bundles"])
+    missing = [sha256 for sha256 in call["bundles"] if sha256 not in found]
+    if missing:
+        return {"missing": missing}
+
+    out: List[bytes] = []
+    err: List[bytes] = []
+    runner = RUNNERS[call["style"]](request, found)
+    with ExitStack() as revert:
+        runner.set_up(revert)
+        if "payload" in call:
+            # Ansible reads the output itself.
+            return commands.watch(runner.start, commands.to_agent(stream), request, stream)
+        ending = commands.watch(runner.start, (out.append, err.append), request, stream)
+
+    stdout, stderr = b"".join(out), b"".join(err)
+    returned = None if ending.get("stopped") else module_output.read(stdout, runner.secrets, runner.additions)
+    if returned is not None:
+        stream.send_all(json.dumps(returned).encode("ascii"), RETURNED)
+        return ending
+    stdout, stderr = (module_output.censor_bytes(output, runner.secrets) for output in (stdout, stderr))
+    stream.send_all(stdout)
+    stream.send_all(stderr, STDERR)
+    return {"error": module_output.complaint(stderr), **ending}

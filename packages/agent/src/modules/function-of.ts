@@ -1,0 +1,21 @@
+import { type Module, MusterError } from "@muster/protocol";
+import type { MusterFunction } from "../functions/function.ts";
+import type { ModuleCall } from "../host/host.ts";
+import { ansibleFunction } from "./ansible.ts";
+import { javascriptFunction } from "./javascript.ts";
+
+const ansibleStyles: Partial<Record<Module["style"], ModuleCall["style"]>> = {
+  MODULE_STYLE_BINARY: "binary",
+  MODULE_STYLE_NEW: "new",
+  MODULE_STYLE_JSON_ARGS: "json_args",
+  MODULE_STYLE_WANT_JSON: "want_json",
+  MODULE_STYLE_OLD: "old",
+};
+
+/** Makes a function of a module that came with an order. */
+export function functionOf(module: Module): MusterFunction {
+  if (module.style === "MODULE_STYLE_JAVASCRIPT") return javascriptFunction(module);
+  const style = ansibleStyles[module.style];
+  if (style) return ansibleFunction(module, style);
+  throw new MusterError("UNIMPLEMENTED", `this agent is too old for a module like ${module.name}: upgrade it`);
+}

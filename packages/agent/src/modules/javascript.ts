@@ -1,0 +1,30 @@
+import type { JsonObject, Module } from "@muster/protocol";
+import { defineFunction, type MusterFunction } from "../functions/function.ts";
+import type { Parameters } from "../functions/parameters.ts";
+
+const anything: Parameters = { options: { type: "rest", named: true, help: "Whatever the function takes." } };
+
+/** Each run is a Node process of its own. packages/ansible/src/javascript/runner.ts is the other end. */
+export function javascriptFunction({
+  name,
+  summary,
+  entry,
+  honoursCheck,
+  parametersJson,
+  bundles: [own = ""],
+}: Module): MusterFunction {
+  return defineFunction<Parameters>({
+    name,
+    summary,
+    honoursCheck,
+    parameters: parametersJson ? JSON.parse(parametersJson) : anything,
+    async run(given, { host, bundles, check, diff, facts, onContext }) {
+      const [path, returnPath] = [await host.scratch("module.mjs"), await host.scratch("returned.json")];
+      await host.write(path, [(await bundles.read(own)).get("module.mjs") ?? Buffer.alloc(0)], { mode: 0o600 });
+      const args = (parametersJson ? given : given.options) as JsonObject;
+      const work = JSON.stringify({ entry, args, check, diff, facts: facts.values, returnPath });
+      const argv = [onContext ? "node" : process.execPath, "--enable-source-maps", path];
+      return { exit: await host.spawn(argv, { stdinBase64: Buffer.from(work).toString("base64"), returnPath }) };
+    },
+  });
+}

@@ -1,0 +1,10 @@
+// Original file: proto/muster/v1/file.proto
+
+
+export interface GetModuleRequestInit {
+  'name'?: (string);
+}
+
+export interface GetModuleRequest {
+  'name': (string);
+}

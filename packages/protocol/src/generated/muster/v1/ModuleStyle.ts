@@ -1,0 +1,29 @@
+// Original file: proto/muster/v1/module.proto
+
+export const ModuleStyle = {
+  MODULE_STYLE_UNSPECIFIED: 'MODULE_STYLE_UNSPECIFIED',
+  MODULE_STYLE_BINARY: 'MODULE_STYLE_BINARY',
+  MODULE_STYLE_NEW: 'MODULE_STYLE_NEW',
+  MODULE_STYLE_JSON_ARGS: 'MODULE_STYLE_JSON_ARGS',
+  MODULE_STYLE_WANT_JSON: 'MODULE_STYLE_WANT_JSON',
+  MODULE_STYLE_OLD: 'MODULE_STYLE_OLD',
+  MODULE_STYLE_JAVASCRIPT: 'MODULE_STYLE_JAVASCRIPT',
+} as const;
+
+export type ModuleStyleInit =
+  | 'MODULE_STYLE_UNSPECIFIED'
+  | 0
+  | 'MODULE_STYLE_BINARY'
+  | 1
+  | 'MODULE_STYLE_NEW'
+  | 2
+  | 'MODULE_STYLE_JSON_ARGS'
+  | 3
+  | 'MODULE_STYLE_WANT_JSON'
+  | 4
+  | 'MODULE_STYLE_OLD'
+  | 5
+  | 'MODULE_STYLE_JAVASCRIPT'
+  | 6
+
+export type ModuleStyle = typeof ModuleStyle[keyof typeof ModuleStyle]

@@ -1,0 +1,10 @@
+// Original file: proto/muster/v1/file.proto
+
+
+export interface RemoveModulesRequestInit {
+  'source'?: (string);
+}
+
+export interface RemoveModulesRequest {
+  'source': (string);
+}

@@ -1,0 +1,66 @@
+import { invalid } from "./error.ts";
+import type { Invocation, Module } from "./generated/index.ts";
+import { limits } from "./limits.ts";
+import { quote } from "./text.ts";
+
+/** What comes before the dot in the name of a function that every agent has. No module may take one. */
+const builtinFamilies = ["cmd", "context", "facts", "file", "job", "playbook", "sys", "test"];
+
+/** The source of all that `muster ansible sync` stores. */
+export const ansibleSource = "ansible";
+
+/** What a parameter of a function can be declared as. */
+export const parameterTypes = ["any", "text", "number", "boolean", "duration", "mode", "sha256", "words"] as const;
+
+/** The file in a module's own bundle that `sys.doc` shows. */
+export const documentationFile = "documentation.txt";
+
+export const blankModule: Module = {
+  name: "",
+  summary: "",
+  style: "MODULE_STYLE_UNSPECIFIED",
+  bundles: [],
+  entry: "",
+  honoursCheck: false,
+  freeForm: false,
+  parametersJson: "",
+  refusal: "",
+  alias: false,
+};
+
+/** Ansible's names have three parts or more, and so never meet these. */
+export function mayBeModule(name: string): boolean {
+  const [family = "", ...rest] = name.split(".");
+  return rest.length !== 1 || !builtinFamilies.includes(family);
+}
+
+export function sourceOf(name: string): string {
+  const [first = "", ...rest] = name.split(".");
+  return rest.length > 1 ? ansibleSource : first;
+}
+
+export function checkModuleName(name: string): void {
+  if (name.length > limits.nameLength || !/^\w[\w-]*(\.\w[\w-]*)*$/.test(name)) {
+    throw invalid(`${quote(name)} cannot be the name of a module: use letters, digits, "_" and "-"`);
+  }
+  const [family = "", ...rest] = name.split(".");
+  if (rest.length < 2 && [ansibleSource, ...builtinFamilies].includes(family)) {
+    throw invalid(`the name ${family} is muster's own: give the module another`);
+  }
+}
+
+/** Whether a listing shows it. */
+export function isListed({ alias, refusal }: Module): boolean {
+  return !alias && refusal === "";
+}
+
+/** Every content that a run of this may fetch. */
+export function contentsOf({ files, module, catalogue }: Invocation): string[] {
+  const documented = catalogue.flatMap(({ bundles }) => bundles.slice(0, 1));
+  return [...new Set([...files, ...(module?.bundles ?? []), ...documented])];
+}
+
+/** The features that a run of this depends on. See Order.requires. */
+export function requirementsOf({ module, check, diff }: Invocation): string[] {
+  return Object.entries({ modules: module !== null, check, diff }).flatMap(([name, needed]) => (needed ? name : []));
+}

@@ -1,0 +1,4 @@
+-- input    name
+-- returns  the module as JSON, or nothing
+
+return redis.call('HGET', key('modules'), input.name)

@@ -1,0 +1,36 @@
+import type { Module } from "@muster/protocol";
+import { type RedisConnection, Script } from "@muster/runtime";
+import getLua from "./lua/get-module.lua";
+import listLua from "./lua/list-modules.lua";
+import putLua from "./lua/put-modules.lua";
+
+const put = new Script<{ source: string; modules: [string, string][]; hashes: string[] }, number>(putLua);
+const get = new Script<{ name: string }, string | null>(getLua);
+const list = new Script<{ prefix: string; after: string; count: number }, string[]>(listLua);
+
+export const bundlesOf = (modules: readonly Module[]): string[] => [
+  ...new Set(modules.flatMap(({ bundles }) => bundles)),
+];
+
+/** The catalogue of modules. */
+export class ModuleStore {
+  readonly #redis: RedisConnection;
+
+  constructor(redis: RedisConnection) {
+    this.#redis = redis;
+  }
+
+  /** Returns how many modules the source had before. */
+  replace(source: string, modules: readonly Module[]): Promise<number> {
+    const rows = modules.map((module): [string, string] => [module.name, JSON.stringify(module)]);
+    return this.#redis.run(put, { source, modules: rows, hashes: bundlesOf(modules) });
+  }
+
+  async get(name: string): Promise<Module | null> {
+    return JSON.parse((await this.#redis.run(get, { name })) ?? "null");
+  }
+
+  async list(prefix: string, after: string, count: number): Promise<Module[]> {
+    return (await this.#redis.run(list, { prefix, after, count })).map((text) => JSON.parse(text));
+  }
+}
