@@ -1,8 +1,9 @@
-// Builds dist/: the command, the client library with its types, and the agent's supervisor.
+// Builds dist/: the command, the client library with its types, the agent's supervisor and the Ansible collection.
 // The workspace's own packages are bundled, and everything else stays a dependency.
 import { execFileSync } from "node:child_process";
 import {
   chmodSync,
+  cpSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -56,7 +57,7 @@ function writeTypes() {
 /** Each file is replaced at one stroke, so a mesh that is running from dist/ never meets half a build. */
 function moveIntoPlace() {
   const fresh = readdirSync(draft);
-  rmSync(join(dist, "types"), { recursive: true, force: true });
+  for (const folder of ["ansible", "types"]) rmSync(join(dist, folder), { recursive: true, force: true });
   for (const name of fresh) renameSync(join(draft, name), join(dist, name));
   for (const name of readdirSync(dist)) {
     if (!fresh.includes(name) && !name.startsWith(".draft-")) rmSync(join(dist, name), { recursive: true });
@@ -68,9 +69,13 @@ try {
     // In pieces, so that a client command loads no service, and an agent no Redis client.
     build({ ...common, entryPoints: { muster: "packages/cli/src/main.ts" }, splitting: true }),
     build({ ...common, entryPoints: { client: "packages/client/src/index.ts" } }),
+    build({ ...common, entryPoints: { "module-runner": "packages/ansible/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
   ]);
   chmodSync(join(draft, "muster.js"), 0o755);
+  cpSync(join(root, "packages/ansible/collection"), join(draft, "ansible/ansible_collections/muster/mesh"), {
+    recursive: true,
+  });
   writeTypes();
   moveIntoPlace();
 } finally {

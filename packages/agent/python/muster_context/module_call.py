@@ -13,6 +13,7 @@ from .module_importer import ModuleImporter
 
 class ModuleCall:
     def __init__(self, work: mail.Message, importer: ModuleImporter) -> None:
+        self.name: str = work["name"]
         self.entry: str = work["entry"]
         self.args: Dict[str, Any] = work["args"]
         self.diff: bool = work["diff"]
@@ -20,7 +21,7 @@ class ModuleCall:
         # Put into the result if it says that something changed.
         self.additions: Dict[str, object] = {}
         self.read = importer.read
-        self._internal = dict(work["internal"], version=import_module("ansible").__version__, tracebacks_for=["error"])
+        self._internal = dict(work["internal"], version=import_module("ansible").__version__)
         self._archive_path = importer.archive_path
 
     def adapt(self) -> None:
@@ -41,6 +42,9 @@ class ModuleCall:
         basic["_ANSIBLE_PROFILE"] = "legacy"
         places = {"_module_fqn": self.entry, "_modlib_path": self._archive_path}
         runpy.run_module(self.entry, places, "__main__", alter_sys=True)
+
+    def is_true(self, argument: str) -> bool:
+        return str(self.args.get(argument)).lower() in ("1", "1.0", "on", "t", "true", "y", "yes")
 
     def fact(self, name: str) -> object:
         """Asks Ansible's `setup`, in a fork, so that the module itself finds everything fresh."""

@@ -1,6 +1,6 @@
-import { fileURLToPath } from "node:url";
 import { invalid, readTextFile } from "@muster/protocol";
 import type { Command } from "commander";
+import { builtPath } from "../built.ts";
 import { asInteger, asList, durationSetting, examples, givenDir, logLevelSetting, setting } from "../options.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -65,7 +65,7 @@ export function addAgentCommand(program: Command): void {
         allowUser: flags.allowUser,
         maxContexts: flags.maxContexts,
         contextIdleMs: flags.contextIdle,
-        supervisorPath: fileURLToPath(new URL("supervisor.js", import.meta.url)),
+        supervisorPath: builtPath("supervisor.js"),
         cancelRunsOnStop: () => signal.reason === "SIGINT",
         log: createLogger(flags.logLevel),
       };

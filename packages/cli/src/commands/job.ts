@@ -75,7 +75,8 @@ export function addJobCommands(program: Command): void {
 }
 
 function callOf(job: Job): string {
-  return `${job.function} ${job.sensitive ? "(sensitive)" : job.preview}`.trimEnd();
+  const call = `${job.function} ${job.sensitive ? "(sensitive)" : job.preview}`.trimEnd();
+  return job.title ? `${job.title}: ${call}` : call;
 }
 
 function rowOf(job: Job): string[] {

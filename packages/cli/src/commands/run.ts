@@ -10,7 +10,10 @@ import { waitForJob } from "./wait-for-job.ts";
 
 interface Flags
   extends DisplayOptions,
-    Pick<RunOptions, "user" | "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId"> {
+    Pick<
+      RunOptions,
+      "user" | "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId" | "check" | "diff" | "title"
+    > {
   readonly async?: boolean;
   readonly dryRun?: boolean;
   readonly timeout?: number;
@@ -31,6 +34,9 @@ export function jobCommand(program: Command, name: string): Command {
     .option("--wait-online <duration>", "keep the run this long for a member that is away", asMs)
     .option("--batch <size>", "run on so many members at a time, such as 5 or 10%", asBatch)
     .option("--max-failures <n>", "with --batch: stop once more than this many have failed (default: 0)", asInteger(0))
+    .option("--check", "say what would change, and change nothing; a function that cannot do so runs nothing")
+    .option("--diff", "have a module show how things differ before and after")
+    .option("--title <text>", "say what the job is for, in listings")
     .option("--sensitive", "keep the arguments and output secret")
     .option("--request-id <id>", "make a retry safe: the same id gives the same job")
     .option("--dry-run", "list the members and check permission; run nothing")
@@ -89,10 +95,23 @@ export function submit(
   publish = (mesh: Mesh, options: RunOptions): JobHandle => mesh.run(target, name, options),
 ): Promise<void> {
   const flags = command.opts<Flags>();
-  const { user, cwd, env, batch, maxFailures, sensitive, requestId } = flags;
+  const { user, cwd, env, batch, maxFailures, sensitive, requestId, check, diff, title } = flags;
   if (requestId === "") throw invalid("the request id is empty");
   const durations = { timeoutMs: flags.timeout, splayMs: flags.splay, waitOnlineMs: flags.waitOnline };
-  const options = { ...call, ...durations, user, cwd, env, batch, maxFailures, sensitive, requestId };
+  const options = {
+    ...call,
+    ...durations,
+    user,
+    cwd,
+    env,
+    batch,
+    maxFailures,
+    sensitive,
+    requestId,
+    check,
+    diff,
+    title,
+  };
 
   return withMesh(command, async (mesh) => {
     if (!flags.dryRun) return waitForJob(publish(mesh, options), flags);

@@ -2,13 +2,13 @@ import { createWriteStream, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { fileURLToPath } from "node:url";
 import type { Mesh } from "@muster/client";
 import { MusterError } from "@muster/protocol";
+import { builtPath } from "../built.ts";
 import { warn } from "../display/terminal.ts";
 import { Child } from "./child.ts";
 
-export const commandPath = fileURLToPath(new URL("muster.js", import.meta.url));
+export const commandPath = builtPath("muster.js");
 
 const tokenName = "muster-dev";
 

@@ -1,5 +1,6 @@
 import type { Job, Result, ResultStatus } from "@muster/client";
-import { formatDuration, resultStatuses } from "@muster/protocol";
+import { formatDuration, isJsonObject, resultStatuses } from "@muster/protocol";
+import { diffLinesOf } from "./diff-text.ts";
 import { plainJson, plainLine, plainText } from "./plain-text.ts";
 import { paint } from "./terminal.ts";
 
@@ -24,6 +25,11 @@ export function linesOf(text: string): string[] {
 }
 
 export function valueLinesOf({ value }: Result): string[] {
+  if (isJsonObject(value)) {
+    const { diff, ...rest } = value;
+    const drawn = diffLinesOf(diff);
+    if (drawn) return [...linesOf(plainJson(rest, 2)), ...drawn];
+  }
   return value === undefined ? [] : linesOf(typeof value === "string" ? value : plainJson(value, 2));
 }
 
@@ -50,5 +56,6 @@ export function summaryOf(job: Job): string {
   const stopped = job.stopped
     ? `; ${job.stopped === "cancelled" ? "cancelled" : "stopped after too many failures"}`
     : "";
-  return `${countsOf(job)}${took}${stopped} (job ${job.id})`;
+  const changed = job.changed ? `, ${job.changed} changed` : "";
+  return `${countsOf(job)}${changed}${took}${stopped} (job ${job.id})`;
 }

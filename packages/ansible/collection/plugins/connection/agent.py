@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import ansible
+from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleFileNotFound
+from ansible.plugins.connection import ConnectionBase
+from ansible.utils.display import Display
+
+from ..plugin_utils import answer_prompt, recognise
+from ..plugin_utils.helper import Head, Helper, HelperError
+
+DOCUMENTATION = """
+name: agent
+short_description: Runs tasks on the members of a muster mesh
+description:
+  - Each step of a task is a sensitive job. Credentials are found as the muster command finds them.
+author: The muster project
+options:
+  member:
+    description: The member's id. The default is the host's address, which is its name unless ansible_host is set.
+    vars: [{name: muster_member}]
+  dir:
+    description: The folder that holds client.json. The default is MUSTER_DIR, then ~/.muster.
+    type: path
+    vars: [{name: muster_dir}]
+  remote_user:
+    description: The user to run as. The default is the agent's own.
+    ini: [{section: defaults, key: remote_user}]
+    env: [{name: ANSIBLE_REMOTE_USER}]
+    vars: [{name: ansible_user}, {name: ansible_ssh_user}]
+    cli: [{name: user}]
+    keyword: [{name: remote_user}]
+  pipelining:
+    description: Whether modules go to a warm parent. If not, each is copied to the member and started afresh.
+    type: boolean
+    default: true
+    vars: [{name: muster_pipelining}]
+"""
+
+Ending = tuple[int, bytes, bytes]
+
+display = Display()
+
+
+class Connection(ConnectionBase):  # type: ignore[misc]
+    transport = "muster.mesh.agent"
+    has_pipelining = True
+
+    _helper: Helper | None = None
+    _title = ""
+
+    def set_options(self, task_keys: dict[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
+        super().set_options(task_keys, *args, **kwargs)
+        if task_keys:
+            self._title = str(task_keys.get("name") or task_keys.get("action") or "")
+
+    def _connect(self) -> Connection:
+        """The first request does that."""
+        self._connected = True
+        return self
+
+    def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Ending:
+        user, data = self.get_option("remote_user"), in_data or b""
+        script = recognise.script_of(cmd)
+        becoming = bool(sudoable and self.become and self.become.success and self.become.success in cmd)
+        if script and becoming and (sudo := recognise.sudo_of(script, self.become.success)):
+            (user, script), becoming = sudo, False
+        if becoming and self.become.get_option("become_pass"):
+            return self._run_with_password(cmd, data, user)
+        ending = self._run_module(script, data, user) if script and data else None
+        return ending or self._run(["/bin/sh", "-c", script or cmd], data, user)
+
+    def put_file(self, in_path: str, out_path: str) -> None:
+        if not os.path.exists(in_path):
+            raise AnsibleFileNotFound(f"file or module does not exist: {in_path}")
+        self._transfer("put", in_path, out_path)
+
+    def fetch_file(self, in_path: str, out_path: str) -> None:
+        self._transfer("fetch", out_path, in_path)
+
+    def reset(self) -> None:
+        """So that a user's new groups count."""
+        self._ask("RESET", {"op": "reset", "user": None})
+
+    def close(self) -> None:
+        if self._helper:
+            self._helper.close()
+        self._helper, self._connected = None, False
+
+    def _run_module(self, script: str, data: bytes, user: str | None) -> Ending | None:
+        """Nothing, and nothing has run, unless this is a module that a warm parent can take."""
+        interpreter = recognise.interpreter_of(script)
+        payload = interpreter and recognise.payload_of(data)
+        if not interpreter or not payload:
+            return None
+        request = {
+            "op": "module",
+            "user": user,
+            "entry": payload.entry,
+            "params": payload.params,
+            "profile": payload.profile,
+            "python": interpreter.argv,
+            "env": interpreter.env,
+            "ansibleFolder": os.path.dirname(ansible.__file__),
+        }
+        answer, output = self._ask(f"MODULE {payload.entry}", request, payload.zip_base64)
+        return None if answer.get("declined") else _ending_of(answer, output)
+
+    def _run(self, argv: list[str], data: bytes, user: str | None, shown: str = "") -> Ending:
+        return _ending_of(*self._ask(f"EXEC {shown or argv[-1]}", {"op": "command", "user": user, "argv": argv}, data))
+
+    def _run_with_password(self, cmd: str, data: bytes, user: str | None) -> Ending:
+        given = {
+            "command": cmd,
+            "prompt": self.become.prompt if isinstance(self.become.prompt, str) else "",
+            "password": str(self.become.get_option("become_pass")),
+            "success": self.become.success,
+        }
+        argv = ["python3", "-I", "-c", Path(answer_prompt.__file__).read_text("utf-8")]
+        return self._run(argv, json.dumps(given).encode("ascii") + b"\n" + data, user, cmd)
+
+    def _transfer(self, op: str, local: str, remote: str) -> None:
+        paths = {"local": os.path.abspath(os.fsdecode(local)), "remote": os.fsdecode(remote)}
+        self._ask(f"{op.upper()} {paths['remote']}", {"op": op, "user": self.get_option("remote_user"), **paths})
+
+    def _ask(self, what: str, request: Head, body: bytes = b"") -> tuple[Head, bytes]:
+        member = self.get_option("member") or self._play_context.remote_addr
+        request = {**request, "member": member, "title": self._title}
+        # Out of this connection's hands until the answer is in: if the task times out, the socket closes.
+        helper, self._helper = self._helper, None
+        try:
+            helper = helper or Helper(self.get_option("dir"))
+            answer = helper.ask(request, body, lambda job: display.vvv(f"{what} (muster job {job})", host=member))
+        except HelperError as error:
+            is_away = error.code in ("UNAVAILABLE", "UNAUTHENTICATED")
+            raise (AnsibleConnectionFailure if is_away else AnsibleError)(str(error)) from None
+        else:
+            self._helper, helper = helper, None
+            return answer
+        finally:
+            if helper:
+                helper.close()
+
+
+def _ending_of(answer: Head, output: bytes) -> Ending:
+    return answer["exitCode"], output[: answer["stdoutBytes"]], output[answer["stdoutBytes"] :]

@@ -1,0 +1,51 @@
+"""Runs on the member, where it starts a become command and gives it the password if it asks for one.
+
+The first line of its input is JSON with the command, the prompt, the password and the mark of success. The rest is for
+the command, once that mark has been seen.
+"""
+
+import json
+import os
+import re
+import select
+import subprocess
+import sys
+
+PATIENCE_SECONDS = 60
+
+
+def main() -> int:
+    given = json.loads(sys.stdin.buffer.readline().decode("utf-8"))
+    # Unbuffered, and out of the agent's sight until the prompt has been taken out.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen(["/bin/sh", "-c", given["command"]], bufsize=0, **pipes)  # type: ignore[call-overload]
+    # su's prompt is in the member's language.
+    prompt = re.compile((re.escape(given["prompt"]) if given["prompt"] else "(:|\uff1a)").encode("utf-8") + rb"\s*$")
+    seen = {process.stdout: b"", process.stderr: b""}
+    still_open = list(seen)
+    answered = False
+    while still_open and given["success"].encode("ascii") not in seen[process.stdout]:
+        ready = select.select(still_open, [], [], PATIENCE_SECONDS)[0]
+        if not ready:
+            process.terminate()
+            sys.exit("Timeout waiting for the privilege escalation prompt")
+        for pipe in ready:
+            chunk = os.read(pipe.fileno(), 65536)
+            seen[pipe] += chunk
+            if not chunk:
+                still_open.remove(pipe)
+            elif prompt.search(seen[pipe]) and given["success"].encode("ascii") not in seen[pipe]:
+                if answered:
+                    process.stdin.close()
+                    sys.exit("Incorrect become password")
+                process.stdin.write(given["password"].encode("utf-8") + b"\n")
+                answered, seen[pipe] = True, b""
+
+    stdout, stderr = process.communicate(sys.stdin.buffer.read())
+    sys.stdout.buffer.write(seen[process.stdout].lstrip() + stdout)
+    sys.stderr.buffer.write(seen[process.stderr].lstrip() + stderr)
+    return int(process.returncode if process.returncode >= 0 else 128 - process.returncode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

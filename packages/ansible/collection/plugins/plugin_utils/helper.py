@@ -1,0 +1,135 @@
+"""Talks to `muster ansible helper`, and starts it if need be. helper/frames.ts describes the frames."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import socket
+import stat
+import struct
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+Head = dict[str, Any]
+
+LENGTHS = struct.Struct(">II")
+# The collection lies in dist/ansible/ansible_collections/muster/mesh.
+COMMAND_FILE = Path(__file__, *[".."] * 7, "muster.js")
+
+
+class HelperError(Exception):
+    def __init__(self, message: str, code: str = "UNAVAILABLE") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Helper:
+    """Closing it cancels the job that it was waiting for."""
+
+    def __init__(self, mesh_dir: str | None) -> None:
+        mesh_dir = os.path.abspath(mesh_dir or os.environ.get("MUSTER_DIR") or os.path.expanduser("~/.muster"))
+        command_file = os.path.normpath(COMMAND_FILE)
+        path = _socket_path(mesh_dir, command_file)
+        if self._connect(path):
+            return
+        with open(os.path.join(os.path.dirname(path), "lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self._connect(path):
+                _start(path, mesh_dir, command_file)
+                if not self._connect(path):
+                    raise HelperError("muster's helper started, and does not answer")
+
+    def ask(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
+        encoded = json.dumps(head).encode("ascii")
+        try:
+            self._socket.sendall(LENGTHS.pack(len(encoded), len(body)) + encoded + body)
+            answer, data = self._receive()
+            while "job" in answer:
+                if on_job:
+                    on_job(answer["job"])
+                answer, data = self._receive()
+        except (EOFError, ConnectionError) as error:
+            raise HelperError("muster's helper has gone, and the task may have run") from error
+        if "error" in answer:
+            raise HelperError(answer["error"], answer["code"])
+        return answer, data
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _connect(self, path: str) -> bool:
+        self._socket = socket.socket(socket.AF_UNIX)
+        try:
+            self._socket.connect(path)
+            self._receive()
+        except (EOFError, FileNotFoundError, ConnectionError):
+            self._socket.close()
+            return False
+        return True
+
+    def _receive(self) -> tuple[Head, bytes]:
+        head_bytes, body_bytes = LENGTHS.unpack(self._read(LENGTHS.size))
+        return json.loads(self._read(head_bytes)), self._read(body_bytes)
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            chunk = self._socket.recv(min(size - len(data), 1 << 20))
+            if not chunk:
+                raise EOFError
+            data += chunk
+        return bytes(data)
+
+
+def _socket_path(mesh_dir: str, command_file: str) -> str:
+    """Whoever can open it acts with the user's token. Other credentials, or another muster, get another helper."""
+    runtime_dir = os.environ.get("XDG_RUNTIME_DIR", "")
+    # Not TMPDIR, which may be too long for a socket's address.
+    folder = os.path.join(runtime_dir if os.access(runtime_dir, os.W_OK) else "/tmp", f"muster-helper-{os.geteuid()}")
+    with suppress(FileExistsError):
+        os.mkdir(folder, 0o700)
+    found = os.lstat(folder)
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
+        raise HelperError(f"{folder} must be a folder that only you can open: remove it, or set XDG_RUNTIME_DIR")
+
+    settings = [os.environ.get("MUSTER_" + name, "") for name in ("SERVER", "TOKEN", "CA")]
+    files = [(path, _changed_at(path)) for path in (os.path.join(mesh_dir, "client.json"), command_file, settings[2])]
+    return os.path.join(folder, hashlib.sha256(ascii((settings, files)).encode()).hexdigest()[:24])
+
+
+def _changed_at(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _start(path: str, mesh_dir: str, command_file: str) -> None:
+    command = ["node", command_file] if os.path.exists(command_file) else ["muster"]
+    if not shutil.which(command[0]):
+        raise HelperError(f"cannot start muster's helper: there is no {command[0]} on PATH")
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+    # In a session of its own, it outlives a Ctrl-C and can cancel the jobs.
+    process = subprocess.Popen(
+        [*command, "--dir", mesh_dir, "ansible", "helper", path],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    assert process.stdout
+    said = ""
+    with process.stdout:
+        for line in process.stdout:
+            if line == b"ready\n":
+                return
+            said += line.decode("utf-8", "replace")
+    process.wait()
+    raise HelperError(said.strip() or "muster's helper did not start")

@@ -1,0 +1,28 @@
+import { encodeBundle, type Files, type Module } from "@muster/protocol";
+import { sha256Of } from "@muster/transfer";
+
+/** What `mesh.modules.put` takes. */
+export interface Source {
+  readonly name: string;
+  readonly modules: readonly Module[];
+  readonly bundles: readonly Buffer[];
+}
+
+/** Keeps the bundles that are made for one source. */
+export class Bundler {
+  readonly #made = new Map<string, Buffer>();
+
+  /** Returns its hash. */
+  add(files: Files): string {
+    const bundle = encodeBundle(files);
+    const sha256 = sha256Of(bundle);
+    this.#made.set(sha256, bundle);
+    return sha256;
+  }
+
+  /** With only the bundles that these modules use. */
+  sourceOf(name: string, modules: readonly Module[]): Source {
+    const used = new Set(modules.flatMap(({ bundles }) => bundles));
+    return { name, modules, bundles: [...used].flatMap((sha256) => this.#made.get(sha256) ?? []) };
+  }
+}

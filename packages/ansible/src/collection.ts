@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { extname, join } from "node:path";
+import { invalid, messageOf, readTextFile } from "@muster/protocol";
+import { parse } from "yaml";
+import { filesBelow } from "./folders.ts";
+
+export const coreName = "ansible.builtin";
+
+/** What a routing file says of one name. */
+export interface Route {
+  readonly redirect?: string;
+  readonly tombstone?: { readonly warning_text?: string } | null;
+  readonly action_plugin?: string;
+}
+
+type Kind = "modules" | "module_utils" | "action";
+
+/** These lie among modules, and are none. */
+const otherExtensions = [".bak", ".ini", ".json", ".md", ".pyc", ".rst", ".swp", ".txt", ".yaml", ".yml"];
+
+/** A collection on disk. Ansible's own package counts as one, and has another layout. */
+export class Collection {
+  readonly name: string;
+  readonly folder: string;
+  readonly isCore: boolean;
+  #routing: Partial<Record<Kind, Record<string, Route | null> | null>> | undefined;
+
+  constructor(name: string, folder: string) {
+    this.name = name;
+    this.folder = folder;
+    this.isCore = name === coreName;
+  }
+
+  folderOf(kind: Kind | "doc_fragments"): string {
+    return this.isCore && kind.startsWith("module") ? join(this.folder, kind) : join(this.folder, "plugins", kind);
+  }
+
+  /** The dotted name by which Python imports it. */
+  packageOf(kind: "modules" | "module_utils"): string {
+    return this.isCore ? `ansible.${kind}` : `ansible_collections.${this.name}.plugins.${kind}`;
+  }
+
+  /** The path of each, by its name within the collection. */
+  plugins(kind: "modules" | "action"): Map<string, string> {
+    const found = new Map<string, string>();
+    for (const path of filesBelow(this.folderOf(kind))) {
+      const extension = extname(path);
+      const name = path.slice(0, path.length - extension.length).replaceAll("/", ".");
+      if (otherExtensions.includes(extension) || name.endsWith("__init__") || !/^\w[\w.-]*$/.test(name)) continue;
+      // Beside a module in another language, the Python file holds only its documentation.
+      if (extension !== ".py" || !found.has(name)) found.set(name, join(this.folderOf(kind), path));
+    }
+    return found;
+  }
+
+  routes(kind: Kind): Map<string, Route> {
+    const path = join(this.folder, this.isCore ? "config/ansible_builtin_runtime.yml" : "meta/runtime.yml");
+    try {
+      this.#routing ??= (existsSync(path) && parseYaml(readTextFile(path))?.plugin_routing) || {};
+    } catch (error) {
+      throw invalid(`cannot read ${path}: ${messageOf(error).split("\n")[0]}`);
+    }
+    return new Map(Object.entries(this.#routing?.[kind] ?? {}).map(([name, route]) => [name, route ?? {}]));
+  }
+}
+
+/** Every scalar stays the text that it is, and what Ansible's parser lets pass passes. */
+// biome-ignore lint/suspicious/noExplicitAny: the caller knows the shape
+export function parseYaml(text: string): any {
+  return parse(text, { schema: "failsafe", merge: true, uniqueKeys: false, maxAliasCount: 1000, logLevel: "error" });
+}
+
+/** `ns.collection.rest`, in two. */
+export function splitName(fullName: string): [collection: string, rest: string] {
+  const parts = fullName.split(".");
+  return [parts.slice(0, 2).join("."), parts.slice(2).join(".")];
+}

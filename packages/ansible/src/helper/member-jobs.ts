@@ -1,0 +1,52 @@
+import type { JobHandle, Mesh, Result, RunOptions } from "@muster/client";
+import { hasCode, MusterError } from "@muster/protocol";
+
+/** The worker that asked for a job. */
+export interface Asker {
+  readonly signal: AbortSignal;
+  onJob(id: string): void;
+}
+
+/** Publishes jobs for one member and one task. A member that is away is an UNAVAILABLE error. */
+export class MemberJobs {
+  readonly member: string;
+  readonly #mesh: Mesh;
+  readonly #options: RunOptions;
+  readonly #asker: Asker;
+
+  constructor(mesh: Mesh, member: string, options: RunOptions, asker: Asker) {
+    this.member = member;
+    this.#mesh = mesh;
+    this.#options = { ...options, sensitive: true };
+    this.#asker = asker;
+  }
+
+  run(name: string, call: RunOptions): Promise<Result> {
+    return this.#resultOf(() => this.#mesh.run(`L@${this.member}`, name, { ...this.#options, ...call }));
+  }
+
+  pull(remote: string, folder: string): Promise<Result> {
+    return this.#resultOf(() => this.#mesh.pull(`L@${this.member}`, remote, folder, this.#options));
+  }
+
+  async #resultOf(publish: () => JobHandle): Promise<Result> {
+    const { signal, onJob } = this.#asker;
+    signal.throwIfAborted();
+    const handle = publish();
+    const cancel = (): unknown => handle.cancel().catch(() => {});
+    signal.addEventListener("abort", cancel);
+    try {
+      onJob(await handle.id);
+      const [result] = await handle.results();
+      if (result?.status === "succeeded" || result?.status === "failed") return result;
+      const code = result?.status === "cancelled" ? "CANCELLED" : "UNAVAILABLE";
+      throw new MusterError(code, `${this.member} is ${result?.status}: ${result?.error ?? "no reason was given"}`);
+    } catch (error) {
+      throw hasCode(error, "NOT_FOUND")
+        ? new MusterError("UNAVAILABLE", `the mesh has no member ${this.member}`)
+        : error;
+    } finally {
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+}

@@ -1,0 +1,54 @@
+// Ansible forks a worker for each task, and no TLS connection survives that. So one process holds the
+// connection to the mesh, and the workers ask it over a unix socket.
+import { once } from "node:events";
+import { createServer, type Socket } from "node:net";
+import type { Mesh } from "@muster/client";
+import { MusterError, messageOf } from "@muster/protocol";
+import { encodeFrame, type Frame, FrameReader } from "./frames.ts";
+import { type InventoryRequest, inventory } from "./inventory.ts";
+import { type TaskRequest, Tasks } from "./tasks.ts";
+
+type Request = InventoryRequest | TaskRequest;
+
+/** Serves until nobody has been connected for `idleMs`. */
+export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onReady: () => void): Promise<void> {
+  const tasks = new Tasks(mesh);
+  const underWay = new Set<Promise<unknown>>();
+  let connected = 0;
+  const server = createServer(attend);
+  const idle = setTimeout(() => connected === 0 && server.close(), idleMs);
+
+  function attend(socket: Socket): void {
+    const reader = new FrameReader<Request>();
+    // The worker was interrupted or timed out, and what it asked for must stop.
+    const gone = new AbortController();
+    const send = (frame: Frame): unknown => socket.write(encodeFrame(frame));
+    connected += 1;
+    socket.on("error", () => {});
+    socket.on("close", () => {
+      gone.abort();
+      connected -= 1;
+      idle.refresh();
+    });
+    socket.on("data", (chunk) => {
+      for (const { head, body } of reader.take(chunk)) {
+        const asker = { signal: gone.signal, onJob: (job: string) => send({ head: { job } }) };
+        const answer = head.op === "inventory" ? inventory(mesh, head) : tasks.perform(head, body, asker);
+        const work = answer.catch(refusalOf).then(send);
+        underWay.add(work);
+        work.then(() => underWay.delete(work));
+      }
+    });
+    // Until a worker has this, it may be talking to a helper that is on its way out.
+    send({ head: {} });
+  }
+
+  await once(server.listen({ path, backlog: 4096 }), "listening");
+  onReady();
+  await once(server, "close");
+  await Promise.all(underWay);
+}
+
+function refusalOf(error: unknown): Frame {
+  return { head: { error: messageOf(error), code: error instanceof MusterError ? error.code : "INTERNAL" } };
+}

@@ -1,0 +1,2 @@
+export { readOwnModule } from "./own-module.ts";
+export { readAnsible } from "./sync.ts";

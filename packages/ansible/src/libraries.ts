@@ -1,0 +1,104 @@
+import type { Files } from "@muster/protocol";
+import type { Bundler } from "./bundler.ts";
+import { type Collection, coreName, type Route, splitName } from "./collection.ts";
+import { coreLibrary } from "./core-library.ts";
+import { pathOf, pythonFiles } from "./folders.ts";
+import type { Installation } from "./installation.ts";
+
+interface Library {
+  /** None, if the collection has no module_utils. */
+  readonly bundles: readonly string[];
+  /** The collections that its files name. */
+  readonly uses: readonly string[];
+}
+
+/**
+ * The module_utils of an installation, as one bundle for each collection. A member so fetches each
+ * once for all modules, and an import that no reading of the source would find works too.
+ */
+export class Libraries {
+  readonly #installation: Installation;
+  readonly #bundler: Bundler;
+  readonly #coreRoutes: ReadonlyMap<string, Route>;
+  readonly #coreFiles: Files;
+  readonly #core: string;
+  readonly #read = new Map<string, Library>();
+
+  constructor(installation: Installation, bundler: Bundler) {
+    this.#installation = installation;
+    this.#bundler = bundler;
+    this.#coreRoutes = installation.core.routes("module_utils");
+    this.#coreFiles = coreLibrary(installation.core.folder);
+    this.#core = bundler.add(this.#coreFiles);
+  }
+
+  /** Bundles a new-style module's own files, and returns all its bundles in order. */
+  bundlesFor(own: Files, home = coreName): string[] {
+    const files = this.#withMovedUtils(own);
+    // A Set's loop also visits what is added on the way.
+    const reached = new Set([home, ...collectionsNamedIn(files)]);
+    for (const name of reached) for (const next of this.#libraryOf(name).uses) reached.add(next);
+    return [this.#bundler.add(files), ...[...reached].flatMap((name) => this.#libraryOf(name).bundles), this.#core];
+  }
+
+  /** A collection that is missing is no error here: the import may be optional. */
+  #libraryOf(name: string): Library {
+    const collection = this.#installation.collections.get(name);
+    if (collection === undefined || collection.isCore) return { bundles: [], uses: [] };
+    const library = this.#read.get(name) ?? this.#load(collection);
+    this.#read.set(name, library);
+    return library;
+  }
+
+  #load(collection: Collection): Library {
+    const home = collection.packageOf("module_utils");
+    const found = pythonFiles(collection.folderOf("module_utils"), home);
+    for (const [name, route] of collection.routes("module_utils")) addStandIn(found, `${home}.${name}`, route);
+    const files = this.#withMovedUtils(found);
+    return { bundles: files.size > 0 ? [this.#bundler.add(files)] : [], uses: collectionsNamedIn(files) };
+  }
+
+  /** Adds a stand-in for each util that these files look for in Ansible itself, and that has left it. */
+  #withMovedUtils(files: Files): Files {
+    const all = new Map(files);
+    for (const dotted of namedIn(files, /\bansible\.module_utils\.([\w.]+)/g)) {
+      const parts = dotted.split(".");
+      for (const name of parts.map((_, i) => parts.slice(0, i + 1).join("."))) {
+        const stem = pathOf(`ansible.module_utils.${name}`);
+        const isThere = [`${stem}.py`, `${stem}/__init__.py`].some(
+          (path) => this.#coreFiles.has(path) || all.has(path),
+        );
+        if (!isThere) addStandIn(all, `ansible.module_utils.${name}`, this.#coreRoutes.get(name) ?? {});
+      }
+    }
+    return all;
+  }
+}
+
+export function collectionsNamedIn(files: Files): string[] {
+  return namedIn(files, /\bansible_collections\.(\w+\.\w+)/g);
+}
+
+function namedIn(files: Files, pattern: RegExp): string[] {
+  const matches = [...files.values()].flatMap((bytes) => [...bytes.toString("latin1").matchAll(pattern)]);
+  return [...new Set(matches.map(([, name = ""]) => name))];
+}
+
+/** For a util that was moved or removed: a package that becomes the new one, or says that it is gone. */
+function addStandIn(files: Map<string, Buffer>, name: string, { redirect, tombstone }: Route): void {
+  const put = (code: string): unknown => files.set(`${pathOf(name)}/__init__.py`, Buffer.from(`${code}\n`));
+  if (tombstone) {
+    put(`raise ImportError(${JSON.stringify(`${name} has been removed. ${tombstone.warning_text ?? ""}`.trim())})`);
+  } else if (redirect) {
+    const target = JSON.stringify(importNameOf(redirect));
+    put(`import importlib, sys\nsys.modules[__name__] = importlib.import_module(${target})`);
+  }
+}
+
+function importNameOf(redirect: string): string {
+  if (redirect.startsWith("ansible_collections.")) return redirect;
+  const [collection, rest] = splitName(redirect);
+  return collection === coreName
+    ? `ansible.module_utils.${rest}`
+    : `ansible_collections.${collection}.plugins.module_utils.${rest}`;
+}

@@ -1,0 +1,40 @@
+import { blankModule, documentationFile, type Files, type Module } from "@muster/protocol";
+import type { Bundler } from "./bundler.ts";
+import type { Documentation } from "./documentation.ts";
+import { pathOf } from "./folders.ts";
+import type { Plan } from "./planners.ts";
+
+interface ModuleFile extends Plan {
+  readonly name: string;
+  /** What Python is to import it as, if it is of the new style. */
+  readonly importName: string;
+  readonly documentation: Documentation;
+  /** More files for its own bundle. */
+  readonly extras?: Files | undefined;
+}
+
+export const forWindows = "is written in PowerShell, for Windows, and members run Linux";
+
+/** Makes a module of an Ansible-style file. `withLibraries` bundles one of the new style along with its imports. */
+export function moduleOf(
+  { name, importName, style, source, documentation, extras = new Map() }: ModuleFile,
+  bundler: Bundler,
+  withLibraries: (own: Files) => string[],
+): Module {
+  const isNew = style === "MODULE_STYLE_NEW";
+  const entry = isNew ? importName : "module";
+  const files = new Map([
+    ...extras,
+    [isNew ? `${pathOf(importName)}.py` : entry, source],
+    [documentationFile, Buffer.from(documentation.options)],
+  ]);
+  return {
+    ...blankModule,
+    name,
+    summary: documentation.summary,
+    style,
+    entry,
+    bundles: isNew ? withLibraries(files) : [bundler.add(files)],
+    honoursCheck: documentation.promisesCheckMode || /\bsupports_check_mode\W{1,4}true\b/i.test(source.toString()),
+  };
+}

@@ -1,0 +1,121 @@
+import { readFileSync } from "node:fs";
+import { ansibleSource, blankModule, invalid, type Module, quote } from "@muster/protocol";
+import { adaptations, type Choice, hasAdvice, refusalOf } from "./actions.ts";
+import { Bundler, type Source } from "./bundler.ts";
+import { type Collection, coreName } from "./collection.ts";
+import { Manual } from "./documentation.ts";
+import { findInstallation, type Installation } from "./installation.ts";
+import { Libraries } from "./libraries.ts";
+import { forWindows, moduleOf } from "./module-file.ts";
+import { plan } from "./planners.ts";
+import { followRoutes } from "./routes.ts";
+
+/** Reads the user's Ansible and its collections: all of them, or those named. */
+export async function readAnsible(
+  only: readonly string[] | undefined,
+  onCollection: (name: string) => void,
+): Promise<Source & { readonly version: string }> {
+  const installation = await findInstallation();
+  const absent = only?.find((name) => !installation.collections.has(name));
+  if (absent !== undefined) throw invalid(`the collection ${quote(absent)} is not installed`);
+  const chosen = [...installation.collections.values()].filter(
+    ({ name, isCore }) => isCore || (only?.includes(name) ?? true),
+  );
+
+  const reader = new Reader(installation);
+  const modules = new Map<string, Module>();
+  for (const collection of chosen) {
+    onCollection(collection.name);
+    for (const module of reader.modulesOf(collection)) modules.set(module.name, module);
+  }
+  reader.adapt(modules);
+  followRoutes(modules, chosen);
+  return { ...reader.bundler.sourceOf(ansibleSource, [...modules.values()]), version: installation.version };
+}
+
+class Reader {
+  readonly bundler = new Bundler();
+  readonly #core: Collection;
+  readonly #libraries: Libraries;
+  readonly #manual: Manual;
+
+  constructor(installation: Installation) {
+    this.#core = installation.core;
+    this.#libraries = new Libraries(installation, this.bundler);
+    this.#manual = new Manual(installation.collections);
+  }
+
+  *modulesOf(collection: Collection): Generator<Module> {
+    const { isCore } = collection;
+    const files = collection.plugins("modules");
+    const routes = collection.routes("modules");
+    const actions = new Set([
+      ...collection.plugins("action").keys(),
+      ...(isCore ? [] : collection.routes("action").keys()),
+    ]);
+    // Ansible's stand-in for the modules that have no action plugin.
+    if (isCore) actions.delete("normal");
+    for (const short of new Set([...files.keys(), ...actions])) {
+      const path = files.get(short);
+      const name = `${collection.name}.${short}`;
+      const needsController = isCore
+        ? !adaptations.has(short) && (actions.has(short) || hasAdvice(short))
+        : actions.has(short) || routes.get(short)?.action_plugin !== undefined;
+      const refused = { ...blankModule, name, refusal: refusalOf(isCore ? short : undefined) };
+      if (path?.endsWith(".ps1")) yield { ...refused, refusal: forWindows };
+      else if (path === undefined || needsController) yield refused;
+      else {
+        const module = this.#read(collection, short, path);
+        // All of Ansible's own are of the new style. The rest of its files document keywords, such as `meta`.
+        const isKeyword = isCore && module.style !== "MODULE_STYLE_NEW" && !adaptations.has(short);
+        yield isKeyword ? refused : module;
+      }
+    }
+  }
+
+  /** Gives Ansible's own modules the adapters that they need. An adapter's back ends are the modules as they were. */
+  adapt(modules: Map<string, Module>): void {
+    const plain = new Map(modules);
+    for (const [short, { adapter, runs = short, freeForm = false, choice }] of adaptations) {
+      const [module, code] = [short, runs].map((name) => plain.get(`${this.#core.name}.${name}`));
+      if (!module || !code) continue;
+      const files = new Map([["adapter.py", Buffer.from(adapter)]]);
+      const backends = choice ? backendsOf(choice, plain) : new Map<string, Module>();
+      if (choice) {
+        const entries = Object.fromEntries([...backends].map(([value, { entry }]) => [value, entry]));
+        files.set("choice.json", Buffer.from(JSON.stringify({ option: choice.option, fact: choice.fact, entries })));
+      }
+      const helpers = [code, ...backends.values(), ...(choice ? [plain.get(`${coreName}.setup`) ?? code] : [])];
+      const needed = [
+        ...module.bundles.slice(0, 1),
+        this.bundler.add(files),
+        ...helpers.flatMap(({ bundles }) => bundles.slice(0, -1)),
+      ];
+      const bundles = [...new Set(needed), ...code.bundles.slice(-1)];
+      modules.set(module.name, { ...code, name: module.name, summary: module.summary, bundles, freeForm });
+    }
+  }
+
+  #read(collection: Collection, short: string, path: string): Module {
+    const source = readFileSync(path);
+    const file = {
+      ...plan(source),
+      name: `${collection.name}.${short}`,
+      importName: `${collection.packageOf("modules")}.${short}`,
+      documentation: this.#manual.of(path, source),
+    };
+    const module = moduleOf(file, this.bundler, (own) => this.#libraries.bundlesFor(own, collection.name));
+    // AnsibleModule itself skips a module that has no check mode, and many ask for it through their module_utils.
+    const honoursCheck = module.honoursCheck || module.style === "MODULE_STYLE_NEW";
+    return { ...module, honoursCheck };
+  }
+}
+
+function backendsOf({ backends }: Choice, modules: ReadonlyMap<string, Module>): Map<string, Module> {
+  return new Map(
+    Object.entries(backends).flatMap(([value, names]) => {
+      const found = names.map((name) => modules.get(name)).find((module) => module?.style === "MODULE_STYLE_NEW");
+      return found ? [[value, found]] : [];
+    }),
+  );
+}

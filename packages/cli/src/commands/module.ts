@@ -1,0 +1,59 @@
+import { isListed, type Module } from "@muster/protocol";
+import type { Command } from "commander";
+import { builtPath } from "../built.ts";
+import { print, printJson, printTable } from "../display/terminal.ts";
+import { examples, withMesh } from "../options.ts";
+
+export function addModuleCommands(program: Command): void {
+  const example = examples("muster module add deploy.ts", "muster run 'web-*' deploy.release version=1.10");
+  const module = program.command("module").description("add functions of your own").addHelpText("after", example);
+
+  module
+    .command("add")
+    .description(
+      "add or replace an Ansible-style module, or the functions that a JavaScript or TypeScript file exports",
+    )
+    .argument("<file>")
+    .option("--name <name>", "what jobs are to call it (default: the file's name, less its extension)")
+    .addHelpText("after", example)
+    .action((file: string, { name }: { name?: string }, command: Command) =>
+      withMesh(command, async (mesh) => {
+        const { readOwnModule } = await import("@muster/ansible");
+        const runnerPath = builtPath("module-runner.js");
+        const source = await readOwnModule(file, { name, runnerPath, find: (other) => mesh.modules.get(other) });
+        await mesh.modules.put(source.name, source.modules, source.bundles);
+        for (const added of source.modules) print(added.name);
+      }),
+    );
+
+  module
+    .command("list")
+    .description("list the modules that were added or synced")
+    .argument("[prefix]", "only those whose names begin with this")
+    .option("--all", "also older names, and the modules that no job can run")
+    .option("--json", "print one line of JSON for each module")
+    .addHelpText("after", examples("muster module list ansible.builtin"))
+    .action((prefix: string | undefined, { all, json }: { all?: boolean; json?: boolean }, command: Command) =>
+      withMesh(command, async (mesh) => {
+        const modules = (await mesh.modules.list(prefix)).filter((each) => all || isListed(each)).map(lineOf);
+        if (json) modules.forEach(printJson);
+        else
+          printTable(
+            ["NAME", "STYLE", "SUMMARY"],
+            modules.map(({ name, style = "", summary, refusal }) => [name, style, refusal ?? summary]),
+          );
+      }),
+    );
+
+  module
+    .command("remove")
+    .description("remove all that came from one file; runs under way go on")
+    .argument("<name>", 'as it was added, or "ansible" for all that was synced')
+    .addHelpText("after", examples("muster module remove deploy"))
+    .action((name: string, _flags, command: Command) => withMesh(command, (mesh) => mesh.modules.remove(name)));
+}
+
+function lineOf({ name, style, summary, refusal, honoursCheck, bundles: [sha256] }: Module) {
+  const word = style.replace("MODULE_STYLE_", "").toLowerCase();
+  return refusal ? { name, summary, refusal } : { name, style: word, summary, honoursCheck, sha256 };
+}

@@ -1,0 +1,42 @@
+import { isJsonObject, type Json } from "@muster/protocol";
+import { structuredPatch } from "diff";
+import { plainJson, plainLine, plainText } from "./plain-text.ts";
+import { paint } from "./terminal.ts";
+
+const colours: Record<string, "red" | "green" | "cyan"> = { "-": "red", "+": "green", "@": "cyan" };
+
+/** Comparing takes time by the square of this. */
+const mostEdits = 2000;
+
+/** A module's `diff`, as a unified diff. Nothing if it is not in one of Ansible's forms. */
+export function diffLinesOf(diff: Json | undefined): string[] | undefined {
+  const parts = [diff].flat().map((part) => (isJsonObject(part) ? linesOfPart(part) : undefined));
+  if (parts.includes(undefined)) return undefined;
+  return parts.flatMap((lines) => lines ?? []).map((line) => paint(colours[line[0] ?? ""] ?? "reset", line));
+}
+
+function linesOfPart(part: Record<string, Json>): string[] | undefined {
+  if (typeof part.prepared === "string") return plainText(part.prepared).trimEnd().split("\n");
+  if (Object.keys(part).every((key) => key.endsWith("_header"))) return [];
+  if (part.before === undefined || part.after === undefined) return undefined;
+  const patch = structuredPatch("", "", textOf(part.before), textOf(part.after), "", "", {
+    context: 3,
+    maxEditLength: mostEdits,
+  });
+  if (patch === undefined) return undefined;
+  const body = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${rangeOf(oldStart, oldLines)} +${rangeOf(newStart, newLines)} @@`,
+    ...lines,
+  ]);
+  const header = (side: string): string => plainLine(String(part[`${side}_header`] ?? side));
+  return body.length === 0 ? [] : [`--- ${header("before")}`, `+++ ${header("after")}`, ...body];
+}
+
+/** An empty range is named by the line before it. */
+function rangeOf(start: number, lines: number): string {
+  return `${lines === 0 ? start - 1 : start},${lines}`;
+}
+
+function textOf(side: Json): string {
+  return typeof side === "string" ? plainText(side) : `${plainJson(side, 2)}\n`;
+}

@@ -1,0 +1,69 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { musterPath } from "./muster.ts";
+import { cleanEnv, type Finished, Process } from "./process.ts";
+import { program } from "./programs.ts";
+
+export const ansibleReleases = ["debian-ansible", "newest-ansible"] as const;
+
+const commands = {
+  ansible: "adhoc",
+  "ansible-playbook": "playbook",
+  "ansible-galaxy": "galaxy",
+  "ansible-inventory": "inventory",
+};
+
+/** One release of Ansible, with a home of its own in `dir` and nothing of the developer's configuration. */
+export class Ansible {
+  readonly dir: string;
+  /** The Python that it runs in. */
+  readonly python: string;
+  /** With this, `ansible` is on PATH and finds muster's collection, and the mesh in `meshDir`. */
+  readonly env: NodeJS.ProcessEnv;
+
+  private constructor(dir: string, python: string, meshDir: string) {
+    this.dir = dir;
+    this.python = python;
+    this.env = cleanEnv({
+      PATH: [join(dir, "bin"), process.env.PATH].join(delimiter),
+      LC_ALL: "C.UTF-8",
+      ANSIBLE_HOME: join(dir, "home"),
+      ANSIBLE_CONFIG: join(dir, "ansible.cfg"),
+      ANSIBLE_COLLECTIONS_PATH: [join(musterPath, "../ansible"), join(dir, "collections")].join(delimiter),
+      XDG_RUNTIME_DIR: dir,
+      MUSTER_DIR: meshDir,
+      MUSTER_HELPER_IDLE: "5s",
+    });
+  }
+
+  static async install(release: (typeof ansibleReleases)[number], dir: string, meshDir: string): Promise<Ansible> {
+    const python = await program(release);
+    mkdirSync(join(dir, "bin"), { recursive: true });
+    for (const [name, module] of Object.entries(commands)) {
+      const start = `import sys, ansible.cli.${module} as cli; sys.argv[0] = "${name}"; cli.main()`;
+      writeFileSync(join(dir, "bin", name), `#!/bin/sh\nexec '${python}' -c '${start}' "$@"\n`, { mode: 0o755 });
+    }
+    writeFileSync(join(dir, "ansible.cfg"), "[defaults]\ninterpreter_python = /usr/bin/python3\n");
+    writeFileSync(join(dir, "muster.mesh.yml"), "plugin: muster.mesh.members\n");
+    return new Ansible(dir, python, meshDir);
+  }
+
+  start(command: keyof typeof commands, args: readonly string[], env: NodeJS.ProcessEnv = {}): Process {
+    return new Process(join(this.dir, "bin", command), args, {
+      cwd: this.dir,
+      env: { ...this.env, ...env },
+      detached: true,
+    });
+  }
+
+  /** The muster command, where it finds this Ansible. */
+  muster(...args: string[]): Promise<Finished> {
+    return new Process(process.execPath, [musterPath, ...args], { env: this.env }).finished;
+  }
+}
+
+/** The counts at the end of a playbook's output, by host. */
+export function recapOf(output: string): Record<string, string> {
+  const lines = output.slice(output.indexOf("PLAY RECAP")).matchAll(/^(\S+)\s+: (ok=.*)$/gm);
+  return Object.fromEntries([...lines].map(([, host, counts = ""]) => [host, counts.trim().replace(/\s+/g, " ")]));
+}
