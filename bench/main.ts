@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { Command, InvalidArgumentError } from "commander";
 import { fullSize, runFaults } from "./faults/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
+import { runPlaybook } from "./peers/playbook.ts";
 import { printReport, type Report } from "./report.ts";
 import { runTransfer } from "./transfer/run.ts";
 
@@ -36,6 +37,11 @@ export async function main(args: readonly string[]): Promise<number> {
     .description("push and pull a large file and many small ones, beside tar over ssh, and watch memory and pings")
     .option("--mib <n>", "the size of the large file", wholeNumber, 2048)
     .action(async ({ mib }: { mib: number }) => finish(await runTransfer(mib)));
+  program
+    .command("playbook")
+    .description("run one playbook over the mesh, over ssh and with Mitogen")
+    .option("--rounds <n>", "how often to time each", wholeNumber, 3)
+    .action(async ({ rounds }: { rounds: number }) => finish(await runPlaybook(rounds)));
   await program.parseAsync(args, { from: "user" });
   return status;
 }

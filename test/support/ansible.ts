@@ -26,13 +26,15 @@ export class Ansible {
     this.python = python;
     this.env = cleanEnv({
       PATH: [join(dir, "bin"), process.env.PATH].join(delimiter),
+      // Debian compiles what it installs, and this copy is only unpacked.
+      PYTHONDONTWRITEBYTECODE: undefined,
       LC_ALL: "C.UTF-8",
       ANSIBLE_HOME: join(dir, "home"),
       ANSIBLE_CONFIG: join(dir, "ansible.cfg"),
       ANSIBLE_COLLECTIONS_PATH: [join(musterPath, "../ansible"), join(dir, "collections")].join(delimiter),
       XDG_RUNTIME_DIR: dir,
       MUSTER_DIR: meshDir,
-      MUSTER_HELPER_IDLE: "5s",
+      MUSTER_HELPER_IDLE: "3s",
     });
   }
 

@@ -59,6 +59,12 @@ const forTests = {
     ],
     advice: "run on Debian 12, Ubuntu 24.04 or later, with apt sources that have openssh-server and libnss-wrapper",
   },
+  git: {
+    commands: ["git"],
+    probe: { args: ["--version"] },
+    sources: [condaForge({ packages: ["git"], command: "git" })],
+    advice: "put git on PATH",
+  },
   // Each is the Python that has that Ansible: test/support/ansible.ts makes the commands.
   "debian-ansible": {
     commands: [],

@@ -61,6 +61,14 @@ export class TestUser {
     writeFileSync(this.#sudoersFile, `${this.name} ALL=(${others.join(",")}) NOPASSWD: ALL\n`, { mode: 0o440 });
   }
 
+  /** Gives this user a password, with which sudo lets it run anything. */
+  allowSudoWith(password: string): void {
+    installSudo();
+    administer("sh", "-c", 'printf "%s:%s\\n" "$0" "$1" | chpasswd', this.name, password);
+    const rules = `Defaults:${this.name} timestamp_timeout=0\n${this.name} ALL=(ALL) ALL\n`;
+    writeFileSync(this.#sudoersFile, rules, { mode: 0o440 });
+  }
+
   remove(): void {
     rmSync(this.#sudoersFile, { force: true });
     administer("userdel", "--force", this.name);

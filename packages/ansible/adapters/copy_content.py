@@ -13,7 +13,9 @@ def adapt(call: Any) -> None:
     content = args.pop("content", None)
     if content is None:
         if not call.is_true("remote_src"):
-            raise ValueError("give content=, or remote_src=true for a file on the member; for one here, use `muster push`")
+            raise ValueError(
+                "give content=, or remote_src=true for a file on the member; for one here, use `muster push`"
+            )
         return
     if "src" in args:
         raise ValueError("give either src or content, and not both")

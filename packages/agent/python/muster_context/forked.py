@@ -9,7 +9,6 @@ import runpy
 import socket
 import sys
 import time
-import traceback
 from contextlib import suppress
 from typing import Any, Callable, Dict, List, Set
 
@@ -108,7 +107,7 @@ def _report_secrets(tell: Callable[[mail.Message], None]) -> None:
     module_class.__init__ = and_report
 
 
-def _status_of(work: Callable[[], None]) -> int:
+def _status_of(work: Callable[[], None], is_hook: bool = False) -> int:
     try:
         work()
     except SystemExit as leaving:
@@ -117,8 +116,9 @@ def _status_of(work: Callable[[], None]) -> int:
         print(leaving.code, file=sys.stderr)
         return 1
     except BaseException:
-        traceback.print_exc()
-        return 1
+        # Some modules set a hook that makes their result of an exception.
+        uncaught = sys.exc_info()
+        return 1 if is_hook else _status_of(lambda: sys.excepthook(*uncaught), is_hook=True) or 1  # type: ignore[arg-type]
     return 0
 
 

@@ -1,4 +1,4 @@
-"""A job's call of a new-style module. An adapter in the module's bundle may change it first, as an action plugin would."""
+"""A job's call of a new-style module. An adapter in its bundle may change it first, as an action plugin would."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Starts warm parents and keeps a few. They are processes of their own, as a program with threads cannot fork safely."""
+"""Starts warm parents and keeps a few. Each is a process of its own, as a program with threads cannot fork safely."""
 
 import json
 import os
@@ -185,4 +185,4 @@ def _changed_at(path: str) -> int:
 
 def _program_line() -> bytes:
     parcel = dict(vars(sys.modules[str(__package__)])["PARCEL"], start="warm_parent", arguments=[])
-    return f"{parcel['preamble']};boot({ascii(json.dumps(parcel))})\n".encode()
+    return f"{parcel['preamble']};boot({json.dumps(parcel)!a})\n".encode()

@@ -42,6 +42,8 @@ export type TaskRequest = Command | ModuleCall | Transfer | (Common & { readonly
 /** Up to this, bytes travel in the job's arguments, which are sealed. More are uploaded. */
 const largestInlineBytes = limits.argumentBytes / 2;
 
+const homeKeptMs = 60_000;
+
 /** Asks the plugin to run the task as it would over ssh. Nothing has run. */
 const declined: Frame = { head: { declined: true } };
 
@@ -49,6 +51,7 @@ const declined: Frame = { head: { declined: true } };
 export class Tasks {
   readonly #mesh: Mesh;
   readonly #payloads = new Payloads();
+  readonly #homes = new Map<string, { readonly answer: Frame; readonly since: number }>();
   readonly #uploads = new Map<string, Promise<string>>();
 
   constructor(mesh: Mesh) {
@@ -61,7 +64,7 @@ export class Tasks {
     const job = new MemberJobs(this.#mesh, member, { user: user ?? undefined, title: excerpt(title, 200) }, asker);
     switch (request.op) {
       case "command":
-        return endingOf(await job.run("playbook.command", { args: request.argv, ...(await this.#input(body)) }));
+        return this.#command(job, request, body);
       case "module":
         return this.#module(job, request, body);
       case "put":
@@ -69,8 +72,21 @@ export class Tasks {
       case "fetch":
         return fetch(job, request);
       case "reset":
-        return done(await job.run("context.reset", {}));
+        // It fails on an agent, which has no connection to reset and sees changed accounts by itself.
+        await job.run("context.reset", {});
+        return { head: { done: true } };
     }
+  }
+
+  async #command(job: MemberJobs, { member, user, argv }: Command, input: Buffer): Promise<Frame> {
+    // Ansible asks this in every task that copies a file.
+    const key = argv.at(-1) === "echo ~" && `${member} ${user}`;
+    const known = key && this.#homes.get(key);
+    if (known && performance.now() - known.since < homeKeptMs) return known.answer;
+    const result = await job.run("playbook.command", { args: argv, ...(await this.#input(input)) });
+    const answer = endingOf(result);
+    if (key && result.status === "succeeded") this.#homes.set(key, { answer, since: performance.now() });
+    return answer;
   }
 
   async #module(job: MemberJobs, request: ModuleCall, zip: Buffer): Promise<Frame> {

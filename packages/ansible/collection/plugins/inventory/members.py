@@ -6,12 +6,12 @@ from typing import Any
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
-from ansible.plugins.loader import connection_loader
 from ansible.utils.unsafe_proxy import wrap_var
 from ansible.utils.vars import isidentifier
 from ansible.vars.reserved import get_reserved_names
 
 from ..plugin_utils.helper import Head, Helper, HelperError
+from ..plugin_utils.preload import preload
 
 DOCUMENTATION = """
 name: members
@@ -60,8 +60,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
             inventory.add_group(_group_name(name))
         for member in mesh["members"]:
             self._add(member, [name for name, ids in groups.items() if member["id"] in ids], reserved)
-        # Loaded here, it comes with each fork. Otherwise every task would load it again.
-        connection_loader.get(CONNECTION, class_only=True)
+        preload(CONNECTION)
 
     def _refuse_unknown(self, settings: dict[str, object]) -> None:
         """A misspelt `target` would otherwise mean every member."""

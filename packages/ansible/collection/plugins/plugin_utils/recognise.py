@@ -10,6 +10,9 @@ from typing import NamedTuple
 # A word in which a shell would expand nothing: plain characters, and what shlex.quote makes.
 LITERAL = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""
 LITERALS = re.compile(rf"\s*{LITERAL}(?:\s+{LITERAL})*\s*", re.ASCII)
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)
+PYTHON = re.compile(r"(^|/)(platform-)?python[\d.]*$")
+OLDER_ENTRY = re.compile(rb"runpy\.run_module\(mod_name=('[^']+')")
 PLAIN_SHELLS = ("/bin/sh", "/usr/bin/sh")
 # Ansible puts this after each command, for ssh's sake.
 ENDING = " && sleep 0"
@@ -50,12 +53,12 @@ def interpreter_of(script: str) -> Interpreter | None:
     """If the script only sets variables and starts a Python, which is to read its program from its input."""
     words = _words_of(script)
     env = {}
-    while words and (assignment := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.ASCII | re.DOTALL)):
+    while words and (assignment := ASSIGNMENT.fullmatch(words[0])):
         env[assignment[1]] = assignment[2]
         words.pop(0)
     if len(words) == 2 and words[0] == "/usr/bin/env":
         words.pop(0)
-    is_python = len(words) == 1 and re.search(r"(^|/)(platform-)?python[\d.]*$", words[0])
+    is_python = len(words) == 1 and PYTHON.search(words[0])
     return Interpreter(words, env) if is_python else None
 
 
@@ -82,7 +85,7 @@ def _older_payload(data: bytes) -> Payload | None:
     before, _, rest = data.partition(b"\n    ZIPDATA = ")
     zip_literal, _, rest = rest.partition(b"\n")
     code, _, rest = rest.partition(b"\n    ANSIBALLZ_PARAMS = ")
-    entry = re.search(rb"runpy\.run_module\(mod_name=('[^']+')", code)
+    entry = OLDER_ENTRY.search(code)
     if not entry or b"_ANSIBALLZ_WRAPPER" not in before or b"setrlimit" in before or b"COVERAGE_FILE" in code:
         return None
     return Payload(_literal(entry[1]), _literal(rest.partition(b"\n")[0]), "", zip_literal.strip(b"r'\""))

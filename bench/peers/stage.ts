@@ -1,0 +1,89 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Ansible } from "../../test/support/ansible.ts";
+import { type Finished, runToEnd } from "../../test/support/process.ts";
+import { Sshd } from "../../test/support/sshd.ts";
+import { TestMesh } from "../../test/support/test-mesh.ts";
+
+/** How Ansible reaches the hosts. */
+export type Way = "muster" | "ssh" | "mitogen";
+
+/** The same hosts as a mesh of four services and as ssh accounts, each with a warm master connection. */
+export class Stage {
+  readonly mesh: TestMesh;
+  readonly sshd: Sshd;
+  readonly ansible: Ansible;
+  readonly hosts: readonly string[];
+  readonly #mitogen: string;
+
+  private constructor(mesh: TestMesh, sshd: Sshd, ansible: Ansible, hosts: readonly string[], mitogen: string) {
+    this.mesh = mesh;
+    this.sshd = sshd;
+    this.ansible = ansible;
+    this.hosts = hosts;
+    this.#mitogen = mitogen;
+  }
+
+  static async with<Result>(hostCount: number, work: (stage: Stage) => Promise<Result>): Promise<Result> {
+    // The agents then start the Python that the peers are told to, and no version manager's.
+    process.env.PATH = `/usr/bin:${process.env.PATH}`;
+    const hosts = Array.from({ length: hostCount }, (_, i) => `host-${i + 1}`);
+    const mesh = await TestMesh.start({ split: true, agents: hosts });
+    const sshd = await Sshd.start(join(mesh.root, "sshd"));
+    const ansible = await Ansible.install("debian-ansible", join(mesh.root, "ansible"), mesh.dir);
+    const mitogen = succeeded(
+      await runToEnd(ansible.python, ["-c", "import ansible_mitogen as m; print(m.__path__[0])"]),
+    );
+    const stage = new Stage(mesh, sshd, ansible, hosts, join(mitogen.trim(), "plugins/strategy"));
+    try {
+      stage.#writeInventory();
+      return await work(stage);
+    } finally {
+      await Promise.all(hosts.map((host) => runToEnd("ssh", [...stage.sshOptions(host), "-O", "exit", sshd.host])));
+      await mesh.stop();
+      await sshd.stop();
+    }
+  }
+
+  sshOptions(host: string): string[] {
+    const { user, port, identityFile, knownHostsFile } = this.sshd;
+    const options = {
+      User: user,
+      Port: port,
+      IdentityFile: identityFile,
+      UserKnownHostsFile: knownHostsFile,
+      ControlMaster: "auto",
+      ControlPersist: 300,
+      ControlPath: join(this.mesh.root, host),
+    };
+    return Object.entries(options).flatMap(([name, value]) => ["-o", `${name}=${value}`]);
+  }
+
+  /** Returns what it printed. */
+  async runAnsible(way: Way, command: "ansible" | "ansible-playbook", args: readonly string[]): Promise<string> {
+    const env = {
+      ANSIBLE_FORKS: String(this.hosts.length),
+      ANSIBLE_PIPELINING: "1",
+      // Through the open connection, with no sftp to start.
+      ANSIBLE_SSH_TRANSFER_METHOD: "piped",
+      MUSTER_HELPER_IDLE: undefined,
+      ...(way === "mitogen" && { ANSIBLE_STRATEGY: "mitogen_linear", ANSIBLE_STRATEGY_PLUGINS: this.#mitogen }),
+    };
+    const inventory = way === "muster" ? "muster.mesh.yml" : "ssh.json";
+    return succeeded(await this.ansible.start(command, ["-i", inventory, ...args], env).finished);
+  }
+
+  #writeInventory(): void {
+    const variables = (host: string): object => ({
+      ansible_host: this.sshd.host,
+      ansible_ssh_args: this.sshOptions(host).join(" "),
+    });
+    const hosts = Object.fromEntries(this.hosts.map((host) => [host, variables(host)]));
+    writeFileSync(join(this.ansible.dir, "ssh.json"), JSON.stringify({ all: { hosts } }));
+  }
+}
+
+export function succeeded({ code, stdout, stderr }: Finished): string {
+  if (code !== 0) throw new Error(`a command failed:\n${stdout.slice(-2000)}${stderr.slice(-2000)}`);
+  return stdout;
+}

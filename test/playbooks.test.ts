@@ -1,0 +1,204 @@
+import { randomBytes } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { Ansible, ansibleReleases, recapOf } from "./support/ansible.ts";
+import { rootTestsWanted } from "./support/as-root.ts";
+import { Marker, sharedMesh } from "./support/fixtures.ts";
+import { isRunning, until } from "./support/process.ts";
+import { snapshotOf } from "./support/snapshot.ts";
+import { installSudo, TestUser } from "./support/users.ts";
+
+const fixtures = resolve("test/fixtures/ansible");
+const mesh = sharedMesh({ agents: ["web-1", "db-1"] });
+
+beforeAll(async () => {
+  const facts = join(mesh().root, "facts.json");
+  writeFileSync(facts, JSON.stringify({ motto: "{{ 6 * 7 }}" }));
+  await (await mesh().startAgent("away", "--facts", facts)).stop();
+  await mesh().untilOnline("away", false);
+  await mesh().client.label("web-1", { role: "web", "rack.id": "a-1", environment: "prod" });
+  await mesh().client.groups.set("live-ones", "web-* or db-*");
+});
+
+describe.each(ansibleReleases)("%s", (release) => {
+  let ansible: Ansible;
+  beforeAll(async () => {
+    ansible = await Ansible.install(release, join(mesh().root, release), mesh().dir);
+    cpSync(fixtures, ansible.dir, { recursive: true });
+  });
+
+  function play(host: string, tasks: object[], keywords: object = {}, ...args: string[]) {
+    const path = join(ansible.dir, `${randomBytes(4).toString("hex")}.yml`);
+    writeFileSync(path, JSON.stringify([{ hosts: host, gather_facts: false, tasks, ...keywords }]));
+    return ansible.start("ansible-playbook", ["-i", "muster.mesh.yml", path, ...args]);
+  }
+
+  async function passes(...args: Parameters<typeof play>): Promise<string> {
+    const { code, stdout, stderr } = await play(...args).finished;
+    expect(code, stdout + stderr).toBe(0);
+    return stdout;
+  }
+
+  const prints = (command: string, wanted: string, keywords: object = {}) => ({
+    shell: command,
+    register: "out",
+    failed_when: `out.stdout != ${JSON.stringify(wanted)}`,
+    ...keywords,
+  });
+
+  test.each(["mixed.yml", "site.yml"])(
+    "%s gives the same recap and files as it does locally",
+    async (playbook) => {
+      const root = join(ansible.dir, "work");
+      writeFileSync(`${root}.bin`, randomBytes(1_500_000));
+      const run = async (...inventory: string[]) => {
+        for (const path of [root, `${root}-web-1.j2`]) rmSync(path, { recursive: true, force: true });
+        mkdirSync(root);
+        const { code, stdout, stderr } = await ansible.start("ansible-playbook", [
+          ...inventory,
+          playbook,
+          "-e",
+          `root=${root}`,
+        ]).finished;
+        expect(code, stdout + stderr).toBe(0);
+        return { recap: recapOf(stdout), files: snapshotOf(root) };
+      };
+      const meshed = await run("-i", "muster.mesh.yml", "--limit", "web-1");
+      expect(meshed.recap["web-1"]).toMatch(/^ok=2\d .*failed=0/);
+      expect(meshed).toEqual(await run("-i", "web-1,", "-c", "local"));
+    },
+    240_000,
+  );
+
+  test("labels and groups give groups and variables, and facts are never templates", async () => {
+    const { stdout } = await ansible.start("ansible-inventory", ["-i", "muster.mesh.yml", "--list"]).finished;
+    const text = (_key: string, value: { __ansible_unsafe?: string }) => value?.__ansible_unsafe ?? value;
+    const listing = JSON.parse(stdout, text);
+    expect(listing).toMatchObject({
+      role_web: { hosts: ["web-1"] },
+      rack_id_a_1: { hosts: ["web-1"] },
+      live_ones: { hosts: ["db-1", "web-1"] },
+    });
+    const { "web-1": web, away } = listing._meta.hostvars;
+    expect(web).toMatchObject({ ansible_connection: "muster.mesh.agent", role: "web", muster_online: true });
+    expect(web).not.toHaveProperty("environment");
+    expect(away.muster_online).toBe(false);
+    expect(await passes("away", [{ debug: { msg: "{{ muster_facts.motto }}" } }])).toContain("{{ 6 * 7 }}");
+  });
+
+  test("the inventory's file takes a target, and refuses a misspelt option", async () => {
+    const hostsOf = (text: string) => {
+      writeFileSync(join(ansible.dir, "some.yml"), `\ufeffplugin: muster.mesh.members\r\n\r\n${text}\r\n`);
+      return ansible.start("ansible", ["-i", "some.yml", "all", "--list-hosts"]).finished;
+    };
+    expect((await hostsOf("target: I@role:web")).stdout).toMatch(/hosts \(1\):\s+web-1/);
+    const { stdout, stderr } = await hostsOf("targets: I@role:web");
+    expect(stdout).toContain("hosts (0)");
+    expect(stderr.replace(/\s+/g, " ")).toContain("has no option targets");
+  });
+
+  test("jobs are sensitive and named, -vvv prints their ids, and modules share a warm parent", async () => {
+    const probe = (name: string) => ({ name, probe: { secret: "s3cr3t-word" }, register: name });
+    const same = { assert: { that: "first.parent == second.parent" } };
+    const stdout = await passes("web-1", [probe("first"), probe("second"), same], {}, "-vvv");
+    const jobs = await Promise.all(
+      [...stdout.matchAll(/muster job (\w+)/g)].map(([, id = ""]) => mesh().client.job(id)),
+    );
+    expect(jobs).toMatchObject(
+      ["first", "second"].map((title) => ({ title, function: "playbook.module", sensitive: true })),
+    );
+    expect(mesh().logs).not.toContain("s3cr3t-word");
+  });
+
+  test("delegate_to runs on the other member", async () => {
+    const where = (member: string, keywords = {}) => prints("echo $MUSTER_MEMBER_ID", member, keywords);
+    const looped = {
+      ...where(""),
+      delegate_to: "{{ item }}",
+      loop: ["db-1", "web-1"],
+      failed_when: "out.stdout != item",
+    };
+    expect(await passes("web-1", [where("web-1"), where("db-1", { delegate_to: "db-1" }), looped])).toContain("ok=3");
+  });
+
+  test("what the plugin does not recognise runs the ordinary way", async () => {
+    const wrapper = join(ansible.dir, "wrapper");
+    writeFileSync(wrapper, '#!/bin/sh\nWRAPPED=yes exec /usr/bin/python3 "$@"\n', { mode: 0o755 });
+    const tasks = [
+      prints("echo $WRAPPED", "yes", { vars: { ansible_python_interpreter: wrapper } }),
+      prints("echo copied", "copied", { vars: { muster_pipelining: false } }),
+      {
+        ping: {},
+        vars: { ansible_python_interpreter: "/absent/python3" },
+        register: "out",
+        failed_when: "out.rc != 127",
+      },
+    ];
+    expect(await passes("web-1", tasks, {}, "-vvv")).toMatch(/EXEC \S+wrapper \(muster job/);
+  });
+
+  test("a member that is away is UNREACHABLE, and the others go on", async () => {
+    const { code, stdout } = await play("away,web-1", [{ ping: {} }]).finished;
+    expect(stdout).toMatch(/\[away\]: UNREACHABLE.*not connected/);
+    expect(recapOf(stdout)).toEqual({
+      away: expect.stringContaining("unreachable=1"),
+      "web-1": expect.stringMatching(/^ok=1/),
+    });
+    expect(code).toBe(4);
+  });
+
+  test.each(["Ctrl-C", "a task's timeout"])("%s stops what is running", async (cause) => {
+    const marker = new Marker(mesh());
+    const task = { shell: `${marker.add("$$")}; ${new Marker(mesh()).wait}`, timeout: cause === "Ctrl-C" ? 0 : 5 };
+    const playbook = play("web-1", [task]);
+    const [pid] = await marker.untilLines();
+    // The playbook leads a group of its own, as it would in a terminal.
+    if (cause === "Ctrl-C" && playbook.pid > 1) process.kill(-playbook.pid, "SIGINT");
+    expect((await playbook.finished).code).not.toBe(0);
+    await until("the command to end", () => !isRunning(Number(pid)));
+  });
+
+  test("one helper serves a playbook, and goes when it is idle", async () => {
+    const folder = join(ansible.dir, `muster-helper-${process.getuid?.()}`);
+    const sockets = () => readdirSync(folder).filter((name) => name !== "lock");
+    await passes("live_ones", [prints(`ls ${folder} | grep -vc lock`, "1")]);
+    await until("the helper to go", () => sockets().length === 0);
+  });
+
+  test("without credentials, the error says where they were looked for", async () => {
+    const args = ["-i", "web-1,", "-c", "muster.mesh.agent", "all", "-m", "ping"];
+    const { stdout } = await ansible.start("ansible", args, { MUSTER_DIR: join(ansible.dir, "none") }).finished;
+    expect(stdout).toMatch(/UNREACHABLE.*there is no \S+none\/client.json/s);
+  });
+
+  test("`muster ansible path` names the collection, and keeps the user's own", async () => {
+    const [ours = "", ...others] = (await ansible.muster("ansible", "path")).stdout.trim().split(delimiter);
+    expect(existsSync(join(ours, "ansible_collections/muster/mesh/galaxy.yml"))).toBe(true);
+    expect(others).toEqual([join(ansible.dir, "collections")]);
+  });
+
+  test.runIf(rootTestsWanted)("become works with sudo, with su and with a password", async () => {
+    installSudo();
+    const [login, other] = [new TestUser(), new TestUser()];
+    onTestFinished(() => [login, other].forEach((user) => void user.remove()));
+    login.allowSudoWith("pass word");
+    const asLogin = (password: string) => ({ remote_user: login.name, vars: { ansible_become_password: password } });
+    const source = join(other.home, "copied");
+    await passes("web-1", [
+      prints("id -un", login.name, { remote_user: login.name }),
+      prints("echo $(id -un) $A", `${other.name} b`, {
+        become: true,
+        become_user: other.name,
+        environment: { A: "b" },
+      }),
+      { copy: { dest: source, content: "mine" }, become: true, become_user: other.name },
+      prints("id -un", other.name, { become: true, become_user: other.name, become_method: "su" }),
+      prints("id -un", other.name, { become: true, become_user: other.name, become_flags: "-H -S -n -E" }),
+      prints("id -un", "root", { become: true, ...asLogin("pass word") }),
+    ]);
+    expect(readFileSync(source, "utf8")).toBe("mine");
+    const refused = await play("web-1", [{ ping: {}, become: true, ...asLogin("wrong") }]).finished;
+    expect(refused.stdout).toContain("Incorrect become password");
+  });
+});
