@@ -146,7 +146,16 @@ describe("the built-in functions", () => {
         "file.stat",
         "file.write",
       ],
-      ...["job.running", "sys.doc", "sys.functions", "test.echo", "test.ping", "test.sleep"],
+      ...[
+        "job.running",
+        "playbook.command",
+        "playbook.module",
+        "sys.doc",
+        "sys.functions",
+        "test.echo",
+        "test.ping",
+        "test.sleep",
+      ],
     ]);
     expect((await call("sys.doc", "cmd.run")).value).toMatch(/^cmd\.run COMMAND \[shell=TEXT\]\n/);
   });

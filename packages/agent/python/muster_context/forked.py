@@ -117,8 +117,8 @@ def _status_of(work: Callable[[], None], is_hook: bool = False) -> int:
         return 1
     except BaseException:
         # Some modules set a hook that makes their result of an exception.
-        uncaught = sys.exc_info()
-        return 1 if is_hook else _status_of(lambda: sys.excepthook(*uncaught), is_hook=True) or 1  # type: ignore[arg-type]
+        uncaught: Any = sys.exc_info()
+        return (0 if is_hook else _status_of(lambda: sys.excepthook(*uncaught), is_hook=True)) or 1
     return 0
 
 

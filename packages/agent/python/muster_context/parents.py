@@ -51,7 +51,8 @@ class Fork:
         with self._waiting, closing(self._line):
             while self.returncode is None:
                 # Without a status the parent was killed, and nobody can know how its child ended.
-                news, blob, _ = mail.receive(self._line) or ({"status": -signal.SIGKILL}, b"", [])
+                killed: mail.Message = {"status": -signal.SIGKILL}
+                news, blob, _ = mail.receive(self._line) or (killed, b"", [])
                 self._secrets.extend(news.get("secrets", []))
                 self._additions.update(news.get("additions", {}))
                 if "imported" in news:
