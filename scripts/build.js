@@ -1,4 +1,4 @@
-// Builds dist/: the command, the client library with its types, the agent's supervisor and the Ansible collection.
+// Builds dist/: the command, the libraries with their types, the agent's supervisor and the Ansible collection.
 // The workspace's own packages are bundled, and everything else stays a dependency.
 import { execFileSync } from "node:child_process";
 import {
@@ -34,6 +34,12 @@ const common = {
   logLevel: "warning",
 };
 
+const shared = {
+  muster: "packages/cli/src/main.ts",
+  client: "packages/client/src/index.ts",
+  reactor: "packages/reactor/src/index.ts",
+};
+
 function writeTypes() {
   const types = join(draft, "types");
   execFileSync(join(root, "node_modules/.bin/tsc"), ["-p", "packages/client", "--outDir", types], {
@@ -67,8 +73,9 @@ function moveIntoPlace() {
 try {
   await Promise.all([
     // In pieces, so that a client command loads no service, and an agent no Redis client.
-    build({ ...common, entryPoints: { muster: "packages/cli/src/main.ts" }, splitting: true }),
-    build({ ...common, entryPoints: { client: "packages/client/src/index.ts" } }),
+    // The libraries share those pieces, so that a reactor's file and the command have one registry.
+    build({ ...common, entryPoints: shared, splitting: true }),
+    build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
     build({ ...common, entryPoints: { "module-runner": "packages/ansible/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
   ]);

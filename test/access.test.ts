@@ -50,10 +50,27 @@ test("each kind of caller can call just what it should, through the publisher an
     "ListJobs",
     "ListRuns",
     "WatchJob",
+    "WatchMemberChanges",
+    "WatchJobChanges",
+    "ListReactors",
+    "ReadProgress",
     "GetModule",
     "ListModules",
   ];
-  const operator = [...viewer, "Run", "Publish", "RetryJob", "CancelJob", "Upload", "FindMissing", "Fetch"];
+  const operator = [
+    ...viewer,
+    "Run",
+    "Publish",
+    "RetryJob",
+    "CancelJob",
+    "LabelJob",
+    "AnnotateMembers",
+    "HoldReactor",
+    "SaveProgress",
+    "Upload",
+    "FindMissing",
+    "Fetch",
+  ];
   const admin = [
     ...operator,
     "LabelMembers",
@@ -65,6 +82,7 @@ test("each kind of caller can call just what it should, through the publisher an
     "CreateJoinToken",
     "ListTokens",
     "RevokeToken",
+    "RemoveReactor",
     "PutModules",
     "RemoveModules",
   ];

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { connect, type Mesh } from "@muster/client";
-import { formatDuration, messageOf, parseDuration } from "@muster/protocol";
+import { formatDuration, invalid, messageOf, parseDuration, quote } from "@muster/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function examples(...commands: string[]): string {
@@ -83,4 +83,16 @@ export function logLevelSetting(): Option {
 
 export function durationSetting(name: string, description: string, defaultMs: number): Option {
   return setting(`--${name} <duration>`, description).argParser(asMs).default(defaultMs, formatDuration(defaultMs));
+}
+
+export function parseChanges(what: "label" | "annotation", words: readonly string[]): Record<string, string | null> {
+  const changes = new Map<string, string | null>();
+  for (const word of words) {
+    const [, key, value] = /^([^=]+)(?:=(.*)|-)$/s.exec(word) ?? [];
+    if (key === undefined)
+      throw invalid(`${quote(word)} is neither KEY=VALUE, which sets the ${what}, nor KEY-, which removes it`);
+    if (changes.has(key)) throw invalid(`the ${what} ${quote(key)} is given twice`);
+    changes.set(key, value ?? null);
+  }
+  return Object.fromEntries(changes);
 }

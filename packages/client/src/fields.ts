@@ -8,3 +8,9 @@ export function toIsoTime(time: Timestamp | null): string | undefined {
 export function compact<Fields extends object>(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
 }
+
+/** In the order of their keys. Nothing if there are none. */
+export function pairsOrNothing(pairs: Readonly<Record<string, string>>): Record<string, string> | undefined {
+  const entries = Object.entries(pairs).sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

@@ -1,5 +1,5 @@
 import { type Job as JobMessage, type JobState, MusterError, type StatusWord } from "@muster/protocol";
-import { compact, toIsoTime } from "./fields.ts";
+import { compact, pairsOrNothing, toIsoTime } from "./fields.ts";
 
 /** A job's runs by status. The others add up to `total`. */
 export interface JobCounts {
@@ -25,6 +25,11 @@ export interface Job {
   /** The beginning of its arguments. Empty for a sensitive job, and for a module. */
   readonly preview: string;
   readonly title?: string;
+  /** Each is absent if it has none. */
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+  /** Grows with each entry of it in the log of changes. */
+  readonly revision: number;
   /** The name of the token that published it. */
   readonly publisher: string;
   readonly counts: JobCounts;
@@ -69,6 +74,9 @@ export function toJob(message: JobMessage | null): Job {
     function: message.function,
     preview,
     title: message.title || undefined,
+    labels: pairsOrNothing(message.labels),
+    annotations: pairsOrNothing(message.annotations),
+    revision: message.revision,
     changed: message.changed || undefined,
     publisher,
     counts: { ...counts, timed_out: timedOut },

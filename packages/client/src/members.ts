@@ -1,5 +1,5 @@
 import { fromStruct, type JsonObject, type Member as MemberMessage } from "@muster/protocol";
-import { compact, toIsoTime } from "./fields.ts";
+import { compact, pairsOrNothing, toIsoTime } from "./fields.ts";
 
 export interface Member {
   readonly id: string;
@@ -8,6 +8,14 @@ export interface Member {
   readonly labels: Readonly<Record<string, string>>;
   /** What the member says about itself, and so not trusted. */
   readonly facts: JsonObject;
+  /** Absent if it has none. */
+  readonly annotations?: Readonly<Record<string, string>>;
+  /** The reactors that must have their turn before it is removed, if any. */
+  readonly finalizers?: readonly string[];
+  /** Set while its removal waits for those. */
+  readonly removing?: true;
+  /** Grows with each change. */
+  readonly revision: number;
   /** Never reused, unlike the id. */
   readonly uid: string;
   /** When it last came online or went away, in RFC 3339. */
@@ -30,6 +38,10 @@ export function toMember({
   online,
   labels,
   facts,
+  annotations,
+  finalizers,
+  removing,
+  revision,
   uid,
   presenceChangedAt,
   cloneAddress,
@@ -38,7 +50,11 @@ export function toMember({
   return compact({
     id,
     online,
-    labels: Object.fromEntries(Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1))),
+    labels: pairsOrNothing(labels) ?? {},
+    annotations: pairsOrNothing(annotations),
+    finalizers: finalizers.length > 0 ? finalizers : undefined,
+    removing: removing || undefined,
+    revision,
     facts: fromStruct(facts),
     uid,
     since: toIsoTime(presenceChangedAt),
@@ -47,4 +63,14 @@ export function toMember({
       ? compact({ ...context, gateway: context.gateway || undefined, via: context.via || undefined })
       : undefined,
   });
+}
+
+/** A line of `muster agents --json`, and the body that a reactor's handlers get. */
+export type MemberLine = Pick<
+  Member,
+  "id" | "online" | "labels" | "facts" | "annotations" | "removing" | "cloneAddress"
+>;
+
+export function lineOf({ id, online, labels, facts, annotations, removing, cloneAddress }: Member): MemberLine {
+  return compact({ id, online, labels, facts, annotations, removing, cloneAddress });
 }

@@ -1,4 +1,5 @@
-import { checkTargetLength, fromRunStatus, invalid, MusterError } from "@muster/protocol";
+import { checkTargetLength, fromRunStatus, hasCode, invalid, MusterError, messageOf } from "@muster/protocol";
+import { Changes } from "./changes.ts";
 import { Connection } from "./connection.ts";
 import { Contexts } from "./contexts.ts";
 import {
@@ -17,7 +18,16 @@ import { JobHandle } from "./job-handle.ts";
 import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";
 import { Modules } from "./modules.ts";
-import { checkText, type Published, publishOnce, type RunOptions, toRequest } from "./publish.ts";
+import {
+  type Governor,
+  type PairChanges,
+  type Published,
+  publishOnce,
+  type RunOptions,
+  toEdit,
+  toRequest,
+} from "./publish.ts";
+import { Reactors } from "./reactors.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { Tokens } from "./tokens.ts";
 
@@ -38,9 +48,15 @@ export class Mesh {
   readonly groups: Groups;
   readonly contexts: Contexts;
   readonly modules: Modules;
+  readonly changes: Changes;
+  readonly reactors: Reactors;
   readonly #connection: Connection;
+  readonly #governor: Governor | undefined;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, governor?: Governor) {
+    this.#governor = governor;
+    this.changes = new Changes(connection);
+    this.reactors = new Reactors(connection);
     this.#connection = connection;
     this.tokens = new Tokens(connection);
     this.contexts = new Contexts(connection);
@@ -102,9 +118,11 @@ export class Mesh {
   /** Publishes a finished job again for the members on which it did not succeed. The `lost` may have run, and are left out. */
   retry(jobId: string, options: { readonly includeLost?: boolean; readonly requestId?: string } = {}): JobHandle {
     const connection = this.#connection;
-    const published = publishOnce(connection, options.requestId, (requestId, call) =>
+    const requestId = options.requestId || this.#governor?.requestIdFor(jobId, "");
+    const published = publishOnce(connection, requestId, (requestId, call) =>
       connection.publisher.RetryJob({ jobId, includeLost: options.includeLost, requestId }, call),
     );
+    this.#governor?.onPublish(published);
     return new JobHandle(connection, published);
   }
 
@@ -154,23 +172,44 @@ export class Mesh {
   }
 
   /** Sets labels, and removes those given as `null`, on every member that the target matches. */
-  async label(
-    target: string,
-    labels: Readonly<Record<string, string | null>>,
-  ): Promise<Selected & { readonly ids: string[] }> {
+  async label(target: string, labels: PairChanges): Promise<Selected & { readonly ids: string[] }> {
     checkTargetLength(target);
-    for (const [key, value] of Object.entries(labels)) if (value !== null) checkText(`the label ${key}`, value);
-    const set = Object.fromEntries(
-      Object.entries(labels).flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
-    );
-    const remove = Object.keys(labels).filter((key) => labels[key] === null);
-    return this.#connection.context.LabelMembers({ target, set, remove }, this.#connection.options);
+    return this.#connection.context.LabelMembers({ target, ...toEdit("label", labels) }, this.#connection.options);
   }
 
-  /** Removes these members for good, and returns the ids of those that were still there. */
-  async remove(members: readonly Pick<Member, "uid">[]): Promise<string[]> {
+  /** The same for annotations. */
+  async annotate(target: string, annotations: PairChanges): Promise<Selected & { readonly ids: string[] }> {
+    checkTargetLength(target);
+    const request = { target, ...toEdit("annotation", annotations) };
+    return this.#connection.context.AnnotateMembers(request, this.#connection.options);
+  }
+
+  /** The same for a job. */
+  async labelJob(
+    jobId: string,
+    { labels = {}, annotations = {} }: { readonly labels?: PairChanges; readonly annotations?: PairChanges },
+  ): Promise<void> {
+    const { set: setLabels, remove: removeLabels } = toEdit("label", labels);
+    const { set: setAnnotations, remove: removeAnnotations } = toEdit("annotation", annotations);
+    const request = { jobId, setLabels, removeLabels, setAnnotations, removeAnnotations };
+    await this.#connection.repeat((call) => this.#connection.jobs.LabelJob(request, call));
+  }
+
+  /**
+   * Removes these members for good, and returns the ids of those that this call took away. Without
+   * `force`, one that has finalizers is only marked as `removing`.
+   */
+  async remove(
+    members: readonly Pick<Member, "uid">[],
+    { force }: { readonly force?: boolean | undefined } = {},
+  ): Promise<string[]> {
     const uids = members.map(({ uid }) => uid);
-    return (await this.#connection.context.RemoveMembers({ uids }, this.#connection.options)).ids;
+    return (await this.#connection.context.RemoveMembers({ uids, force }, this.#connection.options)).ids;
+  }
+
+  /** The same mesh over the same connection, with a governor for its jobs. A reactor gives one to each handler. */
+  governedBy(governor: Governor): Mesh {
+    return new Mesh(this.#connection, governor);
   }
 
   /** Waits for the jobs that are being published, then ends every call. Jobs go on in the mesh. */
@@ -188,14 +227,26 @@ export class Mesh {
     // Closing waits for a publish, so only a cancellation stops its transfers.
     const unwanted = new AbortController();
     const abandon = (): void => unwanted.abort(new MusterError("CANCELLED", "the transfer was cancelled"));
+    const governor = this.#governor;
+    const governedId = governor?.requestIdFor(target, name);
     const publish = async (): Promise<Published> => {
       const options = await prepare(new Workbench(connection, unwanted.signal));
-      const request = { ...toRequest(target, name, options), deliveries: finish !== undefined };
-      return publishOnce(connection, request.requestId, (requestId, call) =>
-        connection.publisher.Publish({ ...request, requestId }, call),
-      );
+      const annotations = { ...options.annotations, ...governor?.annotations };
+      const request = { ...toRequest(target, name, { ...options, annotations }), deliveries: finish !== undefined };
+      try {
+        return await publishOnce(connection, request.requestId || governedId, (requestId, call) =>
+          connection.publisher.Publish({ ...request, requestId }, call),
+        );
+      } catch (error) {
+        const jobId = hasCode(error, "ALREADY_EXISTS") && /the job (\w+)$/.exec(messageOf(error))?.[1];
+        if (!jobId || !governor || request.requestId) throw error;
+        governor.onMismatch(jobId);
+        return { jobId };
+      }
     };
-    return new JobHandle(connection, publish(), {
+    const published = publish();
+    governor?.onPublish(published);
+    return new JobHandle(connection, published, {
       known: true,
       abandon,
       finish: finish && ((result, grantId) => finish(result, grantId, unwanted.signal)),

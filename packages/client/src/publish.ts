@@ -45,10 +45,23 @@ export interface RunOptions {
   readonly diff?: boolean | undefined;
   /** What the job is for. Listings show it, even for a sensitive job. */
   readonly title?: string | undefined;
+  /** For reactors and people to tell jobs apart by. They are not secret. */
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  readonly annotations?: Readonly<Record<string, string>> | undefined;
   /** With the same id again, you get the same job and nothing runs twice. Default: a random one. */
   readonly requestId?: string | undefined;
   /** Hashes from `upload`, which the job's members may fetch. */
   readonly files?: readonly string[] | undefined;
+}
+
+/** Has a say in every job that is published through `mesh.governedBy`. */
+export interface Governor {
+  /** For a job that has none. Called as the job is asked for, so in the program's order. */
+  requestIdFor(target: string, name: string): string;
+  readonly annotations: Readonly<Record<string, string>>;
+  /** Told that such an id belongs to a job with other arguments. That job then stands for this one. */
+  onMismatch(jobId: string): void;
+  onPublish(stored: Promise<unknown>): void;
 }
 
 export interface Published {
@@ -61,7 +74,7 @@ const maxCount = 2 ** 32 - 1;
 /** Protobuf would drop or bend a wrong option without a word, and a job must not run other than it was meant. */
 export function toRequest(target: string, name: string, options: RunOptions): PublishRequestInit {
   const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures, ...rest } = options;
-  const { user, sensitive, check, diff, title, requestId, files = [], ...unknown } = rest;
+  const { user, sensitive, check, diff, title, labels, annotations, requestId, files = [], ...unknown } = rest;
   const [stray] = Object.keys(unknown);
   if (stray !== undefined) {
     const hint = ["timeout", "splay", "waitOnline"].includes(stray) ? `: use ${stray}Ms` : "";
@@ -77,6 +90,7 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
   for (const [what, text] of Object.entries({ user, cwd, requestId, title }))
     if (text !== undefined) checkText(what, text);
   for (const [key, value] of Object.entries(env ?? {})) checkText(`the variable ${key}`, value);
+  for (const [key, value] of Object.entries({ ...labels, ...annotations })) checkText(`the value of ${key}`, value);
   checkText("the function", name);
   checkTargetLength(target);
   checkArgumentDepth(kwargs);
@@ -96,11 +110,25 @@ export function toRequest(target: string, name: string, options: RunOptions): Pu
     check,
     diff,
     title: title?.toWellFormed(),
+    labels,
+    annotations,
     requestId,
     files: [...files],
   };
   checkArgumentSize(request);
   return request;
+}
+
+/** Values to set, and `null` for each key to remove. */
+export type PairChanges = Readonly<Record<string, string | null>>;
+
+export function toEdit(what: string, changes: PairChanges): { set: Record<string, string>; remove: string[] } {
+  const entries = Object.entries(changes);
+  for (const [key, value] of entries) if (value !== null) checkText(`the ${what} ${key}`, value);
+  return {
+    set: Object.fromEntries(entries.flatMap(([key, value]) => (value === null ? [] : [[key, value.toWellFormed()]]))),
+    remove: entries.flatMap(([key, value]) => (value === null ? key : [])),
+  };
 }
 
 /** Protobuf would send `undefined` as the word, which is no value to put in `rm -rf /srv/$APP`. */

@@ -12,6 +12,7 @@ export * from "./facts.ts";
 export * from "./format.ts";
 export type * from "./generated/index.ts";
 export * from "./json.ts";
+export * from "./labels.ts";
 export * from "./limits.ts";
 export * from "./modules.ts";
 export * from "./names.ts";

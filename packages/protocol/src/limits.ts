@@ -19,6 +19,8 @@ export const limits = {
   jsonDepth: 24,
   labelsPerMember: 256,
   labelValueLength: KiB,
+  /** The keys and values of one member's annotations, or of one job's. */
+  annotationBytes: 16 * KiB,
   /** Ids, label keys, function names, request ids, and the names of tokens and groups. */
   nameLength: 253,
   membersPerJob: 100_000,

@@ -1,6 +1,8 @@
 export type { Logger } from "pino";
 export * from "./access.ts";
 export * from "./caller.ts";
+export * from "./change-log.ts";
+export * from "./edits.ts";
 export type { Call, ConversationCall, Handlers } from "./handlers.ts";
 export * from "./health.ts";
 export * from "./identity.ts";
@@ -9,3 +11,4 @@ export * from "./redis.ts";
 export * from "./script.ts";
 export * from "./server.ts";
 export * from "./service.ts";
+export * from "./wakeups.ts";

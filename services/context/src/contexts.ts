@@ -1,5 +1,6 @@
 import {
   type AddContextRequest,
+  checkLabels,
   checkName,
   checkUserName,
   type Hop,
@@ -12,7 +13,6 @@ import {
 import type { Handlers, Logger } from "@muster/runtime";
 import { parseTarget } from "@muster/targeting";
 import type { Directory } from "./directory.ts";
-import { checkLabels } from "./labels.ts";
 import type { MemberStore, StoredContext } from "./member-store.ts";
 import { hashOf, newUid } from "./secrets.ts";
 

@@ -69,6 +69,11 @@ export class Directory {
     return this.#next;
   }
 
+  /** As of the last refresh. */
+  find(uid: string): Entry | undefined {
+    return this.#byUid.get(uid);
+  }
+
   /** As of the last refresh, by id. */
   everyone(): Entry[] {
     this.#sorted ??= [...this.#byUid.values()].sort(byId);

@@ -1,12 +1,22 @@
-import {
-  type Arrival,
-  type Connection,
-  type Eviction,
-  type Hop,
-  limits,
-  type ReportPresenceRequest,
+import type {
+  Arrival,
+  Connection,
+  Eviction,
+  Hop,
+  RemoveMembersResponse,
+  ReportPresenceRequest,
 } from "@muster/protocol";
-import { Blobs, leasesLua, pairsOf, type RedisConnection, Script } from "@muster/runtime";
+import {
+  Blobs,
+  changeLogLua,
+  type Edits,
+  editLimits,
+  editLua,
+  leasesLua,
+  pairsOf,
+  type RedisConnection,
+  Script,
+} from "@muster/runtime";
 import addContextLua from "./lua/add-context.lua";
 import findLua from "./lua/find-member.lua";
 import joinLua from "./lua/join.lua";
@@ -27,6 +37,11 @@ export interface StoredMember {
   readonly id: string;
   readonly uid: string;
   readonly labels: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+  /** The names of reactors. */
+  readonly finalizers?: Readonly<Record<string, true>>;
+  readonly removing?: true;
+  readonly revision?: number;
   readonly joinedAt: number;
   /** The lease of the publisher that has its stream. Absent while it is away. */
   readonly lease?: string;
@@ -90,13 +105,27 @@ interface PresenceInput {
 
 type Row = [uid: string, member: string | null, facts: string | null];
 
-const join = new Script<Joining, string>(tokensLua, membersLua, joinLua);
-const addContext = new Script<{ member: NewContext }, null>(membersLua, addContextLua);
-const find = new Script<{ uid: string }, string | null>(membersLua, findLua);
-const label = new Script<{ uids: string[]; set: object; remove: string[]; limit: number }, null>(membersLua, labelLua);
-const remove = new Script<{ uids: string[] }, string[]>(membersLua, removeLua);
-const setGroup = new Script<{ name: string; target: string | undefined }, null>(membersLua, setGroupLua);
-const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(leasesLua, membersLua, presenceLua);
+const join = new Script<Joining, string>(tokensLua, changeLogLua, membersLua, joinLua);
+const addContext = new Script<{ member: NewContext }, null>(changeLogLua, membersLua, addContextLua);
+const find = new Script<{ uid: string }, string | null>(changeLogLua, membersLua, findLua);
+const label = new Script<{ uids: string[]; edits: Edits; limits: object }, null>(
+  editLua,
+  changeLogLua,
+  membersLua,
+  labelLua,
+);
+const remove = new Script<{ uids: string[]; force: boolean }, [string[], string[], string[]]>(
+  changeLogLua,
+  membersLua,
+  removeLua,
+);
+const setGroup = new Script<{ name: string; target: string | undefined }, null>(changeLogLua, membersLua, setGroupLua);
+const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(
+  leasesLua,
+  changeLogLua,
+  membersLua,
+  presenceLua,
+);
 const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua);
 const readChanges = new Script<{ cursor: string }, [string, Changes["next"], number, Row[], string[] | null]>(
   readChangesLua,
@@ -123,13 +152,13 @@ export class MemberStore {
     return (await this.#redis.run(find, { uid })) ?? undefined;
   }
 
-  async label(uids: string[], set: Record<string, string>, keysToRemove: string[]): Promise<void> {
-    await this.#redis.run(label, { uids, set, remove: keysToRemove, limit: limits.labelsPerMember });
+  async edit(uids: string[], edits: Edits): Promise<void> {
+    await this.#redis.run(label, { uids, edits, limits: editLimits });
   }
 
-  /** Returns the ids of those that existed. */
-  remove(uids: string[]): Promise<string[]> {
-    return this.#redis.run(remove, { uids });
+  async remove(uids: string[], force: boolean): Promise<RemoveMembersResponse> {
+    const [ids, removedUids, removingIds] = await this.#redis.run(remove, { uids, force });
+    return { ids, removedUids, removingIds };
   }
 
   /** Without a target, removes the group. */

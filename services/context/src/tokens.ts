@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import {
+  checkLabels,
   checkName,
   type Duration,
   formatJoinToken,
@@ -12,7 +13,6 @@ import {
 } from "@muster/protocol";
 import { type Authenticate, byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
 import { checkIdPattern } from "./join.ts";
-import { checkLabels } from "./labels.ts";
 import type { MemberStore } from "./member-store.ts";
 import { hashOf, newApiToken, newSecret, newUid } from "./secrets.ts";
 import type { StoredToken, TokenStore } from "./token-store.ts";

@@ -1,12 +1,11 @@
 import { join } from "node:path";
-import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
+import { ChangeLog, type RunningService, type ServiceConfig, startService, Wakeups } from "@muster/runtime";
 import { JobStore } from "./job-store.ts";
 import { jobHandlers } from "./jobs.ts";
 import { relayHandler } from "./relay.ts";
 import { outputLimits, RelayStore } from "./relay-store.ts";
 import { storeFormat } from "./stored.ts";
 import { Vault } from "./vault.ts";
-import { Wakeups } from "./wakeups.ts";
 
 export function startJobResult(config: ServiceConfig): Promise<RunningService> {
   return startService("job-result", config, async (scope) => {
@@ -21,7 +20,10 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
       authenticate: scope.channel("context").stub("ContextService").Authenticate,
       healthy: () => redis.ready,
       apis: {
-        JobResultService: { ...jobHandlers(jobs, vault, wakeups, scope.log), Relay: relayHandler(relays, wakeups) },
+        JobResultService: {
+          ...jobHandlers(jobs, vault, wakeups, new ChangeLog(redis, wakeups), scope.log),
+          Relay: relayHandler(relays, wakeups),
+        },
       },
     };
   });

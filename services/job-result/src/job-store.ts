@@ -1,10 +1,22 @@
 import { codecOf, type Invocation, limits, type MemberRef, type StatusWord } from "@muster/protocol";
-import { Blobs, leasesLua, pairsOf, type RedisConnection, type Retention, Script } from "@muster/runtime";
+import {
+  Blobs,
+  changeLogLua,
+  type Edits,
+  editLimits,
+  editLua,
+  leasesLua,
+  pairsOf,
+  type RedisConnection,
+  type Retention,
+  Script,
+} from "@muster/runtime";
 import cancelLua from "./lua/cancel-job.lua";
 import createLua from "./lua/create-job.lua";
 import expireLua from "./lua/expire-jobs.lua";
 import getLua from "./lua/get-job.lua";
 import jobsLua from "./lua/jobs.lua";
+import labelLua from "./lua/label-job.lua";
 import listJobsLua from "./lua/list-jobs.lua";
 import listOpenGrantsLua from "./lua/list-open-grants.lua";
 import listRunsLua from "./lua/list-runs.lua";
@@ -30,18 +42,20 @@ export interface RunPage {
 type Created = "created" | "exists" | "empty";
 type EventRow = [id: Buffer, event: Buffer, payload: Buffer | null];
 
-const transitions = [leasesLua, jobsLua, runsLua];
+const transitions = [leasesLua, changeLogLua, jobsLua, runsLua];
 const create = new Script<{ job: NewJob; members: MemberRef[]; openRunsLimit: number }, Created>(
   ...transitions,
   createLua,
 );
 const cancel = new Script<{ job: string }, string>(...transitions, cancelLua);
-const expire = new Script<Retention, number>(jobsLua, expireLua);
-const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(jobsLua, getLua);
+const label = new Script<{ job: string; edits: Edits; limits: object }, null>(editLua, changeLogLua, jobsLua, labelLua);
+const expire = new Script<Retention, number>(changeLogLua, jobsLua, expireLua);
+const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(changeLogLua, jobsLua, getLua);
 const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua);
 const listOpenGrants = new Script<object, string[]>(listOpenGrantsLua);
-const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(jobsLua, listRunsLua);
+const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(changeLogLua, jobsLua, listRunsLua);
 const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
+  changeLogLua,
   jobsLua,
   readStreamLua,
   readEventsLua,
@@ -67,6 +81,10 @@ export class JobStore {
 
   async cancel(id: string): Promise<StoredJob> {
     return JSON.parse(await this.#redis.run(cancel, { job: id }));
+  }
+
+  async edit(id: string, edits: Edits): Promise<void> {
+    await this.#redis.run(label, { job: id, edits, limits: editLimits });
   }
 
   async get(id: string, reader: string): Promise<{ job: StoredJob; invocation: Invocation | undefined }> {

@@ -1,11 +1,18 @@
-import { invalid, isJobId, limits, MusterError, noMatch, quote, toRunStatus } from "@muster/protocol";
-import { type Call, expectCaller, type Handlers, type Logger } from "@muster/runtime";
+import { checkEdit, invalid, isJobId, limits, MusterError, noMatch, quote, toRunStatus } from "@muster/protocol";
+import {
+  type Call,
+  type ChangeLog,
+  checkCursor,
+  expectCaller,
+  type Handlers,
+  type Logger,
+  type Wakeups,
+} from "@muster/runtime";
 import { toEventMessage } from "./events.ts";
 import { stateOf, toJobMessage } from "./job-message.ts";
 import type { JobStore } from "./job-store.ts";
 import { describeJob } from "./new-job.ts";
 import type { Vault } from "./vault.ts";
-import type { Wakeups } from "./wakeups.ts";
 
 const defaultPageSize = 50;
 /** How many jobs one filtered call looks at, so that a rare filter costs no more than a common one. */
@@ -15,6 +22,7 @@ export function jobHandlers(
   store: JobStore,
   vault: Vault,
   wakeups: Wakeups,
+  changeLog: ChangeLog,
   log: Logger,
 ): Omit<Handlers<"JobResultService">, "Relay"> {
   return {
@@ -62,7 +70,7 @@ export function jobHandlers(
     },
 
     async *WatchJob({ jobId, cursor: from, snapshot }, call) {
-      if (!/^(\d{1,18}-\d{1,18})?$/.test(from)) throw invalid(`${quote(from)} is not the cursor of an event`);
+      checkCursor(from);
       const news = wakeups.subscribe(checked(jobId), call.signal);
       // The next page is read only once the last has been taken, so a watcher that stalls holds one page.
       for (let cursor = from || "0-0", first = true; ; first = false) {
@@ -74,6 +82,24 @@ export function jobHandlers(
         if (!page.more) await news.wait(call.signal);
         cursor = page.cursor;
       }
+    },
+
+    async *WatchJobChanges({ cursor: from }, call) {
+      for await (const { entries, ...position } of changeLog.follow(from, call.signal)) {
+        const changes = entries.flatMap(({ cursor, fields: { kind, state } }) =>
+          state ? { cursor, kind, job: toJobMessage(JSON.parse(state), readerOf(call)) } : [],
+        );
+        yield { changes, ...position };
+      }
+    },
+
+    async LabelJob({ jobId, setLabels, removeLabels, setAnnotations, removeAnnotations }) {
+      const labels = { set: setLabels, remove: removeLabels };
+      const annotations = { set: setAnnotations, remove: removeAnnotations };
+      checkEdit("label", labels);
+      checkEdit("annotation", annotations);
+      await store.edit(checked(jobId), { labels, annotations });
+      return {};
     },
 
     async ListOpenGrants() {

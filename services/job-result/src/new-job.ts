@@ -19,7 +19,7 @@ export function batchSizeOf({ batch, batchPercent }: Rollout, members: number): 
 }
 
 export function describeJob(
-  { requestId, target, members, policy, grantId, retryOf, title }: CreateJobRequest,
+  { requestId, target, members, policy, grantId, retryOf, title, labels, annotations }: CreateJobRequest,
   invocation: Invocation,
   owner: { readonly uid: string; readonly name: string },
   vault: Vault,
@@ -35,6 +35,8 @@ export function describeJob(
     function: invocation.function,
     preview: sensitive || invocation.module ? "" : previewOf(invocation),
     title: title || undefined,
+    labels,
+    annotations,
     sensitive,
     // Only the module knows which of them are secret.
     secretArguments: invocation.module ? true : undefined,

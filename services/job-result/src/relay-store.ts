@@ -7,7 +7,7 @@ import {
   type RelayRequest,
   requirementsOf,
 } from "@muster/protocol";
-import { Blobs, leasesLua, type RedisConnection, Script } from "@muster/runtime";
+import { Blobs, changeLogLua, leasesLua, type RedisConnection, Script } from "@muster/runtime";
 import exchangeLua from "./lua/exchange.lua";
 import giveUpLua from "./lua/give-up-lease.lua";
 import jobsLua from "./lua/jobs.lua";
@@ -61,7 +61,7 @@ type OrderRow = [
 ];
 
 const exchange = new Script<ExchangeInput, [stdout: number, stderr: number, done: number][]>(
-  ...[leasesLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua],
+  ...[leasesLua, changeLogLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua],
 );
 const giveUp = new Script<{ lease: string }, null>(giveUpLua);
 const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(

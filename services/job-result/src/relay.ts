@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { MusterError } from "@muster/protocol";
-import type { Handlers } from "@muster/runtime";
+import type { Handlers, Wakeups } from "@muster/runtime";
 import type { RelayStore } from "./relay-store.ts";
-import type { Wakeups } from "./wakeups.ts";
 
 /**
  * Serves one publisher's stream. Any trouble ends it: the publisher then opens another and attaches

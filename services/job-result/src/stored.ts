@@ -7,7 +7,7 @@ import type { Secrecy } from "./vault.ts";
 /** The version of all the job-result service's keys. */
 export const storeFormat = 1;
 
-/** What never changes about a job. */
+/** What a job is published with. */
 export interface NewJob {
   readonly id: string;
   /** Stands for the job's content, to tell a retry from a reused request id. */
@@ -20,6 +20,8 @@ export interface NewJob {
   readonly function: string;
   readonly preview: string;
   readonly title?: string | undefined;
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  readonly annotations?: Readonly<Record<string, string>> | undefined;
   readonly sensitive: boolean;
   /** Its arguments are kept as a sensitive job's are, whether or not its output is. */
   readonly secretArguments?: true | undefined;
@@ -42,6 +44,7 @@ export interface StoredJob extends NewJob {
   /** Whether a sensitive job has lost its arguments and output. */
   readonly erased?: boolean;
   readonly changed?: number;
+  readonly revision?: number;
 }
 
 /** Why the mesh, and not the agent, gave a run its result. */

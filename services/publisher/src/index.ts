@@ -1,4 +1,5 @@
-import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
+import type { CallOptions } from "@muster/protocol";
+import { type Call, type RunningService, type ServiceConfig, startService } from "@muster/runtime";
 import { connectHandler } from "./connect.ts";
 import { forCaller, forwardTo } from "./forward.ts";
 import { Presence } from "./presence.ts";
@@ -21,6 +22,17 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
       await file.Sweep({ openGrantIds: grantIds }, { timeoutMs: 3000 });
     });
 
+    /** Forwards a call that may remove members, for whom job-result must then stop waiting. */
+    const removing =
+      <Request, Response extends { removedUids: string[] }>(
+        method: (request: Request, options: CallOptions) => Promise<Response>,
+      ) =>
+      async (request: Request, call: Call): Promise<Response> => {
+        const response = await method(request, forCaller(call));
+        relay.forget(response.removedUids);
+        return response;
+      };
+
     return {
       authenticate: context.Authenticate,
       healthy: () => presence.healthy && relay.healthy,
@@ -29,11 +41,9 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
         AgentService: { Connect: connectHandler(presence, relay, log) },
         ContextService: {
           ...forwardTo("ContextService", context),
-          async RemoveMembers(request, call) {
-            const response = await context.RemoveMembers(request, forCaller(call));
-            relay.forget(request.uids);
-            return response;
-          },
+          RemoveMembers: removing(context.RemoveMembers),
+          SaveProgress: removing(context.SaveProgress),
+          RemoveReactor: removing(context.RemoveReactor),
         },
         FileService: forwardTo("FileService", file),
         JobResultService: forwardTo("JobResultService", jobs),

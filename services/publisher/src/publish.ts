@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import {
   type CallOptions,
+  checkAnnotations,
+  checkLabels,
   contentsOf,
   fromRunStatus,
   hasCode,
@@ -31,6 +33,8 @@ interface Plan {
   readonly requestId: string;
   readonly target: string;
   readonly title: string;
+  readonly labels: Record<string, string>;
+  readonly annotations: Record<string, string>;
   readonly invocation: Invocation;
   readonly policy: JobPolicy;
   readonly members: MemberRef[];
@@ -45,10 +49,12 @@ function invocationOf(request: RunRequest): Invocation {
 
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
   async function plan(request: RunRequest, options: CallOptions): Promise<Plan & ResolveTargetResponse> {
-    const { requestId, target, title, waitOnline, rollout, sensitive } = request;
+    const { requestId, target, title, labels, annotations, waitOnline, rollout, sensitive } = request;
     const asked = invocationOf(request);
     const policy = { waitOnline, rollout, sensitive };
     checkJob(asked, policy, { requestId, title });
+    checkLabels(labels);
+    checkAnnotations(annotations);
     const [resolved, invocation] = await Promise.all([
       context.ResolveTarget({ target }, options),
       withModules(asked, file, options),
@@ -62,7 +68,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     if (resolved.members.length > limits.membersPerJob) {
       throw invalid(`the target matches ${resolved.members.length} members, and the limit is ${limits.membersPerJob}`);
     }
-    return { requestId, target, title, invocation, policy, ...resolved };
+    return { requestId, target, title, labels, annotations, invocation, policy, ...resolved };
   }
 
   /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
@@ -124,13 +130,13 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
           `the job ${jobId} is a pull, and a retry would collect nothing: pull again`,
         );
       }
-      const { target, title, policy, counts } = job;
+      const { target, title, labels, annotations, policy, counts } = job;
       checkJob(invocation, policy, { requestId, title });
       const uids = await uidsToRetry(jobId, includeLost, options);
       const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : undefined;
       if (resolved) checkGateways(policy, resolved);
       const members = resolved?.members ?? [];
-      const again = { requestId, target, title, policy, members, retryOf: jobId };
+      const again = { requestId, target, title, labels, annotations, policy, members, retryOf: jobId };
       const current = await withModules(invocation, file, options);
       try {
         return { jobId: await publish({ ...again, invocation: current }, options) };

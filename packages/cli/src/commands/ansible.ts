@@ -45,7 +45,7 @@ export function addAnsibleCommands(program: Command): void {
   ansible
     .command("path")
     .description("print the value for ANSIBLE_COLLECTIONS_PATH with which Ansible finds muster's plugins")
-    .addHelpText("after", examples(...playbookExample))
+    .addHelpText("after", examples("muster ansible path", ...playbookExample))
     .action(() => print([...new Set([builtPath("ansible"), ...ownCollectionFolders()])].join(delimiter)));
 
   ansible

@@ -7,7 +7,7 @@ import { countsOf } from "../display/result-text.ts";
 import { type DisplayOptions, showJob, withDisplayOptions } from "../display/show-job.ts";
 import { paint, print, printJson, printTable, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
-import { asInteger, examples, withMesh } from "../options.ts";
+import { asInteger, examples, parseChanges, withMesh } from "../options.ts";
 import { exitCodeOf, waitForJob } from "./wait-for-job.ts";
 
 type ListFlags = JobFilter & { readonly json?: boolean; readonly limit: number; readonly page?: string };
@@ -39,6 +39,21 @@ export function addJobCommands(program: Command): void {
         if (next) warn(`for older jobs, add --page ${next}`);
       }),
     );
+
+  for (const [name, what] of [
+    ["label", "label"],
+    ["annotate", "annotation"],
+  ] as const) {
+    job
+      .command(name)
+      .description(`set and remove ${what}s on a job`)
+      .argument("<id>", "the job's id")
+      .argument("<changes...>", "KEY=VALUE sets one, and KEY- removes one")
+      .addHelpText("after", examples(`muster job ${name} ${exampleId} reviewed=yes`))
+      .action((id: string, changes: string[], _flags, command: Command) =>
+        withMesh(command, (mesh) => mesh.labelJob(id, { [`${what}s`]: parseChanges(what, changes) })),
+      );
+  }
 
   const withId = (
     name: string,

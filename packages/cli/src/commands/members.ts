@@ -1,11 +1,11 @@
 import { createInterface } from "node:readline/promises";
-import type { Member } from "@muster/client";
-import { excerpt, invalid, noMatch, quote } from "@muster/protocol";
+import { lineOf, type Member } from "@muster/client";
+import { excerpt, invalid, noMatch } from "@muster/protocol";
 import type { Command } from "commander";
 import { foldIds } from "../display/fold-ids.ts";
 import { warnOfUnknownIds } from "../display/show-job.ts";
 import { plural, print, printJson, printTable, warn } from "../display/terminal.ts";
-import { examples, withMesh } from "../options.ts";
+import { examples, parseChanges, withMesh } from "../options.ts";
 
 export function addMemberCommands(program: Command): void {
   program
@@ -18,10 +18,7 @@ export function addMemberCommands(program: Command): void {
       withMesh(command, async (mesh) => {
         const { members, unknownIds } = await mesh.members(target);
         warnOfUnknownIds(unknownIds);
-        for (const member of json ? members : []) {
-          const { id, online, labels, facts, cloneAddress } = member;
-          printJson({ id, online, labels, facts, cloneAddress });
-        }
+        if (json) members.map(lineOf).forEach(printJson);
         if (!json && members.length > 0) printTable(["ID", "STATE", "OS", "LABELS"], members.map(rowOf));
         if (!json && members.length === 0) warn(noMatch(target).message);
         for (const { id, cloneAddress } of members.filter((member) => member.cloneAddress)) {
@@ -39,7 +36,7 @@ export function addMemberCommands(program: Command): void {
     .argument("<changes...>", "KEY=VALUE sets a label, and KEY- removes one")
     .addHelpText("after", examples("muster label 'web-*' role=web env=prod canary-"))
     .action((target: string, changes: string[], _flags, command: Command) => {
-      const labels = parseChanges(changes);
+      const labels = parseChanges("label", changes);
       return withMesh(command, async (mesh) => {
         const { ids, unknownIds } = await mesh.label(target, labels);
         warnOfUnknownIds(unknownIds);
@@ -48,18 +45,41 @@ export function addMemberCommands(program: Command): void {
     });
 
   program
+    .command("annotate")
+    .description("set and remove annotations on members: notes for people and reactors")
+    .argument("<target>", "the members")
+    .argument("<changes...>", "KEY=VALUE sets an annotation, and KEY- removes one")
+    .addHelpText("after", examples("muster annotate web-1 'note=the disk is failing' owner-"))
+    .action((target: string, changes: string[], _flags, command: Command) => {
+      const annotations = parseChanges("annotation", changes);
+      return withMesh(command, async (mesh) => {
+        const { ids, unknownIds } = await mesh.annotate(target, annotations);
+        warnOfUnknownIds(unknownIds);
+        print(`annotated ${describe(ids)}`);
+      });
+    });
+
+  program
     .command("remove")
     .description("remove members for good; their certificates stop working")
     .argument("<target>", "the members")
     .option("--yes", "do not ask before removing more than one")
+    .option("--force", "do not leave time for reactors' delete handlers")
     .addHelpText("after", examples("muster remove web-3", "muster remove 'old-*' --yes"))
-    .action((target: string, { yes }: { yes?: boolean }, command: Command) =>
+    .action((target: string, { yes, force }: { yes?: boolean; force?: boolean }, command: Command) =>
       withMesh(command, async (mesh) => {
         const { members, unknownIds } = await mesh.members(target);
         warnOfUnknownIds(unknownIds);
         if (members.length === 0) throw noMatch(target);
         if (members.length > 1 && !yes) await confirm(`remove ${describe(members.map(({ id }) => id))}`);
-        print(`removed ${describe(await mesh.remove(members))}`);
+        const removed = new Set(await mesh.remove(members, { force }));
+        const waiting = members.filter(({ id }) => !removed.has(id) && !force);
+        if (removed.size > 0 || waiting.length === 0) print(`removed ${describe([...removed])}`);
+        if (waiting.length === 0) return;
+        const reactors = [...new Set(waiting.flatMap(({ finalizers = [] }) => finalizers))].join(", ");
+        print(
+          `removing ${describe(waiting.map(({ id }) => id))}, once these reactors are done: ${reactors} (--force does not wait)`,
+        );
       }),
     );
 }
@@ -74,21 +94,14 @@ export function formatLabels(labels: Readonly<Record<string, string>>): string {
     .join(" ");
 }
 
-function rowOf({ id, online, labels, facts, cloneAddress }: Member): string[] {
+function rowOf({ id, online, labels, facts, cloneAddress, removing }: Member): string[] {
   const os = [facts.os, facts.osrelease].filter((fact) => typeof fact !== "object").join(" ");
-  return [id, `${online ? "online" : "away"}${cloneAddress ? ", cloned" : ""}`, excerpt(os, 30), formatLabels(labels)];
-}
-
-function parseChanges(words: readonly string[]): Record<string, string | null> {
-  const changes = new Map<string, string | null>();
-  for (const word of words) {
-    const [, key, value] = /^([^=]+)(?:=(.*)|-)$/s.exec(word) ?? [];
-    if (key === undefined)
-      throw invalid(`${quote(word)} is neither KEY=VALUE, which sets a label, nor KEY-, which removes one`);
-    if (changes.has(key)) throw invalid(`the label ${quote(key)} is given twice`);
-    changes.set(key, value ?? null);
-  }
-  return Object.fromEntries(changes);
+  return [
+    id,
+    `${online ? "online" : "away"}${removing ? ", being removed" : ""}${cloneAddress ? ", cloned" : ""}`,
+    excerpt(os, 30),
+    formatLabels(labels),
+  ];
 }
 
 async function confirm(action: string): Promise<void> {

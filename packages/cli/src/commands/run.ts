@@ -14,6 +14,8 @@ interface Flags
       RunOptions,
       "user" | "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId" | "check" | "diff" | "title"
     > {
+  readonly label?: Record<string, string>;
+  readonly annotation?: Record<string, string>;
   readonly async?: boolean;
   readonly dryRun?: boolean;
   readonly timeout?: number;
@@ -37,6 +39,8 @@ export function jobCommand(program: Command, name: string): Command {
     .option("--check", "say what would change, and change nothing; a function that cannot do so runs nothing")
     .option("--diff", "have a module show how things differ before and after")
     .option("--title <text>", "say what the job is for, in listings")
+    .option("--label <key=value>", "give the job a label; may be repeated", asPairs)
+    .option("--annotation <key=value>", "give the job an annotation; may be repeated", asPairs)
     .option("--sensitive", "keep the arguments and output secret")
     .option("--request-id <id>", "make a retry safe: the same id gives the same job")
     .option("--dry-run", "list the members and check permission; run nothing")
@@ -101,6 +105,8 @@ export function submit(
   const options = {
     ...call,
     ...durations,
+    labels: flags.label,
+    annotations: flags.annotation,
     user,
     cwd,
     env,

@@ -7,6 +7,8 @@ export interface Apis {
   ContextService: {
     ListMembers: { kind: "one-one"; request: api.ListMembersRequest; requestInit: api.ListMembersRequestInit; response: api.ListMembersResponse; responseInit: api.ListMembersResponseInit };
     LabelMembers: { kind: "one-one"; request: api.LabelMembersRequest; requestInit: api.LabelMembersRequestInit; response: api.LabelMembersResponse; responseInit: api.LabelMembersResponseInit };
+    AnnotateMembers: { kind: "one-one"; request: api.AnnotateMembersRequest; requestInit: api.AnnotateMembersRequestInit; response: api.AnnotateMembersResponse; responseInit: api.AnnotateMembersResponseInit };
+    WatchMemberChanges: { kind: "one-stream"; request: api.WatchMemberChangesRequest; requestInit: api.WatchMemberChangesRequestInit; response: api.WatchMemberChangesResponse; responseInit: api.WatchMemberChangesResponseInit };
     RemoveMembers: { kind: "one-one"; request: api.RemoveMembersRequest; requestInit: api.RemoveMembersRequestInit; response: api.RemoveMembersResponse; responseInit: api.RemoveMembersResponseInit };
     AddContext: { kind: "one-one"; request: api.AddContextRequest; requestInit: api.AddContextRequestInit; response: api.AddContextResponse; responseInit: api.AddContextResponseInit };
     SetGroup: { kind: "one-one"; request: api.SetGroupRequest; requestInit: api.SetGroupRequestInit; response: api.SetGroupResponse; responseInit: api.SetGroupResponseInit };
@@ -16,6 +18,11 @@ export interface Apis {
     CreateJoinToken: { kind: "one-one"; request: api.CreateJoinTokenRequest; requestInit: api.CreateJoinTokenRequestInit; response: api.CreateJoinTokenResponse; responseInit: api.CreateJoinTokenResponseInit };
     ListTokens: { kind: "one-one"; request: api.ListTokensRequest; requestInit: api.ListTokensRequestInit; response: api.ListTokensResponse; responseInit: api.ListTokensResponseInit };
     RevokeToken: { kind: "one-one"; request: api.RevokeTokenRequest; requestInit: api.RevokeTokenRequestInit; response: api.RevokeTokenResponse; responseInit: api.RevokeTokenResponseInit };
+    HoldReactor: { kind: "one-one"; request: api.HoldReactorRequest; requestInit: api.HoldReactorRequestInit; response: api.HoldReactorResponse; responseInit: api.HoldReactorResponseInit };
+    SaveProgress: { kind: "one-one"; request: api.SaveProgressRequest; requestInit: api.SaveProgressRequestInit; response: api.SaveProgressResponse; responseInit: api.SaveProgressResponseInit };
+    ReadProgress: { kind: "one-one"; request: api.ReadProgressRequest; requestInit: api.ReadProgressRequestInit; response: api.ReadProgressResponse; responseInit: api.ReadProgressResponseInit };
+    ListReactors: { kind: "one-one"; request: api.ListReactorsRequest; requestInit: api.ListReactorsRequestInit; response: api.ListReactorsResponse; responseInit: api.ListReactorsResponseInit };
+    RemoveReactor: { kind: "one-one"; request: api.RemoveReactorRequest; requestInit: api.RemoveReactorRequestInit; response: api.RemoveReactorResponse; responseInit: api.RemoveReactorResponseInit };
     Join: { kind: "one-one"; request: api.JoinRequest; requestInit: api.JoinRequestInit; response: api.JoinResponse; responseInit: api.JoinResponseInit };
     Authenticate: { kind: "one-one"; request: api.AuthenticateRequest; requestInit: api.AuthenticateRequestInit; response: api.AuthenticateResponse; responseInit: api.AuthenticateResponseInit };
     ResolveTarget: { kind: "one-one"; request: api.ResolveTargetRequest; requestInit: api.ResolveTargetRequestInit; response: api.ResolveTargetResponse; responseInit: api.ResolveTargetResponseInit };
@@ -38,6 +45,8 @@ export interface Apis {
     ListRuns: { kind: "one-one"; request: api.ListRunsRequest; requestInit: api.ListRunsRequestInit; response: api.ListRunsResponse; responseInit: api.ListRunsResponseInit };
     WatchJob: { kind: "one-stream"; request: api.WatchJobRequest; requestInit: api.WatchJobRequestInit; response: api.WatchJobResponse; responseInit: api.WatchJobResponseInit };
     CancelJob: { kind: "one-one"; request: api.CancelJobRequest; requestInit: api.CancelJobRequestInit; response: api.CancelJobResponse; responseInit: api.CancelJobResponseInit };
+    LabelJob: { kind: "one-one"; request: api.LabelJobRequest; requestInit: api.LabelJobRequestInit; response: api.LabelJobResponse; responseInit: api.LabelJobResponseInit };
+    WatchJobChanges: { kind: "one-stream"; request: api.WatchJobChangesRequest; requestInit: api.WatchJobChangesRequestInit; response: api.WatchJobChangesResponse; responseInit: api.WatchJobChangesResponseInit };
     CreateJob: { kind: "one-one"; request: api.CreateJobRequest; requestInit: api.CreateJobRequestInit; response: api.CreateJobResponse; responseInit: api.CreateJobResponseInit };
     ListOpenGrants: { kind: "one-one"; request: api.ListOpenGrantsRequest; requestInit: api.ListOpenGrantsRequestInit; response: api.ListOpenGrantsResponse; responseInit: api.ListOpenGrantsResponseInit };
     Relay: { kind: "stream-stream"; request: api.RelayRequest; requestInit: api.RelayRequestInit; response: api.RelayResponse; responseInit: api.RelayResponseInit };

@@ -4,24 +4,21 @@
 -- facts     hash: uid -> its facts, as JSON. Apart, because scripts never need to decode them.
 -- ids       hash: id -> uid
 -- groups    hash: name -> target
--- changes   stream: `kind` (joined, labelled, online, away, facts, cloned, removed or groups), and
---           for a member its `uid` and its new state as `member`
+-- changes   stream: `kind` (see MemberChange, or groups), and for a member its `uid`, its new state as
+--           `member`, and its new `facts` if they are small
 --
 -- lease:ID:evictions   hash: "UID:CONNECTION" -> "removed" or "replaced", for streams that the
 --                      lease's publisher must end
-
-local function record_change(kind, ...)
-  redis.call('XADD', key('changes'), 'MAXLEN', '~', 100000, '*', 'kind', kind, ...)
-end
 
 local function load_member(uid)
   return read_json(key('members'), uid)
 end
 
-local function save_member(member, kind)
+local function save_member(member, kind, ...)
+  member.revision = (member.revision or 0) + 1
   local text = cjson.encode(member)
   redis.call('HSET', key('members'), member.uid, text)
-  record_change(kind, 'uid', member.uid, 'member', text)
+  log_change(kind, 'uid', member.uid, 'member', text, ...)
 end
 
 local function stream_name(uid, connection)
@@ -34,4 +31,16 @@ local function evict(member, reason)
     redis.call('SREM', key('lease', member.lease, 'members'), member.uid)
     redis.call('HSET', key('lease', member.lease, 'evictions'), stream_name(member.uid, member.connection), reason)
   end
+end
+
+local function delete_member(member)
+  save_member(member, 'removed')
+  redis.call('HDEL', key('members'), member.uid)
+  redis.call('HDEL', key('facts'), member.uid)
+  redis.call('HDEL', key('ids'), member.id)
+  evict(member, 'removed')
+end
+
+local function has_finalizers(member)
+  return next(member.finalizers or {}) ~= nil
 end

@@ -18,7 +18,7 @@ for i = 2, #changes do
   local kind, uid = changes[i][2][2], changes[i][2][4]
   if kind == 'groups' then
     groups = groups or redis.call('HGETALL', key('groups'))
-  else
+  elseif uid then
     local facts = kind == 'facts' and redis.call('HGET', key('facts'), uid)
     table.insert(members, { uid, redis.call('HGET', key('members'), uid), facts })
   end

@@ -1,19 +1,22 @@
--- Removes members for good, and has their streams ended.
+-- Removes members for good and has their streams ended, or leaves that to their last finalizer.
 --
--- input    uids
--- returns  the ids of those that existed
--- emits    removed
+-- input    uids; force: whether to ignore finalizers
+-- returns  { the ids of those that are gone, their uids, the ids of those that wait }
+-- emits    removed, removing
 
-local removed = {}
+local ids, uids, waiting = {}, {}, {}
 for _, uid in ipairs(input.uids) do
   local member = load_member(uid)
-  if member then
-    redis.call('HDEL', key('members'), uid)
-    redis.call('HDEL', key('facts'), uid)
-    redis.call('HDEL', key('ids'), member.id)
-    evict(member, 'removed')
-    record_change('removed', 'uid', uid, 'member', cjson.encode(member))
-    table.insert(removed, member.id)
+  if member and has_finalizers(member) and not input.force then
+    table.insert(waiting, member.id)
+    if not member.removing then
+      member.removing = true
+      save_member(member, 'removing')
+    end
+  elseif member then
+    delete_member(member)
+    table.insert(ids, member.id)
+    table.insert(uids, uid)
   end
 end
-return removed
+return { ids, uids, waiting }

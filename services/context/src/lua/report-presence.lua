@@ -10,6 +10,9 @@
 --
 -- lease-sequences   hash: lease id -> how many of its reports have been applied
 
+-- Or one member could fill Redis by changing its facts again and again.
+local LOGGED_FACTS_BYTES = 8192
+
 local lease = input.lease
 local applied = tonumber(redis.call('HGET', key('lease-sequences'), lease)) or 0
 -- Fewer than the publisher saw answered means that Redis lost some. One more means that this is a repeat.
@@ -31,7 +34,7 @@ end
 local function store_facts(member, facts)
   if facts and redis.call('HGET', key('facts'), member.uid) ~= blob(facts) then
     redis.call('HSET', key('facts'), member.uid, blob(facts))
-    save_member(member, 'facts')
+    save_member(member, 'facts', 'facts', #blob(facts) <= LOGGED_FACTS_BYTES and blob(facts) or '')
   end
 end
 

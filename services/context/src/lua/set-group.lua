@@ -8,4 +8,4 @@ if input.target then
 else
   redis.call('HDEL', key('groups'), input.name)
 end
-record_change('groups')
+log_change('groups')

@@ -26,7 +26,7 @@ job.counts = {
 loaded[job.id] = job
 redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2))
 redis.call('ZADD', key('jobs'), job.number, job.id)
-record_change('created', job.id)
+record_change('created', job)
 if job.grantId then
   redis.call('HSET', key('open-grants'), job.id, job.grantId)
 end

@@ -35,7 +35,7 @@ for _, id in ipairs(expired) do
     end
   end
   redis.call('UNLINK', key('job', id), key('job', id, 'runs'), key('job', id, 'events'), key('job', id, 'payloads'))
-  record_change('expired', id)
+  record_change('expired', load_job(id))
 end
 
 return (#secrets == BATCH or #expired == BATCH) and 1 or 0

@@ -11,13 +11,14 @@
 -- secrets           sorted set: the same, for jobs whose secrets have not been erased
 -- waits             sorted set: job id -> when it stops waiting for members that are away
 -- open-grants       hash: job id -> its file grant, until it finishes
--- changes           stream: `kind` (created, stopped, finished or expired) and `job`
+-- changes           stream: `kind` (see JobChange), the id as `job`, and the job as `state`
 -- lease:ID:orders   stream: `job`, `kind`, `connections` and `route`, for one publisher to deliver
 --
 -- The channel `wake` names each job and lease whose stream has grown.
 
-local function record_change(kind, id)
-  redis.call('XADD', key('changes'), 'MAXLEN', '~', 100000, '*', 'kind', kind, 'job', id)
+local function record_change(kind, job)
+  job.revision = (job.revision or 0) + 1
+  log_change(kind, 'job', job.id, 'state', cjson.encode(job))
 end
 
 -- A script loads each job once, changes it in memory, and saves them all at its end.
@@ -87,7 +88,7 @@ local function save_job(job)
     if job.sensitive or job.secretArguments then
       redis.call('ZADD', key('secrets'), now, job.id)
     end
-    record_change('finished', job.id)
+    record_change('finished', job)
   end
   write_json(key('job', job.id), 'job', job)
   redis.call('PUBLISH', key('wake'), job.id)

@@ -67,6 +67,9 @@ local function finish(job, uid, run, result)
   result.type, result.agent, result.uid, result.startedAt = 'result', run.id, uid, run.startedAt
   result.truncated = result.truncated or run.cut
   emit(job, result)
+  if job.finishedAt then
+    record_change('revised', job)
+  end
 end
 
 local function live_link(uid)
@@ -125,7 +128,7 @@ local function stop(job, reason)
         finish(job, uid, run, { status = 'skipped', reason = reason })
       end
     end)
-    record_change('stopped', job.id)
+    record_change('stopped', job)
   end
 end
 

@@ -13,6 +13,8 @@ export interface CreateJobRequestInit {
   'grantId'?: (string);
   'retryOf'?: (string);
   'title'?: (string);
+  'labels'?: ({[key: string]: string});
+  'annotations'?: ({[key: string]: string});
 }
 
 export interface CreateJobRequest {
@@ -24,4 +26,6 @@ export interface CreateJobRequest {
   'grantId': (string);
   'retryOf': (string);
   'title': (string);
+  'labels': ({[key: string]: string});
+  'annotations': ({[key: string]: string});
 }

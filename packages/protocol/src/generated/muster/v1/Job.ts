@@ -5,6 +5,7 @@ import type { RunCountsInit as _muster_v1_RunCountsInit, RunCounts as _muster_v1
 import type { TimestampInit as _google_protobuf_TimestampInit, Timestamp as _google_protobuf_Timestamp } from '../../google/protobuf/Timestamp.ts';
 import type { JobPolicyInit as _muster_v1_JobPolicyInit, JobPolicy as _muster_v1_JobPolicy } from '../../muster/v1/JobPolicy.ts';
 import type { StopReasonInit as _muster_v1_StopReasonInit, StopReason as _muster_v1_StopReason } from '../../muster/v1/StopReason.ts';
+import type { Long } from '@grpc/proto-loader';
 
 export interface JobInit {
   'id'?: (string);
@@ -23,6 +24,9 @@ export interface JobInit {
   'grantId'?: (string);
   'title'?: (string);
   'changed'?: (number);
+  'labels'?: ({[key: string]: string});
+  'annotations'?: ({[key: string]: string});
+  'revision'?: (number | string | Long);
 }
 
 export interface Job {
@@ -42,4 +46,7 @@ export interface Job {
   'grantId': (string);
   'title': (string);
   'changed': (number);
+  'labels': ({[key: string]: string});
+  'annotations': ({[key: string]: string});
+  'revision': (number);
 }

@@ -3,6 +3,7 @@
 import type { StructInit as _google_protobuf_StructInit, Struct as _google_protobuf_Struct } from '../../google/protobuf/Struct.ts';
 import type { TimestampInit as _google_protobuf_TimestampInit, Timestamp as _google_protobuf_Timestamp } from '../../google/protobuf/Timestamp.ts';
 import type { ContextInit as _muster_v1_ContextInit, Context as _muster_v1_Context } from '../../muster/v1/Context.ts';
+import type { Long } from '@grpc/proto-loader';
 
 export interface MemberInit {
   'id'?: (string);
@@ -16,6 +17,10 @@ export interface MemberInit {
   'address'?: (string);
   'cloneAddress'?: (string);
   'context'?: (_muster_v1_ContextInit | null);
+  'annotations'?: ({[key: string]: string});
+  'finalizers'?: (string)[];
+  'removing'?: (boolean);
+  'revision'?: (number | string | Long);
 }
 
 export interface Member {
@@ -30,4 +35,8 @@ export interface Member {
   'address': (string);
   'cloneAddress': (string);
   'context': (_muster_v1_Context | null);
+  'annotations': ({[key: string]: string});
+  'finalizers': (string)[];
+  'removing': (boolean);
+  'revision': (number);
 }

@@ -23,6 +23,8 @@ export interface PublishRequestInit {
   'check'?: (boolean);
   'diff'?: (boolean);
   'title'?: (string);
+  'labels'?: ({[key: string]: string});
+  'annotations'?: ({[key: string]: string});
   'dryRun'?: (boolean);
 }
 
@@ -45,5 +47,7 @@ export interface PublishRequest {
   'check': (boolean);
   'diff': (boolean);
   'title': (string);
+  'labels': ({[key: string]: string});
+  'annotations': ({[key: string]: string});
   'dryRun': (boolean);
 }

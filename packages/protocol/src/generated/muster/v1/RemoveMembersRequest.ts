@@ -3,8 +3,10 @@
 
 export interface RemoveMembersRequestInit {
   'uids'?: (string)[];
+  'force'?: (boolean);
 }
 
 export interface RemoveMembersRequest {
   'uids': (string)[];
+  'force': (boolean);
 }

@@ -3,8 +3,12 @@
 
 export interface RemoveMembersResponseInit {
   'ids'?: (string)[];
+  'removingIds'?: (string)[];
+  'removedUids'?: (string)[];
 }
 
 export interface RemoveMembersResponse {
   'ids': (string)[];
+  'removingIds': (string)[];
+  'removedUids': (string)[];
 }

@@ -23,6 +23,8 @@ export interface RunRequestInit {
   'check'?: (boolean);
   'diff'?: (boolean);
   'title'?: (string);
+  'labels'?: ({[key: string]: string});
+  'annotations'?: ({[key: string]: string});
 }
 
 export interface RunRequest {
@@ -44,4 +46,6 @@ export interface RunRequest {
   'check': (boolean);
   'diff': (boolean);
   'title': (string);
+  'labels': ({[key: string]: string});
+  'annotations': ({[key: string]: string});
 }

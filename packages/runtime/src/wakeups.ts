@@ -1,5 +1,5 @@
 import { Bell } from "@muster/protocol";
-import type { RedisConnection } from "@muster/runtime";
+import type { RedisConnection } from "./redis.ts";
 
 /** One reader's place in the queue for news. */
 export class Subscription extends Bell {
@@ -7,7 +7,7 @@ export class Subscription extends Bell {
   interrupted = false;
 }
 
-/** Tells the readers of a job's or a lease's stream, on any replica, that there is more to read. */
+/** Tells the readers of a Redis stream, on any replica, that there is more to read. */
 export class Wakeups {
   readonly #readers = new Map<string, Set<Subscription>>();
 

@@ -1,0 +1,24 @@
+import { realpathSync } from "node:fs";
+import { register } from "node:module";
+import { pathToFileURL } from "node:url";
+import { invalid, messageOf, readTextFile } from "@muster/protocol";
+import { getDefaultRegistry, type Registry } from "@muster/reactor";
+import { builtPath } from "../built.ts";
+
+/** Runs a reactor's file, and returns the handlers that it registered. */
+export async function loadHandlers(file: string): Promise<Registry> {
+  // For its errors, which name the cause better than Node's.
+  readTextFile(file);
+  const path = realpathSync(file);
+  const url = pathToFileURL(path).href;
+  process.setSourceMapsEnabled(true);
+  register(pathToFileURL(builtPath("reactor-hooks.js")), { data: url });
+  try {
+    await import(url);
+  } catch (error) {
+    const line = /^:(\d+)/.exec(String((error as Error)?.stack).split(path)[1] ?? "")?.[1];
+    const reason = messageOf(error).replace(/^Transform failed.*\n.*?ERROR: /, "");
+    throw invalid(`cannot load ${file}${line ? `, line ${line}` : ""}: ${reason}`);
+  }
+  return getDefaultRegistry();
+}

@@ -1,0 +1,37 @@
+import type { HoldReactorRequestInit, HoldReactorResponse, Reactor, SaveProgressRequestInit } from "@muster/protocol";
+import type { Connection } from "./connection.ts";
+
+/** What the mesh keeps for reactors. `muster-mesh/reactor` is built on this. */
+export class Reactors {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  async list(): Promise<Reactor[]> {
+    return (await this.#connection.repeat((call) => this.#connection.context.ListReactors({}, call))).reactors;
+  }
+
+  /** Deletes the progress of one that is not running, and releases its finalizers. */
+  async remove(name: string): Promise<void> {
+    await this.#connection.context.RemoveReactor({ name }, this.#connection.options);
+  }
+
+  hold(request: HoldReactorRequestInit): Promise<HoldReactorResponse> {
+    return this.#connection.repeat((call) => this.#connection.context.HoldReactor(request, call));
+  }
+
+  async save(request: SaveProgressRequestInit): Promise<void> {
+    await this.#connection.repeat((call) => this.#connection.context.SaveProgress(request, call));
+  }
+
+  /** All its entries, or the one with this key. */
+  async read(name: string, key = ""): Promise<Map<string, string>> {
+    const { context } = this.#connection;
+    const pages = await this.#connection.allPages((pageToken, call) =>
+      context.ReadProgress({ name, key, pageToken }, call),
+    );
+    return new Map(pages.flatMap(({ entries }) => Object.entries(entries)));
+  }
+}

@@ -1,0 +1,12 @@
+// Original file: proto/muster/v1/context.proto
+
+
+export interface AnnotateMembersResponseInit {
+  'ids'?: (string)[];
+  'unknownIds'?: (string)[];
+}
+
+export interface AnnotateMembersResponse {
+  'ids': (string)[];
+  'unknownIds': (string)[];
+}

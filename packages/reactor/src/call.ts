@@ -1,0 +1,62 @@
+import { createHash, randomUUID } from "node:crypto";
+import { formatDuration, MusterError } from "@muster/protocol";
+import type { Handler, Logger } from "./handler.ts";
+import { depthAnnotation } from "./loops.ts";
+import type { Shift } from "./shift.ts";
+
+interface Turn {
+  readonly handler: Handler;
+  readonly logger: Logger;
+  readonly depth: number;
+  /** The same in a replay, so that its jobs are the same jobs. */
+  readonly seed?: string;
+}
+
+const defaultTimeoutMs = 3_600_000;
+
+/** Calls a handler once. At its timeout this throws, and the handler, which nothing can stop, can publish no more. */
+export async function call(
+  shift: Shift,
+  { handler, logger, depth, seed = randomUUID() }: Turn,
+  given: object,
+): Promise<void> {
+  shift.signal.throwIfAborted();
+  const { timeoutMs = defaultTimeoutMs } = handler.options;
+  const over = new AbortController();
+  const { signal } = over;
+  const stop = (): void => over.abort(shift.signal.reason);
+  const timeOut = (): void =>
+    over.abort(new MusterError("DEADLINE_EXCEEDED", `it timed out after ${formatDuration(timeoutMs)}`));
+  const timer = setTimeout(timeOut, timeoutMs);
+  shift.signal.addEventListener("abort", stop);
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+
+  const counts = new Map<string, number>();
+  const publishing: Promise<unknown>[] = [];
+  const mesh = shift.mesh.governedBy({
+    annotations: { "muster/handler": `${shift.name}/${handler.id}`, [depthAnnotation]: String(depth + 1) },
+    requestIdFor(target, name) {
+      signal.throwIfAborted();
+      const job = JSON.stringify([shift.name, seed, handler.id, target, name]);
+      counts.set(job, (counts.get(job) ?? 0) + 1);
+      return createHash("sha256")
+        .update(`${job}${counts.get(job)}`)
+        .digest("hex");
+    },
+    onMismatch: (job) =>
+      logger.warn({ job }, "this job was published before with other arguments, and is not run again"),
+    onPublish: (stored) => void publishing.push(stored),
+  });
+
+  const work = async (): Promise<void> => {
+    await handler.run({ ...given, logger, signal, mesh } as never);
+    // A job that the handler did not wait for must be stored before the handler counts as done.
+    await Promise.allSettled(publishing);
+  };
+  try {
+    await Promise.race([aborted, work()]);
+  } finally {
+    clearTimeout(timer);
+    shift.signal.removeEventListener("abort", stop);
+  }
+}

@@ -1,0 +1,144 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Change } from "@muster/client";
+import { hasCode } from "@muster/protocol";
+import type { Cause } from "./handler.ts";
+import { historyKey } from "./history.ts";
+import type { Lanes } from "./lanes.ts";
+import { type Known, persistently } from "./progress.ts";
+import type { Shift } from "./shift.ts";
+import type { Source } from "./sources.ts";
+
+/**
+ * Takes one resource's changes from the log, and makes cycles of those that a handler wants. A cycle is
+ * stored along with the cursor, so no handler holds the log up and no change is taken twice.
+ */
+export class Intake<Subject> {
+  readonly #source: Source<Subject>;
+  readonly #shift: Shift;
+  readonly #lanes: Lanes;
+  readonly #cursorKey: string;
+  readonly #objects: string;
+
+  constructor(source: Source<Subject>, shift: Shift, lanes: Lanes) {
+    this.#source = source;
+    this.#shift = shift;
+    this.#lanes = lanes;
+    this.#cursorKey = `cursor/${source.resource}`;
+    this.#objects = `object/${source.resource}/`;
+  }
+
+  /** Calls `onCaughtUp` once, when all that happened before the start has been taken in and stored. */
+  async run(onCaughtUp: () => void): Promise<never> {
+    const { progress, signal, logger } = this.#shift;
+    let starting = true;
+    if (!progress.get(this.#cursorKey)) await this.#reconcile();
+    for (;;) {
+      try {
+        for await (const { changes, cursor, caughtUp } of this.#source.follow({
+          cursor: progress.get(this.#cursorKey),
+          signal,
+        })) {
+          for (const change of changes) this.#take(change);
+          if (starting && caughtUp) this.#resume();
+          if (starting || cursor !== progress.get(this.#cursorKey) || changes.length > 0) {
+            await progress.save({ entries: { [this.#cursorKey]: cursor } });
+          }
+          if (starting && caughtUp) onCaughtUp();
+          starting &&= !caughtUp;
+        }
+      } catch (error) {
+        if (!hasCode(error, "OUT_OF_RANGE")) throw error;
+        const message = "the log of changes was trimmed past this reactor's cursor: reconciling from the current state";
+        logger.warn({ resource: this.#source.resource }, message);
+        await this.#reconcile();
+      }
+    }
+  }
+
+  /** For a resource that has lost its handlers. If it gets others, it begins afresh. */
+  async abandon(): Promise<void> {
+    const { progress, signal } = this.#shift;
+    const keys = progress.under(this.#objects).map(([key]) => key);
+    if (keys.length === 0 && !progress.get(this.#cursorKey)) return;
+    for (const subject of this.#source.resource === "agent" ? await persistently(this.#source.list, signal) : []) {
+      const { uid, finalized } = this.#source.read(subject, "", undefined);
+      if (finalized) progress.save({ finalizers: { [uid]: false } });
+    }
+    for (const key of [this.#cursorKey, ...keys]) progress.save({ entries: { [key]: undefined } });
+    await progress.save({});
+  }
+
+  #take({ cursor, kind, subject }: Change<Subject>): void {
+    const source = this.#source;
+    const before = this.#shift.progress.get<Known>(this.#objects + source.uidOf(subject));
+    const now = source.read(subject, kind, before?.body);
+    // The listing that it began with was taken later.
+    if (before && now.revision <= before.revision) return;
+    this.#lanes.addEvent(source.resource, kind, now.body);
+    const isGone = kind === source.last;
+    const isNews = kind === source.first || source.isNews(subject, undefined);
+    // Of an object that was there before the reactor, only what happens from now on can be told.
+    this.#note(before ?? (isNews ? undefined : now), now, isGone, cursor, { [this.#cursorKey]: cursor });
+  }
+
+  /** Without the log, only the difference between what was known and what is can be handled. */
+  async #reconcile(): Promise<void> {
+    const { progress, signal } = this.#shift;
+    const source = this.#source;
+    const seen = progress.get<string>(this.#cursorKey);
+    let cursor = "";
+    for await ({ cursor } of source.follow({ signal })) break;
+    const subjects = await persistently(source.list, signal);
+    const listed = new Set(subjects.map(source.uidOf));
+    for (const [, known] of progress.under<Known>(this.#objects)) {
+      if (!listed.has(known.uid)) this.#note(known, known, true, cursor);
+    }
+    for (const subject of subjects) {
+      const before = progress.get<Known>(this.#objects + source.uidOf(subject));
+      const isNews = source.isNews(subject, seen === undefined ? undefined : Number.parseInt(seen, 10));
+      if (before || isNews) this.#note(before, source.read(subject, "", undefined), false, cursor);
+    }
+    await progress.save({ entries: { [this.#cursorKey]: cursor } });
+  }
+
+  #note(before: Known | undefined, now: Known, isGone: boolean, cursor: string, more: object = {}): void {
+    const { resource } = this.#source;
+    const { uid, body, finalized } = now;
+    const cause = causeOf(before, now, isGone);
+    const old = cause === "create" ? undefined : cause === "delete" ? body : before?.body;
+    const entries: Record<string, unknown> = { ...more, [this.#objects + uid]: isGone ? undefined : now };
+    if (isGone && resource === "job") entries[historyKey(resource, uid)] = undefined;
+    // A delete cycle ends by releasing the finalizer, so that one is needed even if no handler wants it.
+    const always = cause === "delete" && finalized;
+    const cycle =
+      cause && this.#lanes.add({ name: `${uid}@${cursor}`, resource, uid, causes: [cause], body, old }, always);
+    this.#shift.progress.save({ entries: { ...entries, ...cycle }, finalizers: isGone ? {} : this.#finalizerFor(now) });
+  }
+
+  /** On just the members that a delete handler matches. Asking again is harmless, so a stale `finalized` is too. */
+  #finalizerFor({ uid, body, finalized, leaving }: Known): Record<string, boolean> {
+    if (this.#source.resource !== "agent" || leaving) return {};
+    const wanted = this.#shift.registry.choose("agent", ["delete"], { body, old: body, new: undefined }).length > 0;
+    return wanted === finalized ? {} : { [uid]: wanted };
+  }
+
+  /** The handlers may be others than at the last start. */
+  #resume(): void {
+    const { progress, holder } = this.#shift;
+    const { resource, isLive } = this.#source;
+    for (const [, known] of progress.under<Known>(this.#objects)) {
+      const { uid, body, unborn, leaving } = known;
+      const cycle = { name: `${uid}@${holder}`, resource, uid, causes: ["resume" as const], body, old: body };
+      const entries = isLive(body) && !unborn && !leaving ? this.#lanes.addResume(cycle) : {};
+      progress.save({ entries, finalizers: this.#finalizerFor(known) });
+    }
+  }
+}
+
+function causeOf(before: Known | undefined, now: Known, isGone: boolean): Cause | undefined {
+  if (before?.leaving) return undefined;
+  if (isGone || now.leaving) return before || !isGone ? "delete" : undefined;
+  if (now.unborn) return undefined;
+  if (before === undefined || before.unborn) return "create";
+  return isDeepStrictEqual(before.body, now.body) ? undefined : "update";
+}

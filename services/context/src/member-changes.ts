@@ -1,0 +1,36 @@
+import type { ChangeLog, Handlers } from "@muster/runtime";
+import type { Directory, Entry } from "./directory.ts";
+import { findGateways } from "./gateways.ts";
+import { toMessage } from "./member-message.ts";
+import type { StoredMember } from "./member-store.ts";
+
+export function changeHandlers(changeLog: ChangeLog, directory: Directory) {
+  return {
+    async *WatchMemberChanges({ cursor: from }, { signal }) {
+      for await (const { entries, cursor, caughtUp } of changeLog.follow(from, signal)) {
+        await directory.refresh();
+        const logged = entries.flatMap(({ cursor, fields: { kind, member, facts } }) => {
+          if (member === undefined) return [];
+          const stored: StoredMember = JSON.parse(member);
+          const entry: Entry = { ...stored, stored, facts: facts ? JSON.parse(facts) : {}, factsBytes: 0 };
+          return { cursor, kind, entry, lacksFacts: kind === "facts" && !facts };
+        });
+        const { gatewaysOf } = await findGateways(
+          logged.map(({ entry }) => entry),
+          directory,
+          signal,
+        );
+        let changes = [];
+        for (const { entry, lacksFacts, ...change } of logged) {
+          const facts = (lacksFacts && directory.find(entry.stored.uid)?.facts) || entry.facts;
+          changes.push({ ...change, member: toMessage({ ...entry, facts }, gatewaysOf(entry), directory.nowMs) });
+          // Such facts are large, and the page was not measured with them.
+          if (!lacksFacts) continue;
+          yield { changes, cursor: change.cursor };
+          changes = [];
+        }
+        yield { changes, cursor, caughtUp };
+      }
+    },
+  } satisfies Partial<Handlers<"ContextService">>;
+}

@@ -1,0 +1,38 @@
+import { fromMs, type MemberInit, type MemberRefInit, toStruct } from "@muster/protocol";
+import type { Entry } from "./directory.ts";
+
+/** A refused clone tries again at least every 30 s, so one that has been quiet this long is gone. */
+const cloneMemoryMs = 60_000;
+
+function isOnline(entry: Entry, gateways: readonly Entry[]): boolean {
+  return (gateways[0] ?? entry).stored.lease !== undefined;
+}
+
+export function toRef(entry: Entry, gateways: readonly Entry[]): MemberRefInit {
+  const { id, uid, context } = entry.stored;
+  const ref = { id, uid, online: isOnline(entry, gateways) };
+  return context ? { ...ref, hops: [...context.hops], gatewayUids: gateways.map(({ stored }) => stored.uid) } : ref;
+}
+
+export function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: number): MemberInit {
+  const { stored, facts } = entry;
+  const { id, uid, labels, annotations, removing, revision, version, address, clone, context } = stored;
+  const online = isOnline(entry, gateways);
+  return {
+    id,
+    uid,
+    labels,
+    annotations,
+    finalizers: Object.keys(stored.finalizers ?? {}).sort(),
+    removing,
+    revision,
+    version,
+    address,
+    online,
+    context: context && { ...context, gateway: online ? gateways[0]?.id : "" },
+    facts: toStruct(facts),
+    joinedAt: fromMs(stored.joinedAt),
+    presenceChangedAt: fromMs(stored.presenceChangedAt),
+    cloneAddress: clone?.suspect && nowMs - clone.seenAt < cloneMemoryMs ? clone.address : "",
+  };
+}

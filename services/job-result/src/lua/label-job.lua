@@ -1,0 +1,17 @@
+-- Changes a job's labels and annotations.
+--
+-- input    job; edits and limits, as for `edit`
+-- refuses  NOT_FOUND; INVALID_ARGUMENT if the job would pass a limit
+-- emits    labelled
+
+local job = load_job(input.job)
+if not job then
+  return no_such_job()
+end
+local differs, problem = edit(job, input.edits, input.limits)
+if problem then
+  return refuse('INVALID_ARGUMENT', 'the job ' .. problem)
+elseif differs then
+  record_change('labelled', job)
+  write_json(key('job', job.id), 'job', job)
+end

@@ -1,0 +1,289 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { on, PermanentError, Registry, readHistory, runReactor, TemporaryError } from "@muster/reactor";
+import { pino } from "pino";
+import { expect, onTestFinished, test } from "vitest";
+import { only, sh, sharedMesh } from "./support/fixtures.ts";
+import { until } from "./support/process.ts";
+
+const mesh = sharedMesh({ agents: ["a"] });
+
+let count = 0;
+
+/** A reactor in this process, and members of its own. They are contexts, which need no process. */
+class Scene {
+  readonly name = `scene-${++count}`;
+  readonly registry = new Registry();
+  /** For a handler that is to see this scene's members alone. */
+  readonly mine = { registry: this.registry, labels: { scene: this.name } };
+  readonly calls: unknown[] = [];
+  log = "";
+
+  async add(suffix = "m", labels = {}): Promise<string> {
+    const id = `${this.name}-${suffix}`;
+    await mesh().client.contexts.add(id, "docker://unused", { gateway: "a", labels: { scene: this.name, ...labels } });
+    return id;
+  }
+
+  async start(options = {}, awaited = '"active"}'): Promise<() => Promise<void>> {
+    const stopping = new AbortController();
+    const from = this.log.length;
+    const logger = pino(
+      {},
+      {
+        write: (line) => {
+          this.log += line;
+        },
+      },
+    );
+    const { name, registry } = this;
+    const running = runReactor({ mesh: mesh().client, name, registry, logger, signal: stopping.signal, ...options });
+    const stop = () => {
+      stopping.abort();
+      return running;
+    };
+    onTestFinished(stop);
+    await until(awaited, () => this.log.includes(awaited, from));
+    return stop;
+  }
+
+  async untilCalls(wanted: unknown[]): Promise<void> {
+    await until(`${wanted.length} calls`, () => this.calls.length >= wanted.length);
+    expect(this.calls).toEqual(wanted);
+  }
+
+  async history(id: string, length: number): Promise<string[]> {
+    const read = () => readHistory(mesh().client, this.name, "agent", id);
+    await until(`${length} entries`, async () => (await read()).length >= length);
+    return (await read()).map(({ handler, attempt, outcome }) => `${handler} ${attempt} ${outcome}`);
+  }
+}
+
+function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+const tier = (id: string, value: string) => mesh().client.label(id, { tier: value });
+const member = async (id: string) => (await mesh().client.members(id)).members[0];
+
+test("changes come in order, while a handler is busy and while the reactor is down", async () => {
+  const scene = new Scene();
+  const busy = gate();
+  on.field("agent", "labels.tier", { ...scene.mine, id: "f" }, async ({ old, new: now }) => {
+    scene.calls.push(`${old}>${now}`);
+    await busy.opened;
+  });
+  const id = await scene.add();
+  const stop = await scene.start();
+  for (const value of "abc") await tier(id, value);
+  busy.open();
+  await scene.history(id, 3);
+  await stop();
+  for (const value of "bc") await tier(id, value);
+  await scene.start();
+  await scene.untilCalls(["undefined>a", "a>b", "b>c", "c>b", "b>c"]);
+});
+
+test("a cycle's handlers see one revision, and a change between them follows", async () => {
+  const scene = new Scene();
+  on.update("agent", { ...scene.mine, id: "first" }, async ({ body, mesh }) => {
+    if (body.labels.tier === "a") await mesh.label(body.id, { tier: "b" });
+    body.labels.tier = "spoilt";
+  });
+  on.update("agent", { ...scene.mine, id: "second" }, ({ body, diff }) => scene.calls.push([body.labels.tier, diff]));
+  const id = await scene.add();
+  await scene.start();
+  await tier(id, "a");
+  await scene.untilCalls([
+    ["a", [{ op: "add", path: ["labels", "tier"], old: undefined, new: "a" }]],
+    ["b", [{ op: "change", path: ["labels", "tier"], old: "a", new: "b" }]],
+  ]);
+});
+
+test("relabelling while progress is being saved loses neither, and repeats no handler", async () => {
+  const scene = new Scene();
+  on.field("agent", "labels.tier", { ...scene.mine, id: "f" }, ({ new: now }) => scene.calls.push(now));
+  on.delete("agent", { ...scene.mine, id: "finalize", annotations: { odd: "true" } }, () => {});
+  const id = await scene.add();
+  await scene.start();
+  const values = Array.from({ length: 8 }, (_, i) => String(i));
+  for (const value of values)
+    await Promise.all([tier(id, value), mesh().client.annotate(id, { odd: `${Number(value) % 2 === 1}` })]);
+  await scene.untilCalls(values);
+  await expect.poll(() => member(id)).toMatchObject({ labels: { tier: "7" }, finalizers: [scene.name] });
+});
+
+test("retries, timeouts and giving up are in the history, and hold up no other object", async () => {
+  const scene = new Scene();
+  const quick = { ...scene.mine, backoffMs: 10 };
+  on.create("agent", { ...quick, id: "stuck", annotations: { stuck: "yes" } }, () =>
+    Promise.reject(new TemporaryError("later")),
+  );
+  on.field(
+    "agent",
+    "labels.tier",
+    { ...quick, id: "flaky" },
+    ({ attempt }) => attempt > 2 || Promise.reject(new Error("no")),
+  );
+  on.create(
+    "agent",
+    { ...quick, id: "patient", retries: 0 },
+    ({ attempt }) => attempt > 1 || Promise.reject(new TemporaryError("soon", { delayMs: 1 })),
+  );
+  on.create("agent", { ...quick, id: "slow", timeoutMs: 20, retries: 1 }, ({ signal }) => sleep(60_000, 0, { signal }));
+  on.create("agent", { ...quick, id: "hopeless" }, () => Promise.reject(new PermanentError("never")));
+  const stuck = await scene.add("stuck");
+  await mesh().client.annotate(stuck, { stuck: "yes" });
+  await scene.start({ concurrency: 1 });
+  expect(await scene.history(await scene.add("other", { tier: "a" }), 8)).toEqual([
+    ...["flaky/labels.tier 1 failed", "flaky/labels.tier 2 failed", "flaky/labels.tier 3 succeeded"],
+    ...["patient 1 failed", "patient 2 succeeded", "slow 1 failed", "slow 2 gave up", "hopeless 1 gave up"],
+  ]);
+  expect(await scene.history(stuck, 1)).toEqual(["stuck 1 failed"]);
+  await mesh().client.remove([await member(stuck)]);
+  expect((await scene.history(stuck, 2))[1]).toBe("stuck 1 gave up");
+});
+
+test("objects are handled side by side, up to the bound", async () => {
+  const scene = new Scene();
+  const all = gate();
+  let [atWork, most] = [0, 0];
+  on.create("agent", { ...scene.mine, id: "h" }, async () => {
+    most = Math.max(most, ++atWork);
+    await all.opened;
+    atWork--;
+  });
+  const ids = await Promise.all([..."pqrst"].map((suffix) => scene.add(suffix)));
+  await scene.start({ concurrency: 3 });
+  await until("three at work", () => atWork >= 3);
+  all.open();
+  for (const id of ids) await scene.history(id, 1);
+  expect(most).toBe(3);
+});
+
+test("a restart repeats no finished handler or sub-handler, and resumes", async () => {
+  const scene = new Scene();
+  const both = ({ cause }) => scene.calls.push(cause);
+  on.create("agent", scene.mine, both);
+  on.resume("agent", scene.mine, both);
+  on.create("agent", { ...scene.mine, id: "parent" }, ({ sub }) => {
+    sub({ id: "one" }, () => scene.calls.push("one"));
+    sub(
+      { id: "two" },
+      ({ attempt, signal }) => scene.calls.push(`two ${attempt}`) && attempt === 1 && sleep(60_000, 0, { signal }),
+    );
+  });
+  const id = await scene.add();
+  let stop = await scene.start();
+  await scene.untilCalls(["create", "one", "two 1"]);
+  await stop();
+  stop = await scene.start();
+  expect((await scene.history(id, 6)).slice(1, 5)).toEqual([
+    ...["parent/one 1 succeeded", "parent/two 1 interrupted", "parent/two 2 succeeded", "parent 1 succeeded"],
+  ]);
+  await scene.untilCalls(["create", "one", "two 1", "two 2", "resume"]);
+});
+
+test("a log that was trimmed past the cursor is reported, and the state is reconciled", async () => {
+  const scene = new Scene();
+  for (const cause of ["create", "update", "delete"] as const) {
+    on[cause]("agent", { ...scene.mine, id: cause }, ({ body }) =>
+      scene.calls.push(`${cause} ${body.id.at(-1)} ${body.labels.tier}`),
+    );
+  }
+  const [x, y] = [await scene.add("x"), await scene.add("y")];
+  const stop = await scene.start();
+  await Promise.all([scene.history(x, 1), scene.history(y, 1)]);
+  await stop();
+  scene.calls.length = 0;
+  for (const value of "ab") await tier(x, value);
+  await mesh().client.remove([await member(y)], { force: true });
+  await scene.add("z");
+  await mesh().redis.call("XTRIM", "muster:{context}:changes", "MAXLEN", 1);
+  await scene.start();
+  await until("three calls", () => scene.calls.length >= 3);
+  expect(scene.calls.sort()).toEqual(["create z undefined", "delete y undefined", "update x b"]);
+  expect(scene.log).toContain("trimmed past this reactor's cursor");
+});
+
+test("a finalizer is on just the members that a delete handler matches, and for as long as there is one", async () => {
+  const scene = new Scene();
+  on.delete("agent", { registry: scene.registry, id: "d", labels: { scene: scene.name, role: "web" } }, () => {});
+  const [forced, waiting, relabelled] = await Promise.all(
+    [..."fwr"].map((suffix) => scene.add(suffix, { role: "web" })),
+  );
+  const other = await scene.add("db");
+  const stop = await scene.start();
+  await mesh().client.label(relabelled, { role: null });
+  await until("the finalizer to go", async () => !(await member(relabelled)).finalizers);
+  await stop();
+
+  expect(await mesh().client.remove(await Promise.all([forced, waiting, other].map(member)))).toEqual([other]);
+  expect(await mesh().client.remove([await member(forced)], { force: true })).toEqual([forced]);
+  expect(await member(waiting)).toMatchObject({ removing: true, finalizers: [scene.name] });
+  await scene.start({ registry: new Registry() });
+  expect(await member(waiting)).toBeUndefined();
+});
+
+test("of two copies one is active, and the other takes over", async () => {
+  const scene = new Scene();
+  const spare = new Registry();
+  on.update("agent", { ...scene.mine, id: "h" }, () => scene.calls.push("first"));
+  on.update("agent", { ...scene.mine, registry: spare, id: "h" }, () => scene.calls.push("second"));
+  const id = await scene.add();
+  const stop = await scene.start();
+  await scene.start({ registry: spare }, "standby");
+  await tier(id, "a");
+  await scene.history(id, 1);
+  await stop();
+  await tier(id, "b");
+  await scene.untilCalls(["first", "second"]);
+  await expect(mesh().client.reactors.save({ name: scene.name, holder: "stale" })).rejects.toThrow("has taken over");
+  await expect(mesh().client.reactors.remove(scene.name)).rejects.toThrow("stop it first");
+});
+
+test("a handler that keeps triggering itself is slowed and reported, on a member or through jobs", async () => {
+  const scene = new Scene();
+  on.update("agent", { ...scene.mine, id: "member" }, ({ body }) => tier(body.id, `${body.labels.tier}+`));
+  on.create("job", { ...scene.mine, id: "job" }, ({ mesh }) =>
+    mesh.run("a", "test.ping", { labels: scene.mine.labels }),
+  );
+  const id = await scene.add();
+  await scene.start();
+  await Promise.all([tier(id, "+"), mesh().client.run("a", "test.ping", { labels: scene.mine.labels }).id]);
+  expect((await scene.history(id, 11))[10]).toBe("member 0 slowed");
+  await until("the report", () => /"handler":"job".*keep triggering itself/.test(scene.log));
+});
+
+test("jobs have labels and annotations, and event handlers get each raw change", async () => {
+  const scene = new Scene();
+  on.event("job", { ...scene.mine, id: "e" }, ({ kind, body }) => {
+    scene.calls.push([kind, body.state, body.annotations]);
+    throw new Error("no second try");
+  });
+  await only(sh(mesh(), "a", "true", { labels: scene.mine.labels }));
+  await scene.start();
+  const { stdout } = await mesh().muster(
+    "run",
+    "a",
+    "test.ping",
+    "--json",
+    "--label",
+    `scene=${scene.name}`,
+    "--annotation",
+    "why=a\nb",
+  );
+  await mesh().muster("job", "annotate", JSON.parse(stdout).job, "why-", "seen=yes");
+  await scene.untilCalls([
+    ["created", "running", { why: "a\nb" }],
+    ["finished", "succeeded", { why: "a\nb" }],
+    ["labelled", "succeeded", { seen: "yes" }],
+  ]);
+  expect(
+    [...(await mesh().client.reactors.read(scene.name)).keys()].filter((key) => /^(cycle|history|cursor)/.test(key)),
+  ).toEqual(["cursor/job"]);
+  await expect(mesh().client.annotate("a", { long: "x".repeat(20_000) })).rejects.toThrow("limit of 16 KiB");
+});
