@@ -1,5 +1,5 @@
 // Builds dist/: the command, the libraries with their types, the agent's supervisor and the Ansible collection.
-// The workspace's own packages are bundled, and everything else stays a dependency.
+// Dependencies are bundled too, since Node takes longer to find and load their files than a command takes to run.
 import { execFileSync } from "node:child_process";
 import {
   chmodSync,
@@ -16,7 +16,9 @@ import { dirname, join, relative } from "node:path";
 import { build } from "esbuild";
 import { root } from "./lib/root.js";
 
-const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+/** These look for files beside themselves. Neither a client command nor an agent loads them. */
+const external = ["@grpc/proto-loader", "@grpc/reflection", "grpc-health-check", "esbuild"];
+
 const dist = join(root, "dist");
 mkdirSync(dist, { recursive: true });
 const draft = mkdtempSync(join(dist, ".draft-"));
@@ -30,7 +32,14 @@ const common = {
   platform: "node",
   target: "node20",
   loader: { ".lua": "text", ".py": "text" },
-  external: Object.keys(dependencies),
+  external,
+  // For the CommonJS among them.
+  banner: {
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+  },
+  minifyWhitespace: true,
+  lineLimit: 500,
+  metafile: true,
   logLevel: "warning",
 };
 
@@ -60,6 +69,20 @@ function writeTypes() {
   }
 }
 
+/** @param {string[]} inputs the files that were bundled */
+function writeLicences(inputs) {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"));
+    const files = readdirSync(join(root, folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [
+      `${name} ${version} (${license})`,
+      ...files.map((file) => readFileSync(join(root, folder, file), "utf8")),
+    ].join("\n\n");
+  });
+  writeFileSync(join(draft, "THIRD-PARTY-LICENCES.txt"), notices.join(`\n${"=".repeat(80)}\n`));
+}
+
 /** Each file is replaced at one stroke, so a mesh that is running from dist/ never meets half a build. */
 function moveIntoPlace() {
   const fresh = readdirSync(draft);
@@ -71,18 +94,19 @@ function moveIntoPlace() {
 }
 
 try {
-  await Promise.all([
+  const built = await Promise.all([
     // In pieces, so that a client command loads no service, and an agent no Redis client.
     // The libraries share those pieces, so that a reactor's file and the command have one registry.
     build({ ...common, entryPoints: shared, splitting: true }),
     build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
-    build({ ...common, entryPoints: { "module-runner": "packages/ansible/src/javascript/runner.ts" } }),
+    build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/ansible/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
   ]);
   chmodSync(join(draft, "muster.js"), 0o755);
   cpSync(join(root, "packages/ansible/collection"), join(draft, "ansible/ansible_collections/muster/mesh"), {
     recursive: true,
   });
+  writeLicences(built.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {})));
   writeTypes();
   moveIntoPlace();
 } finally {

@@ -4,6 +4,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { transformSync } from "esbuild";
 import protobuf from "protobufjs";
 import descriptor from "protobufjs/ext/descriptor/index.js";
 
@@ -15,7 +16,8 @@ const protoFiles = readdirSync(join(protoDir, "muster/v1"))
   .map((name) => `muster/v1/${name}`);
 
 /** @type {(name: string, args: string[]) => Buffer} */
-const tool = (name, args) => execFileSync(join(root, "node_modules/.bin", name), args, { cwd: root });
+const tool = (name, args) =>
+  execFileSync(join(root, "node_modules/.bin", name), args, { cwd: root, maxBuffer: 2 ** 26 });
 
 /**
  * The options must match those in packages/protocol/src/schema.ts.
@@ -43,23 +45,35 @@ function writeTypes(out) {
 }
 
 /**
- * The parsed API, which loads much faster than .proto text, and a table of its RPCs as a type.
+ * A table of the RPCs, as a type and as data, and the messages' codecs. Making those at run time would take
+ * a third of a command's start.
  * @param {string} out
  */
 function writeSchema(out) {
   const schema = new protobuf.Root();
   schema.resolvePath = (_origin, path) => join(protoDir, path);
   schema.loadSync(protoFiles);
-  writeFileSync(join(out, "schema.json"), `${JSON.stringify(schema.toJSON(), null, 1)}\n`);
+  const json = join(out, "schema.json");
+  writeFileSync(json, JSON.stringify(schema.toJSON()));
+  const without = ["create", "verify", "delimited", "comments", "service", "typeurl"].map((part) => `--no-${part}`);
+  const codecs = tool("pbjs", ["--target", "static-module", "--wrap", "es6", "--es6", ...without, json])
+    .toString()
+    .replace('import * as $protobuf from "protobufjs/minimal"', 'import $protobuf from "protobufjs/minimal.js"');
+  rmSync(json);
+  writeFileSync(join(out, "codecs.js"), transformSync(codecs, { minify: true, lineLimit: 2000 }).code);
+  writeFileSync(join(out, "codecs.d.ts"), "export const muster: { readonly v1: Record<string, unknown> };\n");
 
   /** @type {(method: protobuf.Method) => string} */
   const row = ({ name, requestType, responseType, requestStream, responseStream }) =>
     `    ${name}: { kind: "${requestStream ? "stream" : "one"}-${responseStream ? "stream" : "one"}"; ` +
     `request: api.${requestType}; requestInit: api.${requestType}Init; ` +
     `response: api.${responseType}; responseInit: api.${responseType}Init };\n`;
-  const services = /** @type {protobuf.Namespace} */ (schema.lookup("muster.v1")).nestedArray
-    .filter((item) => item instanceof protobuf.Service)
-    .map(({ name, methodsArray }) => `  ${name}: {\n${methodsArray.map(row).join("")}  };\n`);
+  const apis = /** @type {protobuf.Namespace} */ (schema.lookup("muster.v1")).nestedArray.filter(
+    (item) => item instanceof protobuf.Service,
+  );
+  const services = apis.map(({ name, methodsArray }) => `  ${name}: {\n${methodsArray.map(row).join("")}  };\n`);
+  const rpcs = Object.fromEntries(apis.map((api) => [api.name, api.toJSON().methods]));
+  writeFileSync(join(out, "rpcs.json"), `${JSON.stringify(rpcs, null, 1)}\n`);
   writeFileSync(
     join(out, "apis.ts"),
     `import type * as api from "./index.ts";\n\nexport interface Apis {\n${services.join("")}}\n`,

@@ -33,9 +33,11 @@ export function residentBytes(pid: number): number {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024;
 }
 
-/** The environment without anything that points at the developer's own mesh. */
+/** The environment without anything that points at the developer's own mesh, or that slows each start of Node. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
-  const kept = Object.entries(process.env).filter(([name]) => !/^(MUSTER_|NO_COLOR$|FORCE_COLOR$)/.test(name));
+  const kept = Object.entries(process.env).filter(
+    ([name]) => !/^(MUSTER_|NO_COLOR$|NODE_EXTRA_CA_CERTS$|FORCE_COLOR$)/.test(name),
+  );
   return { ...Object.fromEntries(kept), ...extra };
 }
 

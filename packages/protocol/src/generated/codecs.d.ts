@@ -1,0 +1,1 @@
+export const muster: { readonly v1: Record<string, unknown> };
