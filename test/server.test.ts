@@ -3,7 +3,7 @@ import { connect } from "node:http2";
 import { join } from "node:path";
 import { initMesh } from "@muster/context";
 import { Channel, formatAddress, MusterError, sleep } from "@muster/protocol";
-import { authorize, readIdentity, Server } from "@muster/runtime";
+import { authorize, Gatekeeper, readIdentity, Server } from "@muster/runtime";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { scratchDir } from "./support/muster.ts";
@@ -17,7 +17,7 @@ async function serve(handlers: object) {
     name: "job-result",
     identity,
     apis: { JobResultService: handlers },
-    authenticate: async () => ({ uid: "u", name: "n", role: "ROLE_ADMIN" }),
+    gatekeeper: new Gatekeeper(async () => ({ uid: "u", name: "n", role: "ROLE_ADMIN" })),
     maxRequestBytes: 1024,
     log: pino({}, { write: (line) => logged.push(line) }),
   });

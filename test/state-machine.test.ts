@@ -19,7 +19,7 @@ let redis: RedisConnection;
 beforeAll(async () => {
   server = await RedisServer.start(dir);
   await server.call("CONFIG", "SET", "appendonly", "no");
-  redis = new RedisConnection(server.url, "job-result", pino({ level: "silent" }));
+  redis = new RedisConnection({ url: server.url }, "job-result", pino({ level: "silent" }));
   await redis.open(1);
 });
 afterAll(async () => {

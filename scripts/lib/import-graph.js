@@ -42,7 +42,11 @@ export async function readImportGraph(root) {
         imports.push({ file, from, specifier, ...follow(file, specifier, workspaces) });
     }
   }
-  return { rootDependencies: Object.keys(manifest.dependencies ?? {}), workspaces, imports };
+  return {
+    rootDependencies: Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }),
+    workspaces,
+    imports,
+  };
 }
 
 /** @param {string} folder */

@@ -48,7 +48,7 @@ export function findViolations(graph) {
 }
 
 /**
- * Workspaces are bundled and only the root is published, so its dependencies are all that users get.
+ * Workspaces take any version, so that the root alone says which.
  *
  * @param {Graph} graph
  */

@@ -36,7 +36,7 @@ export function residentBytes(pid: number): number {
 /** The environment without anything that points at the developer's own mesh, or that slows each start of Node. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(
-    ([name]) => !/^(MUSTER_|NO_COLOR$|NODE_EXTRA_CA_CERTS$|FORCE_COLOR$)/.test(name),
+    ([name]) => !/^(MUSTER_|NO_COLOR$|NODE_EXTRA_CA_CERTS$|OTEL_|TRACEPARENT$|FORCE_COLOR$)/.test(name),
   );
   return { ...Object.fromEntries(kept), ...extra };
 }

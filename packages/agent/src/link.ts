@@ -2,15 +2,17 @@ import {
   Backoff,
   Channel,
   type ConnectRequestInit,
+  expiryOf,
   type Hello,
   hasCode,
   type JsonObject,
   MusterError,
   messageOf,
+  wayTo,
 } from "@muster/protocol";
 import type { Logger } from "pino";
 import type { Facts } from "./facts/facts.ts";
-import type { Membership } from "./membership.ts";
+import { hasExpired, type Membership } from "./membership.ts";
 import type { Runs } from "./runs/runs.ts";
 
 /** An address that swallows packets would otherwise hold an attempt for minutes. */
@@ -27,6 +29,7 @@ export class Link {
   readonly #toldFacts = new Map<string, WeakRef<JsonObject>>();
   #send: ((request: ConnectRequestInit) => void) | undefined;
   #failures = 0;
+  isConnected = false;
 
   constructor(membership: Membership, hello: Omit<Hello, "factsJson">, facts: Facts, log: Logger) {
     this.#membership = membership;
@@ -44,7 +47,8 @@ export class Link {
     let refusedSince: number | undefined;
     let lastReason = "";
     const onWelcome = (): void => {
-      this.#log.info({ server: this.#server }, "connected");
+      this.isConnected = true;
+      this.#log.info({ server: wayTo(this.#server, true).name }, "connected");
       backoff.reset();
       cloneBackoff.reset();
       refusedSince = undefined;
@@ -54,6 +58,11 @@ export class Link {
     while (!signal.aborted) {
       const error = await this.#converse(runs, onWelcome, signal).catch((error: unknown) => error);
       if (signal.aborted) return;
+      if (hasCode(error, "UNAUTHENTICATED") && hasExpired(this.#membership)) {
+        const when = expiryOf(this.#membership.cert).toISOString();
+        const advice = "start it with --join and a new token, and it will be the same member";
+        throw new MusterError("UNAUTHENTICATED", `this agent's certificate expired at ${when}: ${advice}`);
+      }
       if (hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED")) throw error;
       const reason = messageOf(error);
       if (reason !== lastReason) this.#log.warn(`not connected, and trying again: ${reason}`);
@@ -82,7 +91,7 @@ export class Link {
   /** A new connection. A transfer has one of its own, so that orders do not queue behind it. */
   dial(): Channel {
     const { ca, cert, key } = this.#membership;
-    return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key } });
+    return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key }, useProxy: true });
   }
 
   async #converse(runs: Runs, onWelcome: () => void, signal: AbortSignal): Promise<never> {
@@ -109,6 +118,7 @@ export class Link {
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", stop);
+      this.isConnected = false;
       this.#send = undefined;
       this.#toldFacts.clear();
       runs.disconnected();

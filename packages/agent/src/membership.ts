@@ -3,20 +3,24 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import {
+  Backoff,
   Channel,
   checkFormat,
   checkName,
+  expiryOf,
   fingerprintOf,
   formatJoinToken,
   hasCode,
   invalid,
   type JoinToken,
-  parseAddress,
+  messageOf,
   parseJoinToken,
   readJsonFile,
   readTextFile,
+  wayTo,
   writeDurably,
 } from "@muster/protocol";
+import type { Logger } from "pino";
 import { fetchCa } from "./pin-ca.ts";
 
 /** The version of the agent's folder, its journal included. */
@@ -26,6 +30,9 @@ export interface JoinOptions {
   readonly dir: string;
   /** Needed the first time only. */
   readonly joinToken?: string | undefined;
+  /** Join again, as the same member, if the token names another CA than the folder does. */
+  readonly rejoin?: boolean | undefined;
+  readonly log: Logger;
   /** Default: the host name. */
   readonly id?: string | undefined;
   /** Tried in turn, in place of the address that the agent joined with. */
@@ -37,7 +44,8 @@ export interface Membership {
   readonly id: string;
   readonly servers: readonly string[];
   readonly ca: string;
-  readonly cert: string;
+  /** Replaced when it is renewed. */
+  cert: string;
   readonly key: string;
 }
 
@@ -45,28 +53,83 @@ type Stored = Omit<Membership, "key"> & { readonly format: number };
 
 /** Reads the agent's identity from its folder, joining first if it has none. */
 export async function membershipOf(options: JoinOptions, signal: AbortSignal): Promise<Membership> {
-  const { dir, id, joinToken, servers } = options;
-  for (const server of servers ?? []) parseAddress(server);
+  const { dir, id, joinToken, servers, rejoin, log } = options;
+  for (const server of servers ?? []) wayTo(server, true);
   const [path, keyPath] = [join(dir, "agent.json"), join(dir, "key.pem")];
   const token = joinToken === undefined ? undefined : parseJoinToken(joinToken.trim());
+
+  const joinAs = async (
+    member: string,
+    given: JoinToken,
+    known: readonly string[] = [given.address],
+  ): Promise<Stored> => {
+    const joined = await patiently(() => joinMesh(given, member, servers ?? known, keyPath, signal), log, signal);
+    store(dir, joined);
+    return joined;
+  };
 
   if (!existsSync(path)) {
     if (token === undefined) {
       throw invalid(`the agent in ${dir} has not joined a mesh: give --join a token from \`muster token create join\``);
     }
-    const joined = await joinMesh(token, id ?? hostname(), servers ?? [token.address], keyPath, signal);
-    writeDurably(path, `${JSON.stringify(joined, null, 2)}\n`);
+    await joinAs(id ?? hostname(), token);
   }
 
-  const stored = readJsonFile(path) as unknown as Stored;
+  let stored = readJsonFile(path) as unknown as Stored;
   checkFormat(dir, stored.format, folderFormat);
   if (id !== undefined && id !== stored.id) {
     throw invalid(`the folder ${dir} belongs to ${stored.id}, not ${id}: use another --dir for another member`);
   }
   if (token && token.caFingerprint !== fingerprintOf(new X509Certificate(stored.ca))) {
-    throw invalid(`the folder ${dir} belongs to another mesh than this token's: use another --dir to join this one`);
+    const advice = "use another --dir to join this one, or --rejoin if its CA was replaced";
+    if (!rejoin) throw invalid(`the folder ${dir} belongs to another mesh than this token's: ${advice}`);
+    stored = await joinAs(stored.id, token, stored.servers);
+  } else if (token && hasExpired(stored)) {
+    // The token may be the old one that it first joined with, and it may be the clock that is wrong.
+    stored = await joinAs(stored.id, token, stored.servers).catch((error: unknown) => {
+      log.warn(`its certificate has expired, and it cannot join again: ${messageOf(error)}`);
+      return stored;
+    });
   }
   return { ...stored, servers: servers ?? stored.servers, key: readTextFile(keyPath) };
+}
+
+export function hasExpired({ cert }: Pick<Membership, "cert">): boolean {
+  return expiryOf(cert).getTime() < Date.now();
+}
+
+/** Gets a fresh certificate for the same key, and keeps it. */
+export async function renew(
+  dir: string,
+  membership: Membership,
+  channel: Channel,
+  signal: AbortSignal,
+): Promise<string> {
+  const request = { publicKeyPem: publicHalfOf(membership.key) };
+  const { certificatePem: cert } = await channel.stub("ContextService").RenewCertificate(request, { signal });
+  membership.cert = cert;
+  store(dir, { ...(readJsonFile(join(dir, "agent.json")) as unknown as Stored), cert });
+  return cert;
+}
+
+function store(dir: string, stored: Stored): void {
+  writeDurably(join(dir, "agent.json"), `${JSON.stringify(stored, null, 2)}\n`);
+}
+
+function publicHalfOf(key: string): string {
+  return String(createPublicKey(key).export({ type: "spki", format: "pem" }));
+}
+
+/** The mesh lets only so many join at a time. */
+async function patiently(attempt: () => Promise<Stored>, log: Logger, signal: AbortSignal): Promise<Stored> {
+  for (const backoff = new Backoff(1000, 30_000); ; await backoff.wait(signal)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasCode(error, "RESOURCE_EXHAUSTED")) throw error;
+      log.warn(`cannot join yet: ${messageOf(error)}`);
+    }
+  }
 }
 
 async function joinMesh(
@@ -82,14 +145,14 @@ async function joinMesh(
     const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
     writeDurably(keyPath, String(privateKey.export({ type: "pkcs8", format: "pem" })));
   }
-  const publicKeyPem = String(createPublicKey(readTextFile(keyPath)).export({ type: "spki", format: "pem" }));
+  const publicKeyPem = publicHalfOf(readTextFile(keyPath));
 
   let failure: unknown;
   for (const address of servers) {
     let channel: Channel | undefined;
     try {
       const ca = await fetchCa(address, token.caFingerprint, signal);
-      channel = new Channel({ address, service: "publisher", ca });
+      channel = new Channel({ address, service: "publisher", ca, useProxy: true });
       const request = { token: formatJoinToken(token), id, publicKeyPem };
       const { certificatePem } = await channel.stub("ContextService").Join(request, { signal });
       return { format: folderFormat, id, servers, ca, cert: certificatePem };

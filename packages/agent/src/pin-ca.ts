@@ -1,9 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { once } from "node:events";
-import { connect, type DetailedPeerCertificate } from "node:tls";
-import { fingerprintOf, MusterError, parseAddress, reasonOf, tlsNameOf } from "@muster/protocol";
-
-const timeoutMs = 15_000;
+import type { DetailedPeerCertificate } from "node:tls";
+import { fingerprintOf, MusterError, reasonOf, shakeHands, wayTo } from "@muster/protocol";
 
 /**
  * Gets the mesh's CA from the chain that the server shows, by its fingerprint. The connection proves
@@ -11,21 +8,11 @@ const timeoutMs = 15_000;
  * a second one, which trusts only this CA.
  */
 export async function fetchCa(address: string, fingerprint: string, signal: AbortSignal): Promise<string> {
-  const socket = connect({
-    ...parseAddress(address),
-    servername: tlsNameOf("publisher"),
-    ALPNProtocols: ["h2"],
-    rejectUnauthorized: false,
-  });
-  socket.setTimeout(timeoutMs, () => socket.destroy(new Error("it did not answer in time")));
-  try {
-    await once(socket, "secureConnect", { signal });
-  } catch (cause) {
-    socket.destroy();
+  const way = wayTo(address, true);
+  const socket = await shakeHands(way, { signal }).catch((cause: unknown) => {
     signal.throwIfAborted();
-    const reason = reasonOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-    throw new MusterError("UNAVAILABLE", `cannot reach the mesh at ${address}: ${reason}`, { cause });
-  }
+    throw new MusterError("UNAVAILABLE", `cannot reach the mesh at ${way.name}: ${reasonOf(cause)}`, { cause });
+  });
 
   const chain = new Set<DetailedPeerCertificate>();
   for (let link = socket.getPeerCertificate(true); link?.raw && !chain.has(link); link = link.issuerCertificate) {
@@ -36,7 +23,7 @@ export async function fetchCa(address: string, fingerprint: string, signal: Abor
   if (ca === undefined) {
     throw new MusterError(
       "UNAUTHENTICATED",
-      `the server at ${address} is not the mesh that made this token: its CA differs`,
+      `the server at ${way.name} is not the mesh that made this token: its CA differs`,
     );
   }
   return new X509Certificate(ca.raw).toString();

@@ -19,6 +19,7 @@ export const defaultTimes = {
   graceMs: 10_000,
   retentionMs: 7 * 86_400_000,
   sensitiveRetentionMs: 5 * 60_000,
+  auditRetentionMs: 90 * 86_400_000,
   // Docker sends KILL 10 s after TERM.
   drainMs: 8000,
 } as const;

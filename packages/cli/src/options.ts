@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { connect, type Mesh } from "@muster/client";
-import { formatDuration, invalid, messageOf, parseDuration, quote } from "@muster/protocol";
+import { type Address, formatDuration, invalid, messageOf, parseAddress, parseDuration, quote } from "@muster/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function examples(...commands: string[]): string {
@@ -73,6 +73,17 @@ export function asList(text: string, earlier: string[] = []): string[] {
       .map((item) => item.trim())
       .filter(Boolean),
   ];
+}
+
+export function asAddress(text: string): Address {
+  if (!/:\d+$/.test(text)) throw new InvalidArgumentError("It must be HOST:PORT.");
+  return parseAddress(text);
+}
+
+export function metricsSetting(): Option {
+  return setting("--metrics-listen <host:port>", "serve Prometheus's /metrics there, over plain HTTP").argParser(
+    asAddress,
+  );
 }
 
 export function logLevelSetting(): Option {

@@ -1,7 +1,7 @@
-import { startContext } from "@muster/context";
+import { renewDueCertificates, startContext } from "@muster/context";
 import { startFile } from "@muster/file";
 import { startJobResult } from "@muster/job-result";
-import { formatAddress, serviceNames } from "@muster/protocol";
+import { formatAddress, messageOf, serviceNames } from "@muster/protocol";
 import { startPublisher } from "@muster/publisher";
 import type { RunningService, ServiceConfig } from "@muster/runtime";
 import { dialable, type Layout } from "./layout.ts";
@@ -18,8 +18,10 @@ export async function startServices(
   const stop = async (): Promise<void> => {
     for (const service of running.toReversed()) await service.close();
   };
+  const warn = (error: unknown): void => config.log.warn(`cannot renew the certificates on disk: ${messageOf(error)}`);
   let { peers } = layout;
   try {
+    if (layout.listen.has("context")) await renewDueCertificates(config.dir, [...layout.listen.keys()]).catch(warn);
     for (const name of serviceNames) {
       const listen = layout.listen.get(name);
       if (listen === undefined) continue;

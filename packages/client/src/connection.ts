@@ -1,5 +1,13 @@
 import { setMaxListeners } from "node:events";
-import { Backoff, type CallOptions, Channel, hasCode, MusterError, type Stub } from "@muster/protocol";
+import {
+  Backoff,
+  type CallOptions,
+  Channel,
+  hasCode,
+  MusterError,
+  type Stub,
+  validTraceparent,
+} from "@muster/protocol";
 import type { ConnectOptions, Settings } from "./settings.ts";
 
 /** The channel to the mesh, and the rules for trying again on it. */
@@ -14,8 +22,15 @@ export class Connection {
   readonly #closed = new AbortController();
   readonly #unfinished = new Set<Promise<unknown>>();
 
-  constructor({ server, token, ca }: Settings, { retryMs = 2000, resumeMs = 600_000 }: ConnectOptions) {
-    this.#channel = new Channel({ address: server, service: "publisher", ca, token });
+  constructor({ server, token, ca }: Settings, { retryMs = 2000, resumeMs = 600_000, traceparent }: ConnectOptions) {
+    this.#channel = new Channel({
+      address: server,
+      service: "publisher",
+      ca,
+      token,
+      useProxy: server.includes("://"),
+      traceparent: validTraceparent(traceparent ?? process.env.TRACEPARENT),
+    });
     this.context = this.#channel.stub("ContextService");
     this.file = this.#channel.stub("FileService");
     this.jobs = this.#channel.stub("JobResultService");

@@ -6,6 +6,7 @@ export {
   MusterError,
   type ResultStatus,
 } from "@muster/protocol";
+export type { AuditEntry, AuditOptions } from "./audit.ts";
 export type { Change, ChangePage, FollowOptions } from "./changes.ts";
 export type { ContextOptions } from "./contexts.ts";
 export type { PullOptions, PushOptions } from "./files.ts";
@@ -16,5 +17,5 @@ export type { Job, JobCounts, JobFilter, RunState } from "./jobs.ts";
 export { lineOf, type Member, type MemberLine } from "./members.ts";
 export { connect, type Mesh } from "./mesh.ts";
 export type { Governor, PairChanges, RunOptions } from "./publish.ts";
-export type { ConnectOptions } from "./settings.ts";
+export { type ConnectOptions, findSettings } from "./settings.ts";
 export type { ApiTokenOptions, JoinTokenOptions, Role, Token } from "./tokens.ts";

@@ -16,6 +16,9 @@ export interface Member {
   readonly removing?: true;
   /** Grows with each change. */
   readonly revision: number;
+  /** Its agent's release, and what that can do. */
+  readonly version?: string;
+  readonly features: readonly string[];
   /** Never reused, unlike the id. */
   readonly uid: string;
   /** When it last came online or went away, in RFC 3339. */
@@ -42,6 +45,8 @@ export function toMember({
   finalizers,
   removing,
   revision,
+  version,
+  features,
   uid,
   presenceChangedAt,
   cloneAddress,
@@ -56,6 +61,8 @@ export function toMember({
     removing: removing || undefined,
     revision,
     facts: fromStruct(facts),
+    version: version || undefined,
+    features,
     uid,
     since: toIsoTime(presenceChangedAt),
     cloneAddress: cloneAddress || undefined,

@@ -1,4 +1,13 @@
-import { checkTargetLength, fromRunStatus, hasCode, invalid, MusterError, messageOf } from "@muster/protocol";
+import {
+  checkTargetLength,
+  fromRunStatus,
+  hasCode,
+  invalid,
+  MusterError,
+  messageOf,
+  validTraceparent,
+} from "@muster/protocol";
+import { type AuditEntry, type AuditOptions, readAudit } from "./audit.ts";
 import { Changes } from "./changes.ts";
 import { Connection } from "./connection.ts";
 import { Contexts } from "./contexts.ts";
@@ -207,6 +216,11 @@ export class Mesh {
     return (await this.#connection.context.RemoveMembers({ uids, force }, this.#connection.options)).ids;
   }
 
+  /** The audit log, newest first unless asked otherwise. */
+  audit(options: AuditOptions = {}): AsyncGenerator<AuditEntry> {
+    return readAudit(this.#connection, options);
+  }
+
   /** The same mesh over the same connection, with a governor for its jobs. A reactor gives one to each handler. */
   governedBy(governor: Governor): Mesh {
     return new Mesh(this.#connection, governor);
@@ -233,9 +247,10 @@ export class Mesh {
       const options = await prepare(new Workbench(connection, unwanted.signal));
       const annotations = { ...options.annotations, ...governor?.annotations };
       const request = { ...toRequest(target, name, { ...options, annotations }), deliveries: finish !== undefined };
+      const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };
       try {
         return await publishOnce(connection, request.requestId || governedId, (requestId, call) =>
-          connection.publisher.Publish({ ...request, requestId }, call),
+          connection.publisher.Publish({ ...request, requestId }, { ...call, ...traced }),
         );
       } catch (error) {
         const jobId = hasCode(error, "ALREADY_EXISTS") && /the job (\w+)$/.exec(messageOf(error))?.[1];

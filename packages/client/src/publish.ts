@@ -50,6 +50,8 @@ export interface RunOptions {
   readonly annotations?: Readonly<Record<string, string>> | undefined;
   /** With the same id again, you get the same job and nothing runs twice. Default: a random one. */
   readonly requestId?: string | undefined;
+  /** A W3C trace context for this job, in place of the connection's. */
+  readonly traceparent?: string | undefined;
   /** Hashes from `upload`, which the job's members may fetch. */
   readonly files?: readonly string[] | undefined;
 }
@@ -74,7 +76,19 @@ const maxCount = 2 ** 32 - 1;
 /** Protobuf would drop or bend a wrong option without a word, and a job must not run other than it was meant. */
 export function toRequest(target: string, name: string, options: RunOptions): PublishRequestInit {
   const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures, ...rest } = options;
-  const { user, sensitive, check, diff, title, labels, annotations, requestId, files = [], ...unknown } = rest;
+  const {
+    user,
+    sensitive,
+    check,
+    diff,
+    title,
+    labels,
+    annotations,
+    requestId,
+    files = [],
+    traceparent: _,
+    ...unknown
+  } = rest;
   const [stray] = Object.keys(unknown);
   if (stray !== undefined) {
     const hint = ["timeout", "splay", "waitOnline"].includes(stray) ? `: use ${stray}Ms` : "";

@@ -10,12 +10,14 @@ const clientFileFormat = 1;
 export interface ConnectOptions {
   /** The folder that holds `client.json`. Default: `MUSTER_DIR`, then `~/.muster`. */
   readonly dir?: string | undefined;
-  /** `host:port`. Variable: `MUSTER_SERVER`. */
+  /** `host:port`, or a `wss://` URL. Variable: `MUSTER_SERVER`. */
   readonly server?: string | undefined;
   /** An API token. Variable: `MUSTER_TOKEN`. */
   readonly token?: string | undefined;
   /** The mesh's CA: PEM, or the path of a file that holds it. Variable: `MUSTER_CA`. */
   readonly ca?: string | Uint8Array | undefined;
+  /** A W3C trace context, which every call and job then continues. Variable: `TRACEPARENT`. */
+  readonly traceparent?: string | undefined;
   /** How long a call that is safe to repeat goes on trying while the mesh is unavailable. Default: 2 s. */
   readonly retryMs?: number | undefined;
   /** How long a job's watcher waits for a mesh that has gone away. Default: 10 minutes. */

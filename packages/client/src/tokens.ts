@@ -1,4 +1,4 @@
-import { fromMs, invalid, type RoleInit, type Token as TokenMessage } from "@muster/protocol";
+import { fromMs, invalid, type RoleInit, type Scope, type Token as TokenMessage } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { compact, toIsoTime } from "./fields.ts";
 
@@ -9,6 +9,8 @@ export interface ApiTokenOptions {
   readonly role: Role;
   /** Default: it works until it is revoked. */
   readonly ttlMs?: number | undefined;
+  /** What it is confined to: a `target`, globs for `functions`, and with those globs for `env` and `users`. */
+  readonly scope?: { readonly [Part in keyof Scope]?: Scope[Part] | undefined } | undefined;
 }
 
 export interface JoinTokenOptions {
@@ -28,6 +30,7 @@ export interface Token {
   readonly name: string;
   readonly kind: "api" | "join";
   readonly role?: Role;
+  readonly scope?: Scope;
   readonly createdAt: string;
   readonly expiresAt?: string;
   readonly labels?: Readonly<Record<string, string>>;
@@ -43,8 +46,14 @@ export class Tokens {
   }
 
   /** Returns the token, which cannot be read again. */
-  async createApi({ name, role, ttlMs }: ApiTokenOptions): Promise<string> {
-    const request = { name, role: `ROLE_${String(role).toUpperCase()}` as RoleInit, ttl: fromMs(ttlMs) };
+  async createApi({ name, role, ttlMs, scope, ...unknown }: ApiTokenOptions): Promise<string> {
+    // On the wire each of these would mean "anything".
+    const { target, functions, env: _, users: __, ...others } = scope ?? {};
+    const [stray] = Object.keys({ ...unknown, ...others });
+    if (stray !== undefined) throw invalid(`a token has no option ${stray}`);
+    if (target?.trim() === "" || functions?.length === 0)
+      throw invalid("the scope's target or list of functions is empty");
+    const request = { name, scope, role: `ROLE_${String(role).toUpperCase()}` as RoleInit, ttl: fromMs(ttlMs) };
     return (await this.#connection.context.CreateApiToken(request, this.#connection.options)).secret;
   }
 
@@ -69,11 +78,17 @@ export class Tokens {
   }
 }
 
-function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, usesLeft }: TokenMessage): Token {
+function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, usesLeft, scope }: TokenMessage): Token {
   const times = { createdAt: toIsoTime(createdAt) ?? "", expiresAt: toIsoTime(expiresAt) };
   return compact<Token>(
     kind === "TOKEN_KIND_API"
-      ? { name, kind: "api", role: role.replace("ROLE_", "").toLowerCase() as Role, ...times }
+      ? {
+          name,
+          kind: "api",
+          role: role.replace("ROLE_", "").toLowerCase() as Role,
+          scope: scope ?? undefined,
+          ...times,
+        }
       : { name, kind: "join", ...times, labels, idPattern: idPattern || undefined, usesLeft },
   );
 }

@@ -8,7 +8,7 @@ export interface CallOptions {
   readonly signal?: AbortSignal | undefined;
   /** Default: 20 s for a unary call, and none for a stream, which keepalive watches. */
   readonly timeoutMs?: number;
-  readonly metadata?: Readonly<Record<string, string>>;
+  readonly metadata?: Readonly<Record<string, string | undefined>>;
 }
 
 /** The caller's end of a bidirectional stream. Leaving the loop over `responses` ends it. */
@@ -32,7 +32,7 @@ export type Stub<Api extends ApiName> = {
 
 /** What a call needs from its channel. */
 export interface Transport {
-  readonly client: grpc.Client;
+  client(): grpc.Client;
   metadata(options: CallOptions): grpc.Metadata;
   explain(error: unknown): MusterError;
 }
@@ -79,20 +79,23 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
     "one-one": (request, options = {}) =>
       new Promise((resolve, reject) => {
         const [metadata, limit] = settings(options, options.timeoutMs ?? unaryTimeoutMs);
-        const call = client.makeUnaryRequest(...rpc, request, metadata, limit, (error, response) =>
+        const call = client().makeUnaryRequest(...rpc, request, metadata, limit, (error, response) =>
           error ? reject(failure(error, options)) : resolve(response),
         );
         cancellable(call, options);
       }),
 
     async *"one-stream"(request, options = {}) {
-      yield* read(cancellable(client.makeServerStreamRequest(...rpc, request, ...settings(options)), options), options);
+      yield* read(
+        cancellable(client().makeServerStreamRequest(...rpc, request, ...settings(options)), options),
+        options,
+      );
     },
 
     "stream-one": (requests, options = {}) =>
       new Promise((resolve, reject) => {
         const ended = new AbortController();
-        const call = client.makeClientStreamRequest(...rpc, ...settings(options), (error, response) => {
+        const call = client().makeClientStreamRequest(...rpc, ...settings(options), (error, response) => {
           if (error) reject(failure(error, options));
           else resolve(response);
           ended.abort();
@@ -109,7 +112,7 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
       }),
 
     "stream-stream": (options = {}) => {
-      const call = cancellable(client.makeBidiStreamRequest(...rpc, ...settings(options)), options);
+      const call = cancellable(client().makeBidiStreamRequest(...rpc, ...settings(options)), options);
       return { send: (request) => void call.write(request), responses: read(call, options) };
     },
   };

@@ -1,9 +1,11 @@
+import type { Socket } from "node:net";
 import * as grpc from "@grpc/grpc-js";
-import { formatAddress, parseAddress } from "./address.ts";
+import { formatAddress } from "./address.ts";
 import { type CallOptions, type Stub, stubMethod } from "./calls.ts";
 import { type ServiceName, tlsNameOf } from "./credentials.ts";
 import { errorCodes, MusterError, messageOf } from "./error.ts";
 import { type ApiName, definitionOf } from "./schema.ts";
+import { type Way, wayTo } from "./way.ts";
 
 /** Marks a status that a muster service chose, as opposed to one that the transport made up. */
 export const deliberateTrailer = "muster-error";
@@ -21,41 +23,54 @@ export const largestMessageBytes = 64 * 1024 * 1024;
 /** How much may be on its way before the receiver answers: enough to fill a fast link with some delay. */
 export const windowBytes = 4 * 1024 * 1024;
 
+const clientOptions = {
+  ...connectionOptions,
+  "grpc.max_receive_message_length": largestMessageBytes,
+  "grpc.initial_reconnect_backoff_ms": 100,
+  "grpc.max_reconnect_backoff_ms": 1000,
+  "grpc.dns_min_time_between_resolutions_ms": 1000,
+  "grpc-node.flow_control_window": windowBytes,
+  // Otherwise each host name costs a DNS TXT query.
+  "grpc.service_config_disable_resolution": 1,
+  "grpc.use_local_subchannel_pool": 1,
+  "grpc.enable_retries": 0,
+  "grpc.enable_http_proxy": 0,
+} as const;
+
 export interface ChannelOptions {
+  /** See `wayTo`. */
   readonly address: string;
   /** The service that must be at that address. */
   readonly service: ServiceName;
   /** The mesh's CA, as PEM. Nothing else is trusted. */
   readonly ca: string;
-  readonly identity?: { readonly cert: string; readonly key: string };
+  /** As a function, it is asked before each call, and a renewed certificate then gets a new connection. */
+  readonly identity?: KeyPair | (() => KeyPair);
   readonly token?: string;
+  /** Whether HTTPS_PROXY counts. */
+  readonly useProxy?: boolean;
+  /** Sent with every call. */
+  readonly traceparent?: string | undefined;
+}
+
+interface KeyPair {
+  readonly cert: string;
+  readonly key: string;
 }
 
 /** A TLS connection to one service, which opens on first use and again whenever it breaks. */
 export class Channel {
-  readonly #client: grpc.Client;
-  readonly #token: string | undefined;
+  readonly #options: ChannelOptions;
+  readonly #way: Way;
   readonly #peer: string;
+  #current: { readonly client: grpc.Client; readonly cert: string | undefined } | undefined;
+  #closed = false;
 
-  constructor({ address, service, ca, identity, token }: ChannelOptions) {
-    const target = formatAddress(parseAddress(address));
-    const [key, cert] = identity ? [Buffer.from(identity.key), Buffer.from(identity.cert)] : [];
-    this.#token = token;
-    this.#peer = `${service === "publisher" ? "the mesh" : `the ${service} service`} at ${target}`;
-    this.#client = new grpc.Client(`dns:${target}`, grpc.credentials.createSsl(Buffer.from(ca), key, cert), {
-      ...connectionOptions,
-      "grpc.ssl_target_name_override": tlsNameOf(service),
-      "grpc.max_receive_message_length": largestMessageBytes,
-      "grpc.initial_reconnect_backoff_ms": 100,
-      "grpc.max_reconnect_backoff_ms": 1000,
-      "grpc.dns_min_time_between_resolutions_ms": 1000,
-      "grpc-node.flow_control_window": windowBytes,
-      // Otherwise each host name costs a DNS TXT query.
-      "grpc.service_config_disable_resolution": 1,
-      "grpc.use_local_subchannel_pool": 1,
-      "grpc.enable_retries": 0,
-      "grpc.enable_http_proxy": 0,
-    });
+  constructor(options: ChannelOptions) {
+    const { address, service, useProxy } = options;
+    this.#options = options;
+    this.#way = wayTo(address, useProxy);
+    this.#peer = `${service === "publisher" ? "the mesh" : `the ${service} service`} at ${this.#way.name}`;
   }
 
   stub<Api extends ApiName>(name: Api): Stub<Api> {
@@ -66,20 +81,40 @@ export class Channel {
   /** One RPC as a function, for an API that is not muster's own. */
   method(definition: grpc.MethodDefinition<unknown, unknown>): unknown {
     return stubMethod(definition, {
-      client: this.#client,
+      client: () => this.#client(),
       metadata: (options) => this.#metadata(options),
       explain: (error) => this.#explain(error),
     });
   }
 
   close(): void {
-    this.#client.close();
+    this.#closed = true;
+    this.#current?.client.close();
   }
 
-  #metadata({ metadata: extra = {} }: CallOptions): grpc.Metadata {
+  #client(): grpc.Client {
+    if (this.#closed) throw new MusterError("CANCELLED", `the connection to ${this.#peer} was closed`);
+    const { identity, ca, service } = this.#options;
+    const pair = typeof identity === "function" ? identity() : identity;
+    if (this.#current && this.#current.cert === pair?.cert) return this.#current.client;
+    // Its calls go on to their ends, but one that is still waiting for a connection would not.
+    const { client: old } = this.#current ?? {};
+    if (old) setTimeout(() => old.close(), 30_000).unref();
+    const [key, cert] = pair ? [Buffer.from(pair.key), Buffer.from(pair.cert)] : [];
+    const credentials = tunnelled(grpc.credentials.createSsl(Buffer.from(ca), key, cert), this.#way);
+    const options = { ...clientOptions, "grpc.ssl_target_name_override": tlsNameOf(service) };
+    this.#current = {
+      client: new grpc.Client(`dns:${formatAddress(this.#way.first)}`, credentials, options),
+      cert: pair?.cert,
+    };
+    return this.#current.client;
+  }
+
+  #metadata({ metadata: extra }: CallOptions): grpc.Metadata {
+    const { token, traceparent } = this.#options;
     const metadata = new grpc.Metadata();
-    if (this.#token !== undefined) metadata.set("authorization", `Bearer ${this.#token}`);
-    for (const [key, value] of Object.entries(extra)) metadata.set(key, value);
+    if (token !== undefined) metadata.set("authorization", `Bearer ${token}`);
+    for (const [key, value] of Object.entries({ traceparent, ...extra })) if (value) metadata.set(key, value);
     return metadata;
   }
 
@@ -96,6 +131,19 @@ export class Channel {
         : details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, "");
     return new MusterError("UNAVAILABLE", `cannot reach ${this.#peer}: ${reason}`, { cause });
   }
+}
+
+/** grpc-js opens the TCP connection itself, and this is the one place at which it hands that over. */
+function tunnelled(credentials: grpc.ChannelCredentials, { tunnel }: Way): grpc.ChannelCredentials {
+  if (tunnel === undefined) return credentials;
+  const create = credentials._createSecureConnector.bind(credentials);
+  credentials._createSecureConnector = (...args) => {
+    const connector = create(...args);
+    const secure = connector.connect.bind(connector);
+    connector.connect = async (socket) => secure((await tunnel(socket)) as Socket);
+    return connector;
+  };
+  return credentials;
 }
 
 /** Whether a call failed before there was a connection, so that it cannot have had any effect. */

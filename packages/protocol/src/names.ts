@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { invalid, MusterError } from "./error.ts";
 import { limits } from "./limits.ts";
 import { quote } from "./text.ts";
@@ -36,6 +37,14 @@ export function isSha256(value: unknown): boolean {
 
 export function checkSha256(text: string): void {
   if (!isSha256(text)) throw invalid(`${quote(text)} is not a SHA-256: write 64 hex digits in lower case`);
+}
+
+/** The id depends on nothing that is stored, so a retry names the same job even if Redis lost the first try. */
+export function jobIdOf(owner: string, requestId: string): string {
+  return createHash("sha256")
+    .update(JSON.stringify([owner, requestId]))
+    .digest("hex")
+    .slice(0, 20);
 }
 
 /** Job ids become Redis keys and folder names, so nothing else may pass for one. */

@@ -2,7 +2,15 @@ import { type ApiName, type Apis, MusterError } from "@muster/protocol";
 import { type Caller, type RoleName, roleNames } from "./caller.ts";
 
 /** A role admits that role and those above it. `publisher` and `service` are certificates of the mesh's own. */
-export type Audience = "anyone" | RoleName | "agent" | "operator or agent" | "publisher" | "service";
+export type Audience =
+  | "anyone"
+  | RoleName
+  | `${RoleName} with no scope`
+  | "agent"
+  | "operator or agent"
+  | "agent or service"
+  | "publisher"
+  | "service";
 
 /**
  * Who may call which RPC. The compiler demands a row for every RPC, and one without a row is refused.
@@ -16,22 +24,26 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     ListMembers: "viewer",
     ListGroups: "viewer",
     WatchMemberChanges: "viewer",
-    ListReactors: "viewer",
-    ReadProgress: "viewer",
+    ListReactors: "viewer with no scope",
+    ReadProgress: "viewer with no scope",
     AnnotateMembers: "operator",
-    HoldReactor: "operator",
-    SaveProgress: "operator",
-    RemoveReactor: "admin",
-    LabelMembers: "admin",
+    HoldReactor: "operator with no scope",
+    SaveProgress: "operator with no scope",
+    RemoveReactor: "admin with no scope",
+    LabelMembers: "admin with no scope",
     RemoveMembers: "admin",
-    AddContext: "admin",
-    SetGroup: "admin",
-    RemoveGroup: "admin",
-    CreateApiToken: "admin",
-    CreateJoinToken: "admin",
-    ListTokens: "admin",
-    RevokeToken: "admin",
+    AddContext: "admin with no scope",
+    SetGroup: "admin with no scope",
+    RemoveGroup: "admin with no scope",
+    CreateApiToken: "admin with no scope",
+    CreateJoinToken: "admin with no scope",
+    ListTokens: "admin with no scope",
+    RevokeToken: "admin with no scope",
+    ReadAudit: "admin with no scope",
     Join: "anyone",
+    RenewCertificate: "agent or service",
+    RecordAudit: "service",
+    ResolveScope: "service",
     Authenticate: "service",
     ResolveTarget: "publisher",
     ReportPresence: "publisher",
@@ -43,8 +55,8 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     Fetch: "operator or agent",
     GetModule: "viewer",
     ListModules: "viewer",
-    PutModules: "admin",
-    RemoveModules: "admin",
+    PutModules: "admin with no scope",
+    RemoveModules: "admin with no scope",
     Grant: "publisher",
     Sweep: "publisher",
   },
@@ -80,7 +92,9 @@ export function authorize(api: ApiName, rpc: string, caller: Caller, peer: Calle
   const audience = audienceOf(api, rpc);
   if (audience === "anyone") return;
   if (audience !== undefined && peer.kind === "anonymous") {
-    const needed = audience === "agent" ? "a valid agent's certificate" : 'the header "authorization: Bearer TOKEN"';
+    const needed = audience.startsWith("agent")
+      ? "a valid agent's certificate"
+      : 'the header "authorization: Bearer TOKEN"';
     throw new MusterError("UNAUTHENTICATED", `${rpc} needs ${needed}`);
   }
   const reason = refusalOf(audience, caller, peer);
@@ -99,13 +113,21 @@ function refusalOf(
       return caller.kind === "agent" ? undefined : "is for agents only";
     case "operator or agent":
       return caller.kind === "agent" ? undefined : refusalOf("operator", caller, peer);
+    case "agent or service":
+      return ["agent", "service"].includes(caller.kind) ? undefined : "is for agents and services only";
     case "service":
       return peer.kind === "service" ? undefined : "is for the mesh's own services only";
     case "publisher":
       return peer.kind === "service" && peer.name === "publisher" ? undefined : "is for the mesh's own publisher only";
     default:
-      if (caller.kind !== "token") return `needs a token with the ${audience} role`;
-      if (roleNames.indexOf(caller.role) >= roleNames.indexOf(audience)) return undefined;
-      return `needs the ${audience} role, and the token ${caller.name} has the ${caller.role} role`;
+      return refusalOfToken(audience.split(" ")[0] as RoleName, audience.endsWith("no scope"), caller);
   }
+}
+
+function refusalOfToken(role: RoleName, mustBeWhole: boolean, caller: Caller): string | undefined {
+  if (caller.kind !== "token") return `needs a token with the ${role} role`;
+  if (roleNames.indexOf(caller.role) < roleNames.indexOf(role)) {
+    return `needs the ${role} role, and the token ${caller.name} has the ${caller.role} role`;
+  }
+  return mustBeWhole && caller.scope ? `needs a token with no scope, and the token ${caller.name} has one` : undefined;
 }

@@ -3,8 +3,8 @@ import {
   type AuthenticateRequestInit,
   type AuthenticateResponse,
   MusterError,
-  parseSubject,
   type Role,
+  type Scope,
   type ServiceName,
 } from "@muster/protocol";
 
@@ -14,7 +14,13 @@ export type RoleName = (typeof roleNames)[number];
 
 export type Caller =
   | { readonly kind: "anonymous" }
-  | { readonly kind: "token"; readonly uid: string; readonly name: string; readonly role: RoleName }
+  | {
+      readonly kind: "token";
+      readonly uid: string;
+      readonly name: string;
+      readonly role: RoleName;
+      readonly scope?: Scope | undefined;
+    }
   | { readonly kind: "agent"; readonly uid: string; readonly name: string }
   | { readonly kind: "service"; readonly name: ServiceName };
 
@@ -28,6 +34,8 @@ export interface Identified {
   readonly peer: Caller;
   /** Where the caller is, as `host:port`. */
   readonly address: string;
+  /** What the peer showed, unless it is a service or showed nothing. */
+  readonly credential?: AuthenticateRequestInit;
 }
 
 /** The part of a grpc-js call that says where it comes from. */
@@ -37,7 +45,7 @@ const callerHeader = "muster-caller";
 
 /** The metadata with which the publisher makes a call for someone else. */
 export function onBehalfOf(caller: Caller, address: string): Record<string, string> {
-  return { [callerHeader]: JSON.stringify({ caller, address }) };
+  return { [callerHeader]: JSON.stringify({ caller, address }).replace(/[^ -$&-~]+/g, encodeURI) };
 }
 
 export function roleNameOf(role: Role): RoleName | undefined {
@@ -54,30 +62,16 @@ export function expectCaller<Kind extends Caller["kind"]>(caller: Caller, kind: 
   return caller as Caller & { kind: Kind };
 }
 
-/** Finds out who is calling over TLS: by certificate if there is one, else by bearer token. */
-export async function identify(call: IncomingCall, authenticate: Authenticate): Promise<Identified> {
-  // grpc-js gives the certificate only if the CA signed it and it has not expired.
-  const subject = parseSubject(call.getAuthContext().sslPeerCertificate?.subjectaltname ?? "");
-  const address = call.getPeer();
-  if (subject?.kind === "service") {
-    const [named] = subject.name === "publisher" ? call.metadata.get(callerHeader) : [];
-    return { peer: subject, caller: subject, address, ...(named && JSON.parse(String(named))) };
-  }
-  const caller = subject ? await agentOf(subject.uid, authenticate) : await bearerOf(call.metadata, authenticate);
-  return { peer: caller, caller, address };
+/** Whom the publisher says that it is calling for. */
+export function behalfIn(metadata: grpc.Metadata): Pick<Identified, "caller" | "address"> | undefined {
+  const [named] = metadata.get(callerHeader);
+  return named ? JSON.parse(decodeURI(String(named))) : undefined;
 }
 
-async function agentOf(uid: string, authenticate: Authenticate): Promise<Caller> {
-  return { kind: "agent", uid, name: (await authenticate({ memberUid: uid })).name };
+export function scopeOf(caller: Caller): Scope | undefined {
+  return caller.kind === "token" ? caller.scope : undefined;
 }
 
-async function bearerOf(metadata: grpc.Metadata, authenticate: Authenticate): Promise<Caller> {
-  const [header] = metadata.get("authorization");
-  if (header === undefined) return { kind: "anonymous" };
-  const token = /^Bearer +(\S+) *$/i.exec(String(header))?.[1];
-  if (token === undefined) throw new MusterError("UNAUTHENTICATED", 'the authorization header must be "Bearer TOKEN"');
-  const answer = await authenticate({ token });
-  const role = roleNameOf(answer.role);
-  if (role === undefined) throw new MusterError("PERMISSION_DENIED", "the token has a role that this release lacks");
-  return { kind: "token", uid: answer.uid, name: answer.name, role };
+export function describeCaller(caller: Caller): string {
+  return caller.kind === "anonymous" ? caller.kind : `${caller.kind} ${caller.name}`;
 }

@@ -19,9 +19,11 @@ export interface Call {
   readonly address: string;
   /** Aborts when the call is over, for whatever reason. */
   readonly signal: AbortSignal;
+  /** For the calls and the job that this one leads to. */
+  readonly traceparent?: string | undefined;
 }
 
-type Origin = Pick<Call, "caller" | "address">;
+type Origin = Omit<Call, "signal">;
 
 export interface ConversationCall<Response> extends Call {
   /** Sends at once. The handler must watch `backlog`, or use `write`. */
@@ -68,16 +70,11 @@ export class ServedCall {
     call.once("cancelled", () => this.#over.abort(callEnded));
   }
 
-  async run(handler: unknown, admit: () => Promise<Origin>): Promise<void> {
-    try {
-      const response = await this.#invoke(handler, await admit());
-      if (this.#over.signal.aborted) return;
-      this.#over.abort(callEnded);
-      if (this.#respond) this.#respond(null, response);
-      else this.#call.end();
-    } catch (error) {
-      this.fail(error);
-    }
+  succeed(response: unknown): void {
+    if (this.#over.signal.aborted) return;
+    this.#over.abort(callEnded);
+    if (this.#respond) this.#respond(null, response);
+    else this.#call.end();
   }
 
   fail(error: unknown): void {
@@ -92,7 +89,7 @@ export class ServedCall {
     else this.#call.emit("error", status);
   }
 
-  async #invoke(handler: unknown, origin: Origin): Promise<unknown> {
+  async invoke(handler: unknown, origin: Origin): Promise<unknown> {
     const call = this.#call;
     const { signal } = this.#over;
     signal.throwIfAborted();

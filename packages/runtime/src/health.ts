@@ -1,11 +1,31 @@
 import type { MethodDefinition } from "@grpc/grpc-js";
 import type { CallOptions, Channel } from "@muster/protocol";
-import { service } from "grpc-health-check";
+import { type ServingStatus, service } from "grpc-health-check";
 
-type Check = (request: { service: string }, options: CallOptions) => Promise<{ status: string }>;
+/** By name. UNKNOWN is a service that does not answer. Its own parts are named like "file/redis". */
+export type Parts = Readonly<Record<string, ServingStatus>>;
 
-/** Asks the service at the other end of a channel, through grpc.health.v1. */
-export async function isServing(channel: Channel): Promise<boolean> {
-  const check = channel.method(service.Check as MethodDefinition<unknown, unknown>) as Check;
-  return (await check({ service: "" }, { timeoutMs: 5000 })).status === "SERVING";
+type List = (request: object, options: CallOptions) => Promise<{ statuses: Record<string, { status: ServingStatus }> }>;
+
+/** Asks the service at the other end of a channel, through grpc.health.v1, how it is and how what it needs is. */
+export async function healthOf(
+  channel: Channel,
+  signal?: AbortSignal,
+): Promise<{ status: ServingStatus; parts: Parts }> {
+  const list = channel.method(service.List as MethodDefinition<unknown, unknown>) as List;
+  const { statuses } = await list({}, { timeoutMs: 5000, signal });
+  const parts = Object.entries(statuses).filter(([name]) => name !== "" && !name.startsWith("muster."));
+  return {
+    status: statuses[""]?.status ?? "UNKNOWN",
+    parts: Object.fromEntries(parts.map(([name, { status }]) => [name, status])),
+  };
+}
+
+/** The health of a service that this one needs, as parts of this one's. */
+export async function partsOfPeer(name: string, channel: Channel, signal: AbortSignal): Promise<Parts> {
+  const { status, parts } = await healthOf(channel, signal).catch(() => ({ status: "UNKNOWN" as const, parts: {} }));
+  return {
+    [name]: status,
+    ...Object.fromEntries(Object.entries(parts).map(([part, its]) => [`${name}/${part}`, its])),
+  };
 }

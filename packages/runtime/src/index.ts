@@ -1,8 +1,11 @@
 export type { Logger } from "pino";
 export * from "./access.ts";
+export { detailsOf } from "./audited.ts";
 export * from "./caller.ts";
 export * from "./change-log.ts";
+export * from "./config.ts";
 export * from "./edits.ts";
+export * from "./gatekeeper.ts";
 export type { Call, ConversationCall, Handlers } from "./handlers.ts";
 export * from "./health.ts";
 export * from "./identity.ts";
@@ -11,4 +14,5 @@ export * from "./redis.ts";
 export * from "./script.ts";
 export * from "./server.ts";
 export * from "./service.ts";
+export type { ServiceScope } from "./service-scope.ts";
 export * from "./wakeups.ts";

@@ -1,55 +1,48 @@
-import { checkFormat, type ErrorCode, invalid, MusterError, messageOf, sleep } from "@muster/protocol";
-import { Redis } from "ioredis";
+import { checkFormat, type ErrorCode, MusterError, messageOf, sleep } from "@muster/protocol";
 import type { Logger } from "pino";
 import checkFormatLua from "./lua/check-format.lua";
+import { findRedis, type RedisClient, type RedisPlace, type RedisSettings } from "./redis-client.ts";
 import { type Blobs, Script } from "./script.ts";
 
-const checkFormatScript = new Script<{ format: number }, string>(checkFormatLua);
+const checkFormatScript = new Script<{ format: number }, string>(checkFormatLua).unreplicated();
 
 /** How long a starting service waits for Redis, which may be starting too. */
 const startupWaitMs = 30_000;
+const replicaWaitMs = 2000;
 
 /** One service's share of Redis. It runs scripts, and while Redis is away it fails them at once. */
 export class RedisConnection {
   readonly #prefix: string;
   readonly #where: string;
   readonly #log: Logger;
-  readonly #commands: Redis;
-  readonly #clients: Redis[];
+  readonly #place: RedisPlace;
+  readonly #commands: RedisClient;
+  readonly #clients: RedisClient[];
+  readonly #timers: NodeJS.Timeout[] = [];
   #lastError: unknown;
   #closed = false;
+  /** Set while too few replicas answer. One script at a time then finds out whether they are back. */
+  #lagging: { probing: boolean } | undefined;
 
-  constructor(url: string, service: string, log: Logger, password?: string) {
-    const parsed = URL.canParse(url) ? new URL(url) : undefined;
-    if (!parsed || !["redis:", "rediss:", "unix:"].includes(parsed.protocol)) {
-      throw invalid("the Redis URL must look like redis://:PASSWORD@HOST:PORT, rediss://... or unix:///PATH");
-    }
-    const path = parsed.protocol === "unix:" ? decodeURIComponent(parsed.pathname) : undefined;
+  constructor(settings: RedisSettings, service: string, log: Logger) {
+    this.#place = findRedis(settings);
     this.#prefix = `muster:{${service}}:`;
-    this.#where = `Redis at ${path ?? parsed.host}`;
+    this.#where = this.#place.name;
     this.#log = log;
-    const options = {
-      password,
-      protocol: 2,
-      // A script that may have run must not be sent again behind its caller's back, nor wait in a queue.
-      enableOfflineQueue: false,
-      autoResendUnfulfilledCommands: false,
-      maxRetriesPerRequest: 0,
-      retryStrategy: (attempt: number) => Math.min(attempt * 50, 500),
-      connectTimeout: 3000,
-      socketTimeout: 5000,
-      maxLoadingRetryTime: 200,
-      disconnectTimeout: 100,
-    } as const;
-    this.#commands = path === undefined ? new Redis(url, options) : new Redis({ ...options, path });
+    this.#commands = this.#place.connect();
     this.#clients = [this.#commands];
-    this.#commands.on("error", (error) => {
+    this.#commands.on("error", (failure: Error & { lastNodeError?: Error }) => {
+      const error = failure.lastNodeError ?? failure;
       if (messageOf(error) !== messageOf(this.#lastError)) log.warn(`cannot reach ${this.#where}: ${messageOf(error)}`);
       this.#lastError = error;
     });
   }
 
   get ready(): boolean {
+    return this.#connected && !this.#lagging;
+  }
+
+  get #connected(): boolean {
     return this.#clients.every(({ status }) => status === "ready");
   }
 
@@ -77,11 +70,17 @@ export class RedisConnection {
 
   /**
    * Hears what scripts publish on one of the service's channels. `onGap` is called whenever a
-   * message may have been missed, or Redis may have restarted.
+   * message may have been missed, or Redis may have restarted. Where that cannot be known,
+   * `onDoubt` is called each second.
    */
-  async subscribe(name: string, onMessage: (message: string) => void, onGap: () => void): Promise<void> {
+  async subscribe(
+    name: string,
+    onMessage: (message: string) => void,
+    onGap: () => void,
+    onDoubt: () => void,
+  ): Promise<void> {
     const channel = this.#prefix + name;
-    const subscriber = this.#commands.duplicate({ autoResubscribe: false });
+    const subscriber = this.#place.connect();
     this.#clients.push(subscriber);
     subscriber.on("error", () => {});
     subscriber.on("message", (_channel, message) => onMessage(message));
@@ -90,12 +89,14 @@ export class RedisConnection {
     await subscriber.subscribe(channel);
     subscriber.on("ready", () => subscriber.subscribe(channel).then(onGap, () => subscriber.disconnect(!this.#closed)));
     // A subscriber only listens, so without this it would never notice a dead connection.
-    const pinger = setInterval(() => subscriber.ping().catch(() => {}), 2000).unref();
-    subscriber.once("end", () => clearInterval(pinger));
+    this.#timers.push(setInterval(() => subscriber.ping().catch(() => {}), 2000).unref());
+    // A cluster's client moves its subscription from node to node without a word.
+    if (subscriber.isCluster) this.#timers.push(setInterval(onDoubt, 1000).unref());
   }
 
   close(): void {
     this.#closed = true;
+    this.#timers.forEach(clearInterval);
     for (const client of this.#clients) client.disconnect();
   }
 
@@ -106,17 +107,53 @@ export class RedisConnection {
     blobs?: Blobs,
   ): Promise<Reply> {
     const args = [1, this.#prefix, JSON.stringify(input), ...(blobs?.values ?? [])];
+    const send = (command: string, program: string): Promise<unknown> =>
+      script.isReplicated && this.#place.replicas > 0
+        ? this.#replicated(method, command, [program, ...args])
+        : this.#commands[method](command, [program, ...args]);
     try {
-      return (await this.#commands[method]("evalsha", [script.sha1, ...args]).catch((error: unknown) => {
+      return (await send("evalsha", script.sha1).catch((error: unknown) => {
         if (!messageOf(error).startsWith("NOSCRIPT")) throw error;
-        return this.#commands[method]("eval", [script.source, ...args]);
+        return send("eval", script.source);
       })) as Reply;
     } catch (error) {
       throw this.#explain(error);
     }
   }
 
+  /**
+   * Gives a script's reply only once the replicas have all that it wrote and all that it read, so that
+   * nothing which leaves the mesh is forgotten in a failover. WAIT covers what came before this
+   * connection's last write, hence the SET.
+   */
+  async #replicated(
+    method: "call" | "callBuffer",
+    command: string,
+    args: (string | number | Buffer)[],
+  ): Promise<unknown> {
+    const { replicas } = this.#place;
+    const short = new MusterError(
+      "UNAVAILABLE",
+      `${this.#where} has fewer than ${replicas} replicas that keep up; see --redis-replicas`,
+    );
+    const lagging = this.#lagging;
+    if (lagging?.probing) throw short;
+    if (lagging) lagging.probing = true;
+    try {
+      const pipeline = this.#commands.pipeline()[method](command, args).set(`${this.#prefix}barrier`, "");
+      const [[error, reply] = [], , [waitError, count] = []] =
+        (await pipeline.wait(replicas, replicaWaitMs).exec()) ?? [];
+      if (error ?? waitError) throw error ?? waitError;
+      this.#lagging = Number(count) < replicas ? { probing: false } : undefined;
+      if (this.#lagging) throw short;
+      return reply;
+    } finally {
+      if (lagging) lagging.probing = false;
+    }
+  }
+
   #explain(cause: unknown): unknown {
+    if (cause instanceof MusterError) return cause;
     const message = messageOf(cause);
     if (!(cause instanceof Error) || cause.name !== "ReplyError") {
       return new MusterError("UNAVAILABLE", `the mesh cannot reach ${this.#where}`, { cause });
@@ -126,15 +163,16 @@ export class RedisConnection {
     if (/\bOOM command/.test(message)) {
       return new MusterError("RESOURCE_EXHAUSTED", `${this.#where} has reached its memory limit`, { cause });
     }
-    const trouble = /\b(MISCONF|LOADING|BUSY|READONLY|NOREPLICAS|MASTERDOWN|NOAUTH) .*?(?=\. | script: |$)/.exec(
-      message,
-    );
+    const trouble =
+      /\b(MISCONF|LOADING|BUSY|READONLY|NOREPLICAS|MASTERDOWN|NOAUTH|CLUSTERDOWN|TRYAGAIN|MOVED|ASK|UNBLOCKED) .*?(?=\. | script: |$)/.exec(
+        message,
+      );
     return trouble ? new MusterError("UNAVAILABLE", `${this.#where} refuses to work: ${trouble[0]}`, { cause }) : cause;
   }
 
   async #untilReady(): Promise<void> {
     const deadline = performance.now() + startupWaitMs;
-    while (!this.ready) {
+    while (!this.#connected) {
       const reason = messageOf(this.#lastError ?? "it did not answer");
       if (/WRONGPASS|NOAUTH|invalid password/.test(reason)) {
         throw new MusterError("UNAUTHENTICATED", `${this.#where} wants another password: ${reason}`);

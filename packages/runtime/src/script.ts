@@ -8,12 +8,20 @@ import prelude from "./lua/prelude.lua";
 export class Script<Input extends object, Reply> {
   readonly source: string;
   readonly sha1: string;
+  /** Whether its reply waits for Redis's replicas. */
+  isReplicated = true;
   /** Never set. It makes the two type parameters count. */
   declare readonly signature: (input: Input) => Reply;
 
   constructor(...files: string[]) {
     this.source = [prelude, ...files].join("\n");
     this.sha1 = createHash("sha1").update(this.source).digest("hex");
+  }
+
+  /** For a script on whose reply no promise rests, so that it also works while the replicas are away. */
+  unreplicated(): this {
+    this.isReplicated = false;
+    return this;
   }
 }
 

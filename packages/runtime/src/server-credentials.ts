@@ -7,12 +7,21 @@ import type { Identity } from "./identity.ts";
  * verify is never shown to a handler, so its sender is anonymous.
  */
 export class MeshCredentials extends ServerCredentials {
-  constructor({ ca, cert, key }: Identity) {
-    // The CA goes out with the certificate, for a joining agent to match against its token.
-    super({ requestCert: true, rejectUnauthorized: false }, { ca, cert: cert + ca, key });
+  constructor(identity: Identity) {
+    super({ requestCert: true, rejectUnauthorized: false }, contextOf(identity));
+  }
+
+  /** For new connections. Those that are open go on. */
+  use(identity: Identity): void {
+    this.updateSecureContextOptions(contextOf(identity));
   }
 
   override _equals(other: ServerCredentials): boolean {
     return this === other;
   }
+}
+
+/** The CA goes out with the certificate, for a joining agent to match against its token. */
+function contextOf({ ca, cert, key }: Identity): Identity {
+  return { ca, cert: cert + ca, key };
 }

@@ -11,24 +11,22 @@ import {
   kindOf,
   MusterError,
   messageOf,
-  type ServiceName,
 } from "@muster/protocol";
 import { HealthImplementation } from "grpc-health-check";
 import type { Logger } from "pino";
-import { authorize } from "./access.ts";
-import { type Authenticate, type Caller, type Identified, identify } from "./caller.ts";
+import type { Caller, Identified } from "./caller.ts";
 import { widenConnections, widenStreams } from "./flow-control.ts";
 import { type GrpcCall, type Handlers, ServedCall } from "./handlers.ts";
+import type { Parts } from "./health.ts";
 import type { Identity } from "./identity.ts";
+import { Reception, type ReceptionOptions } from "./reception.ts";
 import { addReflection } from "./reflection.ts";
 import { MeshCredentials } from "./server-credentials.ts";
 
-export interface ServerOptions {
-  readonly name: ServiceName;
+export interface ServerOptions extends ReceptionOptions {
   readonly identity: Identity;
   /** An RPC without a handler is refused. */
   readonly apis: { readonly [Api in ApiName]?: Partial<Handlers<Api>> };
-  readonly authenticate: Authenticate;
   readonly maxRequestBytes: number;
   readonly log: Logger;
 }
@@ -39,6 +37,9 @@ const socketOwner: Caller = { kind: "token", uid: "debug-socket", name: "debug-s
 /** Serves handlers behind the access table, with reflection and health. */
 export class Server {
   readonly #options: ServerOptions;
+  readonly #reception: Reception;
+  readonly #credentials: MeshCredentials;
+  readonly #doors: (() => void)[] = [];
   readonly #health = new HealthImplementation();
   readonly #listeners: grpc.Server[] = [];
   readonly #calls = new Set<ServedCall>();
@@ -47,16 +48,23 @@ export class Server {
 
   constructor(options: ServerOptions) {
     this.#options = options;
+    this.#reception = new Reception(options);
+    this.#credentials = new MeshCredentials(options.identity);
     this.setHealthy(false);
   }
 
   /** Listens with TLS. Returns the address with the port that was bound, which matters if 0 was asked for. */
   async listen(address: Address): Promise<Address> {
-    const { identity, authenticate } = this.#options;
-    const port = await this.#bind(formatAddress(address), new MeshCredentials(identity), (call) =>
-      identify(call, authenticate),
-    );
-    return { ...address, port };
+    return { ...address, port: await this.#bind(formatAddress(address), this.#credentials) };
+  }
+
+  /** Listens for the same TLS inside WebSockets. */
+  async listenForWebSockets(address: Address): Promise<void> {
+    const { openWebSocketDoor } = await import("./web-socket-door.ts");
+    const server = this.#newServer();
+    const { injectConnection } = server.createConnectionInjector(this.#credentials);
+    widenConnections(server);
+    this.#doors.push(await openWebSocketDoor(address, injectConnection));
   }
 
   /** Listens without TLS on a unix socket, in a folder that only this user can enter. */
@@ -65,10 +73,16 @@ export class Server {
     chmodSync(dirname(path), 0o700);
     rmSync(path, { force: true });
     const owner = { caller: socketOwner, peer: socketOwner, address: path };
-    await this.#bind(`unix:${path}`, grpc.ServerCredentials.createInsecure(), async () => owner);
+    await this.#bind(`unix:${path}`, grpc.ServerCredentials.createInsecure(), owner);
   }
 
-  setHealthy(healthy: boolean): void {
+  use(identity: Identity): void {
+    this.#credentials.use(identity);
+  }
+
+  /** Each of the parts can be asked for by its name. */
+  setHealthy(healthy: boolean, parts: Parts = {}): void {
+    for (const [name, status] of Object.entries(parts)) this.#health.setStatus(name, status);
     const status = healthy && !this.#closing ? "SERVING" : "NOT_SERVING";
     for (const name of ["", ...this.#apiNames().map((api) => `muster.v1.${api}`)]) this.#health.setStatus(name, status);
   }
@@ -95,24 +109,30 @@ export class Server {
     // A peer that has stopped reading would never take its status.
     await closed.wait(undefined, 500);
     for (const server of this.#listeners) server.forceShutdown();
+    for (const close of this.#doors) close();
   }
 
   #apiNames(): ApiName[] {
     return Object.keys(this.#options.apis) as ApiName[];
   }
 
-  async #bind(target: string, credentials: grpc.ServerCredentials, who: Identify): Promise<number> {
+  #newServer(known?: Identified): grpc.Server {
     // grpc-js would also print a failure to bind, in its own words.
     if (!process.env.GRPC_VERBOSITY) grpc.setLogVerbosity(grpc.logVerbosity.NONE);
     const server = new grpc.Server({
       ...connectionOptions,
       "grpc.max_receive_message_length": this.#options.maxRequestBytes,
     });
-    for (const api of this.#apiNames()) server.addService(definitionOf(api), this.#implement(api, who));
+    for (const api of this.#apiNames()) server.addService(definitionOf(api), this.#implement(api, known));
     this.#health.addToServer(server);
     addReflection(server, this.#apiNames());
     widenStreams(server);
     this.#listeners.push(server);
+    return server;
+  }
+
+  #bind(target: string, credentials: grpc.ServerCredentials, known?: Identified): Promise<number> {
+    const server = this.#newServer(known);
     return new Promise((resolve, reject) => {
       server.bindAsync(target, credentials, (cause, port) => {
         widenConnections(server);
@@ -123,18 +143,13 @@ export class Server {
     });
   }
 
-  #implement(api: ApiName, who: Identify): grpc.UntypedServiceImplementation {
+  #implement(api: ApiName, known: Identified | undefined): grpc.UntypedServiceImplementation {
     const handlers: Readonly<Record<string, unknown>> = this.#options.apis[api] ?? {};
     const entries = Object.entries(definitionOf(api)).map(([rpc, method]) => {
       const serve = async (call: GrpcCall, respond?: grpc.sendUnaryData<unknown>): Promise<void> => {
         const served = new ServedCall(kindOf(method), call, respond, this.#options.log);
         this.#calls.add(served);
-        await served.run(handlers[rpc], async () => {
-          const { caller, peer, address } = await who(call);
-          authorize(api, rpc, caller, peer);
-          if (!handlers[rpc]) throw new MusterError("PERMISSION_DENIED", `${rpc} is not served at this address`);
-          return { caller, address };
-        });
+        await this.#reception.serve(served, { api, rpc, handler: handlers[rpc], incoming: call, known });
         this.#calls.delete(served);
         this.#callEnded.ring();
       };
@@ -143,5 +158,3 @@ export class Server {
     return Object.fromEntries(entries);
   }
 }
-
-type Identify = (call: GrpcCall) => Promise<Identified>;

@@ -1,34 +1,21 @@
+import { createPublicKey } from "node:crypto";
 import { join } from "node:path";
-import { type Address, Channel, largestMessageBytes, type ServiceName, sleep } from "@muster/protocol";
-import type { Logger } from "pino";
-import type { Authenticate } from "./caller.ts";
-import { type Identity, readIdentity } from "./identity.ts";
-import { RedisConnection } from "./redis.ts";
+import {
+  type Address,
+  expiryOf,
+  keepRenewing,
+  largestMessageBytes,
+  messageOf,
+  type ServiceName,
+  type Stub,
+  writeDurably,
+} from "@muster/protocol";
+import { startTracing } from "@muster/telemetry";
+import { Auditor } from "./auditor.ts";
+import type { ServiceConfig } from "./config.ts";
+import { Gatekeeper, recheckMs } from "./gatekeeper.ts";
 import { Server, type ServerOptions } from "./server.ts";
-
-/** The same for all four services. Each reads what it needs. */
-export interface ServiceConfig {
-  /** The mesh's folder. A service reads only the subfolder that has its name. */
-  readonly dir: string;
-  readonly listen: Address;
-  /** Where the services that this one calls listen. */
-  readonly peers: Readonly<Record<Exclude<ServiceName, "publisher">, string>>;
-  readonly redisUrl: string;
-  /** For a URL that has none. */
-  readonly redisPassword?: string | undefined;
-  /** How long a member whose link dropped may take to return. */
-  readonly graceMs: number;
-  /** How long a job is kept after it ends. */
-  readonly retentionMs: number;
-  /** How long a sensitive job's arguments and output are kept after it ends. */
-  readonly sensitiveRetentionMs: number;
-  /** How long calls in flight may take to finish at shutdown. */
-  readonly drainMs: number;
-  readonly debugSocket: boolean;
-  readonly log: Logger;
-}
-
-export type Retention = Pick<ServiceConfig, "retentionMs" | "sensitiveRetentionMs">;
+import { ServiceScope } from "./service-scope.ts";
 
 export interface RunningService {
   readonly address: Address;
@@ -36,72 +23,12 @@ export interface RunningService {
   close(): Promise<void>;
 }
 
-/** What a service builds itself from. Everything that it opens here is closed with it. */
-export class ServiceScope {
-  readonly name: ServiceName;
-  readonly config: ServiceConfig;
-  /** The service's own folder. */
-  readonly dir: string;
-  readonly identity: Identity;
-  readonly log: Logger;
-  readonly #stopped = new AbortController();
-  readonly #closers: (() => void)[] = [];
-  readonly #tasks: Promise<void>[] = [];
-
-  constructor(name: ServiceName, config: ServiceConfig) {
-    this.name = name;
-    this.config = config;
-    this.dir = join(config.dir, name);
-    this.identity = readIdentity(this.dir);
-    this.log = config.log.child({ service: name });
-  }
-
-  /** Connects to Redis, and checks that this service's keys have the format that it knows. */
-  async redis(format: number): Promise<RedisConnection> {
-    const redis = new RedisConnection(this.config.redisUrl, this.name, this.log, this.config.redisPassword);
-    this.#closers.push(() => redis.close());
-    await redis.open(format);
-    return redis;
-  }
-
-  channel(service: keyof ServiceConfig["peers"]): Channel {
-    const { ca, ...identity } = this.identity;
-    const channel = new Channel({ address: this.config.peers[service], service, ca, identity });
-    this.#closers.push(() => channel.close());
-    return channel;
-  }
-
-  /** Runs a loop that ends, or throws, when its signal aborts. */
-  background(task: (signal: AbortSignal) => Promise<void>): void {
-    const { signal } = this.#stopped;
-    const finished = task(signal).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-    });
-    this.#tasks.push(finished);
-  }
-
-  /** Does some upkeep again and again. A failure waits for the next round. */
-  every(intervalMs: number, what: string, work: () => Promise<void>): void {
-    this.background(async (signal) => {
-      for (;;) {
-        await sleep(intervalMs, signal);
-        await work().catch((error: unknown) => this.log.debug({ err: error }, `could not ${what}`));
-      }
-    });
-  }
-
-  async close(): Promise<void> {
-    this.#stopped.abort();
-    await Promise.all(this.#tasks);
-    for (const close of this.#closers) close();
-  }
-}
+/** What every service asks of the context service. */
+export type Authority = Pick<Stub<"ContextService">, "Authenticate" | "RecordAudit" | "RenewCertificate">;
 
 export interface ServiceParts {
   readonly apis: ServerOptions["apis"];
-  readonly authenticate: Authenticate;
-  /** Whether it has what it needs to answer calls. */
-  healthy(): boolean;
+  readonly authority: Authority;
 }
 
 /** Builds a service and serves it. */
@@ -111,23 +38,65 @@ export async function startService(
   build: (scope: ServiceScope) => Promise<ServiceParts>,
 ): Promise<RunningService> {
   const scope = new ServiceScope(name, config);
+  const { log, identity } = scope;
+  const { metrics, webSocketListen } = config;
+  const tracer = await startTracing(`muster-${name}`);
   let server: Server | undefined;
   const close = async (): Promise<void> => {
     await server?.close(config.drainMs);
-    await scope.close();
+    await Promise.all([scope.close(), tracer?.close()]);
   };
   try {
-    const { healthy, ...parts } = await build(scope);
+    const { apis, authority } = await build(scope);
+    const gatekeeper = new Gatekeeper(authority.Authenticate, config.joinsPerMinute);
+    const auditor = new Auditor((entries) => authority.RecordAudit({ entries }, { timeoutMs: 3000 }), log);
+    scope.every(recheckMs, "check the credentials of open calls", () => gatekeeper.recheck());
+    scope.background((signal) => auditor.run(signal));
+
     const maxRequestBytes = name === "publisher" ? 4 * 1024 * 1024 : largestMessageBytes;
-    server = new Server({ name, identity: scope.identity, log: scope.log, maxRequestBytes, ...parts });
+    server = new Server({ name, identity, log, maxRequestBytes, apis, gatekeeper, auditor, tracer, metrics });
     const address = await server.listen(config.listen);
+    if (name === "publisher" && webSocketListen) await server.listenForWebSockets(webSocketListen);
     if (config.debugSocket) await server.listenForDebugging(join(scope.dir, "debug", "grpc.sock"));
-    server.setHealthy(healthy());
-    scope.every(250, "check health", async () => server?.setHealthy(healthy()));
-    scope.log.info({ ...address }, "listening");
+    followHealth(scope, server);
+    followCertificate(scope, server, authority);
+    log.info({ ...address }, "listening");
     return { address, close };
   } catch (error) {
     await close();
     throw error;
   }
+}
+
+function followHealth(scope: ServiceScope, server: Server): void {
+  const isHealthy = (): boolean => Object.values(scope.parts).every((status) => status === "SERVING");
+  const publish = async (): Promise<void> => server.setHealthy(isHealthy(), scope.parts);
+  publish();
+  scope.every(250, "check health", publish);
+  const help = "Whether the service has all that it needs.";
+  scope.config.metrics?.gauge("muster_healthy", help, () => Number(isHealthy()), { service: scope.name });
+}
+
+/** The key stays, so replicas can share a folder, and one file is all that changes. */
+function followCertificate(scope: ServiceScope, server: Server, authority: Authority): void {
+  const { log, name } = scope;
+  const publicKeyPem = String(createPublicKey(scope.identity.key).export({ type: "spki", format: "pem" }));
+  async function renew(signal: AbortSignal): Promise<string> {
+    const { certificatePem: cert } = await authority.RenewCertificate({ publicKeyPem }, { signal });
+    scope.identity = { ...scope.identity, cert };
+    server.use(scope.identity);
+    log.info({ until: expiryOf(cert) }, "renewed its certificate");
+    try {
+      writeDurably(join(scope.dir, "cert.pem"), cert, 0o644);
+    } catch (error) {
+      log.warn(`the next start will have the old certificate: ${messageOf(error)}`);
+    }
+    return cert;
+  }
+  const onFailure = (error: unknown): void => log.warn(`cannot renew its certificate: ${messageOf(error)}`);
+  scope.background((signal) => keepRenewing(scope.identity.cert, () => renew(signal), onFailure, signal));
+  const expiry = (): number => expiryOf(scope.identity.cert).getTime() / 1000;
+  scope.config.metrics?.gauge("muster_certificate_expiry_timestamp_seconds", "When its certificate expires.", expiry, {
+    service: name,
+  });
 }

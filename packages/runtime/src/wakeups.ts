@@ -17,6 +17,7 @@ export class Wakeups {
       "wake",
       (name) => wakeups.#wake(name),
       () => wakeups.#interrupt(),
+      () => wakeups.#readers.forEach((_, name) => void wakeups.#wake(name)),
     );
     return wakeups;
   }

@@ -3,19 +3,28 @@ import "reflect-metadata";
 import { createPrivateKey, generateKeyPairSync, type KeyObject, webcrypto, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { join } from "node:path";
-import { fingerprintOf, readTextFile, type ServiceName, type Subject, subjectUri, tlsNameOf } from "@muster/protocol";
+import {
+  backdatingMs,
+  fingerprintOf,
+  readTextFile,
+  type ServiceName,
+  type Subject,
+  subjectUri,
+  tlsNameOf,
+} from "@muster/protocol";
 import * as x509 from "@peculiar/x509";
 
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const dayMs = 86_400_000;
 const lifetimeMs = 3650 * dayMs;
+export const defaultCertificateTtlMs = 30 * dayMs;
 
 export interface KeyAndCertificate {
   readonly key: string;
   readonly cert: string;
 }
 
-function newKeyPair(): { publicKey: KeyObject; key: string } {
+export function newKeyPair(): { publicKey: KeyObject; key: string } {
   const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: algorithm.namedCurve });
   return { publicKey, key: String(privateKey.export({ type: "pkcs8", format: "pem" })) };
 }
@@ -27,17 +36,18 @@ function importSigningKey(pem: string): Promise<webcrypto.CryptoKey> {
 
 const toX509Key = (key: KeyObject): x509.PublicKey => new x509.PublicKey(key.export({ type: "spki", format: "der" }));
 
-/** A day early, for machines whose clocks are behind. */
-const notBefore = (): Date => new Date(Date.now() - dayMs);
+const notBefore = (): Date => new Date(Date.now() - backdatingMs);
 
 /** The mesh's own CA. It decides every name in a certificate; a requester gives only a key. */
 export class CertificateAuthority {
   readonly pem: string;
   readonly fingerprint: string;
   readonly #certificate: x509.X509Certificate;
+  readonly #ttlMs: number;
   readonly #signingKey: webcrypto.CryptoKey;
 
-  private constructor(pem: string, signingKey: webcrypto.CryptoKey) {
+  private constructor(pem: string, signingKey: webcrypto.CryptoKey, ttlMs: number) {
+    this.#ttlMs = ttlMs;
     this.pem = pem;
     this.fingerprint = fingerprintOf(new X509Certificate(pem));
     this.#certificate = new x509.X509Certificate(pem);
@@ -64,10 +74,10 @@ export class CertificateAuthority {
     return { key, cert: `${certificate.toString("pem")}\n` };
   }
 
-  /** Loads the CA from the context service's folder. */
-  static async load(dir: string): Promise<CertificateAuthority> {
+  /** Loads the CA from the context service's folder. What it issues lasts for `ttlMs`. */
+  static async load(dir: string, ttlMs = defaultCertificateTtlMs): Promise<CertificateAuthority> {
     const signingKey = await importSigningKey(readTextFile(join(dir, "ca.key")));
-    return new CertificateAuthority(readTextFile(join(dir, "ca.pem")), signingKey);
+    return new CertificateAuthority(readTextFile(join(dir, "ca.pem")), signingKey, ttlMs);
   }
 
   /** For clients only, so that no agent can pose as a service. */
@@ -75,11 +85,17 @@ export class CertificateAuthority {
     return this.#issue({ kind: "agent", uid }, publicKey, [x509.ExtendedKeyUsage.clientAuth], []);
   }
 
-  /** `hosts` are for tools such as grpcurl, which check the name that they dialled. */
-  async issueToService(name: ServiceName, hosts: readonly string[]): Promise<KeyAndCertificate> {
-    const { publicKey, key } = newKeyPair();
+  /** `publicHosts` are the publisher's names, for tools such as grpcurl, which check the name that they dialled. */
+  issueToService(name: ServiceName, publicKey: KeyObject, publicHosts: readonly string[]): Promise<string> {
     const usages = [x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth];
-    return { key, cert: await this.#issue({ kind: "service", name }, publicKey, usages, [tlsNameOf(name), ...hosts]) };
+    const hosts = new Set([
+      tlsNameOf(name),
+      ...(name === "publisher" ? publicHosts : []),
+      "localhost",
+      "127.0.0.1",
+      "::1",
+    ]);
+    return this.#issue({ kind: "service", name }, publicKey, usages, [...hosts]);
   }
 
   async #issue(subject: Subject, key: KeyObject, usages: string[], hosts: readonly string[]): Promise<string> {
@@ -87,7 +103,7 @@ export class CertificateAuthority {
       subject: `CN=muster ${subject.kind} ${subject.kind === "agent" ? subject.uid : subject.name}`,
       issuer: this.#certificate.subject,
       notBefore: notBefore(),
-      notAfter: this.#certificate.notAfter,
+      notAfter: new Date(Math.min(Date.now() + this.#ttlMs, this.#certificate.notAfter.getTime())),
       publicKey: toX509Key(key),
       signingKey: this.#signingKey,
       signingAlgorithm: algorithm,

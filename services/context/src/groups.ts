@@ -1,5 +1,5 @@
 import { checkName, type Group, MusterError } from "@muster/protocol";
-import { byKey, type Handlers, pageOf } from "@muster/runtime";
+import { byKey, type Handlers, pageOf, scopeOf } from "@muster/runtime";
 import { parseTarget } from "@muster/targeting";
 import type { Directory } from "./directory.ts";
 import type { MemberStore } from "./member-store.ts";
@@ -15,10 +15,14 @@ export function groupHandlers(store: MemberStore, directory: Directory) {
       return {};
     },
 
-    async ListGroups(request) {
+    async ListGroups(request, { caller }) {
       await directory.refresh();
       const nameOf = (group: Group): string => group.name;
-      const groups = [...directory.groups].map(([name, target]) => ({ name, target })).sort(byKey(nameOf));
+      // A group's target may name members outside the caller's scope.
+      const isScoped = Boolean(scopeOf(caller)?.target);
+      const groups = [...directory.groups]
+        .map(([name, target]) => ({ name, target: isScoped ? "" : target }))
+        .sort(byKey(nameOf));
       const { page, nextPageToken } = pageOf(groups, request, nameOf);
       return { groups: page, nextPageToken };
     },

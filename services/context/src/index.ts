@@ -1,4 +1,13 @@
-import { ChangeLog, type RunningService, type ServiceConfig, startService, Wakeups } from "@muster/runtime";
+import {
+  type Authority,
+  ChangeLog,
+  checkCursor,
+  type RunningService,
+  type ServiceConfig,
+  startService,
+  Wakeups,
+} from "@muster/runtime";
+import { AuditStore } from "./audit-store.ts";
 import { CertificateAuthority } from "./certificate-authority.ts";
 import { contextHandlers } from "./contexts.ts";
 import { Directory } from "./directory.ts";
@@ -6,41 +15,68 @@ import { groupHandlers } from "./groups.ts";
 import { readBootstrap } from "./init.ts";
 import { joinHandlers } from "./join.ts";
 import { changeHandlers } from "./member-changes.ts";
-import { MemberStore, storeFormat } from "./member-store.ts";
+import { MemberStore, type StoredMember, storeFormat } from "./member-store.ts";
 import { memberHandlers } from "./members.ts";
 import { presenceHandlers } from "./presence.ts";
 import { ReactorStore } from "./reactor-store.ts";
 import { reactorHandlers } from "./reactors.ts";
+import { renewer } from "./renewals.ts";
 import { TokenStore } from "./token-store.ts";
 import { authenticator, tokenHandlers } from "./tokens.ts";
 
 export { CertificateAuthority } from "./certificate-authority.ts";
-export { initMesh } from "./init.ts";
+export { initMesh, renewDueCertificates, replaceAdminToken, replaceCa } from "./init.ts";
 
 export function startContext(config: ServiceConfig): Promise<RunningService> {
   return startService("context", config, async (scope) => {
     const { log } = scope;
-    const ca = await CertificateAuthority.load(scope.dir);
     const bootstrap = readBootstrap(scope.dir);
+    const ca = await CertificateAuthority.load(scope.dir, bootstrap.certificateTtlMs);
     const redis = await scope.redis(storeFormat);
     const wakeups = await Wakeups.listen(redis);
     const members = new MemberStore(redis);
     const tokens = new TokenStore(redis);
     const directory = new Directory(members);
-    const authenticate = authenticator(tokens, members);
+    const audit = new AuditStore(redis);
+    const renew = renewer(ca, directory, bootstrap.hosts);
+    const authority: Authority = {
+      Authenticate: authenticator(tokens, members),
+      RecordAudit: ({ entries = [] }) => audit.record(entries).then(() => ({})),
+      RenewCertificate: (request) => renew(request, { kind: "service", name: "context" }),
+    };
 
-    await tokens.bootstrap(bootstrap.admin, ca.fingerprint);
+    await tokens.bootstrap(bootstrap, ca.fingerprint);
     scope.every(60_000, "drop expired tokens", () => tokens.dropExpired());
 
+    scope.every(60_000, "drop old entries of the audit log", () => audit.expire(config.auditRetentionMs));
+    const count = (isCounted: (member: StoredMember) => boolean) => async (): Promise<number> => {
+      await directory.refresh();
+      return directory.everyone().filter(({ stored }) => !stored.context && isCounted(stored)).length;
+    };
+    config.metrics?.gauge(
+      "muster_members",
+      "Members that have an agent.",
+      count(() => true),
+    );
+    config.metrics?.gauge(
+      "muster_members_online",
+      "Those of them that are connected.",
+      count(({ lease }) => lease !== undefined),
+    );
+
     return {
-      authenticate,
-      healthy: () => redis.ready,
+      authority,
       apis: {
         ContextService: {
-          Authenticate: authenticate,
-          ...tokenHandlers(tokens, { address: bootstrap.address, caFingerprint: ca.fingerprint }, log),
-          ...joinHandlers(tokens, members, ca, log),
-          ...memberHandlers(members, directory, log),
+          ...authority,
+          RenewCertificate: (request, { caller }) => renew(request, caller),
+          async ReadAudit(request) {
+            checkCursor(request.cursor);
+            return { entries: await audit.read(request) };
+          },
+          ...tokenHandlers(tokens, directory, { address: bootstrap.address, caFingerprint: ca.fingerprint }, log),
+          ...joinHandlers(tokens, members, ca, audit, log),
+          ...memberHandlers(members, directory, audit, log),
           ...changeHandlers(new ChangeLog(redis, wakeups), directory),
           ...reactorHandlers(new ReactorStore(redis)),
           ...contextHandlers(members, directory, log),

@@ -1,9 +1,19 @@
-import { randomBytes } from "node:crypto";
+import { createPublicKey, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { type Address, checkFormat, formatAddress, readTextFile, serviceNames, writeDurably } from "@muster/protocol";
+import {
+  type Address,
+  checkFormat,
+  formatAddress,
+  isDueForRenewal,
+  readJsonFile,
+  readTextFile,
+  type ServiceName,
+  serviceNames,
+  writeDurably,
+} from "@muster/protocol";
 import { serviceDirFormat } from "@muster/runtime";
-import { CertificateAuthority } from "./certificate-authority.ts";
+import { CertificateAuthority, newKeyPair } from "./certificate-authority.ts";
 import { hashOf, newApiToken, newUid } from "./secrets.ts";
 import type { NewToken } from "./token-store.ts";
 
@@ -13,6 +23,11 @@ export interface Bootstrap {
   readonly address: string;
   readonly hosts: readonly string[];
   readonly admin: NewToken;
+  /** How often that token has been replaced. */
+  readonly generation?: number;
+  /** The fingerprints of the CAs that this mesh had before. */
+  readonly formerCas?: readonly string[];
+  readonly certificateTtlMs?: number | undefined;
 }
 
 export function readBootstrap(contextDir: string): Bootstrap {
@@ -25,53 +40,123 @@ export interface InitOptions {
   readonly address: Address;
   /** Every name of the publisher. */
   readonly hosts: readonly string[];
+  /** For agents' and services' certificates. Default: as before, or 30 days. */
+  readonly certificateTtlMs?: number | undefined;
 }
 
 /**
  * Makes a mesh's folder: `ca.pem` and `client.json` for the administrator, and a subfolder for each
- * service. On a folder that is complete it keeps the CA, keys and token, and applies only the names.
+ * service. On a folder that is complete it keeps the CA, keys and token, and applies only the options.
  */
-export async function initMesh({ dir, address, hosts }: InitOptions): Promise<"created" | "updated" | "unchanged"> {
+export async function initMesh({
+  dir,
+  address,
+  hosts,
+  certificateTtlMs,
+}: InitOptions): Promise<"created" | "updated" | "unchanged"> {
   const contextDir = join(dir, "context");
-  const names = { address: formatAddress(address), hosts };
-  const writeJson = (path: string, value: object): void => writeDurably(path, `${JSON.stringify(value, null, 2)}\n`);
+  const settings = { address: formatAddress(address), hosts, ...(certificateTtlMs && { certificateTtlMs }) };
 
   // This file is written last, so an interrupted first run simply starts again.
   if (existsSync(join(contextDir, "format"))) {
-    checkFormat(contextDir, readTextFile(join(contextDir, "format")).trim(), serviceDirFormat);
-    const before = readBootstrap(contextDir);
-    if (before.address === names.address && before.hosts.join() === hosts.join()) return "unchanged";
-    await writeIdentity(await CertificateAuthority.load(contextDir), dir, "publisher", hosts);
-    const clientFile = join(dir, "client.json");
-    if (existsSync(clientFile))
-      writeJson(clientFile, { ...JSON.parse(readTextFile(clientFile)), server: names.address });
-    writeJson(join(contextDir, "bootstrap.json"), { ...before, ...names });
+    const before = openMesh(dir);
+    const after = { ...before, ...settings };
+    const isSame = JSON.stringify(before) === JSON.stringify(after);
+    const renewed = await certify(dir, after, (service) => !isSame || isDue(dir, service));
+    if (isSame) return renewed ? "updated" : "unchanged";
+    if (existsSync(join(dir, "client.json"))) updateClientFile(dir, { server: after.address });
+    writeJson(join(contextDir, "bootstrap.json"), after);
     return "updated";
   }
 
   for (const service of serviceNames) mkdirSync(join(dir, service), { recursive: true, mode: 0o700 });
-  const { key, cert } = await CertificateAuthority.generate();
-  writeDurably(join(contextDir, "ca.key"), key);
-  for (const folder of ["", ...serviceNames]) writeDurably(join(dir, folder, "ca.pem"), cert, 0o644);
-  const ca = await CertificateAuthority.load(contextDir);
-  for (const service of serviceNames) await writeIdentity(ca, dir, service, service === "publisher" ? hosts : []);
+  const [token, admin] = newAdmin();
+  const ca = await makeCa(dir, { ...settings, admin });
   writeDurably(join(dir, "job-result", "data.key"), `${randomBytes(32).toString("hex")}\n`);
-
-  const token = newApiToken();
-  const admin: NewToken = { kind: "api", name: "admin", uid: newUid(), role: "admin", hash: hashOf(token) };
-  writeJson(join(dir, "client.json"), { format: 1, server: names.address, ca: cert, token });
-  writeJson(join(contextDir, "bootstrap.json"), { ...names, admin } satisfies Bootstrap);
+  writeJson(join(dir, "client.json"), { format: 1, server: settings.address, ca, token });
+  writeJson(join(contextDir, "bootstrap.json"), { ...settings, admin } satisfies Bootstrap);
   for (const service of serviceNames.toReversed()) writeDurably(join(dir, service, "format"), `${serviceDirFormat}\n`);
   return "created";
 }
 
-async function writeIdentity(
-  ca: CertificateAuthority,
+/** For services that were off for so long that they can no longer ask. */
+export async function renewDueCertificates(dir: string, services: readonly ServiceName[]): Promise<void> {
+  if (!existsSync(join(dir, "context", "format"))) return;
+  await certify(dir, openMesh(dir), (service) => services.includes(service) && isDue(dir, service));
+}
+
+/** Writes a new `client.json`. The context service puts its token in place of the one named "admin" when it next starts. */
+export function replaceAdminToken(dir: string): void {
+  const before = openMesh(dir);
+  const [token, admin] = newAdmin();
+  writeJson(join(dir, "client.json"), {
+    format: 1,
+    server: before.address,
+    ca: readTextFile(join(dir, "context", "ca.pem")),
+    token,
+  });
+  writeJson(join(dir, "context", "bootstrap.json"), { ...before, admin, generation: (before.generation ?? 0) + 1 });
+}
+
+/** Makes a new CA, and new keys for the services. If it is interrupted, it can be run again. */
+export async function replaceCa(dir: string): Promise<void> {
+  const before = openMesh(dir);
+  const { fingerprint } = await CertificateAuthority.load(join(dir, "context"));
+  writeJson(join(dir, "context", "bootstrap.json"), {
+    ...before,
+    formerCas: [...(before.formerCas ?? []), fingerprint],
+  });
+  const ca = await makeCa(dir, before);
+  if (existsSync(join(dir, "client.json"))) updateClientFile(dir, { ca });
+}
+
+function openMesh(dir: string): Bootstrap {
+  const contextDir = join(dir, "context");
+  checkFormat(contextDir, readTextFile(join(contextDir, "format")).trim(), serviceDirFormat);
+  return readBootstrap(contextDir);
+}
+
+function newAdmin(): [secret: string, token: NewToken] {
+  const secret = newApiToken();
+  return [secret, { kind: "api", name: "admin", uid: newUid(), role: "admin", hash: hashOf(secret) }];
+}
+
+/** Returns its certificate. */
+async function makeCa(dir: string, bootstrap: Bootstrap): Promise<string> {
+  const { key, cert } = await CertificateAuthority.generate();
+  for (const service of serviceNames) {
+    mkdirSync(join(dir, service), { recursive: true, mode: 0o700 });
+    writeDurably(join(dir, service, "key.pem"), newKeyPair().key);
+  }
+  writeDurably(join(dir, "context", "ca.key"), key);
+  for (const folder of ["", ...serviceNames]) writeDurably(join(dir, folder, "ca.pem"), cert, 0o644);
+  await certify(dir, bootstrap, () => true);
+  return cert;
+}
+
+function isDue(dir: string, service: ServiceName): boolean {
+  return isDueForRenewal(readTextFile(join(dir, service, "cert.pem")));
+}
+
+/** Gives new certificates to the chosen of the services whose keys are here. Returns whether there was any. */
+async function certify(
   dir: string,
-  service: (typeof serviceNames)[number],
-  hosts: readonly string[],
-): Promise<void> {
-  const { key, cert } = await ca.issueToService(service, [...new Set([...hosts, "localhost", "127.0.0.1", "::1"])]);
-  writeDurably(join(dir, service, "key.pem"), key);
-  writeDurably(join(dir, service, "cert.pem"), cert, 0o644);
+  { hosts, certificateTtlMs }: Bootstrap,
+  isChosen: (service: ServiceName) => boolean,
+): Promise<boolean> {
+  const chosen = serviceNames.filter((service) => existsSync(join(dir, service, "key.pem")) && isChosen(service));
+  for (const service of chosen) {
+    const ca = await CertificateAuthority.load(join(dir, "context"), certificateTtlMs);
+    const key = createPublicKey(readTextFile(join(dir, service, "key.pem")));
+    writeDurably(join(dir, service, "cert.pem"), await ca.issueToService(service, key, hosts), 0o644);
+  }
+  return chosen.length > 0;
+}
+
+function updateClientFile(dir: string, changes: object): void {
+  writeJson(join(dir, "client.json"), { ...readJsonFile(join(dir, "client.json")), ...changes });
+}
+
+function writeJson(path: string, value: object): void {
+  writeDurably(path, `${JSON.stringify(value, null, 2)}\n`);
 }

@@ -1,13 +1,20 @@
-import { createPublicKey, type KeyObject } from "node:crypto";
 import { checkName, invalid, MusterError, parseJoinToken, quote } from "@muster/protocol";
 import type { Handlers, Logger } from "@muster/runtime";
 import { parseTarget, selectMembers } from "@muster/targeting";
+import type { AuditStore } from "./audit-store.ts";
 import type { CertificateAuthority } from "./certificate-authority.ts";
 import type { MemberStore } from "./member-store.ts";
+import { keyHashOf, readPublicKey } from "./public-keys.ts";
 import { hashOf, newUid } from "./secrets.ts";
 import type { TokenStore } from "./token-store.ts";
 
-export function joinHandlers(tokens: TokenStore, members: MemberStore, ca: CertificateAuthority, log: Logger) {
+export function joinHandlers(
+  tokens: TokenStore,
+  members: MemberStore,
+  ca: CertificateAuthority,
+  audit: AuditStore,
+  log: Logger,
+) {
   return {
     async Join({ token: text, id, publicKeyPem }, { address }) {
       const token = await tokens.find(hashOf(parseJoinToken(text).secret));
@@ -22,8 +29,8 @@ export function joinHandlers(tokens: TokenStore, members: MemberStore, ca: Certi
         );
       }
       const key = readPublicKey(publicKeyPem);
-      const keyHash = hashOf(key.export({ type: "spki", format: "der" }));
-      const uid = await members.join({ tokenHash: token.hash, id, uid: newUid(), keyHash });
+      const uid = await members.join({ tokenHash: token.hash, id, uid: newUid(), keyHash: keyHashOf(key) });
+      await audit.record([{ who: `token ${token.name}`, address, action: "Join", members: [id] }]);
       log.info({ member: id, token: token.name, address }, "a member joined");
       return { certificatePem: await ca.issueToAgent(uid, key) };
     },
@@ -39,12 +46,4 @@ export function checkIdPattern(pattern: string): void {
 async function fitsPattern(id: string, pattern: string): Promise<boolean> {
   const matches = await selectMembers(parseTarget(pattern || "*", new Map()), [{ id, labels: {}, facts: {} }]);
   return matches.length > 0;
-}
-
-function readPublicKey(pem: string): KeyObject {
-  try {
-    const key = createPublicKey(pem);
-    if (key.asymmetricKeyDetails?.namedCurve === "prime256v1") return key;
-  } catch {}
-  throw invalid("the public key must be a P-256 key, as PEM");
 }

@@ -3,10 +3,12 @@ import type { Directory, Entry } from "./directory.ts";
 import { findGateways } from "./gateways.ts";
 import { toMessage } from "./member-message.ts";
 import type { StoredMember } from "./member-store.ts";
+import { visible } from "./scopes.ts";
 
 export function changeHandlers(changeLog: ChangeLog, directory: Directory) {
   return {
-    async *WatchMemberChanges({ cursor: from }, { signal }) {
+    async *WatchMemberChanges({ cursor: from }, call) {
+      const { signal, caller } = call;
       for await (const { entries, cursor, caughtUp } of changeLog.follow(from, signal)) {
         await directory.refresh();
         const logged = entries.flatMap(({ cursor, fields: { kind, member, facts } }) => {
@@ -20,10 +22,19 @@ export function changeHandlers(changeLog: ChangeLog, directory: Directory) {
           directory,
           signal,
         );
+        const seen = new Set(
+          await visible(
+            logged.map(({ entry }) => entry),
+            call,
+          ),
+        );
         let changes = [];
-        for (const { entry, lacksFacts, ...change } of logged) {
+        for (const { entry, lacksFacts, ...change } of logged.filter(({ entry }) => seen.has(entry))) {
           const facts = (lacksFacts && directory.find(entry.stored.uid)?.facts) || entry.facts;
-          changes.push({ ...change, member: toMessage({ ...entry, facts }, gatewaysOf(entry), directory.nowMs) });
+          changes.push({
+            ...change,
+            member: toMessage({ ...entry, facts }, gatewaysOf(entry), directory.nowMs, caller),
+          });
           // Such facts are large, and the page was not measured with them.
           if (!lacksFacts) continue;
           yield { changes, cursor: change.cursor };

@@ -1,4 +1,5 @@
 import { fromMs, type MemberInit, type MemberRefInit, toStruct } from "@muster/protocol";
+import { type Caller, scopeOf } from "@muster/runtime";
 import type { Entry } from "./directory.ts";
 
 /** A refused clone tries again at least every 30 s, so one that has been quiet this long is gone. */
@@ -14,7 +15,7 @@ export function toRef(entry: Entry, gateways: readonly Entry[]): MemberRefInit {
   return context ? { ...ref, hops: [...context.hops], gatewayUids: gateways.map(({ stored }) => stored.uid) } : ref;
 }
 
-export function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: number): MemberInit {
+export function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: number, reader: Caller): MemberInit {
   const { stored, facts } = entry;
   const { id, uid, labels, annotations, removing, revision, version, address, clone, context } = stored;
   const online = isOnline(entry, gateways);
@@ -29,7 +30,11 @@ export function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: numbe
     version,
     address,
     online,
-    context: context && { ...context, gateway: online ? gateways[0]?.id : "" },
+    // The way to it names other members.
+    context:
+      context &&
+      (scopeOf(reader)?.target ? { address: context.address } : { ...context, gateway: online ? gateways[0]?.id : "" }),
+    features: stored.features?.split(",").filter(Boolean),
     facts: toStruct(facts),
     joinedAt: fromMs(stored.joinedAt),
     presenceChangedAt: fromMs(stored.presenceChangedAt),

@@ -42,11 +42,15 @@ export interface StoredMember {
   readonly finalizers?: Readonly<Record<string, true>>;
   readonly removing?: true;
   readonly revision?: number;
+  /** The SHA-256 of its agent's public key. */
+  readonly keyHash?: string;
   readonly joinedAt: number;
   /** The lease of the publisher that has its stream. Absent while it is away. */
   readonly lease?: string;
   readonly presenceChangedAt?: number;
   readonly version?: string;
+  /** With commas between them. */
+  readonly features?: string;
   readonly address?: string;
   /** The last process that was refused because another had the stream. */
   readonly clone?: { readonly address: string; readonly seenAt: number; readonly suspect: boolean };
@@ -99,7 +103,11 @@ interface PresenceInput {
   sequence: number;
   graceMs: number;
   departures: Connection[];
-  arrivals: (Omit<Arrival, "instanceId" | "factsJson"> & { instance: string; facts: number | undefined })[];
+  arrivals: (Omit<Arrival, "instanceId" | "factsJson" | "features"> & {
+    instance: string;
+    features: string;
+    facts: number | undefined;
+  })[];
   facts: { uid: string; context: string | undefined; facts: number | undefined }[];
 }
 
@@ -107,7 +115,7 @@ type Row = [uid: string, member: string | null, facts: string | null];
 
 const join = new Script<Joining, string>(tokensLua, changeLogLua, membersLua, joinLua);
 const addContext = new Script<{ member: NewContext }, null>(changeLogLua, membersLua, addContextLua);
-const find = new Script<{ uid: string }, string | null>(changeLogLua, membersLua, findLua);
+const find = new Script<{ uid: string }, string | null>(changeLogLua, membersLua, findLua).unreplicated();
 const label = new Script<{ uids: string[]; edits: Edits; limits: object }, null>(
   editLua,
   changeLogLua,
@@ -126,10 +134,10 @@ const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(
   membersLua,
   presenceLua,
 );
-const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua);
+const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua).unreplicated();
 const readChanges = new Script<{ cursor: string }, [string, Changes["next"], number, Row[], string[] | null]>(
   readChangesLua,
-);
+).unreplicated();
 
 /** Members, their presence and groups in Redis. */
 export class MemberStore {
@@ -177,9 +185,10 @@ export class MemberStore {
       sequence,
       graceMs,
       departures,
-      arrivals: arrivals.map(({ instanceId, factsJson, ...rest }) => ({
+      arrivals: arrivals.map(({ instanceId, factsJson, features, ...rest }) => ({
         ...rest,
         instance: instanceId,
+        features: features.join(),
         facts: blobs.add(factsJson),
       })),
       facts: facts.map(({ uid, contextUid, factsJson }) => ({

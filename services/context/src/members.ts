@@ -1,13 +1,15 @@
 import { checkEdit, MusterError, noMatch } from "@muster/protocol";
 import { type Call, type Edits, type Handlers, type Logger, pageOf } from "@muster/runtime";
+import type { AuditStore } from "./audit-store.ts";
 import type { Directory, Entry } from "./directory.ts";
 import { findGateways } from "./gateways.ts";
 import { toMessage, toRef } from "./member-message.ts";
 import type { MemberStore } from "./member-store.ts";
+import { selectOwn, selectOwnUids, selectVisible } from "./scopes.ts";
 
-export function memberHandlers(store: MemberStore, directory: Directory, log: Logger) {
-  async function edit(target: string, edits: Edits, { signal }: Call) {
-    const { members, unknownIds } = await directory.select(target, signal);
+export function memberHandlers(store: MemberStore, directory: Directory, audit: AuditStore, log: Logger) {
+  async function edit(target: string, edits: Edits, call: Call) {
+    const { members, unknownIds } = await selectOwn(directory, target, call);
     if (members.length === 0) throw noMatch(target);
     await store.edit(
       members.map(({ stored }) => stored.uid),
@@ -17,24 +19,29 @@ export function memberHandlers(store: MemberStore, directory: Directory, log: Lo
   }
 
   return {
-    async ListMembers(request, { signal }) {
-      const { members, unknownIds } = await directory.select(request.target || "*", signal);
+    async ListMembers(request, call) {
+      const { members, unknownIds } = await selectVisible(directory, request.target || "*", call);
       const listed = request.contextsOnly ? members.filter(({ stored }) => stored.context) : members;
       const bytesOf = (entry: Entry): number => entry.factsBytes + JSON.stringify(entry.stored).length;
       const { page, nextPageToken } = pageOf(listed, request, ({ id }) => id, bytesOf);
-      const { gatewaysOf } = await findGateways(page, directory, signal);
+      const { gatewaysOf } = await findGateways(page, directory, call.signal);
       return {
-        members: page.map((entry) => toMessage(entry, gatewaysOf(entry), directory.nowMs)),
+        members: page.map((entry) => toMessage(entry, gatewaysOf(entry), directory.nowMs, call.caller)),
         nextPageToken,
         unknownIds,
       };
     },
 
-    async ResolveTarget({ target, uids }, { signal }) {
+    async ResolveScope({ target }, { signal }) {
+      return { uids: (await directory.select(target, signal)).members.map(({ stored }) => stored.uid) };
+    },
+
+    async ResolveTarget({ target, uids, intent }, call) {
       const { members, unknownIds, usesFacts } = await (uids.length > 0
-        ? directory.selectUids(uids)
-        : directory.select(target, signal));
-      const gateways = await findGateways(members, directory, signal);
+        ? selectOwnUids(directory, uids, call)
+        : selectOwn(directory, target, call));
+      const gateways = await findGateways(members, directory, call.signal);
+      if (intent && members.length > 0) await audit.record([{ ...intent, members: members.map(({ id }) => id) }]);
       return {
         members: members.map((entry) => toRef(entry, gateways.gatewaysOf(entry))),
         unknownIds,
@@ -53,8 +60,8 @@ export function memberHandlers(store: MemberStore, directory: Directory, log: Lo
       return edit(target, { annotations }, call);
     },
 
-    async RemoveMembers({ uids, force }) {
-      const leaving = new Set((await directory.selectUids(uids)).members.map(({ id }) => id));
+    async RemoveMembers({ uids, force }, call) {
+      const leaving = new Set((await selectOwnUids(directory, uids, call)).members.map(({ id }) => id));
       const stranded = directory
         .everyone()
         .find(({ id, stored }) => !leaving.has(id) && leaving.has(stored.context?.via ?? ""));

@@ -11,8 +11,8 @@ import saveLua from "./lua/save-progress.lua";
 const library = [changeLogLua, membersLua, reactorsLua];
 const hold = new Script<HoldReactorRequest & { address: string }, [number, string]>(...library, holdLua);
 const save = new Script<SaveProgressRequest, string[]>(...library, saveLua);
-const read = new Script<{ name: string; key: string; cursor: string }, [string, string[]]>(readLua);
-const list = new Script<object, [string, number, string][]>(...library, listLua);
+const read = new Script<{ name: string; key: string; cursor: string }, [string, string[]]>(readLua).unreplicated();
+const list = new Script<object, [string, number, string][]>(...library, listLua).unreplicated();
 const remove = new Script<{ name: string }, string[]>(...library, removeLua);
 
 /** Reactors' places, progress and finalizers in Redis. */

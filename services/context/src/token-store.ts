@@ -1,4 +1,5 @@
 import { type RedisConnection, type RoleName, Script } from "@muster/runtime";
+import type { Bootstrap } from "./init.ts";
 import bootstrapLua from "./lua/bootstrap.lua";
 import createLua from "./lua/create-token.lua";
 import dropExpiredLua from "./lua/drop-expired-tokens.lua";
@@ -8,7 +9,11 @@ import revokeLua from "./lua/revoke-token.lua";
 import tokensLua from "./lua/tokens.lua";
 
 export type NewToken = { readonly name: string; readonly uid: string; readonly hash: string } & (
-  | { readonly kind: "api"; readonly role: RoleName }
+  | {
+      readonly kind: "api";
+      readonly role: RoleName /** A Scope. As JSON, since Lua would turn an empty list into an object. */;
+      readonly scope?: string | undefined;
+    }
   | {
       readonly kind: "join";
       readonly labels: Readonly<Record<string, string>>;
@@ -19,10 +24,13 @@ export type NewToken = { readonly name: string; readonly uid: string; readonly h
 
 export type StoredToken = NewToken & { readonly createdAt: number; readonly expiresAt?: number };
 
-const bootstrap = new Script<{ token: NewToken; ca: string }, null>(tokensLua, bootstrapLua);
+const bootstrap = new Script<{ token: NewToken; generation: number; ca: string; formerCas: readonly string[] }, null>(
+  tokensLua,
+  bootstrapLua,
+).unreplicated();
 const create = new Script<{ token: NewToken; ttlMs: number | undefined }, string>(tokensLua, createLua);
-const find = new Script<{ hash: string }, [token: string, expired: number] | null>(tokensLua, findLua);
-const list = new Script<object, string[]>(tokensLua, listLua);
+const find = new Script<{ hash: string }, [token: string, expired: number] | null>(tokensLua, findLua).unreplicated();
+const list = new Script<object, string[]>(tokensLua, listLua).unreplicated();
 const revoke = new Script<{ name: string }, null>(tokensLua, revokeLua);
 const dropExpired = new Script<object, null>(tokensLua, dropExpiredLua);
 
@@ -34,8 +42,8 @@ export class TokenStore {
     this.#redis = redis;
   }
 
-  async bootstrap(token: NewToken, caFingerprint: string): Promise<void> {
-    await this.#redis.run(bootstrap, { token, ca: caFingerprint });
+  async bootstrap({ admin, generation = 0, formerCas = [] }: Bootstrap, caFingerprint: string): Promise<void> {
+    await this.#redis.run(bootstrap, { token: admin, generation, ca: caFingerprint, formerCas });
   }
 
   async create(token: NewToken, ttlMs: number | undefined): Promise<StoredToken> {

@@ -12,22 +12,29 @@ import {
   toMs,
 } from "@muster/protocol";
 import { type Authenticate, byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
+import type { Directory } from "./directory.ts";
 import { checkIdPattern } from "./join.ts";
 import type { MemberStore } from "./member-store.ts";
+import { checkedScope } from "./scopes.ts";
 import { hashOf, newApiToken, newSecret, newUid } from "./secrets.ts";
 import type { StoredToken, TokenStore } from "./token-store.ts";
 
 const defaultJoinTtlMs = 3_600_000;
 const maxTtlMs = 3650 * 86_400_000;
 
-export function tokenHandlers(tokens: TokenStore, mesh: Omit<JoinToken, "secret">, log: Logger) {
+export function tokenHandlers(tokens: TokenStore, directory: Directory, mesh: Omit<JoinToken, "secret">, log: Logger) {
   return {
-    async CreateApiToken({ name, role: asked, ttl }) {
+    async CreateApiToken({ name, role: asked, ttl, scope: given }) {
       checkName("the token's name", name);
       const role = roleNameOf(asked);
       if (role === undefined) throw invalid("an API token needs a role: admin, operator or viewer");
+      await directory.refresh();
+      const scope = JSON.stringify(checkedScope(given, directory));
       const secret = newApiToken();
-      const token = await tokens.create({ kind: "api", name, uid: newUid(), hash: hashOf(secret), role }, ttlMsOf(ttl));
+      const token = await tokens.create(
+        { kind: "api", name, uid: newUid(), hash: hashOf(secret), role, scope },
+        ttlMsOf(ttl),
+      );
       log.info({ token: name, role }, "made an API token");
       return { secret, token: toMessage(token) };
     },
@@ -69,13 +76,13 @@ export function authenticator(tokens: TokenStore, members: MemberStore): Authent
     if (uid !== undefined) {
       const name = await members.idOf(uid);
       if (name === undefined) throw refuse("this machine has been removed from the mesh");
-      return { uid, name, role: "ROLE_UNSPECIFIED" };
+      return { uid, name, role: "ROLE_UNSPECIFIED", scope: null };
     }
     if (secret.startsWith("muster-join.")) throw refuse("that is a join token, and this call needs an API token");
     const token = await tokens.find(hashOf(secret));
     if (token?.kind !== "api") throw refuse("the token is unknown: it was revoked, or belongs to another mesh");
     if (token.expired) throw refuse(`the token ${token.name} has expired`);
-    return { uid: token.uid, name: token.name, role: toRole(token.role) };
+    return { uid: token.uid, name: token.name, role: toRole(token.role), scope: JSON.parse(token.scope ?? "null") };
   };
 }
 
@@ -90,7 +97,7 @@ function toMessage(token: StoredToken): TokenInit {
   const { name, uid } = token;
   const common = { name, uid, createdAt: fromMs(token.createdAt), expiresAt: fromMs(token.expiresAt) };
   return token.kind === "api"
-    ? { ...common, kind: "TOKEN_KIND_API", role: toRole(token.role) }
+    ? { ...common, kind: "TOKEN_KIND_API", role: toRole(token.role), scope: JSON.parse(token.scope ?? "null") }
     : {
         ...common,
         kind: "TOKEN_KIND_JOIN",

@@ -4,9 +4,11 @@ import { type RedisConnection, type Retention, Script } from "@muster/runtime";
 import beginSweepLua from "./lua/begin-sweep.lua";
 import chargeLua from "./lua/charge.lua";
 import checkLua from "./lua/check-rights.lua";
+import checkUploaderLua from "./lua/check-uploader.lua";
 import endSweepLua from "./lua/end-sweep.lua";
 import grantLua from "./lua/grant.lua";
 import keepLua from "./lua/keep-contents.lua";
+import noteUploaderLua from "./lua/note-uploader.lua";
 
 /** The version of all the file service's keys. */
 export const storeFormat = 1;
@@ -31,8 +33,10 @@ export interface Expired {
 
 const grant = new Script<{ id: string; rights: Right[]; hashes: string[]; sensitive: boolean }, null>(grantLua);
 const charge = new Script<{ id: string; member: string; bytes: number; limit: number }, null>(chargeLua);
-const check = new Script<{ id: string; rights: Right[] }, number>(checkLua);
+const check = new Script<{ id: string; rights: Right[] }, number>(checkLua).unreplicated();
 const keep = new Script<{ hashes: string[] }, null>(keepLua);
+const noteUploader = new Script<{ hash: string; token: string }, null>(noteUploaderLua);
+const checkUploader = new Script<{ hashes: string[]; token: string }, string[]>(checkUploaderLua).unreplicated();
 const beginSweep = new Script<{ open: string[] } & Retention, [string[], string[]]>(beginSweepLua);
 const endSweep = new Script<Expired, null>(endSweepLua);
 
@@ -63,6 +67,14 @@ export class FileStore {
   /** After this, none of them is deleted for the retention time. */
   async keep(hashes: string[]): Promise<void> {
     await this.#redis.run(keep, { hashes });
+  }
+
+  async noteUploader(hash: string, token: string): Promise<void> {
+    await this.#redis.run(noteUploader, { hash, token });
+  }
+
+  notUploadedBy(token: string, hashes: string[]): Promise<string[]> {
+    return this.#redis.run(checkUploader, { hashes, token });
   }
 
   async sweep(

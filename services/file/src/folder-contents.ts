@@ -17,7 +17,7 @@ export class FolderContents implements Contents {
     this.#deliveries = join(dir, "deliveries");
   }
 
-  delivery(grantId: string, memberId: string): Shelf {
+  delivery(grantId: string, memberId: string): FolderShelf {
     return new FolderShelf(join(this.#deliveries, grantId, memberId));
   }
 
@@ -31,7 +31,7 @@ export class FolderContents implements Contents {
 }
 
 /** A content is `ab/abcdef...`. It is written as `incoming/UPLOADER.SHA256.RANDOM`, and renamed into place. */
-class FolderShelf implements Shelf {
+export class FolderShelf implements Shelf {
   readonly #dir: string;
   readonly #incoming: string;
 

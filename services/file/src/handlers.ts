@@ -9,7 +9,7 @@ import {
   limits,
   MusterError,
 } from "@muster/protocol";
-import { type Caller, expectCaller, type Handlers, type Logger, type Retention } from "@muster/runtime";
+import { type Caller, expectCaller, type Handlers, type Logger, type Retention, scopeOf } from "@muster/runtime";
 import { compress, decompress, verified } from "@muster/transfer";
 import type { Contents, Shelf } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
@@ -58,14 +58,16 @@ export function fileHandlers(
     return contents.delivery(id, memberId);
   }
 
-  async function missingOf(shelf: Shelf, hashes: string[]): Promise<string[]> {
+  /** For a token with a scope, knowing a hash is not enough: what it `named` and did not upload itself is missing. */
+  async function missingOf(shelf: Shelf, hashes: string[], caller: Caller, named = hashes): Promise<string[]> {
     if (hashes.length > limits.filesPerJob) {
       throw invalid(`that is ${hashes.length} contents, and the limit is ${limits.filesPerJob} at once`);
     }
     hashes.forEach(checkSha256);
+    const foreign = new Set(scopeOf(caller) ? await store.notUploadedBy(expectCaller(caller, "token").uid, named) : []);
     // First, so that what is found is still there when its job comes.
     if (shelf === contents.shared) await store.keep(hashes);
-    const present = await Promise.all(hashes.map((hash) => shelf.has(hash)));
+    const present = await Promise.all(hashes.map((hash) => !foreign.has(hash) && shelf.has(hash)));
     return hashes.filter((_, i) => !present[i]);
   }
 
@@ -106,6 +108,7 @@ export function fileHandlers(
         throw error;
       }
       await shelf.dropFragments(sha256, uploader);
+      if (scopeOf(caller)) await store.noteUploader(sha256, uploader);
       // Without its hash, which would confirm a guess at a short secret.
       log.info({ size, resumedAt: offset || undefined, member: delivery?.memberId }, "stored a content");
       return { size };
@@ -113,7 +116,7 @@ export function fileHandlers(
 
     async FindMissing({ sha256, delivery }, { caller }) {
       const { shelf, uploader } = await shelfToWrite(caller, delivery);
-      const missing = await missingOf(shelf, sha256);
+      const missing = await missingOf(shelf, sha256, caller);
       const fragments = missing.length > 0 ? [...(await shelf.fragments(uploader))] : [];
       return { sha256: missing, received: Object.fromEntries(fragments.filter(([hash]) => missing.includes(hash))) };
     },
@@ -129,8 +132,8 @@ export function fileHandlers(
       else for await (const data of chunks) yield { data };
     },
 
-    async Grant({ sha256, members, deliveries, sensitive }, { caller }) {
-      const [missing] = await missingOf(contents.shared, sha256);
+    async Grant({ sha256, namedSha256, members, deliveries, sensitive }, { caller }) {
+      const [missing] = await missingOf(contents.shared, sha256, caller, namedSha256);
       if (missing)
         throw new MusterError("FAILED_PRECONDITION", `the content ${missing} has not been uploaded, or has expired`);
       const rights = members.flatMap(({ id, uid, hops, gatewayUids }): Right[] => {

@@ -1,4 +1,5 @@
-import { type RunningService, type ServiceConfig, startService } from "@muster/runtime";
+import { type RunningService, type ServiceConfig, type ServiceScope, startService } from "@muster/runtime";
+import type { Contents } from "./contents.ts";
 import { FileStore, storeFormat } from "./file-store.ts";
 import { FolderContents } from "./folder-contents.ts";
 import { fileHandlers } from "./handlers.ts";
@@ -8,12 +9,12 @@ import { moduleHandlers } from "./modules.ts";
 export function startFile(config: ServiceConfig): Promise<RunningService> {
   return startService("file", config, async (scope) => {
     const redis = await scope.redis(storeFormat);
-    const contents = new FolderContents(scope.dir);
+    const folder = new FolderContents(scope.dir);
+    const contents = config.s3Url ? await openS3(config.s3Url, folder, scope) : folder;
     const files = new FileStore(redis);
-    scope.every(600_000, "drop abandoned uploads", () => contents.shared.dropOldFragments());
+    scope.every(600_000, "drop abandoned uploads", () => folder.shared.dropOldFragments());
     return {
-      authenticate: scope.channel("context").stub("ContextService").Authenticate,
-      healthy: () => redis.ready,
+      authority: scope.channel("context").stub("ContextService"),
       apis: {
         FileService: {
           ...fileHandlers(contents, files, config, scope.log),
@@ -22,4 +23,18 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
       },
     };
   });
+}
+
+async function openS3(url: string, spool: FolderContents, scope: ServiceScope): Promise<Contents> {
+  const contents = new (await import("./s3-contents.ts")).S3Contents(url, spool);
+  await contents.check();
+  let isWell = true;
+  scope.needs("s3", () => isWell);
+  scope.every(10_000, "check S3", async () => {
+    isWell = await contents.check().then(
+      () => true,
+      () => false,
+    );
+  });
+  return contents;
 }

@@ -46,7 +46,7 @@ export function moduleHandlers(
       signal.throwIfAborted();
       await catalogue.replace(source, modules);
       log.info({ source, modules: modules.length, token: expectCaller(caller, "token").name }, "stored modules");
-      return {};
+      return { source };
     },
 
     async RemoveModules({ source }, { caller }) {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { ChangeLog, type RunningService, type ServiceConfig, startService, Wakeups } from "@muster/runtime";
+import { runObserver } from "@muster/telemetry";
 import { JobStore } from "./job-store.ts";
 import { jobHandlers } from "./jobs.ts";
 import { relayHandler } from "./relay.ts";
@@ -12,16 +13,27 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
     const vault = Vault.read(join(scope.dir, "data.key"));
     const redis = await scope.redis(storeFormat);
     const wakeups = await Wakeups.listen(redis);
-    const jobs = new JobStore(redis, vault);
-    const relays = new RelayStore(redis, vault, { graceMs: config.graceMs, limits: outputLimits });
+    const context = scope.channel("context").stub("ContextService");
+    const observe = config.metrics && runObserver(config.metrics, "muster");
+    const jobs = new JobStore(redis, vault, observe);
+    const relays = new RelayStore(redis, vault, { graceMs: config.graceMs, limits: outputLimits }, observe);
     scope.every(1000, "expire jobs", () => jobs.expire(config));
+    config.metrics?.gauge("muster_runs_waiting", "Runs that wait for their turn or their member.", () =>
+      jobs.countWaiting(),
+    );
 
     return {
-      authenticate: scope.channel("context").stub("ContextService").Authenticate,
-      healthy: () => redis.ready,
+      authority: context,
       apis: {
         JobResultService: {
-          ...jobHandlers(jobs, vault, wakeups, new ChangeLog(redis, wakeups), scope.log),
+          ...jobHandlers({
+            store: jobs,
+            vault,
+            wakeups,
+            changeLog: new ChangeLog(redis, wakeups),
+            context,
+            log: scope.log,
+          }),
           Relay: relayHandler(relays, wakeups),
         },
       },

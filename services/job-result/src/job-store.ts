@@ -11,7 +11,11 @@ import {
   type Retention,
   Script,
 } from "@muster/runtime";
+import type { RunObserver } from "@muster/telemetry";
+import { type Ended, observeAll } from "./ended.ts";
 import cancelLua from "./lua/cancel-job.lua";
+import countVisibleLua from "./lua/count-visible.lua";
+import countWaitingLua from "./lua/count-waiting.lua";
 import createLua from "./lua/create-job.lua";
 import expireLua from "./lua/expire-jobs.lua";
 import getLua from "./lua/get-job.lua";
@@ -43,17 +47,23 @@ type Created = "created" | "exists" | "empty";
 type EventRow = [id: Buffer, event: Buffer, payload: Buffer | null];
 
 const transitions = [leasesLua, changeLogLua, jobsLua, runsLua];
-const create = new Script<{ job: NewJob; members: MemberRef[]; openRunsLimit: number }, Created>(
-  ...transitions,
-  createLua,
-);
-const cancel = new Script<{ job: string }, string>(...transitions, cancelLua);
+const create = new Script<
+  { job: NewJob; members: MemberRef[]; openRunsLimit: number; observe: boolean },
+  [Created, Ended]
+>(...transitions, createLua);
+const cancel = new Script<{ job: string; observe: boolean }, [string, Ended]>(...transitions, cancelLua);
 const label = new Script<{ job: string; edits: Edits; limits: object }, null>(editLua, changeLogLua, jobsLua, labelLua);
+const countVisible = new Script<{ jobs: string[]; uids: string[] }, string[][]>(countVisibleLua).unreplicated();
+const countWaiting = new Script<object, number>(countWaitingLua).unreplicated();
 const expire = new Script<Retention, number>(changeLogLua, jobsLua, expireLua);
-const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(changeLogLua, jobsLua, getLua);
-const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua);
+const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(changeLogLua, jobsLua, getLua).unreplicated();
+const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua).unreplicated();
 const listOpenGrants = new Script<object, string[]>(listOpenGrantsLua);
-const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(changeLogLua, jobsLua, listRunsLua);
+const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(
+  changeLogLua,
+  jobsLua,
+  listRunsLua,
+).unreplicated();
 const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
   changeLogLua,
   jobsLua,
@@ -67,20 +77,27 @@ const invocations = codecOf("Invocation");
 export class JobStore {
   readonly #redis: RedisConnection;
   readonly #vault: Vault;
+  readonly #observe: RunObserver | undefined;
 
-  constructor(redis: RedisConnection, vault: Vault) {
+  constructor(redis: RedisConnection, vault: Vault, observe?: RunObserver) {
+    this.#observe = observe;
     this.#redis = redis;
     this.#vault = vault;
   }
 
-  create(job: NewJob, target: string, invocation: Invocation, members: MemberRef[]): Promise<Created> {
+  async create(job: NewJob, target: string, invocation: Invocation, members: MemberRef[]): Promise<Created> {
     const blobs = new Blobs();
     blobs.values.push(target, this.#vault.seal(secrecyOfArguments(job), invocations.encode(invocation)));
-    return this.#redis.run(create, { job, members, openRunsLimit: limits.openRunsPerMember }, blobs);
+    const input = { job, members, openRunsLimit: limits.openRunsPerMember, observe: Boolean(this.#observe) };
+    const [outcome, ended] = await this.#redis.run(create, input, blobs);
+    observeAll(ended, this.#observe);
+    return outcome;
   }
 
   async cancel(id: string): Promise<StoredJob> {
-    return JSON.parse(await this.#redis.run(cancel, { job: id }));
+    const [job, ended] = await this.#redis.run(cancel, { job: id, observe: Boolean(this.#observe) });
+    observeAll(ended, this.#observe);
+    return JSON.parse(job);
   }
 
   async edit(id: string, edits: Edits): Promise<void> {
@@ -114,6 +131,16 @@ export class JobStore {
       payload: payload === null ? undefined : this.#vault.open(job, payload),
     }));
     return { job, events, cursor: String(cursor), more: more === 1 };
+  }
+
+  /** For each job, how many of its runs on these members have each status. */
+  async countRuns(jobs: string[], uids: string[]): Promise<Partial<Record<StatusWord, number>>[]> {
+    const rows = await this.#redis.run(countVisible, { jobs, uids });
+    return rows.map((flat) => Object.fromEntries(pairsOf(flat).map(([status, count]) => [status, Number(count)])));
+  }
+
+  countWaiting(): Promise<number> {
+    return this.#redis.run(countWaiting, {});
   }
 
   openGrants(): Promise<string[]> {

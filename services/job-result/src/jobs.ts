@@ -1,4 +1,14 @@
-import { checkEdit, invalid, isJobId, limits, MusterError, noMatch, quote, toRunStatus } from "@muster/protocol";
+import {
+  checkEdit,
+  invalid,
+  isJobId,
+  limits,
+  MusterError,
+  noMatch,
+  quote,
+  type Stub,
+  toRunStatus,
+} from "@muster/protocol";
 import {
   type Call,
   type ChangeLog,
@@ -12,24 +22,39 @@ import { toEventMessage } from "./events.ts";
 import { stateOf, toJobMessage } from "./job-message.ts";
 import type { JobStore } from "./job-store.ts";
 import { describeJob } from "./new-job.ts";
+import { Sight } from "./sight.ts";
 import type { Vault } from "./vault.ts";
 
 const defaultPageSize = 50;
 /** How many jobs one filtered call looks at, so that a rare filter costs no more than a common one. */
 const filterScanSize = 1000;
+/** The same for a token with a scope, for which each job's runs are read. */
+const scopeScanSize = 100;
 
-export function jobHandlers(
-  store: JobStore,
-  vault: Vault,
-  wakeups: Wakeups,
-  changeLog: ChangeLog,
-  log: Logger,
-): Omit<Handlers<"JobResultService">, "Relay"> {
+interface Parts {
+  readonly store: JobStore;
+  readonly vault: Vault;
+  readonly wakeups: Wakeups;
+  readonly changeLog: ChangeLog;
+  readonly context: Stub<"ContextService">;
+  readonly log: Logger;
+}
+
+export function jobHandlers({
+  store,
+  vault,
+  wakeups,
+  changeLog,
+  context,
+  log,
+}: Parts): Omit<Handlers<"JobResultService">, "Relay"> {
+  const sightOf = (call: Call): Sight => new Sight(call, store, context);
+
   return {
-    async CreateJob(request, { caller }) {
+    async CreateJob(request, { caller, traceparent }) {
       const { target, invocation, members } = request;
       if (invocation === null) throw invalid("a job needs an invocation");
-      const job = describeJob(request, invocation, expectCaller(caller, "token"), vault);
+      const job = { ...describeJob(request, invocation, expectCaller(caller, "token"), vault), traceparent };
       const outcome = await store.create(job, target, invocation, members);
       if (outcome === "empty") throw noMatch(target);
       if (outcome === "created") {
@@ -42,42 +67,58 @@ export function jobHandlers(
     },
 
     async GetJob({ jobId }, call) {
-      const { job, invocation } = await store.get(checked(jobId), readerOf(call));
-      return { job: toJobMessage(job, readerOf(call)), invocation };
+      const sight = sightOf(call);
+      const { job, invocation } = await store.get(checked(jobId), sight.reader);
+      return { job: toJobMessage(await sight.view(job), sight.reader), invocation };
     },
 
     async ListJobs(request, call) {
+      const sight = sightOf(call);
       const size = Math.min(request.pageSize || defaultPageSize, limits.pageSize);
       const state = request.state === "JOB_STATE_UNSPECIFIED" ? undefined : request.state;
-      const count = state || request.function || request.publisher ? filterScanSize : size;
+      const count = sight.isConfined
+        ? scopeScanSize
+        : state || request.function || request.publisher
+          ? filterScanSize
+          : size;
       const scanned = await store.list(Number(checkedPageToken(request.pageToken)) || undefined, count);
-      const jobs = scanned
+      const jobs = (await sight.views(scanned))
+        .flatMap((job) => job ?? [])
         .filter((job) => (state ?? stateOf(job)) === stateOf(job))
         .filter(
           (job) => ["", job.function].includes(request.function) && ["", job.publisher].includes(request.publisher),
         )
         .slice(0, size);
       const last = jobs.length === size ? jobs.at(-1) : scanned[count - 1];
-      return { jobs: jobs.map((job) => toJobMessage(job, readerOf(call))), nextPageToken: String(last?.number ?? "") };
+      return { jobs: jobs.map((job) => toJobMessage(job, sight.reader)), nextPageToken: String(last?.number ?? "") };
     },
 
-    async ListRuns({ jobId, pageToken }) {
+    async ListRuns({ jobId, pageToken }, call) {
+      const sight = sightOf(call);
       const { runs, cursor } = await store.listRuns(checked(jobId), checkedPageToken(pageToken) || "0");
+      const seen = sight.isConfined
+        ? await sight.membersIn(await sight.view((await store.get(jobId, "")).job))
+        : undefined;
       return {
-        runs: runs.map(({ id, uid, status }) => ({ agent: id, uid, status: toRunStatus(status) })),
+        runs: runs
+          .filter(({ uid }) => seen?.has(uid) ?? true)
+          .map(({ id, uid, status }) => ({ agent: id, uid, status: toRunStatus(status) })),
         nextPageToken: cursor === "0" ? "" : cursor,
       };
     },
 
     async *WatchJob({ jobId, cursor: from, snapshot }, call) {
       checkCursor(from);
+      const sight = sightOf(call);
       const news = wakeups.subscribe(checked(jobId), call.signal);
       // The next page is read only once the last has been taken, so a watcher that stalls holds one page.
       for (let cursor = from || "0-0", first = true; ; first = false) {
-        const page = await store.readEvents(jobId, cursor, readerOf(call));
+        const page = await store.readEvents(jobId, cursor, sight.reader);
         const last = !page.more && (snapshot || page.job.finishedAt !== undefined);
-        const job = first || last ? toJobMessage(page.job, readerOf(call)) : null;
-        if (job || page.events.length > 0) yield { job, events: page.events.map(toEventMessage) };
+        const job = first || last ? toJobMessage(await sight.view(page.job), sight.reader) : null;
+        const seen = await sight.membersIn(page.job);
+        const events = page.events.filter(({ event }) => seen?.has(event.uid ?? "") ?? true);
+        if (job || events.length > 0) yield { job, events: events.map(toEventMessage) };
         if (last) return;
         if (!page.more) await news.wait(call.signal);
         cursor = page.cursor;
@@ -85,20 +126,24 @@ export function jobHandlers(
     },
 
     async *WatchJobChanges({ cursor: from }, call) {
+      const sight = sightOf(call);
       for await (const { entries, ...position } of changeLog.follow(from, call.signal)) {
-        const changes = entries.flatMap(({ cursor, fields: { kind, state } }) =>
-          state ? { cursor, kind, job: toJobMessage(JSON.parse(state), readerOf(call)) } : [],
+        const logged = entries.filter(({ fields }) => fields.state);
+        const jobs = await sight.views(logged.map(({ fields }) => JSON.parse(fields.state ?? "")));
+        const changes = logged.flatMap(({ cursor, fields: { kind } }, i) =>
+          jobs[i] ? { cursor, kind, job: toJobMessage(jobs[i], sight.reader) } : [],
         );
         yield { changes, ...position };
       }
     },
 
-    async LabelJob({ jobId, setLabels, removeLabels, setAnnotations, removeAnnotations }) {
+    async LabelJob({ jobId, setLabels, removeLabels, setAnnotations, removeAnnotations }, call) {
       const labels = { set: setLabels, remove: removeLabels };
       const annotations = { set: setAnnotations, remove: removeAnnotations };
       checkEdit("label", labels);
       checkEdit("annotation", annotations);
-      await store.edit(checked(jobId), { labels, annotations });
+      await sightOf(call).demandWhole(checked(jobId));
+      await store.edit(jobId, { labels, annotations });
       return {};
     },
 
@@ -107,15 +152,13 @@ export function jobHandlers(
     },
 
     async CancelJob({ jobId }, call) {
-      const job = await store.cancel(checked(jobId));
+      const sight = sightOf(call);
+      await sight.demandWhole(checked(jobId));
+      const job = await store.cancel(jobId);
       log.info({ job: jobId, token: expectCaller(call.caller, "token").name }, "cancelled a job");
-      return { job: toJobMessage(job, readerOf(call)) };
+      return { job: toJobMessage(job, sight.reader) };
     },
   };
-}
-
-function readerOf({ caller }: Call): string {
-  return expectCaller(caller, "token").uid;
 }
 
 function checked(jobId: string): string {

@@ -1,17 +1,16 @@
-import { createHash } from "node:crypto";
-import { type CreateJobRequest, excerpt, fromStruct, type Invocation, type Rollout, toMs } from "@muster/protocol";
+import {
+  type CreateJobRequest,
+  excerpt,
+  fromStruct,
+  type Invocation,
+  jobIdOf,
+  type Rollout,
+  toMs,
+} from "@muster/protocol";
 import type { NewJob } from "./stored.ts";
 import type { Vault } from "./vault.ts";
 
 const previewLength = 200;
-
-/** The id depends on nothing that is stored, so a retry names the same job even if Redis lost the first try. */
-function jobIdOf(owner: string, requestId: string): string {
-  return createHash("sha256")
-    .update(JSON.stringify([owner, requestId]))
-    .digest("hex")
-    .slice(0, 20);
-}
 
 export function batchSizeOf({ batch, batchPercent }: Rollout, members: number): number {
   // Rounding first keeps 7% of 100 from becoming 7.000000000000001, and so 8.

@@ -8,6 +8,8 @@ import {
   requirementsOf,
 } from "@muster/protocol";
 import { Blobs, changeLogLua, leasesLua, type RedisConnection, Script } from "@muster/runtime";
+import type { RunObserver } from "@muster/telemetry";
+import { type Ended, observeAll } from "./ended.ts";
 import exchangeLua from "./lua/exchange.lua";
 import giveUpLua from "./lua/give-up-lease.lua";
 import jobsLua from "./lua/jobs.lua";
@@ -60,9 +62,10 @@ type OrderRow = [
   route: Buffer,
 ];
 
-const exchange = new Script<ExchangeInput, [stdout: number, stderr: number, done: number][]>(
-  ...[leasesLua, changeLogLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua],
-);
+const exchange = new Script<
+  ExchangeInput & { observe: boolean },
+  [[stdout: number, stderr: number, done: number][], Ended]
+>(...[leasesLua, changeLogLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua]);
 const giveUp = new Script<{ lease: string }, null>(giveUpLua);
 const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(
   readStreamLua,
@@ -76,8 +79,10 @@ export class RelayStore {
   readonly #redis: RedisConnection;
   readonly #vault: Vault;
   readonly #settings: RelaySettings;
+  readonly #observe: RunObserver | undefined;
 
-  constructor(redis: RedisConnection, vault: Vault, settings: RelaySettings) {
+  constructor(redis: RedisConnection, vault: Vault, settings: RelaySettings, observe?: RunObserver) {
+    this.#observe = observe;
     this.#redis = redis;
     this.#vault = vault;
     this.#settings = settings;
@@ -93,8 +98,11 @@ export class RelayStore {
       detachments,
       reports: reports.map((report) => toReportInput(report, this.#vault, blobs)),
       heartbeat: heartbeat ?? undefined,
+      observe: Boolean(this.#observe),
     };
-    return (await this.#redis.run(exchange, input, blobs)).map(([stdoutOffset, stderrOffset, done], i) => ({
+    const [acks, ended] = await this.#redis.run(exchange, input, blobs);
+    observeAll(ended, this.#observe);
+    return acks.map(([stdoutOffset, stderrOffset, done], i) => ({
       jobId: input.reports[i]?.job ?? "",
       contextUid: input.reports[i]?.context ?? "",
       stdoutOffset,
@@ -124,7 +132,12 @@ export class RelayStore {
     }
     try {
       const invocation = invocations.decode(this.#vault.open(secrecyOfArguments(job), sealed ?? Buffer.alloc(0)));
-      const start = { invocation, grantId: job.grantId, requires: requirementsOf(invocation) };
+      const start = {
+        invocation,
+        grantId: job.grantId,
+        traceparent: job.traceparent,
+        requires: requirementsOf(invocation),
+      };
       return { ...to, order: { ...order, kind: "ORDER_KIND_START", ...start } };
     } catch {
       // The arguments are erased, or sealed with another key. That must end this run, not block all orders behind it.

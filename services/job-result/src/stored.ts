@@ -25,6 +25,7 @@ export interface NewJob {
   readonly sensitive: boolean;
   /** Its arguments are kept as a sensitive job's are, whether or not its output is. */
   readonly secretArguments?: true | undefined;
+  readonly traceparent?: string | undefined;
   readonly grantId?: string | undefined;
   readonly retryOf?: string | undefined;
   readonly waitOnlineMs?: number | undefined;
@@ -69,7 +70,7 @@ export interface StoredOutcome {
   readonly changed?: true | undefined;
 }
 
-export type StoredEvent = { readonly agent: string } & (
+export type StoredEvent = { readonly agent: string; readonly uid?: string } & (
   | { readonly type: "started"; readonly startedAt: number }
   | { readonly type: "stdout" | "stderr"; readonly offset: number }
   | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: Reason } & StoredOutcome)

@@ -4,6 +4,7 @@ import {
   checkSha256,
   checkUserName,
   type Duration,
+  firstNotAllowed,
   formatBytes,
   formatDuration,
   fromStruct,
@@ -11,12 +12,14 @@ import {
   invalid,
   type JobPolicy,
   limits,
+  MusterError,
   quote,
   type ResolveTargetResponse,
   type Rollout,
   type RunRequest,
   toMs,
 } from "@muster/protocol";
+import { type Caller, expectCaller } from "@muster/runtime";
 
 /** Refuses a job that no member could run as it was meant. Messages never repeat a value: it may be secret. */
 export function checkJob(
@@ -58,6 +61,22 @@ export function checkJob(
   checkDuration("splay", invocation.splay);
   checkDuration("wait for members that are away", policy.waitOnline);
   if (policy.rollout) checkRollout(policy.rollout);
+}
+
+/** The members are checked by the context service, and the files by the file service. */
+export function checkScope(invocation: Invocation, caller: Caller): void {
+  const { name, scope } = expectCaller(caller, "token");
+  const refused = scope && scope.functions.length > 0 && firstNotAllowed(scope, invocation);
+  if (!refused) return;
+  const allowed = [
+    ...scope.functions,
+    ...scope.env.map((glob) => `--env ${glob}`),
+    ...scope.users.map((glob) => `--user ${glob}`),
+  ];
+  throw new MusterError(
+    "PERMISSION_DENIED",
+    `${refused} is outside the scope of the token ${name}, which allows ${allowed.join(", ")}`,
+  );
 }
 
 /** A gateway sees all that it carries. */

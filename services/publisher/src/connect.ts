@@ -34,6 +34,8 @@ function checked(hello: Hello): Hello {
   for (const field of ["version", "instanceId", "journalId", "bootId"] as const) {
     if (!/^[\w.+-]{1,100}$/.test(hello[field])) throw invalid(`the hello's ${field} is not a short, plain name`);
   }
+  if (!/^[\w,.-]{0,2000}$/.test(hello.features.join()))
+    throw invalid("the hello's features are not short, plain names");
   checkFacts(hello.factsJson);
   return hello;
 }

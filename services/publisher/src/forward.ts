@@ -2,8 +2,8 @@ import type { ApiName, CallOptions, Stub } from "@muster/protocol";
 import { audienceOf, type Call, type Handlers, onBehalfOf } from "@muster/runtime";
 
 /** Options for a call to another service that is made for the caller of `call`, and ends with it. */
-export function forCaller({ caller, address, signal }: Call): CallOptions {
-  return { signal, metadata: onBehalfOf(caller, address) };
+export function forCaller({ caller, address, signal, traceparent }: Call): CallOptions {
+  return { signal, metadata: { ...onBehalfOf(caller, address), traceparent } };
 }
 
 /**

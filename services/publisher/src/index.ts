@@ -32,10 +32,11 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
         relay.forget(response.removedUids);
         return response;
       };
+    scope.needs("streams", () => presence.healthy && relay.healthy);
+    config.metrics?.gauge("muster_agents_connected", "Agents whose streams this publisher holds.", () => relay.size);
 
     return {
-      authenticate: context.Authenticate,
-      healthy: () => presence.healthy && relay.healthy,
+      authority: context,
       apis: {
         PublisherService: publishHandlers({ context, file, jobs }),
         AgentService: { Connect: connectHandler(presence, relay, log) },

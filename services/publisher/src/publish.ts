@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import {
+  type AuditEntryInit,
   type CallOptions,
   checkAnnotations,
   checkLabels,
@@ -9,6 +10,7 @@ import {
   type Invocation,
   invalid,
   type JobPolicy,
+  jobIdOf,
   limits,
   type MemberRef,
   MusterError,
@@ -17,8 +19,8 @@ import {
   type RunRequest,
   type Stub,
 } from "@muster/protocol";
-import type { Handlers } from "@muster/runtime";
-import { checkGateways, checkJob } from "./check-job.ts";
+import { type Call, describeCaller, detailsOf, expectCaller, type Handlers } from "@muster/runtime";
+import { checkGateways, checkJob, checkScope } from "./check-job.ts";
 import { withModules } from "./find-modules.ts";
 import { forCaller } from "./forward.ts";
 
@@ -47,16 +49,44 @@ function invocationOf(request: RunRequest): Invocation {
   return { function: name, args, kwargs, files, deliveries, ...how, module: null, catalogue: [] };
 }
 
+/** What the audit log is to say of a job. The names of its variables are no secret, unlike their values. */
+function intentOf(
+  action: string,
+  job: Omit<Plan, "members" | "labels" | "annotations">,
+  { caller, address }: Call,
+): AuditEntryInit {
+  const { requestId, target, title, retryOf, invocation, policy } = job;
+  const { function: name, user, env, check } = invocation;
+  const id = jobIdOf(expectCaller(caller, "token").uid, requestId);
+  const details = {
+    job: id,
+    function: name,
+    target,
+    user,
+    env: Object.keys(env).join(),
+    check,
+    sensitive: policy.sensitive,
+    title,
+    retryOf,
+  };
+  return { who: describeCaller(caller), address, action, details: detailsOf(details) };
+}
+
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
-  async function plan(request: RunRequest, options: CallOptions): Promise<Plan & ResolveTargetResponse> {
-    const { requestId, target, title, labels, annotations, waitOnline, rollout, sensitive } = request;
+  /** Without an `action` it is a dry run. */
+  async function plan(request: RunRequest, call: Call, action?: string): Promise<Plan & ResolveTargetResponse> {
+    const options = forCaller(call);
+    const requestId = request.requestId || randomUUID();
+    const { target, title, labels, annotations, waitOnline, rollout, sensitive } = request;
     const asked = invocationOf(request);
     const policy = { waitOnline, rollout, sensitive };
     checkJob(asked, policy, { requestId, title });
     checkLabels(labels);
     checkAnnotations(annotations);
+    checkScope(asked, call.caller);
+    const intent = action ? intentOf(action, { requestId, target, title, invocation: asked, policy }, call) : null;
     const [resolved, invocation] = await Promise.all([
-      context.ResolveTarget({ target }, options),
+      context.ResolveTarget({ target, intent }, options),
       withModules(asked, file, options),
     ]);
     if (sensitive && resolved.usesFacts) {
@@ -73,13 +103,16 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
 
   /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
   async function publish(job: Plan, options: CallOptions): Promise<string> {
-    const { deliveries } = job.invocation;
+    const { deliveries, files } = job.invocation;
     const sha256 = contentsOf(job.invocation);
     const needsGrant = sha256.length > 0 || deliveries;
     const { grantId } = needsGrant
-      ? await file.Grant({ sha256, deliveries, members: job.members, sensitive: job.policy.sensitive }, options)
+      ? await file.Grant(
+          { sha256, namedSha256: files, deliveries, members: job.members, sensitive: job.policy.sensitive },
+          options,
+        )
       : {};
-    return (await jobs.CreateJob({ ...job, requestId: job.requestId || randomUUID(), grantId }, options)).jobId;
+    return (await jobs.CreateJob({ ...job, grantId }, options)).jobId;
   }
 
   async function uidsToRetry(jobId: string, includeLost: boolean, options: CallOptions): Promise<string[]> {
@@ -97,7 +130,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
   return {
     async *Run(request, call) {
       const options = forCaller(call);
-      const job = await plan(request, options);
+      const job = await plan(request, call, "Run");
       let { unknownIds } = job;
       for await (const response of jobs.WatchJob({ jobId: await publish(job, options) }, options)) {
         yield { ...response, unknownIds };
@@ -107,14 +140,15 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
 
     async Publish(request, call) {
       const options = forCaller(call);
-      const job = await plan(request, options);
+      const job = await plan(request, call, request.dryRun ? undefined : "Publish");
       const { members, unknownIds } = job;
       if (!request.dryRun) return { jobId: await publish(job, options), unknownIds };
       if (members.length === 0) throw noMatch(job.target);
       return { members, unknownIds };
     },
 
-    async RetryJob({ jobId, includeLost, requestId }, call) {
+    async RetryJob({ jobId, includeLost, requestId: givenId }, call) {
+      const requestId = givenId || randomUUID();
       const options = forCaller(call);
       const { job, invocation } = await jobs.GetJob({ jobId }, options);
       if (!job?.policy || !invocation) {
@@ -132,8 +166,10 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       }
       const { target, title, labels, annotations, policy, counts } = job;
       checkJob(invocation, policy, { requestId, title });
+      checkScope(invocation, call.caller);
+      const intent = intentOf("RetryJob", { requestId, target, title, invocation, policy, retryOf: jobId }, call);
       const uids = await uidsToRetry(jobId, includeLost, options);
-      const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : undefined;
+      const resolved = uids.length > 0 ? await context.ResolveTarget({ uids, intent }, options) : undefined;
       if (resolved) checkGateways(policy, resolved);
       const members = resolved?.members ?? [];
       const again = { requestId, target, title, labels, annotations, policy, members, retryOf: jobId };

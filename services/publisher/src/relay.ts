@@ -33,6 +33,10 @@ export class Relay {
     this.#log = log;
   }
 
+  get size(): number {
+    return this.#sessions.size;
+  }
+
   attach(session: Session): void {
     this.#sessions.set(session.uid, session);
     this.#stream?.attach(session);

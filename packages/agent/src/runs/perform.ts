@@ -8,7 +8,9 @@ import {
   MusterError,
   type Order,
   toMs,
+  validTraceparent,
 } from "@muster/protocol";
+import type { Tracer } from "@muster/telemetry";
 import { Depot } from "@muster/transfer";
 import type { HostedRun, Place } from "../contexts/place.ts";
 import type { ContextPool } from "../contexts/pool.ts";
@@ -36,6 +38,7 @@ export interface Workshop {
   readonly supervisors: Supervisors;
   readonly contexts: ContextPool;
   readonly facts: Facts;
+  readonly tracer?: Tracer | undefined;
   dial(): Channel;
   tellFacts(contextUid: string, facts: JsonObject): void;
 }
@@ -96,6 +99,7 @@ class Performance {
   readonly #memberId: string;
   readonly #since = performance.now();
   #channel: Channel | undefined;
+  #traceparent: string | undefined;
 
   constructor(
     run: Run,
@@ -132,7 +136,15 @@ class Performance {
       timeoutMs === undefined
         ? undefined
         : setTimeout(() => run.stop.abort(Stop.timedOut(timeoutMs)), timeoutMs).unref();
+    const parent = validTraceparent(this.#order.traceparent);
+    const attributes = { "muster.job.id": run.jobId, "muster.member.id": this.#memberId };
+    const span = this.#workshop.tracer?.begin(`exec.${run.function}`, "CONSUMER", parent, attributes);
+    this.#traceparent = span?.traceparent ?? parent;
     const outcome = await call(this.#context()).then((returned) => outcomeOf(returned, run, timeoutMs), outcomeOfError);
+    span?.end(outcome.status !== "succeeded", {
+      "muster.status": outcome.status,
+      "process.exit.code": outcome.exitCode,
+    });
     clearTimeout(timer);
     clearTimeout(announcement);
     this.#channel?.close();
@@ -177,7 +189,12 @@ class Performance {
     return {
       dir,
       cwd,
-      env: { ...env, MUSTER_JOB_ID: jobId, MUSTER_MEMBER_ID: this.#memberId },
+      env: {
+        ...(this.#traceparent && { TRACEPARENT: this.#traceparent }),
+        ...env,
+        MUSTER_JOB_ID: jobId,
+        MUSTER_MEMBER_ID: this.#memberId,
+      },
       signal,
       onOutput,
       supervise: (command) => this.#workshop.supervisors.run({ ...command, ...times() }, { dir, signal, onOutput }),

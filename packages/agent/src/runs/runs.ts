@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { type Ack, Bell, type Json, type Order, type ReportInit, reasonOf } from "@muster/protocol";
+import type { RunObserver } from "@muster/telemetry";
 import type { Logger } from "pino";
 import type { Slots } from "../executors/slots.ts";
 import { readRecord } from "../supervisor/process-record.ts";
@@ -12,6 +13,7 @@ import type { Tombstone } from "./tombstones.ts";
 
 export interface RunsOptions extends Workshop {
   readonly slots: Slots;
+  readonly observe?: RunObserver | undefined;
   readonly log: Logger;
 }
 
@@ -121,6 +123,7 @@ export class Runs {
     // If this fails the outcome is still reported from memory, and a command's is in its process record.
     if (startedAtMs !== undefined) this.#attempt(run, () => this.#options.journal.end(run.id, outcome));
     run.phase = { name: "ended", startedAtMs, outcome };
+    this.#options.observe?.({ function: run.function, ...outcome });
     this.#options.log.info(
       { job: run.jobId, context: run.contextUid || undefined, function: run.function, status: outcome.status },
       "a run ended",

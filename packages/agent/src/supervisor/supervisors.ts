@@ -86,7 +86,9 @@ export class Supervisors {
     if (this.#own?.child.connected) return this.#own;
 
     // Commands inherit this. The agent's own settings, its join token among them, are none of their business.
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MUSTER_")));
+    const env = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !/^(MUSTER_|OTEL_.*HEADERS$|TRACEPARENT$)/.test(name)),
+    );
     const child = spawn(process.execPath, [this.#program, this.#workDir], {
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       detached: true,

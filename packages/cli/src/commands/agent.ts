@@ -1,12 +1,24 @@
-import { invalid, readTextFile } from "@muster/protocol";
+import { type Address, invalid, readTextFile } from "@muster/protocol";
+import { startMetrics, startTracing } from "@muster/telemetry";
 import type { Command } from "commander";
 import { builtPath } from "../built.ts";
-import { asInteger, asList, durationSetting, examples, givenDir, logLevelSetting, setting } from "../options.ts";
+import {
+  asInteger,
+  asList,
+  durationSetting,
+  examples,
+  givenDir,
+  logLevelSetting,
+  metricsSetting,
+  setting,
+} from "../options.ts";
 import { stopSignal } from "../signals.ts";
 
 interface Flags {
   readonly join?: string;
   readonly joinFile?: string;
+  readonly rejoin?: boolean;
+  readonly metricsListen?: Address;
   readonly id?: string;
   readonly facts?: string;
   readonly server?: string[];
@@ -26,10 +38,14 @@ export function addAgentCommand(program: Command): void {
     .usage("--dir <dir> [options]")
     .addOption(setting("--join <token>", "a join token, needed the first time only"))
     .addOption(setting("--join-file <file>", "read the join token from this file").conflicts("join"))
+    .addOption(setting("--rejoin", "with a token of the mesh's new CA: trust that, and stay the same member"))
     .addOption(setting("--id <id>", "the id to join as (default: the host name)"))
     .addOption(setting("--facts <file>", "a JSON or YAML file whose top-level keys replace collected facts"))
     .addOption(
-      setting("--server <addresses>", "HOST:PORT, or several with commas, in place of the token's").argParser(asList),
+      setting(
+        "--server <addresses>",
+        "HOST:PORT or a wss:// URL, or several with commas, in place of the token's",
+      ).argParser(asList),
     )
     .addOption(setting("--max-runs <n>", "how many runs may be under way at once").argParser(asInteger(1)).default(64))
     .addOption(
@@ -43,6 +59,7 @@ export function addAgentCommand(program: Command): void {
     )
     .addOption(setting("--max-contexts <n>", "how many contexts to keep open").argParser(asInteger(1)).default(64))
     .addOption(durationSetting("context-idle", "how long to keep a context open after its last run", 300_000))
+    .addOption(metricsSetting())
     .addOption(logLevelSetting())
     .addHelpText("after", examples('muster agent --dir /var/lib/muster-agent --join "$TOKEN"'))
     .action(async (flags: Flags, command: Command) => {
@@ -56,6 +73,9 @@ export function addAgentCommand(program: Command): void {
       const options = {
         dir,
         joinToken: flags.join || (flags.joinFile && readTextFile(flags.joinFile)) || undefined,
+        rejoin: flags.rejoin,
+        metrics: await startMetrics(flags.metricsListen),
+        tracer: await startTracing("muster-agent"),
         id: flags.id,
         factsFile: flags.facts,
         servers: flags.server?.length ? flags.server : undefined,
@@ -69,8 +89,10 @@ export function addAgentCommand(program: Command): void {
         cancelRunsOnStop: () => signal.reason === "SIGINT",
         log: createLogger(flags.logLevel),
       };
-      await runAgent(options, signal).catch((error: unknown) => {
-        if (!signal.aborted) throw error;
-      });
+      await runAgent(options, signal)
+        .catch((error: unknown) => {
+          if (!signal.aborted) throw error;
+        })
+        .finally(() => options.tracer?.close());
     });
 }

@@ -10,10 +10,20 @@ import {
   type ServiceName,
   serviceNames,
 } from "@muster/protocol";
+import { startMetrics } from "@muster/telemetry";
 import { Argument, type Command } from "commander";
 import { print } from "../display/terminal.ts";
 import { defaultPeers, defaultTimes, dialable, type Layout, layOut } from "../layout.ts";
-import { durationSetting, examples, logLevelSetting, meshDir, setting } from "../options.ts";
+import {
+  asAddress,
+  asInteger,
+  durationSetting,
+  examples,
+  logLevelSetting,
+  meshDir,
+  metricsSetting,
+  setting,
+} from "../options.ts";
 import { stopSignal, untilAborted } from "../signals.ts";
 
 interface LayoutFlags {
@@ -26,6 +36,13 @@ interface LayoutFlags {
 interface ServeFlags extends LayoutFlags {
   readonly redis?: string;
   readonly redisPasswordFile?: string;
+  readonly redisCaFile?: string;
+  readonly redisReplicas?: number;
+  readonly s3?: string;
+  readonly websocketListen?: Address;
+  readonly metricsListen?: Address;
+  readonly joinRate: number;
+  readonly auditRetention: number;
   readonly grace: number;
   readonly retention: number;
   readonly sensitiveRetention: number;
@@ -62,8 +79,35 @@ function layoutOf(names: readonly ServiceName[], flags: LayoutFlags): Layout {
 export function addServeCommands(program: Command): void {
   withLayoutOptions(program.command("serve"))
     .description("run services, until SIGTERM or Ctrl-C")
-    .addOption(setting("--redis <url>", "redis://, rediss:// or unix://; the publisher alone needs none"))
+    .addOption(
+      setting(
+        "--redis <url>",
+        "redis://, unix://, redis+sentinel:// or redis+cluster://, with rediss for TLS; the publisher alone needs none",
+      ),
+    )
     .addOption(setting("--redis-password-file <file>", "read Redis's password from this file"))
+    .addOption(setting("--redis-ca-file <file>", "trust this CA for Redis's TLS"))
+    .addOption(
+      setting(
+        "--redis-replicas <n>",
+        "how many replicas must have each write (default: 1 with Sentinel or Cluster, else 0)",
+      ).argParser(asInteger(0)),
+    )
+    .addOption(setting("--s3 <url>", "keep files in s3://BUCKET/PREFIX; the AWS_* variables say how"))
+    .addOption(
+      setting("--websocket-listen <host:port>", "where the publisher takes WebSockets from a reverse proxy").argParser(
+        asAddress,
+      ),
+    )
+    .addOption(metricsSetting())
+    .addOption(
+      setting("--join-rate <n>", "how many machines may join from one address in a minute")
+        .argParser(asInteger(1))
+        .default(600),
+    )
+    .addOption(
+      durationSetting("audit-retention", "how long an entry of the audit log is kept", defaultTimes.auditRetentionMs),
+    )
     .addOption(
       durationSetting("grace", "how long a member whose link dropped may take to return", defaultTimes.graceMs),
     )
@@ -91,7 +135,7 @@ export function addServeCommands(program: Command): void {
     .description("ask a service on this machine whether it is serving; it takes serve's addresses")
     .addHelpText("after", examples("muster health", "muster health context"))
     .action(async (names: ServiceName[], flags: LayoutFlags, command: Command) => {
-      const { isServing } = await import("@muster/runtime");
+      const { healthOf } = await import("@muster/runtime");
       const asked: ServiceName[] = names.length > 0 ? names : ["publisher"];
       for (const service of asked) {
         // With several, --listen is the publisher's, as it is for serve.
@@ -99,8 +143,13 @@ export function addServeCommands(program: Command): void {
         const address = layoutOf([service], { ...flags, listen }).listen.get(service) as Address;
         const ca = readTextFile(join(meshDir(command), service, "ca.pem"));
         const channel = new Channel({ address: formatAddress(dialable(address)), service, ca });
-        const serving = await isServing(channel).finally(() => channel.close());
-        if (!serving) throw new MusterError("UNAVAILABLE", `the ${service} service is not serving: its log says why`);
+        const { status, parts } = await healthOf(channel).finally(() => channel.close());
+        const lacking =
+          Object.keys(parts)
+            .filter((name) => parts[name] !== "SERVING")
+            .join(", ") || "it is stopping";
+        if (status !== "SERVING")
+          throw new MusterError("UNAVAILABLE", `the ${service} service is not serving, for want of: ${lacking}`);
         print(`${service}: serving`);
       }
     });
@@ -111,13 +160,23 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
   if (flags.redis === undefined && [...layout.listen.keys()].some((name) => name !== "publisher")) {
     throw invalid("say where Redis is, with --redis redis://HOST:PORT or MUSTER_REDIS");
   }
-  if (flags.retention <= 0) throw invalid("the retention time must be above 0");
+  if (flags.retention <= 0 || flags.auditRetention <= 0) throw invalid("the retention time must be above 0");
   const [{ startServices }, { createLogger }] = await Promise.all([import("../services.ts"), import("../log.ts")]);
   const log = createLogger(flags.logLevel);
+  const metrics = await startMetrics(flags.metricsListen);
   const stop = await startServices(layout, {
     dir: meshDir(command),
-    redisUrl: flags.redis ?? "",
-    redisPassword: flags.redisPasswordFile && readTextFile(flags.redisPasswordFile).trim(),
+    redis: {
+      url: flags.redis ?? "",
+      password: flags.redisPasswordFile && readTextFile(flags.redisPasswordFile).trim(),
+      ca: flags.redisCaFile && readTextFile(flags.redisCaFile),
+      replicas: flags.redisReplicas,
+    },
+    s3Url: flags.s3,
+    webSocketListen: flags.websocketListen,
+    metrics,
+    joinsPerMinute: flags.joinRate,
+    auditRetentionMs: flags.auditRetention,
     graceMs: flags.grace,
     retentionMs: flags.retention,
     sensitiveRetentionMs: flags.sensitiveRetention,

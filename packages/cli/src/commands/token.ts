@@ -1,7 +1,7 @@
 import type { Role, Token } from "@muster/client";
 import { type Command, Option } from "commander";
 import { print, printJson, printTable } from "../display/terminal.ts";
-import { asInteger, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { asInteger, asList, asMs, asPairs, examples, withMesh } from "../options.ts";
 import { formatLabels } from "./members.ts";
 
 interface JoinFlags {
@@ -10,6 +10,16 @@ interface JoinFlags {
   readonly id?: string;
   readonly ttl?: number;
   readonly uses?: number;
+}
+
+interface ApiFlags {
+  readonly name: string;
+  readonly role: Role;
+  readonly ttl?: number;
+  readonly target?: string;
+  readonly function?: string[];
+  readonly allowEnv?: string[];
+  readonly allowUser?: string[];
 }
 
 const joinExample = "muster token create join --label role=web --id 'web-*' --uses 10";
@@ -48,9 +58,16 @@ export function addTokenCommands(program: Command): void {
       new Option("--role <role>", "what it may do").choices(["admin", "operator", "viewer"]).makeOptionMandatory(),
     )
     .option("--ttl <duration>", "how long the token works (default: until it is revoked)", asMs)
-    .addHelpText("after", examples(apiExample))
-    .action(({ name, role, ttl }: { name: string; role: Role; ttl?: number }, command: Command) =>
-      withMesh(command, async (mesh) => print(await mesh.tokens.createApi({ name, role, ttlMs: ttl }))),
+    .option("--target <target>", "confine it to these members, by ids and labels")
+    .option("--function <glob>", "confine it to these functions; may be repeated", asList)
+    .option("--allow-env <glob>", "with --function: a variable that its jobs may set; may be repeated", asList)
+    .option("--allow-user <glob>", "with --function: a user that its jobs may run as; may be repeated", asList)
+    .addHelpText("after", examples(apiExample, `${apiExample} --target I@role:web --function 'deploy.*'`))
+    .action(
+      ({ name, role, ttl, target, function: functions, allowEnv: env, allowUser: users }: ApiFlags, command: Command) =>
+        withMesh(command, async (mesh) =>
+          print(await mesh.tokens.createApi({ name, role, ttlMs: ttl, scope: { target, functions, env, users } })),
+        ),
     );
 
   token
@@ -74,7 +91,14 @@ export function addTokenCommands(program: Command): void {
     .action((name: string, _flags, command: Command) => withMesh(command, (mesh) => mesh.tokens.revoke(name)));
 }
 
-function rowOf({ name, kind, role, expiresAt, labels = {}, idPattern, usesLeft }: Token): string[] {
-  const gives = [role, idPattern && `ids like ${idPattern}`, usesLeft && `${usesLeft} more`, formatLabels(labels)];
+function rowOf({ name, kind, role, expiresAt, labels = {}, idPattern, usesLeft, scope }: Token): string[] {
+  const gives = [
+    role,
+    scope?.target && `on ${scope.target}`,
+    scope?.functions.join(" "),
+    idPattern && `ids like ${idPattern}`,
+    usesLeft && `${usesLeft} more`,
+    formatLabels(labels),
+  ];
   return [name, kind, expiresAt?.replace(/\.\d+Z$/, "Z") ?? "never", gives.filter(Boolean).join(", ")];
 }

@@ -1,4 +1,4 @@
-import { createWriteStream, existsSync, mkdirSync, rmSync } from "node:fs";
+import { createWriteStream, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
@@ -32,10 +32,10 @@ export class DevAgents {
     for (const id of ids.filter((id) => !members.has(id)))
       rmSync(join(this.#dir, id), { recursive: true, force: true });
 
-    const needsToken = ids.some((id) => !existsSync(join(this.#dir, id, "agent.json")));
     const revoke = (): Promise<void> => mesh.tokens.revoke(tokenName).catch(() => {});
     await revoke();
-    const token = needsToken ? await mesh.tokens.createJoin({ name: tokenName, idPattern: "dev-*" }) : "";
+    // For those that are new, and those whose certificates have expired.
+    const token = await mesh.tokens.createJoin({ name: tokenName, idPattern: "dev-*" });
     await Promise.all(ids.map((id) => this.#launch(id, token)));
     await revoke();
   }
@@ -50,7 +50,7 @@ export class DevAgents {
     if (this.#stopping) return Promise.resolve();
     const dir = join(this.#dir, id);
     mkdirSync(dir, { recursive: true, mode: 0o700 });
-    const inherited = Object.entries(process.env).filter(([name]) => !/^(MUSTER|npm)_/.test(name));
+    const inherited = Object.entries(process.env).filter(([name]) => !/^(MUSTER_|npm_|(https|all)_proxy$)/i.test(name));
     const args = [commandPath, "agent", "--dir", dir, "--id", id, "--server", this.#server];
     const child = new Child(process.execPath, args, {
       stdio: ["ignore", "ignore", "pipe"],

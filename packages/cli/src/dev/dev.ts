@@ -58,7 +58,7 @@ export async function runDev(
     const redis = await startPrivateRedis(join(devDir, "redis"), signal);
     cleanUps.push(redis.stop);
     const log = createLogger("info", join(devDir, "services.log"));
-    const config = { ...defaultTimes, drainMs: 1000, dir, redisUrl: redis.url, debugSocket: false, log };
+    const config = { ...defaultTimes, drainMs: 1000, dir, redis: { url: redis.url }, debugSocket: false, log };
     cleanUps.push(await startServices(layOut(serviceNames, server, defaultPeers), config));
 
     // Whatever mesh the environment points at, this is about the one in the folder.

@@ -23,8 +23,12 @@ export interface Apis {
     ReadProgress: { kind: "one-one"; request: api.ReadProgressRequest; requestInit: api.ReadProgressRequestInit; response: api.ReadProgressResponse; responseInit: api.ReadProgressResponseInit };
     ListReactors: { kind: "one-one"; request: api.ListReactorsRequest; requestInit: api.ListReactorsRequestInit; response: api.ListReactorsResponse; responseInit: api.ListReactorsResponseInit };
     RemoveReactor: { kind: "one-one"; request: api.RemoveReactorRequest; requestInit: api.RemoveReactorRequestInit; response: api.RemoveReactorResponse; responseInit: api.RemoveReactorResponseInit };
+    ReadAudit: { kind: "one-one"; request: api.ReadAuditRequest; requestInit: api.ReadAuditRequestInit; response: api.ReadAuditResponse; responseInit: api.ReadAuditResponseInit };
+    RenewCertificate: { kind: "one-one"; request: api.RenewCertificateRequest; requestInit: api.RenewCertificateRequestInit; response: api.RenewCertificateResponse; responseInit: api.RenewCertificateResponseInit };
     Join: { kind: "one-one"; request: api.JoinRequest; requestInit: api.JoinRequestInit; response: api.JoinResponse; responseInit: api.JoinResponseInit };
     Authenticate: { kind: "one-one"; request: api.AuthenticateRequest; requestInit: api.AuthenticateRequestInit; response: api.AuthenticateResponse; responseInit: api.AuthenticateResponseInit };
+    RecordAudit: { kind: "one-one"; request: api.RecordAuditRequest; requestInit: api.RecordAuditRequestInit; response: api.RecordAuditResponse; responseInit: api.RecordAuditResponseInit };
+    ResolveScope: { kind: "one-one"; request: api.ResolveScopeRequest; requestInit: api.ResolveScopeRequestInit; response: api.ResolveScopeResponse; responseInit: api.ResolveScopeResponseInit };
     ResolveTarget: { kind: "one-one"; request: api.ResolveTargetRequest; requestInit: api.ResolveTargetRequestInit; response: api.ResolveTargetResponse; responseInit: api.ResolveTargetResponseInit };
     ReportPresence: { kind: "one-one"; request: api.ReportPresenceRequest; requestInit: api.ReportPresenceRequestInit; response: api.ReportPresenceResponse; responseInit: api.ReportPresenceResponseInit };
   };

@@ -74,7 +74,7 @@ local function admit(arrival)
   -- Taken from the clock, so that it still grows after Redis has lost a write.
   member.connection = math.max((member.connection or 0) + 1, now)
   member.lease, member.instance, member.origin = lease, arrival.instance, arrival.origin
-  member.version, member.address = arrival.version, arrival.address
+  member.version, member.features, member.address = arrival.version, arrival.features, arrival.address
   redis.call('SADD', key('lease', lease, 'members'), member.uid)
   store_facts(member, arrival.facts)
   save_member(member, 'online')

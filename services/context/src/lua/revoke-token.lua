@@ -4,7 +4,7 @@
 -- refuses  NOT_FOUND; FAILED_PRECONDITION if no administrator would be left
 
 local function is_lasting_admin(token)
-  return token.role == 'admin' and not token.expiresAt
+  return token.role == 'admin' and not token.expiresAt and not token.scope
 end
 
 local token = token_named(input.name)
@@ -18,7 +18,7 @@ if is_lasting_admin(token) then
   end
   if admins == 1 then
     return refuse('FAILED_PRECONDITION',
-      input.name .. ' is the last admin token that does not expire: create another before you revoke it')
+      input.name .. ' is the last admin token with no expiry and no scope: create another before you revoke it')
   end
 end
 delete_token(token)

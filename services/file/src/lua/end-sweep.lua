@@ -8,4 +8,5 @@ for _, id in ipairs(input.grants) do
 end
 for _, hash in ipairs(input.hashes) do
   redis.call('ZREM', key('doomed'), hash)
+  redis.call('DEL', key('uploaders', hash))
 end

@@ -2,7 +2,7 @@
 -- order when it returns, which is why a finished job with lost runs can be cancelled too.
 --
 -- input    job
--- returns  the job
+-- returns  { the job, ended }
 -- refuses  NOT_FOUND
 -- emits    stopped
 
@@ -22,4 +22,4 @@ if not job.finishedAt or job.counts.lost > 0 then
   end)
   commit()
 end
-return cjson.encode(job)
+return { cjson.encode(job), ended }

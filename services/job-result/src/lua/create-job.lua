@@ -2,7 +2,7 @@
 --
 -- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
 -- blobs    1: the target; 2: the invocation
--- returns  "created", "exists", or "empty" if there is no such job and nobody to make it for
+-- returns  { "created", "exists", or "empty" if there is no such job and nobody to make it for; ended }
 -- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
 -- emits    created
 
@@ -11,9 +11,9 @@ local existing = load_job(job.id)
 if existing and existing.digest ~= job.digest then
   return refuse('ALREADY_EXISTS', 'this request id was already used for something else, the job ' .. job.id)
 elseif existing then
-  return 'exists'
+  return { 'exists', ended }
 elseif #input.members == 0 then
-  return 'empty'
+  return { 'empty', ended }
 end
 
 local newest = redis.call('ZRANGE', key('jobs'), -1, -1, 'WITHSCORES')[2]
@@ -60,4 +60,4 @@ for _, member in ipairs(input.members) do
 end
 
 commit()
-return 'created'
+return { 'created', ended }

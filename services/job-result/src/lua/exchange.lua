@@ -3,7 +3,7 @@
 -- input    lease; opening: true in its first message; delivered: ids of orders that it has been given;
 --          attachments, reports, detachments and heartbeat, as in RelayRequest; graceMs; limits
 -- blobs    pieces of output, and outcomes
--- returns  an ack for each report
+-- returns  { an ack for each report, ended }
 -- refuses  UNAVAILABLE if the lease has run out, for then its agents have been taken for away
 -- emits    finished, stopped
 
@@ -37,4 +37,4 @@ if input.heartbeat then
 end
 
 commit()
-return acks
+return { acks, ended }

@@ -10,6 +10,7 @@
 -- finished          sorted set: job id -> when it finished, for retention
 -- secrets           sorted set: the same, for jobs whose secrets have not been erased
 -- waits             sorted set: job id -> when it stops waiting for members that are away
+-- waiting           how many runs of all jobs are queued or held
 -- open-grants       hash: job id -> its file grant, until it finishes
 -- changes           stream: `kind` (see JobChange), the id as `job`, and the job as `state`
 -- lease:ID:orders   stream: `job`, `kind`, `connections` and `route`, for one publisher to deliver
@@ -90,6 +91,11 @@ local function save_job(job)
     end
     record_change('finished', job)
   end
+  local waiting = counts.queued + counts.held
+  if waiting ~= (job.counted or 0) and redis.call('INCRBY', key('waiting'), waiting - (job.counted or 0)) == 0 then
+    redis.call('DEL', key('waiting'))
+  end
+  job.counted = waiting
   write_json(key('job', job.id), 'job', job)
   redis.call('PUBLISH', key('wake'), job.id)
 end

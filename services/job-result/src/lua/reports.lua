@@ -28,7 +28,7 @@ local function append(job, run, stream, piece)
   run.cut = run.cut or run[stream] > input.limits.stream or nil
   local payload = not run.cut and keep(job, run, blob(piece.blob))
   if payload then
-    emit(job, { type = stream, agent = run.id, offset = taken, payload = payload })
+    emit(job, { type = stream, agent = run.id, uid = uid, offset = taken, payload = payload })
   end
   return true
 end
@@ -82,7 +82,7 @@ local function store_report(lease, report)
 
   if report.startedAt and not run.startedAt then
     run.startedAt = report.startedAt
-    emit(job, { type = 'started', agent = run.id, startedAt = run.startedAt })
+    emit(job, { type = 'started', agent = run.id, uid = uid, startedAt = run.startedAt })
     if run.status ~= 'lost' then
       set_status(job, uid, run, 'running')
     end

@@ -51,6 +51,9 @@ local function each_run_through(agent, visit)
   end
 end
 
+-- For metrics: the runs that this script has given a result, as { function, status, milliseconds or nil }.
+local ended = {}
+
 -- Gives a run its result. `result` has the status, and either the agent's account or a `reason`,
 -- which events.ts turns into a sentence.
 local function finish(job, uid, run, result)
@@ -67,6 +70,9 @@ local function finish(job, uid, run, result)
   result.type, result.agent, result.uid, result.startedAt = 'result', run.id, uid, run.startedAt
   result.truncated = result.truncated or run.cut
   emit(job, result)
+  if input.observe then
+    table.insert(ended, { job['function'], result.status, result.durationMs and tostring(result.durationMs) })
+  end
   if job.finishedAt then
     record_change('revised', job)
   end

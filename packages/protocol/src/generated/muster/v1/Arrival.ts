@@ -8,6 +8,7 @@ export interface ArrivalInit {
   'version'?: (string);
   'address'?: (string);
   'factsJson'?: (string);
+  'features'?: (string)[];
 }
 
 export interface Arrival {
@@ -17,4 +18,5 @@ export interface Arrival {
   'version': (string);
   'address': (string);
   'factsJson': (string);
+  'features': (string)[];
 }

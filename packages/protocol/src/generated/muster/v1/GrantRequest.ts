@@ -7,6 +7,7 @@ export interface GrantRequestInit {
   'members'?: (_muster_v1_MemberRefInit)[];
   'deliveries'?: (boolean);
   'sensitive'?: (boolean);
+  'namedSha256'?: (string)[];
 }
 
 export interface GrantRequest {
@@ -14,4 +15,5 @@ export interface GrantRequest {
   'members': (_muster_v1_MemberRef)[];
   'deliveries': (boolean);
   'sensitive': (boolean);
+  'namedSha256': (string)[];
 }

@@ -7,6 +7,7 @@ export interface HelloInit {
   'journalId'?: (string);
   'bootId'?: (string);
   'factsJson'?: (string);
+  'features'?: (string)[];
 }
 
 export interface Hello {
@@ -15,4 +16,5 @@ export interface Hello {
   'journalId': (string);
   'bootId': (string);
   'factsJson': (string);
+  'features': (string)[];
 }

@@ -21,6 +21,7 @@ export interface MemberInit {
   'finalizers'?: (string)[];
   'removing'?: (boolean);
   'revision'?: (number | string | Long);
+  'features'?: (string)[];
 }
 
 export interface Member {
@@ -39,4 +40,5 @@ export interface Member {
   'finalizers': (string)[];
   'removing': (boolean);
   'revision': (number);
+  'features': (string)[];
 }

@@ -13,6 +13,7 @@ export interface OrderInit {
   'grantId'?: (string);
   'requires'?: (string)[];
   'route'?: (_muster_v1_RouteInit | null);
+  'traceparent'?: (string);
 }
 
 export interface Order {
@@ -24,4 +25,5 @@ export interface Order {
   'grantId': (string);
   'requires': (string)[];
   'route': (_muster_v1_Route | null);
+  'traceparent': (string);
 }

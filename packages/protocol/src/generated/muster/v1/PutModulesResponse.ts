@@ -2,7 +2,9 @@
 
 
 export interface PutModulesResponseInit {
+  'source'?: (string);
 }
 
 export interface PutModulesResponse {
+  'source': (string);
 }

@@ -3,6 +3,7 @@
 import type { TokenKindInit as _muster_v1_TokenKindInit, TokenKind as _muster_v1_TokenKind } from '../../muster/v1/TokenKind.ts';
 import type { RoleInit as _muster_v1_RoleInit, Role as _muster_v1_Role } from '../../muster/v1/Role.ts';
 import type { TimestampInit as _google_protobuf_TimestampInit, Timestamp as _google_protobuf_Timestamp } from '../../google/protobuf/Timestamp.ts';
+import type { ScopeInit as _muster_v1_ScopeInit, Scope as _muster_v1_Scope } from '../../muster/v1/Scope.ts';
 
 export interface TokenInit {
   'name'?: (string);
@@ -14,6 +15,7 @@ export interface TokenInit {
   'labels'?: ({[key: string]: string});
   'idPattern'?: (string);
   'usesLeft'?: (number);
+  'scope'?: (_muster_v1_ScopeInit | null);
   '_usesLeft'?: "usesLeft";
 }
 
@@ -27,5 +29,6 @@ export interface Token {
   'labels': ({[key: string]: string});
   'idPattern': (string);
   'usesLeft'?: (number);
+  'scope': (_muster_v1_Scope | null);
   '_usesLeft'?: "usesLeft";
 }

@@ -1,0 +1,58 @@
+import { connect, type Mesh } from "@muster/client";
+import { isListed, sleep } from "@muster/protocol";
+import type { Command, Option } from "commander";
+
+const patienceMs = 2000;
+
+/** The words that the last of these could become. Nothing leaves it to the shell, which offers files. */
+export async function complete(program: Command, line: readonly string[]): Promise<string[]> {
+  const words = line.map((word) => word.replace(/^['"]|['"]$/g, ""));
+  const current = words.pop() ?? "";
+  let command = program;
+  let position = 0;
+  let awaited: Option | undefined;
+  let dir: string | undefined;
+  const options = (): Option[] => [...new Set([...command.options, ...program.options])];
+  for (const word of words) {
+    const sub = position === 0 && command.commands.find((each) => each.name() === word);
+    if (word === "--") return [];
+    if (awaited) {
+      if (awaited.long === "--dir") dir = word;
+      awaited = undefined;
+    } else if (word.startsWith("-")) awaited = options().find(({ long, required }) => required && long === word);
+    else if (sub) command = sub;
+    else position++;
+  }
+
+  const argument = command.registeredArguments[position];
+  const candidates = async (): Promise<readonly string[]> => {
+    if (awaited) return awaited.argChoices ?? fromMesh(awaited.name(), current, dir);
+    if (current.startsWith("-")) return [...options().flatMap(({ long }) => long ?? []), "--help"];
+    if (command.commands.length > 0)
+      return command
+        .createHelp()
+        .visibleCommands(command)
+        .map((each) => each.name());
+    return argument?.argChoices ?? fromMesh(argument?.name() ?? "", current, dir);
+  };
+  return (await candidates()).filter((word) => word.startsWith(current)).sort();
+}
+
+/** By the name of the argument or option that takes them. */
+async function fromMesh(name: string, prefix: string, dir: string | undefined): Promise<string[]> {
+  const ask = async (list: (mesh: Mesh) => Promise<string[]>): Promise<string[]> =>
+    Promise.race([connect({ dir, retryMs: 0 }).then(list), sleep(patienceMs).then(() => [])]).catch(() => []);
+
+  if (["target", "gateway", "via", "member", "explain", "history"].includes(name)) {
+    if (prefix.startsWith("N@"))
+      return ask(async (mesh) => (await mesh.groups.list()).map((group) => `N@${group.name}`));
+    if (!/^[\w.-]*$/.test(prefix)) return [];
+    return ask(async (mesh) => (await mesh.members(`${prefix}*`)).members.map(({ id }) => id));
+  }
+  if (name !== "function") return [];
+  const [{ builtins }, added] = await Promise.all([
+    import("@muster/agent"),
+    ask(async (mesh) => (await mesh.modules.list(prefix)).filter(isListed).map((module) => module.name)),
+  ]);
+  return [...builtins.map((builtin) => builtin.name), ...added];
+}

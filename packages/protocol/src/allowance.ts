@@ -1,0 +1,30 @@
+import type { Invocation } from "./generated/index.ts";
+import { quote } from "./text.ts";
+
+/** Globs, from a token's scope or an agent's allow-list. */
+export interface Allowance {
+  readonly functions: readonly string[];
+  readonly env: readonly string[];
+  readonly users: readonly string[];
+}
+
+/**
+ * Names the first thing that a call asks for and is not allowed. Its environment and user count too,
+ * since a variable such as LD_PRELOAD would turn any function into any other.
+ */
+export function firstNotAllowed(
+  { functions, env, users }: Allowance,
+  call: Pick<Invocation, "function" | "env" | "user">,
+): string | undefined {
+  if (!fits(functions, call.function)) return call.function;
+  const variable = Object.keys(call.env).find((name) => !fits(env, name));
+  if (variable !== undefined) return `the variable ${quote(variable)}`;
+  return call.user === "" || fits(users, call.user) ? undefined : `the user ${call.user}`;
+}
+
+function fits(globs: readonly string[], name: string): boolean {
+  return globs.some((glob) => {
+    const source = glob.replace(/\*+|\W/g, (sign) => (sign[0] === "*" ? "[^=]*" : sign === "?" ? "[^=]" : `\\${sign}`));
+    return new RegExp(`^${source}$`).test(name);
+  });
+}

@@ -1,0 +1,35 @@
+import type { Address, ServiceName } from "@muster/protocol";
+import type { Metrics } from "@muster/telemetry";
+import type { Logger } from "pino";
+import type { RedisSettings } from "./redis-client.ts";
+
+/** The same for all four services. Each reads what it needs. */
+export interface ServiceConfig {
+  /** The mesh's folder. A service reads only the subfolder that has its name. */
+  readonly dir: string;
+  readonly listen: Address;
+  /** Where the services that this one calls listen. */
+  readonly peers: Readonly<Record<Exclude<ServiceName, "publisher">, string>>;
+  readonly redis: RedisSettings;
+  /** For the file service: `s3://BUCKET/PREFIX`. Default: its own folder. */
+  readonly s3Url?: string | undefined;
+  /** For the publisher: where it takes WebSockets. */
+  readonly webSocketListen?: Address | undefined;
+  readonly metrics?: Metrics | undefined;
+  /** How many machines may join from one address in a minute. */
+  readonly joinsPerMinute?: number | undefined;
+  /** How long an entry of the audit log is kept. */
+  readonly auditRetentionMs: number;
+  /** How long a member whose link dropped may take to return. */
+  readonly graceMs: number;
+  /** How long a job is kept after it ends. */
+  readonly retentionMs: number;
+  /** How long a sensitive job's arguments and output are kept after it ends. */
+  readonly sensitiveRetentionMs: number;
+  /** How long calls in flight may take to finish at shutdown. */
+  readonly drainMs: number;
+  readonly debugSocket: boolean;
+  readonly log: Logger;
+}
+
+export type Retention = Pick<ServiceConfig, "retentionMs" | "sensitiveRetentionMs">;

@@ -1,0 +1,98 @@
+import { invalid, parseAddress } from "@muster/protocol";
+import { Cluster, Redis } from "ioredis";
+
+export interface RedisSettings {
+  readonly url: string;
+  /** For a URL that has none. */
+  readonly password?: string | undefined;
+  /** For TLS, as PEM. Default: the CAs that Node trusts. */
+  readonly ca?: string | undefined;
+  /** How many replicas must have a write before it counts. Default: 1 with Sentinel or Cluster, else none. */
+  readonly replicas?: number | undefined;
+}
+
+export type RedisClient = Redis | Cluster;
+
+/** Where Redis is, whichever way it is run. */
+export interface RedisPlace {
+  /** For messages. It has no password. */
+  readonly name: string;
+  readonly replicas: number;
+  connect(): RedisClient;
+}
+
+const retryStrategy = (attempt: number): number => Math.min(attempt * 50, 500);
+
+const common = {
+  protocol: 2,
+  // A script that may have run must not be sent again behind its caller's back, nor wait in a queue.
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  autoResubscribe: false,
+  maxRetriesPerRequest: 0,
+  retryStrategy,
+  connectTimeout: 3000,
+  socketTimeout: 5000,
+  maxLoadingRetryTime: 200,
+  disconnectTimeout: 100,
+} as const;
+
+const forms =
+  "redis://:PASSWORD@HOST:PORT, unix:///PATH, redis+sentinel://HOST:PORT,HOST:PORT/MASTER or redis+cluster://HOST:PORT,HOST:PORT, " +
+  "with rediss for TLS";
+
+export function findRedis({ url, password: given, ca, replicas }: RedisSettings): RedisPlace {
+  const [, scheme, kind, login = "", hosts, master] =
+    /^(rediss?)\+(sentinel|cluster):\/\/(?:(.*)@)?([^/@?]+)\/?([\w.-]*)$/.exec(url) ?? [];
+  const secure = url.startsWith("rediss") ? { tls: ca ? { ca } : {} } : undefined;
+  if (ca && !secure) throw invalid("a CA is for Redis over TLS: begin its URL with rediss");
+
+  if (scheme === undefined || hosts === undefined) {
+    const parsed = URL.canParse(url) ? new URL(url) : undefined;
+    if (!parsed || !["redis:", "rediss:", "unix:"].includes(parsed.protocol))
+      throw invalid(`the Redis URL must look like ${forms}`);
+    const path = parsed.protocol === "unix:" ? decodeURIComponent(parsed.pathname) : undefined;
+    const options = { ...common, ...secure, password: given };
+    return {
+      name: `Redis at ${path ?? parsed.host}`,
+      replicas: replicas ?? 0,
+      connect: () => (path === undefined ? new Redis(url, options) : new Redis({ ...options, path })),
+    };
+  }
+
+  const [username, ...rest] = login.split(":").map(decodeURIComponent);
+  const password = rest.join(":") || given;
+  const options = { ...common, ...secure, username: username || undefined, password };
+  const nodes = hosts.split(",").map((host) => parseAddress(host, kind === "sentinel" ? 26_379 : 6379));
+  if ((kind === "sentinel") !== Boolean(master)) throw invalid(`the Redis URL must look like ${forms}`);
+  const throughSentinel = (): Redis =>
+    new Redis({
+      ...options,
+      name: master,
+      sentinels: nodes,
+      // A sentinel that has no password ignores it.
+      sentinelPassword: password,
+      sentinelRetryStrategy: retryStrategy,
+      sentinelCommandTimeout: 2000,
+      failoverDetector: true,
+      reconnectOnError: ({ message }) => message.includes("READONLY"),
+      ...(secure && { sentinelTLS: secure.tls, enableTLSForSentinelMode: true }),
+    });
+  const toCluster = (): Cluster =>
+    new Cluster(nodes, {
+      redisOptions: options,
+      enableOfflineQueue: false,
+      clusterRetryStrategy: retryStrategy,
+      // 0 means that what was under way when a node's connection broke is not sent again.
+      retryDelayOnFailover: 0,
+      retryDelayOnClusterDown: 0,
+      slotsRefreshInterval: 1000,
+      // A certificate names the host, and not its address.
+      dnsLookup: (host, found) => found(null, host),
+    });
+  return {
+    name: `Redis ${kind} at ${hosts}`,
+    replicas: replicas ?? 1,
+    connect: kind === "sentinel" ? throughSentinel : toCluster,
+  };
+}

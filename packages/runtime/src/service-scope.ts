@@ -1,0 +1,90 @@
+import { join } from "node:path";
+import { Channel, type ServiceName, sleep } from "@muster/protocol";
+import type { Logger } from "pino";
+import type { ServiceConfig } from "./config.ts";
+import { type Parts, partsOfPeer } from "./health.ts";
+import { type Identity, readIdentity } from "./identity.ts";
+import { RedisConnection } from "./redis.ts";
+
+/** What a service builds itself from. Everything that it opens here is closed with it. */
+export class ServiceScope {
+  readonly name: ServiceName;
+  readonly config: ServiceConfig;
+  /** The service's own folder. */
+  readonly dir: string;
+  /** Replaced when its certificate is renewed. */
+  identity: Identity;
+  readonly log: Logger;
+  readonly #needs = new Map<string, () => Parts>();
+  readonly #stopped = new AbortController();
+  readonly #closers: (() => void)[] = [];
+  readonly #tasks: Promise<void>[] = [];
+
+  constructor(name: ServiceName, config: ServiceConfig) {
+    this.name = name;
+    this.config = config;
+    this.dir = join(config.dir, name);
+    this.identity = readIdentity(this.dir);
+    this.log = config.log.child({ service: name });
+  }
+
+  /** Connects to Redis, and checks that this service's keys have the format that it knows. */
+  async redis(format: number): Promise<RedisConnection> {
+    const redis = new RedisConnection(this.config.redis, this.name, this.log);
+    this.#closers.push(() => redis.close());
+    await redis.open(format);
+    this.needs("redis", () => redis.ready);
+    return redis;
+  }
+
+  /** Connects to a service that this one needs, and follows its health. */
+  channel(service: keyof ServiceConfig["peers"]): Channel {
+    const address = this.config.peers[service];
+    const channel = new Channel({ address, service, ca: this.identity.ca, identity: () => this.identity });
+    this.#closers.push(() => channel.close());
+    let parts: Parts = { [service]: "UNKNOWN" };
+    this.#needs.set(service, () => parts);
+    this.background(async (signal) => {
+      for (;;) {
+        const unknown = Object.keys(parts).map((name) => [name, "UNKNOWN"]);
+        parts = { ...Object.fromEntries(unknown), ...(await partsOfPeer(service, channel, signal)) };
+        await sleep(parts[service] === "SERVING" ? 2000 : 200, signal);
+      }
+    });
+    return channel;
+  }
+
+  /** The service is healthy only while this is. */
+  needs(name: string, isWell: () => boolean): void {
+    this.#needs.set(name, () => ({ [name]: isWell() ? "SERVING" : "NOT_SERVING" }));
+  }
+
+  get parts(): Parts {
+    return Object.fromEntries([...this.#needs.values()].flatMap((read) => Object.entries(read())));
+  }
+
+  /** Runs a loop that ends, or throws, when its signal aborts. */
+  background(task: (signal: AbortSignal) => Promise<void>): void {
+    const { signal } = this.#stopped;
+    const finished = task(signal).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    this.#tasks.push(finished);
+  }
+
+  /** Does some upkeep again and again. A failure waits for the next round. */
+  every(intervalMs: number, what: string, work: () => Promise<void>): void {
+    this.background(async (signal) => {
+      for (;;) {
+        await sleep(intervalMs, signal);
+        await work().catch((error: unknown) => this.log.debug({ err: error }, `could not ${what}`));
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#stopped.abort();
+    await Promise.all(this.#tasks);
+    for (const close of this.#closers) close();
+  }
+}

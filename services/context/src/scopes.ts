@@ -1,0 +1,73 @@
+import { invalid, MusterError, quote, type Scope } from "@muster/protocol";
+import { type Call, expectCaller, scopeOf } from "@muster/runtime";
+import { parseTarget, selectMembers } from "@muster/targeting";
+import type { Directory, Entry, Selection } from "./directory.ts";
+
+/** It travels in a header, with each call that the publisher passes on. */
+const largestScopeBytes = 4096;
+
+/** Nothing if it confines nothing. */
+export function checkedScope(scope: Scope | null, directory: Directory): Scope | undefined {
+  if (scope === null) return undefined;
+  const { target, functions, env, users } = scope;
+  if (Buffer.byteLength(JSON.stringify(scope)) > largestScopeBytes)
+    throw invalid("the scope is over 4 KiB: use a label");
+  if (functions.length === 0 && env.length + users.length > 0)
+    throw invalid("variables and users are limited only along with functions");
+  const wrong = [...functions, ...env, ...users].find((glob) => !/^[\w.@$*?-]+$/.test(glob));
+  if (wrong !== undefined) throw invalid(`${quote(wrong)} is not a name, or a glob with * and ?`);
+  const parsed = parseTarget(target || "*", directory.groups);
+  if (parsed.usesFacts || parsed.groups.length > 0) {
+    throw invalid(
+      "a scope is written in ids and labels alone: a member can forge its facts, and a group can come to use them",
+    );
+  }
+  return target === "" && functions.length === 0 ? undefined : scope;
+}
+
+/** Those of these members that the caller may see. */
+export async function visible<Item extends Entry>(members: Item[], { caller, signal }: Call): Promise<Item[]> {
+  const target = scopeOf(caller)?.target;
+  return target ? selectMembers(parseTarget(target, new Map()), members, signal) : members;
+}
+
+/** For a listing: the selection as if there were no member outside the caller's scope. */
+export async function selectVisible(directory: Directory, target: string, call: Call): Promise<Selection> {
+  if (!scopeOf(call.caller)?.target) return directory.select(target, call.signal);
+  await directory.refresh();
+  const candidates = await visible(directory.everyone(), call);
+  const parsed = parseTarget(target, directory.groups);
+  const ids = new Set(candidates.map(({ id }) => id));
+  const members = await selectMembers(parsed, candidates, call.signal);
+  return { members, unknownIds: parsed.listedIds.filter((id) => !ids.has(id)), usesFacts: parsed.usesFacts };
+}
+
+/**
+ * For a job or a change: refuses a target that reaches outside the caller's scope, rather than do part
+ * of what was asked. Outsiders count as having no facts, or refusals would spell those out.
+ */
+export async function selectOwn(directory: Directory, target: string, call: Call): Promise<Selection> {
+  if (!scopeOf(call.caller)?.target) return directory.select(target, call.signal);
+  const own = await selectVisible(directory, target, call);
+  const everyone = directory.everyone();
+  const inside = new Set(await visible(everyone, call));
+  const outsiders = everyone.filter((entry) => !inside.has(entry)).map((entry) => ({ ...entry, facts: {} }));
+  refuseOutsiders((await selectMembers(parseTarget(target, directory.groups), outsiders, call.signal)).length, call);
+  return own;
+}
+
+export async function selectOwnUids(directory: Directory, uids: readonly string[], call: Call): Promise<Selection> {
+  const selection = await directory.selectUids(uids);
+  refuseOutsiders(selection.members.length - (await visible(selection.members, call)).length, call);
+  return selection;
+}
+
+function refuseOutsiders(count: number, call: Call): void {
+  if (count === 0) return;
+  const { name, scope } = expectCaller(call.caller, "token");
+  const members = count === 1 ? "1 member" : `${count} members`;
+  throw new MusterError(
+    "PERMISSION_DENIED",
+    `the target matches ${members} outside the scope of the token ${name}, which is ${quote(scope?.target ?? "")}`,
+  );
+}

@@ -1,0 +1,155 @@
+import { open, rm } from "node:fs/promises";
+import type { Readable } from "node:stream";
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  HeadObjectCommand,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  S3Client,
+} from "@aws-sdk/client-s3";
+import { Upload } from "@aws-sdk/lib-storage";
+import { checkFormat, hasCode, invalid, limits, MusterError, messageOf, quote } from "@muster/protocol";
+import { serviceDirFormat } from "@muster/runtime";
+import { slice } from "@muster/transfer";
+import type { Contents, Shelf } from "./contents.ts";
+import type { FolderContents, FolderShelf } from "./folder-contents.ts";
+
+/** S3 takes 10,000 parts, so this is enough for the largest content. */
+const partBytes = 8 * 1024 * 1024;
+
+/**
+ * Contents in a bucket, under the names that they would have in a folder. An upload goes to the
+ * replica's own folder first, where it can be resumed, and to S3 once its hash has been checked.
+ */
+export class S3Contents implements Contents {
+  readonly shared: Shelf;
+  readonly #client: S3Client;
+  readonly #url: string;
+  readonly #bucket: string;
+  readonly #prefix: string;
+  readonly #spool: FolderContents;
+
+  /** The standard AWS_* variables and files give the credentials, the region and any other endpoint. */
+  constructor(url: string, spool: FolderContents) {
+    const [, bucket, prefix] = /^s3:\/\/([\w.-]+)(?:\/(.*?)\/*)?$/.exec(url) ?? [];
+    if (bucket === undefined) throw invalid(`${quote(url)} is not s3://BUCKET or s3://BUCKET/PREFIX`);
+    const isElsewhere = Boolean(process.env.AWS_ENDPOINT_URL || process.env.AWS_ENDPOINT_URL_S3);
+    this.#client = new S3Client({
+      ...(isElsewhere && { forcePathStyle: true, region: process.env.AWS_REGION || "us-east-1" }),
+      requestHandler: { connectionTimeout: 5000, socketTimeout: 60_000 },
+      // Readers check the SHA-256, and not every S3 knows the newer checksums.
+      requestChecksumCalculation: "WHEN_REQUIRED",
+      responseChecksumValidation: "WHEN_REQUIRED",
+    });
+    [this.#url, this.#bucket, this.#prefix, this.#spool] = [url, bucket, prefix ? `${prefix}/` : "", spool];
+    this.shared = this.#shelf("contents", spool.shared);
+  }
+
+  /** Stamps a bucket that has no format, and refuses one with a newer. */
+  async check(): Promise<void> {
+    const where = this.#at("format");
+    const found = await this.#attempt(async () => {
+      const object = await this.#client.send(new GetObjectCommand(where)).catch(unlessAbsent);
+      if (!object) await this.#client.send(new PutObjectCommand({ ...where, Body: `${serviceDirFormat}\n` }));
+      return object?.Body?.transformToString();
+    });
+    checkFormat(this.#url, found?.trim() ?? serviceDirFormat, serviceDirFormat);
+  }
+
+  delivery(grantId: string, memberId: string): Shelf {
+    return this.#shelf(`deliveries/${grantId}/${memberId}`, this.#spool.delivery(grantId, memberId));
+  }
+
+  async remove(sha256: string): Promise<void> {
+    await this.#attempt(() => this.#client.send(new DeleteObjectCommand(this.#at(nameOf("contents", sha256)))));
+  }
+
+  async removeDeliveries(grantId: string): Promise<void> {
+    const { Bucket, Key: Prefix } = this.#at(`deliveries/${grantId}/`);
+    await this.#attempt(async () => {
+      for await (const { Contents = [] } of paginateListObjectsV2({ client: this.#client }, { Bucket, Prefix })) {
+        for (const { Key } of Contents) await this.#client.send(new DeleteObjectCommand({ Bucket, Key }));
+      }
+    });
+    await this.#spool.removeDeliveries(grantId);
+  }
+
+  #shelf(folder: string, spool: FolderShelf): Shelf {
+    const at = (sha256: string) => this.#at(nameOf(folder, sha256));
+    const has = async (sha256: string): Promise<boolean> =>
+      (await this.#attempt(() => this.#client.send(new HeadObjectCommand(at(sha256))).catch(unlessAbsent))) !==
+      undefined;
+    return {
+      has,
+      read: (sha256, offset, length) => this.#read(at(sha256), sha256, offset, length),
+      put: async (sha256, uploader, data) => {
+        await spool
+          .put(sha256, uploader, data)
+          .then(() => this.#send(spool.pathOf(sha256), at(sha256)))
+          .catch(async (error: unknown) => {
+            // Another upload of the same content finished first, and cleared the spool.
+            if (!hasCode(error, "ENOENT")) throw error;
+            if (!(await has(sha256)))
+              throw new MusterError("UNAVAILABLE", "the upload met another of the same content");
+          });
+      },
+      fragments: (uploader) => spool.fragments(uploader),
+      readFragment: (sha256, uploader, length) => spool.readFragment(sha256, uploader, length),
+      dropFragments: (sha256, uploader) => spool.dropFragments(sha256, uploader),
+    };
+  }
+
+  async #send(path: string, where: { Bucket: string; Key: string }): Promise<void> {
+    const file = await open(path);
+    try {
+      const params = { ...where, Body: file.createReadStream({ autoClose: false }) };
+      await this.#attempt(() => new Upload({ client: this.#client, params, partSize: partBytes }).done());
+    } finally {
+      await file.close();
+      await rm(path, { force: true });
+    }
+  }
+
+  async *#read(
+    where: { Bucket: string; Key: string },
+    sha256: string,
+    offset: number,
+    length: number,
+  ): AsyncGenerator<Buffer> {
+    const Range = offset > 0 || length > 0 ? `bytes=${offset}-${length ? offset + length - 1 : ""}` : undefined;
+    try {
+      const { Body } = await this.#client.send(new GetObjectCommand({ ...where, Range }));
+      yield* slice(Body as Readable, 0, limits.fileBytes);
+    } catch (error) {
+      // It was asked for from its very end.
+      if (statusOf(error) === 416) return;
+      throw statusOf(error) === 404
+        ? new MusterError("NOT_FOUND", `the content ${sha256} is not stored`)
+        : this.#explain(error);
+    }
+  }
+
+  #at(name: string): { Bucket: string; Key: string } {
+    return { Bucket: this.#bucket, Key: this.#prefix + name };
+  }
+
+  #attempt<Result>(work: () => Promise<Result>): Promise<Result> {
+    return work().catch((error: unknown) => Promise.reject(this.#explain(error)));
+  }
+
+  #explain(cause: unknown): MusterError {
+    const reason = messageOf(cause) || (cause as { code?: string }).code;
+    return new MusterError("UNAVAILABLE", `the file service cannot use ${this.#url}: ${reason}`, { cause });
+  }
+}
+
+const nameOf = (folder: string, sha256: string): string => `${folder}/${sha256.slice(0, 2)}/${sha256}`;
+
+function statusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
+}
+
+function unlessAbsent(error: unknown): undefined {
+  if (statusOf(error) !== 404) throw error;
+}

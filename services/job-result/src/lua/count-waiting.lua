@@ -1,0 +1,3 @@
+-- returns  how many runs are queued or held
+
+return tonumber(redis.call('GET', key('waiting'))) or 0
