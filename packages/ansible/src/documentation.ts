@@ -72,9 +72,9 @@ export class Manual {
 
 /** The YAML in the Python string that is assigned to this name. */
 function pageIn(python: string, variable: string): Page | undefined {
-  const assignment = new RegExp(`^[ \\t]*${variable}\\s*=\\s*u?(r?)("""|''')\\\\?([^]*?)\\2`, "m");
+  const assignment = new RegExp(`^[ \\t]*${variable}\\s*=[\\s\\\\]*u?(r?)("""|''')\\\\?([^]*?)\\2`, "m");
   const [, raw, , text] = assignment.exec(python) ?? [];
-  return text && parseYaml(raw ? text : text.replace(/\\([\\'"])/g, "$1"));
+  return text && parseYaml(raw ? text : text.replace(/\\(?:\n|([\\'"]))/g, "$1"));
 }
 
 function pageBeside(path: string): Page | undefined {
