@@ -5,6 +5,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Ansible, ansibleReleases, recapOf } from "./support/ansible.ts";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { Marker, sharedMesh } from "./support/fixtures.ts";
+import { jsonLines } from "./support/muster.ts";
 import { isRunning, until } from "./support/process.ts";
 import { snapshotOf } from "./support/snapshot.ts";
 import { installSudo, TestUser } from "./support/users.ts";
@@ -109,6 +110,23 @@ describe.each(ansibleReleases)("%s", (release) => {
       ["first", "second"].map((title) => ({ title, function: "playbook.module", sensitive: true })),
     );
     expect(mesh().logs).not.toContain("s3cr3t-word");
+  });
+
+  test("neither a no_log loop's item nor a small fetched file is stored in the clear", async () => {
+    const path = join(ansible.dir, "key");
+    writeFileSync(path, "s3cr3t-key");
+    const task = { name: "get {{ item }}", fetch: { src: path, dest: `${path}.got`, flat: true } };
+    await passes("db-1", [{ ...task, loop: ["s3cr3t-item"], no_log: true }]);
+    expect(readFileSync(`${path}.got`, "utf8")).toBe("s3cr3t-key");
+    const { stdout } = await mesh().muster("job", "list", "--json");
+    expect(jsonLines(stdout)[0]).toMatchObject({ title: "fetch", function: "file.read" });
+  });
+
+  test("a context that is lost under a task is UNREACHABLE", async () => {
+    // The shell's parents are the module, the warm parent and the context.
+    const up = (pid: string) => `$(awk '/^PPid/ { print $2 }' /proc/${pid}/status)`;
+    const shell = `context=${up(up("$PPID"))}; grep -q muster /proc/$context/cmdline && kill -9 $context; sleep 5`;
+    expect((await play("db-1", [{ shell }]).finished).stdout).toMatch(/UNREACHABLE.*interrupted/);
   });
 
   test("delegate_to runs on the other member", async () => {

@@ -108,7 +108,7 @@ class Parent:
                 process = subprocess.Popen(argv, env=environment, stdin=theirs, start_new_session=True, **output)  # type: ignore[call-overload]
             except OSError as error:
                 ours.close()
-                raise Failure(f"there is no warm parent: {python[0]}: {error.strerror}") from error
+                raise Failure(f"there is no Python for it: {python[0]}: {error.strerror}") from error
         self._control = ours
         ours.settimeout(START_SECONDS)
         ready = None
@@ -124,7 +124,7 @@ class Parent:
             said = process.communicate()[0].decode("utf-8", "replace").strip().rpartition("\n")[2]
             ours.close()
             self._control, self._known = None, set()
-            raise Failure(f"there is no warm parent: {python[0]}: {said or 'it did not start'}")
+            raise Failure(f"there is no Python for it: {python[0]}: {said or 'it did not start'}")
         ours.settimeout(None)
         process.stdout.close()
         self.pid = ready[0]["pid"]

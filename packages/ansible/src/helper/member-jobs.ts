@@ -38,6 +38,10 @@ export class MemberJobs {
     try {
       onJob(await handle.id);
       const [result] = await handle.results();
+      // Its member or its context went away under it, which over ssh would be a lost connection.
+      if (result?.error?.startsWith("interrupted: ")) {
+        throw new MusterError("UNAVAILABLE", `the task on ${this.member} was ${result.error}`);
+      }
       if (result?.status === "succeeded" || result?.status === "failed") return result;
       const code = result?.status === "cancelled" ? "CANCELLED" : "UNAVAILABLE";
       throw new MusterError(code, `${this.member} is ${result?.status}: ${result?.error ?? "no reason was given"}`);

@@ -1,4 +1,4 @@
-import { copyFile, mkdtemp, readFile, rm, stat } from "node:fs/promises";
+import { copyFile, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import type { Mesh, Result } from "@muster/client";
@@ -105,7 +105,7 @@ export class Tasks {
       this.#uploads.clear();
       return attempt();
     });
-    const neverStarted = result.exitCode === undefined && /there is no (warm parent|Python)/.test(result.error ?? "");
+    const neverStarted = result.exitCode === undefined && /there is no Python/.test(result.error ?? "");
     return neverStarted ? declined : endingOf(result);
   }
 
@@ -135,6 +135,12 @@ export class Tasks {
 }
 
 async function fetch(job: MemberJobs, { local, remote }: Transfer): Promise<Frame> {
+  // A result is sealed, and the file service is not. If the file is too large for one, or unreadable, pull takes over.
+  const { value } = await job.run("file.read", { args: [remote], kwargs: { base64: true } });
+  if (typeof value === "string") {
+    await writeFile(local, value, "base64");
+    return { head: { done: true } };
+  }
   const folder = await mkdtemp(join(tmpdir(), "muster-fetch-"));
   try {
     const answer = done(await job.pull(remote, folder));

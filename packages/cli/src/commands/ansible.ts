@@ -1,16 +1,20 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import { connect } from "@muster/client";
 import { isListed } from "@muster/protocol";
 import type { Command } from "commander";
 import { builtPath } from "../built.ts";
 import { plural, print, showStatus } from "../display/terminal.ts";
-import { asList, durationSetting, examples, withMesh } from "../options.ts";
+import { asList, durationSetting, examples, givenDir, withMesh } from "../options.ts";
 
 const playbookExample = [
   "echo 'plugin: muster.mesh.members' > muster.mesh.yml",
   "ANSIBLE_COLLECTIONS_PATH=$(muster ansible path) ansible-playbook -i muster.mesh.yml site.yml",
 ];
+
+/** Enough for the mesh to restart. A task that gives up costs its host the rest of the play. */
+const helperRetryMs = 15_000;
 
 export function addAnsibleCommands(program: Command): void {
   const ansible = program
@@ -53,12 +57,11 @@ export function addAnsibleCommands(program: Command): void {
     .description("hold the connection to the mesh for Ansible's plugins, which start this")
     .argument("<socket>")
     .addOption(durationSetting("helper-idle", "leave after this long with nothing to do", 30_000))
-    .action((socket: string, { helperIdle }: { helperIdle: number }, command: Command) =>
-      withMesh(command, async (mesh) => {
-        const { serveHelper } = await import("@muster/ansible/helper");
-        await serveHelper(mesh, socket, helperIdle, () => print("ready"));
-      }),
-    );
+    .action(async (socket: string, { helperIdle }: { helperIdle: number }, command: Command) => {
+      const { serveHelper } = await import("@muster/ansible/helper");
+      const mesh = await connect({ dir: givenDir(command), retryMs: helperRetryMs });
+      await serveHelper(mesh, socket, helperIdle, () => print("ready")).finally(() => mesh.close());
+    });
 }
 
 /** The variable replaces Ansible's default, so without these a playbook would lose the user's own collections. */
