@@ -72,7 +72,7 @@ describe.each(ansibleReleases)("%s", (release) => {
       stdout: "half a thought\n",
       error: expect.stringContaining("printed no JSON"),
     });
-    expect(crashed.stderr).toMatch(/Traceback.*probe\.py.*RuntimeError: cannot log in with \*{8}/s);
+    expect(crashed.stderr).toMatch(/^Traceback[^\n]*\n[^\n]*probe\.py.*RuntimeError: cannot log in with \*{8}/s);
     const listing = await mesh().muster("job", "list", "--json");
     expect(JSON.stringify([result, crashed, listing, mesh().logs])).not.toContain("s3cr3t-word");
   });

@@ -10,11 +10,12 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any, Callable, Dict, List, Set
 
 from . import mail
 from .module_call import ModuleCall
-from .module_importer import ModuleImporter
+from .module_importer import ROOT, ModuleImporter
 from .text import to_bytes
 
 
@@ -115,11 +116,18 @@ def _status_of(work: Callable[[], None], is_hook: bool = False) -> int:
             return (leaving.code or 0) & 0xFF
         print(leaving.code, file=sys.stderr)
         return 1
-    except BaseException:
-        # Some modules set a hook that makes their result of an exception.
-        uncaught: Any = sys.exc_info()
-        return (0 if is_hook else _status_of(lambda: sys.excepthook(*uncaught), is_hook=True)) or 1
+    except BaseException as error:
+        return (0 if is_hook else _status_of(partial(_report, error), is_hook=True)) or 1
     return 0
+
+
+def _report(error: BaseException) -> None:
+    """The traceback begins at the module, without the frames that started it."""
+    trace = error.__traceback__
+    while trace and not trace.tb_frame.f_code.co_filename.startswith(ROOT):
+        trace = trace.tb_next
+    # Some modules set a hook that makes their result of an exception.
+    sys.excepthook(type(error), error.with_traceback(trace), trace)
 
 
 def _finish() -> None:
