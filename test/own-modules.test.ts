@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { randomBytes } from "node:crypto";
+import { cpSync, existsSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { JsonObject, RunOptions } from "@muster/client";
 import { describe, expect, test } from "vitest";
 import { Marker, only, sharedMesh } from "./support/fixtures.ts";
@@ -27,6 +28,7 @@ describe("an Ansible-style module", () => {
     ],
     ["json_args.py", "#!/opt/elsewhere/python\nprint(r'<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>')\n"],
     ["old.sh", `#!/opt/elsewhere/sh\n. "$1"\nexec node -p 'JSON.stringify({ word: process.argv[1] })' "$word"\n`],
+    ["env.sh", '#!/usr/bin/env -S A=b sh\n# WANT_JSON\n[ "$A" = b ] && cat "$1"\n'],
     ["windows.sh", '\ufeff\r\n#!/bin/sh\r\n# WANT_JSON\r\n\r\ncat "$1"\r\n'],
   ])("%s gets its arguments as they are", async (file, source) => {
     expect(await add(file, source)).toMatchObject({ code: 0 });
@@ -37,6 +39,30 @@ describe("an Ansible-style module", () => {
     const cat = execFileSync("sh", ["-c", 'cat "$(command -v cat)"'], { maxBuffer: 2 ** 26 });
     await add("cat", cat, "--name", "mirror");
     expect((await call("mirror", { word, list: [1] })).value).toEqual({ word, list: [1] });
+  });
+
+  test.each([
+    ["after many lines of JSON", `yes '{"step": 1}' | head -300; echo '{"rc": 1}'; echo '{"bye": 1}'`, { rc: 1 }],
+    ["not a part of a broken one", `printf '{"items": [\\n{"changed": true},\\n]}'`, undefined],
+  ])("the result is found %s", async (_, script, value) => {
+    await add("noisy.sh", `#!/bin/sh\n${script}\n`);
+    const result = await call("noisy");
+    expect([result.status, result.value]).toEqual(["failed", value]);
+  });
+
+  test("a new context removes the folder that a killed one left, and not one that is in use", async () => {
+    const marker = new Marker(mesh());
+    await add("holder.sh", `#!/bin/sh\n${marker.add("$1")}; ${new Marker(mesh()).wait}\n`);
+    await add("idle.sh", "#!/bin/sh\necho {}\n");
+    const holding = mesh().client.run("a", "holder");
+    const held = dirname((await marker.untilLines())[0] ?? "");
+    const abandoned = join(dirname(held), `muster-${randomBytes(12).toString("hex")}`);
+    cpSync(held, abandoned, { recursive: true });
+    for (const folder of [held, abandoned]) utimesSync(folder, 0, 0);
+    await mesh().startAgent("c");
+    await only(mesh().client.run("c", "idle"));
+    expect([held, abandoned].map(existsSync)).toEqual([true, false]);
+    await holding.cancel();
   });
 
   test("output that is not JSON fails with that output", async () => {
@@ -64,7 +90,8 @@ describe("a file of functions", () => {
     export function exits() { process.exit(7); }
     export function spins() { for (;;); }
     export const hangs = () => new Promise(() => {});
-    export const answer = 42;`;
+    export class Trouble extends Error {}
+    export const answer = __dirname.length;`;
 
   test("each export is a function with the parameters that it declares", async () => {
     writeFileSync(join(mesh().root, "twice.ts"), "export const twice = (n: number) => 2 * n;");
@@ -110,13 +137,13 @@ describe("a file of functions", () => {
     const old = call("version.get", { marker: marker.path });
     await marker.untilLines();
     await add("version.js", version(2));
-    expect((await mesh().client.run("*", "version.get").results()).map(({ value }) => value)).toEqual([2, 2]);
+    expect((await mesh().client.run("L@a,b", "version.get").results()).map(({ value }) => value)).toEqual([2, 2]);
     rmSync(marker.path);
     expect((await old).value).toBe(1);
   });
 
   test("it is listed, and removed by its name", async () => {
-    await add("brief.mjs", "export const f = () => 1;");
+    await add("brief.MJS", "export const f = () => 1;");
     const list = async () => jsonLines((await mesh().muster("module", "list", "brief", "--json")).stdout);
     expect(await list()).toMatchObject([{ name: "brief.f", style: "javascript" }]);
     expect((await mesh().muster("module", "remove", "brief")).code).toBe(0);

@@ -70,15 +70,15 @@ function read(path: string): Buffer {
 
 /** A script for Node can be an Ansible-style module too. */
 function exportsFunctions(path: string, { style, source }: Plan): boolean {
-  if (!/\.[cm]?[jt]s$/.test(path)) return false;
+  if (!/\.[cm]?[jt]s$/i.test(path)) return false;
   const text = source.toString();
   return !text.startsWith("#!") || (style === "MODULE_STYLE_OLD" && /\bexports?\b/.test(text));
 }
 
 function checkRunnable(path: string, { style, source }: Plan): void {
-  if (path.endsWith(".ps1")) throw invalid(`${path} ${forWindows}`);
+  if (/\.ps1$/i.test(path)) throw invalid(`${path} ${forWindows}`);
   if (source.toString().trim() === "") throw invalid(`${path} is empty`);
-  const needsLine = !["MODULE_STYLE_BINARY", "MODULE_STYLE_NEW"].includes(style) && !path.endsWith(".py");
+  const needsLine = !["MODULE_STYLE_BINARY", "MODULE_STYLE_NEW"].includes(style) && !/\.py$/i.test(path);
   if (needsLine && !/^#! *\S/.test(source.toString("latin1", 0, 100))) {
     throw invalid(`${path} does not say what is to run it: begin it with a line such as #!/bin/sh`);
   }

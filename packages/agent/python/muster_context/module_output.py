@@ -7,8 +7,9 @@ from typing import Any, Dict, List, Optional
 STARS = "********"
 # What Ansible puts in place of a whole value.
 ALREADY_HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
-# Each try may read all the output.
-MOST_TRIES = 50
+# Each costs a reading of all the output.
+MOST_FALSE_STARTS = 200
+RESULT_KEYS = {"changed", "failed", "invocation", "rc"}
 
 
 def read(stdout: bytes, secrets: List[str], additions: Dict[str, object]) -> Optional[Dict[str, object]]:
@@ -36,23 +37,28 @@ def censor_bytes(output: bytes, secrets: List[str]) -> bytes:
 
 
 def _find_object(text: str) -> Optional[Dict[str, Any]]:
-    """A module, or something that it ran, may print before and after its result. The last that fills its lines wins."""
+    """A module, or something that it ran, may print before and after its result, and that may be JSON too.
+
+    Of the objects that begin a line, the result is the last that has one of a result's keys, or else the last.
+    """
     decoder = json.JSONDecoder(parse_constant=str)
     opening = re.compile(r"^[ \t]*(?=\{)", re.MULTILINE)
-    found = None
-    at = 0
-    for _ in range(MOST_TRIES):
+    result = last = None
+    at = false_starts = 0
+    while false_starts < MOST_FALSE_STARTS:
         match = opening.search(text, at)
         if match is None:
-            break
+            return result or last
         try:
-            candidate, at = decoder.raw_decode(text, match.end())
-        except (ValueError, RecursionError):
-            at = match.end() + 1
+            last, at = decoder.raw_decode(text, match.end())
+        except (ValueError, RecursionError) as error:
+            # An object within a broken one is not the result.
+            at = max(getattr(error, "pos", 0), match.end() + 1)
+            false_starts += 1
             continue
-        if found is None or "changed" in candidate or "failed" in candidate:
-            found = candidate
-    return found
+        if RESULT_KEYS.intersection(last):
+            result = last
+    return result
 
 
 def _censor(text: str, secrets: List[str]) -> str:

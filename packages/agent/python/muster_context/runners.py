@@ -91,7 +91,9 @@ class ProgramRunner(Runner):
         """Its author's /usr/bin/python or /usr/local/bin/perl may be somewhere else here, or have another name."""
         words = to_text(source.partition(b"\n")[0][2:]).split() if source.startswith(b"#!") else ["python"]
         if os.path.basename(words[0]) == "env":
-            words = [word for word in words[1:] if word != "-S"] or words
+            command = words[2:] if words[1:2] == ["-S"] else words[1:]
+            # If env is to do more than find the program, it stays.
+            words = command if command and not re.match(r"-|\w+=", command[0]) else words
         name = os.path.basename(words[0])
         if re.fullmatch(r"python3?", name):
             return self.python() + words[1:]

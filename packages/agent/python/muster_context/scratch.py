@@ -1,18 +1,26 @@
 """Private temporary folders.
 
 Two contexts may hold one: that which made it, and that which runs a command for the supervisor and so outlives
-the agent. Each has a shared lock on it, and the last to let go removes it.
+the agent. Each has a shared lock on it, and the last to let go removes it. A context that is killed cannot, so
+the next to make a folder in the same place removes those that nobody holds.
 """
 
 import fcntl
 import os
+import re
+import time
 from contextlib import contextmanager, suppress
-from typing import Dict, Iterator, Optional
+from typing import Dict, Iterator, Optional, Set
 
 from .stream import Failure, Request, Stream
 from .text import to_bytes, to_text
 
+NAME = re.compile(rb"muster-[0-9a-f]{24}")
+# A folder is made before it can be locked.
+YOUNG_SECONDS = 60
+
 _locks: Dict[bytes, int] = {}
+_swept: Set[bytes] = set()
 
 
 def make(request: Request, stream: Stream) -> str:
@@ -38,9 +46,32 @@ def _make(for_programs: bool) -> bytes:
                 continue
             os.mkdir(path, 0o700)
             _hold(path)
+            _sweep(parent)
             return path
     wanted = "writable, and mounted without noexec" if for_programs else "writable"
     raise Failure("none of $TMPDIR, /tmp, /var/tmp, /dev/shm and the home folder is " + wanted)
+
+
+def _sweep(parent: bytes) -> None:
+    if parent in _swept:
+        return
+    _swept.add(parent)
+    with suppress(OSError):
+        for name in filter(NAME.fullmatch, os.listdir(parent)):
+            _remove_if_abandoned(os.path.join(parent, name))
+
+
+def _remove_if_abandoned(path: bytes) -> None:
+    with suppress(OSError):
+        fd = _open(path)
+        try:
+            found = os.fstat(fd)
+            if found.st_uid == os.geteuid() and time.time() - found.st_mtime > YOUNG_SECONDS:
+                # This fails if somebody holds it, and where there are no locks to tell by.
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _remove(path)
+        finally:
+            os.close(fd)
 
 
 def discard(request: Request, stream: Stream) -> None:
@@ -65,8 +96,12 @@ def let_go_of_all() -> None:
         _let_go(path)
 
 
+def _open(path: bytes) -> int:
+    return os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+
+
 def _hold(path: bytes) -> None:
-    _locks[path] = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    _locks[path] = _open(path)
     # Some file systems have no locks.
     with suppress(OSError):
         fcntl.flock(_locks[path], fcntl.LOCK_SH | fcntl.LOCK_NB)

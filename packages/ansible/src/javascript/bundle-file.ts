@@ -11,8 +11,8 @@ export async function bundleFile(file: string, runnerPath: string): Promise<Buff
   const asSaved: Plugin = {
     name: "as-saved",
     setup: ({ onLoad }) =>
-      onLoad({ filter: /\.[cm]?[jt]s$/ }, (found) =>
-        found.path === path ? { contents: readTextFile(path), loader: path.endsWith("ts") ? "ts" : "js" } : undefined,
+      onLoad({ filter: /\.[cmCM]?[jtJT][sS]$/ }, (found) =>
+        found.path === path ? { contents: readTextFile(path), loader: /ts$/i.test(path) ? "ts" : "js" } : undefined,
       ),
   };
   const contents = `import { serve } from ${JSON.stringify(runnerPath)}; await serve(() => import(${JSON.stringify(path)}));`;

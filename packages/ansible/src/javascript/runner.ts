@@ -1,5 +1,8 @@
 // This is bundled with a user's file, and is the program that a member's Node runs for one call.
 import { readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { format } from "node:util";
 
 type Run = (args: object, context: object) => unknown;
 
@@ -19,7 +22,8 @@ interface Work {
 
 function runOf(exported: unknown): Run | undefined {
   const run = typeof exported === "function" ? exported : (exported as { run?: unknown } | null)?.run;
-  return typeof run === "function" ? run.bind(exported) : undefined;
+  // A class, such as that of an error, cannot be called.
+  return typeof run === "function" && !/^class\b(?!\s*\()/.test(String(run)) ? run.bind(exported) : undefined;
 }
 
 function declarations(exports: Record<string, Declared>): Record<string, Declared> {
@@ -34,11 +38,15 @@ export async function serve(load: () => Promise<Record<string, Declared>>): Prom
   const answer = (returned: object): void => writeFileSync(returnPath, JSON.stringify(returned), { mode: 0o600 });
   const fail = (error: unknown): void => {
     console.error(error);
-    answer({ error: (error instanceof Error ? error.message : String(error)) || "the function threw" });
+    const said = error instanceof Error ? error.message : format("%s", error);
+    answer({ error: said || "the function threw" });
     leave(1);
   };
   process.once("uncaughtException", fail);
   process.once("beforeExit", () => fail(new Error("the function waits for something that can never happen")));
+  // CommonJS code expects these. As globals, they leave a file free to declare its own.
+  const program = fileURLToPath(import.meta.url);
+  Object.assign(globalThis, { __filename: program, __dirname: dirname(program) });
   try {
     const exports = await load();
     answer({
