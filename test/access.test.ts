@@ -1,7 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ApiName, type Channel, definitionOf, kindOf, type ServiceName } from "@muster/protocol";
+import { accessTable } from "@muster/runtime";
 import { expect, test } from "vitest";
+import rpcs from "../packages/protocol/src/generated/rpcs.json";
 import { asAdmin, asAgent, asService, dial } from "./support/callers.ts";
 import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
 import { jsonLines } from "./support/muster.ts";
@@ -86,22 +88,39 @@ test("each kind of caller can call just what it should, through the publisher an
     "PutModules",
     "RemoveModules",
   ];
+  const wholeOnly = ["ListReactors", "ReadProgress", "HoldReactor", "SaveProgress"];
+  const scoped = await mesh().client.tokens.createApi({ name: "scoped", role: "admin", scope: { target: "good" } });
+  const agent = [...anyone, "Connect", "Fetch", "Upload", "FindMissing", "RenewCertificate"];
+  const service = [...anyone, "RenewCertificate"];
+  const betweenServices = ["Authenticate", "RecordAudit", "ResolveScope"];
+  const forPublisher = ["ResolveTarget", "ReportPresence", "Grant", "Sweep", "CreateJob", "ListOpenGrants", "Relay"];
+  // The last list is what it may call only at the service's own address.
   const callers = [
-    [{}, anyone],
-    [await token("viewer"), viewer],
-    [await token("operator"), operator],
-    [await token("admin"), admin],
-    [asAgent(mesh(), "evil"), [...anyone, "Connect", "Fetch", "Upload", "FindMissing"]],
+    [{}, anyone, []],
+    [await token("viewer"), viewer, []],
+    [await token("operator"), operator, []],
+    [await token("admin"), [...admin, "ReadAudit"], []],
+    [{ token: scoped }, [...operator.filter((rpc) => !wholeOnly.includes(rpc)), "RemoveMembers"], []],
+    [asAgent(mesh(), "good"), agent, []],
+    [asAgent(mesh(), "evil"), agent, []],
+    [asService(mesh(), "file"), service, betweenServices],
+    [asService(mesh(), "publisher"), service, [...betweenServices, ...forPublisher]],
   ] as const;
 
-  for (const [credentials, expected] of callers) {
+  const described = Object.entries(rpcs).flatMap(([api, methods]) =>
+    Object.keys(methods).map((rpc) => `${api}/${rpc}`),
+  );
+  const tabled = Object.entries(accessTable).flatMap(([api, rows]) => Object.keys(rows).map((rpc) => `${api}/${rpc}`));
+  expect(tabled.sort()).toEqual(described.sort());
+
+  for (const [credentials, anywhere, directly] of callers) {
     for (const direct of [false, true]) {
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
         const channel = dial(mesh(), credentials, direct ? service : "publisher");
         for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
       }
-      expect(admitted.sort()).toEqual([...expected].sort());
+      expect(admitted.sort()).toEqual([...anywhere, ...(direct ? directly : [])].sort());
     }
   }
 });

@@ -59,6 +59,50 @@ const forTests = {
     ],
     advice: "run on Debian 12, Ubuntu 24.04 or later, with apt sources that have openssh-server and libnss-wrapper",
   },
+  nginx: {
+    commands: [],
+    probe: { args: ["-v"] },
+    sources: [debian({ packages: ["nginx"], executable: "/usr/sbin/nginx" })],
+    advice: "run on Debian or Ubuntu, with apt sources that have nginx",
+  },
+  haproxy: {
+    commands: ["haproxy"],
+    probe: { args: ["-v"] },
+    sources: [debian({ packages: ["haproxy"], executable: "/usr/sbin/haproxy" })],
+    advice: "put haproxy on PATH",
+  },
+  tinyproxy: {
+    commands: ["tinyproxy"],
+    probe: { args: ["-v"] },
+    sources: [debian({ packages: ["tinyproxy-bin"], executable: "/usr/bin/tinyproxy" })],
+    advice: "put tinyproxy on PATH",
+  },
+  seaweedfs: {
+    commands: ["weed"],
+    probe: { args: ["version"] },
+    sources: [condaForge({ packages: ["seaweedfs"], command: "weed" })],
+    advice: "put SeaweedFS's weed on PATH",
+  },
+  promtool: {
+    commands: ["promtool"],
+    probe: { args: ["--version"] },
+    // Newer releases have it in a package of its own.
+    sources: ["promtool", "prometheus"].map((name) => debian({ packages: [name], executable: "/usr/bin/promtool" })),
+    advice: "put promtool on PATH",
+  },
+  // Never the system's own: a test uses the library that is unpacked beside it.
+  faketime: {
+    commands: [],
+    probe: { args: ["--version"] },
+    sources: [debian({ packages: ["faketime", "libfaketime"], executable: "/usr/bin/faketime" })],
+    advice: "run on Debian or Ubuntu, with apt sources that have faketime",
+  },
+  zsh: {
+    commands: ["zsh"],
+    probe: { args: ["--version"] },
+    sources: [condaForge({ packages: ["zsh"], command: "zsh" })],
+    advice: "put zsh on PATH",
+  },
   git: {
     commands: ["git"],
     probe: { args: ["--version"] },

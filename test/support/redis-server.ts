@@ -11,14 +11,18 @@ export class RedisServer {
   readonly port: number;
   process!: Process;
 
-  private constructor(dir: string, port: number) {
+  readonly #more: (port: number) => object;
+
+  private constructor(dir: string, port: number, more: (port: number) => object) {
+    this.#more = more;
     this.dir = dir;
     this.port = port;
   }
 
-  static async start(dir: string): Promise<RedisServer> {
+  /** `more` gives settings that win over the usual ones. */
+  static async start(dir: string, more: (port: number) => object = () => ({})): Promise<RedisServer> {
     mkdirSync(dir, { recursive: true });
-    const server = new RedisServer(dir, await freePort());
+    const server = new RedisServer(dir, await freePort(), more);
     await server.start();
     return server;
   }
@@ -27,7 +31,7 @@ export class RedisServer {
     return `redis://127.0.0.1:${this.port}`;
   }
 
-  async start(): Promise<void> {
+  async start(changes: object = {}): Promise<void> {
     const settings = {
       port: this.port,
       bind: "127.0.0.1",
@@ -35,8 +39,10 @@ export class RedisServer {
       save: "",
       appendonly: "yes",
       appendfsync: "always",
+      ...this.#more(this.port),
+      ...changes,
     };
-    const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]);
+    const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, ...[value].flat().map(String)]);
     this.process = new Process(await program("redis-server"), args);
     await this.process.prints(/ready to accept connections/i);
   }

@@ -4,7 +4,7 @@ import { connect, type Mesh } from "@muster/client";
 import { type ServiceName, serviceNames } from "@muster/protocol";
 import { scratchDir, startMuster } from "./muster.ts";
 import { freePort } from "./network.ts";
-import { type Finished, type Process, until } from "./process.ts";
+import { cleanEnv, type Finished, type Process, until } from "./process.ts";
 import { RedisServer } from "./redis-server.ts";
 
 export interface TestMeshOptions {
@@ -16,6 +16,12 @@ export interface TestMeshOptions {
   readonly serve?: readonly string[];
   /** Default: a folder inside the mesh's own. */
   readonly redisDir?: string;
+  /** More arguments for `muster init`. */
+  readonly init?: readonly string[];
+  /** More variables for every process. */
+  readonly env?: NodeJS.ProcessEnv;
+  /** Starts the services in some other way, with a Redis of its own. The mesh must then answer at its address. */
+  readonly layOut?: (mesh: TestMesh) => Promise<unknown>;
 }
 
 /** A mesh made with the built command, as users make one, whose every process can be killed and started again. */
@@ -31,11 +37,14 @@ export class TestMesh {
   client!: Mesh;
   ports!: Record<ServiceName, number>;
   joinToken = "";
+  /** For the processes that are started from now on. */
+  env: NodeJS.ProcessEnv;
   readonly #options: TestMeshOptions;
   readonly #everStarted: Process[] = [];
 
   private constructor(options: TestMeshOptions) {
     this.#options = options;
+    this.env = options.env ?? {};
   }
 
   static async start(options: TestMeshOptions = {}): Promise<TestMesh> {
@@ -53,7 +62,7 @@ export class TestMesh {
 
   /** Starts a command of the administrator's. */
   spawn(...args: string[]): Process {
-    return this.#track(startMuster(["--dir", this.dir, ...args]));
+    return this.track(startMuster(["--dir", this.dir, ...args], { env: cleanEnv(this.env) }));
   }
 
   muster(...args: string[]): Promise<Finished> {
@@ -78,8 +87,10 @@ export class TestMesh {
 
   /** Starts an agent, which joins if it has not. It does not wait for it. */
   spawnAgent(id: string, ...args: string[]): Process {
-    const agent = this.#track(
-      startMuster(["agent", "--dir", this.agentDir(id), "--id", id, "--join", this.joinToken, ...args]),
+    const agent = this.track(
+      startMuster(["agent", "--dir", this.agentDir(id), "--id", id, "--join", this.joinToken, ...args], {
+        env: cleanEnv(this.env),
+      }),
     );
     this.agents.set(id, agent);
     return agent;
@@ -115,19 +126,21 @@ export class TestMesh {
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  #track(process: Process): Process {
+  /** Has a process stopped along with the mesh. */
+  track(process: Process): Process {
     this.#everStarted.push(process);
     return process;
   }
 
   async #start(): Promise<void> {
-    const { agents = [], split, redisDir = join(this.root, "redis") } = this.#options;
+    const { agents = [], split, layOut, redisDir = join(this.root, "redis") } = this.#options;
     const ports = await Promise.all(serviceNames.map(async (name) => [name, await freePort()]));
     this.ports = Object.fromEntries(ports);
-    this.redis = await RedisServer.start(redisDir);
-    const init = await this.muster("init", "--host", this.address);
+    if (!layOut) this.redis = await RedisServer.start(redisDir);
+    const init = await this.muster("init", "--host", this.address, ...(this.#options.init ?? []));
     if (init.code !== 0) throw new Error(init.stderr);
-    await Promise.all((split ? serviceNames : (["all"] as const)).map((name) => this.startService(name)));
+    if (layOut) await layOut(this);
+    else await Promise.all((split ? serviceNames : (["all"] as const)).map((name) => this.startService(name)));
     this.client = await connect({ dir: this.dir });
     this.joinToken = await until("the mesh to answer", () => this.client.tokens.createJoin());
     await Promise.all(agents.map((id) => this.startAgent(id)));

@@ -132,20 +132,22 @@ export class RedisConnection {
     args: (string | number | Buffer)[],
   ): Promise<unknown> {
     const { replicas } = this.#place;
-    const short = new MusterError(
-      "UNAVAILABLE",
-      `${this.#where} has fewer than ${replicas} replicas that keep up; see --redis-replicas`,
-    );
+    const short = (): MusterError =>
+      new MusterError(
+        "UNAVAILABLE",
+        `${this.#where} has fewer than ${replicas} replicas that keep up; see --redis-replicas`,
+      );
     const lagging = this.#lagging;
-    if (lagging?.probing) throw short;
+    if (lagging?.probing) throw short();
     if (lagging) lagging.probing = true;
     try {
       const pipeline = this.#commands.pipeline()[method](command, args).set(`${this.#prefix}barrier`, "");
       const [[error, reply] = [], , [waitError, count] = []] =
         (await pipeline.wait(replicas, replicaWaitMs).exec()) ?? [];
       if (error ?? waitError) throw error ?? waitError;
+      if (!lagging && Number(count) < replicas) this.#log.warn(short().message);
       this.#lagging = Number(count) < replicas ? { probing: false } : undefined;
-      if (this.#lagging) throw short;
+      if (this.#lagging) throw short();
       return reply;
     } finally {
       if (lagging) lagging.probing = false;

@@ -12,7 +12,7 @@ export async function startTracing(serviceName: string): Promise<Tracer | undefi
   const hasEndpoint = env.OTEL_EXPORTER_OTLP_ENDPOINT || env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT;
   const exporter = env.OTEL_TRACES_EXPORTER || (hasEndpoint ? "otlp" : "none");
   if (exporter === "none" || env.OTEL_SDK_DISABLED?.toLowerCase() === "true") return undefined;
-  return (await import("./tracer.ts")).Tracer.start(serviceName, exporter);
+  return new (await import("./tracer.ts")).Tracer(serviceName, exporter);
 }
 
 /** Serves /metrics there. Nothing without an address. */

@@ -1,5 +1,8 @@
 import { invalid, quote, version } from "@muster/protocol";
 import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
+import { OTLPTraceExporter as OverGrpc } from "@opentelemetry/exporter-trace-otlp-grpc";
+import { OTLPTraceExporter as AsJson } from "@opentelemetry/exporter-trace-otlp-http";
+import { OTLPTraceExporter as AsProtobuf } from "@opentelemetry/exporter-trace-otlp-proto";
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import {
   BasicTracerProvider,
@@ -16,20 +19,22 @@ export interface Span {
 
 const closePatienceMs = 2000;
 
+const exporters = new Map<string, new () => SpanExporter>([
+  ["http/protobuf", AsProtobuf],
+  ["http/json", AsJson],
+  ["grpc", OverGrpc],
+]);
+
 /** Spans, whose parents are always named. Nothing is kept in an async context, and nothing is patched. */
 export class Tracer {
   readonly #provider: BasicTracerProvider;
 
-  private constructor(provider: BasicTracerProvider) {
-    this.#provider = provider;
-  }
-
-  static async start(serviceName: string, exporter: string): Promise<Tracer> {
+  constructor(serviceName: string, exporter: string) {
     const resource = defaultResource()
       .merge(resourceFromAttributes({ "service.name": serviceName, "service.version": version }))
       .merge(detectResources({ detectors: [envDetector] }));
-    const spanProcessors = [new BatchSpanProcessor(await exporterOf(exporter))];
-    return new Tracer(new BasicTracerProvider({ resource, spanProcessors }));
+    const spanProcessors = [new BatchSpanProcessor(exporterOf(exporter))];
+    this.#provider = new BasicTracerProvider({ resource, spanProcessors });
   }
 
   begin(name: string, kind: "SERVER" | "CONSUMER", parent: string | undefined, attributes: Attributes): Span {
@@ -55,15 +60,13 @@ export class Tracer {
   }
 }
 
-async function exporterOf(name: string): Promise<SpanExporter> {
+function exporterOf(name: string): SpanExporter {
   if (name === "console") return new ConsoleSpanExporter();
   if (name !== "otlp") throw invalid(`OTEL_TRACES_EXPORTER is ${quote(name)}, and must be otlp, console or none`);
   const protocol =
     process.env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || process.env.OTEL_EXPORTER_OTLP_PROTOCOL || "http/protobuf";
-  if (protocol === "http/protobuf")
-    return new (await import("@opentelemetry/exporter-trace-otlp-proto")).OTLPTraceExporter();
-  if (protocol === "http/json")
-    return new (await import("@opentelemetry/exporter-trace-otlp-http")).OTLPTraceExporter();
-  if (protocol === "grpc") return new (await import("@opentelemetry/exporter-trace-otlp-grpc")).OTLPTraceExporter();
-  throw invalid(`the OTLP protocol is ${quote(protocol)}, and must be http/protobuf, http/json or grpc`);
+  const Exporter = exporters.get(protocol);
+  if (!Exporter)
+    throw invalid(`the OTLP protocol is ${quote(protocol)}, and must be one of ${[...exporters.keys()].join(", ")}`);
+  return new Exporter();
 }

@@ -35,6 +35,8 @@ export class S3Contents implements Contents {
     const [, bucket, prefix] = /^s3:\/\/([\w.-]+)(?:\/(.*?)\/*)?$/.exec(url) ?? [];
     if (bucket === undefined) throw invalid(`${quote(url)} is not s3://BUCKET or s3://BUCKET/PREFIX`);
     const isElsewhere = Boolean(process.env.AWS_ENDPOINT_URL || process.env.AWS_ENDPOINT_URL_S3);
+    // The SDK is bundled, so its warning about the Node that its later releases will need is nothing that a user can act on.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
     this.#client = new S3Client({
       ...(isElsewhere && { forcePathStyle: true, region: process.env.AWS_REGION || "us-east-1" }),
       requestHandler: { connectionTimeout: 5000, socketTimeout: 60_000 },

@@ -17,7 +17,7 @@ local function keep(job, run, payload)
 end
 
 -- Returns false if the piece does not fit on to what is there. The ack then tells the agent where to go on.
-local function append(job, run, stream, piece)
+local function append(job, uid, run, stream, piece)
   local taken = run[stream] or 0
   if piece.offset + piece.length <= taken then
     return true
@@ -89,7 +89,7 @@ local function store_report(lease, report)
   end
   local whole = true
   for _, stream in ipairs(STREAMS) do
-    whole = append(job, run, stream, report[stream]) and whole
+    whole = append(job, uid, run, stream, report[stream]) and whole
   end
   save_run(job, uid, run)
   if whole and report.outcome then

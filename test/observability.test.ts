@@ -1,0 +1,173 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { afterAll, describe, expect, test } from "vitest";
+import { only, sh, sharedMesh } from "./support/fixtures.ts";
+import { jsonLines, musterPath, startMuster } from "./support/muster.ts";
+import { freePort } from "./support/network.ts";
+import { cleanEnv, Process, runToEnd, until } from "./support/process.ts";
+import { program } from "./support/programs.ts";
+import { outsideCertificate } from "./support/servers.ts";
+
+const spans = [];
+const protobufs: Buffer[] = [];
+const collector = createServer(async (request, response) => {
+  const body = Buffer.concat(await request.toArray());
+  if (request.headers["content-type"] === "application/x-protobuf") protobufs.push(body);
+  else {
+    for (const { resource, scopeSpans } of JSON.parse(String(body)).resourceSpans) {
+      const service = resource.attributes.find(({ key }) => key === "service.name").value.stringValue;
+      spans.push(...scopeSpans.flatMap((scope) => scope.spans).map((span) => ({ ...span, service })));
+    }
+  }
+  response.end();
+});
+await once(collector.listen(0, "127.0.0.1"), "listening");
+afterAll(() => void collector.close());
+
+const tracing = {
+  OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${(collector.address() as AddressInfo).port}`,
+  OTEL_BSP_SCHEDULE_DELAY: "100",
+};
+const metricsAddress = `127.0.0.1:${await freePort()}`;
+const mesh = sharedMesh({
+  agents: ["web-1"],
+  serve: ["--metrics-listen", metricsAddress],
+  env: { ...tracing, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" },
+});
+
+const [traceId, callerId] = ["0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"];
+const traceparent = `00-${traceId}-${callerId}-01`;
+
+test("one trace runs from the caller through the services and the agent into the command", async () => {
+  const args = ["--dir", mesh().dir, "sh", "web-1", "--json", "printf $TRACEPARENT"];
+  const [{ stdout }] = jsonLines(
+    (await startMuster(args, { env: cleanEnv({ TRACEPARENT: traceparent }) }).finished).stdout,
+  );
+  const ancestry = (id: string): string[] => {
+    const span = spans.find((each) => each.traceId === traceId && each.spanId === id);
+    return id === callerId ? [] : [...ancestry(span.parentSpanId), `${span.service} ${span.name.replace(/.*\//, "")}`];
+  };
+  expect(await until("the spans", () => ancestry(stdout.split("-")[2]))).toEqual([
+    expect.stringMatching(/^muster-publisher (Run|Publish)$/),
+    "muster-job-result CreateJob",
+    "muster-agent exec.cmd.run",
+  ]);
+});
+
+test("an agent sends protobuf by default, and one without tracing still passes the context on", async () => {
+  mesh().env = tracing;
+  await mesh().startAgent("proto");
+  mesh().env = {};
+  await mesh().startAgent("plain", "--metrics-listen", `127.0.0.1:${agentPort}`);
+  for (const { stdout } of await sh(mesh(), "L@proto,plain", "printf $TRACEPARENT", { traceparent }).results())
+    expect(stdout).toContain(traceId);
+  await until("the span", () =>
+    protobufs.some((body) => body.includes("exec.cmd.run") && body.includes(Buffer.from(traceId, "hex"))),
+  );
+});
+
+const agentPort = await freePort();
+
+test("promtool accepts the metrics and the rules, and no caller can make labels without bound", async () => {
+  await Promise.all(Array.from({ length: 110 }, (_, i) => only(mesh().client.run("plain", `made.up${i}`))));
+  await mesh().agents.get("proto")?.stop();
+  await mesh().untilOnline("proto", false);
+  await until("a run to be held", async () => {
+    const id = await mesh().client.run("proto", "test.ping", { waitOnlineMs: 600_000, requestId: "held" }).id;
+    return (await mesh().client.runs(id))[0].status === "held";
+  });
+  const [services, agent] = await Promise.all(
+    [metricsAddress, `127.0.0.1:${agentPort}`].map(async (at) => (await fetch(`http://${at}/metrics`)).text()),
+  );
+  const promtool = await program("promtool");
+  for (const input of [services, agent]) execFileSync(promtool, ["check", "metrics"], { input });
+  execFileSync(promtool, ["check", "rules", "deploy/alerts.yml"]);
+
+  expect(services.split("\n")).toEqual(
+    expect.arrayContaining([
+      'muster_run_duration_seconds_count{function="cmd.run",status="succeeded"} 3',
+      'muster_runs_total{function="other",status="failed"} 11',
+      "muster_members_online 2",
+      "muster_runs_waiting 1",
+      expect.stringMatching(/^muster_rpc_duration_seconds_count\{service="job-result",rpc="CreateJob",code="OK"\}/),
+    ]),
+  );
+  expect(agent).toContain('muster_agent_run_duration_seconds_count{function="cmd.run",status="succeeded"} 1');
+  for (const [name] of readFileSync("deploy/alerts.yml", "utf8").matchAll(/muster_\w+/g))
+    expect(services).toContain(`\n${name}`);
+});
+
+describe("completion", () => {
+  const setUp = () => {
+    const bin = join(mesh().root, "bin");
+    if (mkdirSync(bin, { recursive: true })) symlinkSync(musterPath, join(bin, "muster"));
+    return cleanEnv({ PATH: `${bin}:${process.env.PATH}`, MUSTER_DIR: mesh().dir, HOME: mesh().root });
+  };
+
+  test.each([
+    ["muster job re", "retry"],
+    ["muster run --timeout 5s 'we", "web-1"],
+    ["muster run web-1 test.p", "test.ping"],
+    ["muster token create api --role ", "admin operator viewer"],
+    ["muster sh web-1 --sens", "--sensitive"],
+  ])("in bash, %j", async (line, wanted) => {
+    const script =
+      'source <(muster completion bash); COMP_LINE=$0 COMP_POINT=$(printf %s "$0" | wc -c) _muster; echo "$(printf "%s " "$' +
+      '{COMPREPLY[@]}")"';
+    expect((await runToEnd("bash", ["-c", script, line], { env: setUp() })).stdout.trim()).toBe(wanted);
+  });
+
+  test("in zsh, at a terminal", async () => {
+    const zsh = await program("zsh");
+    writeFileSync(
+      join(mesh().root, ".zshrc"),
+      "autoload -U compinit; compinit -u; source <(muster completion zsh); PS1='ready> '",
+    );
+    const terminal = mesh().track(
+      new Process("script", ["-qfec", `${zsh} -i`, "/dev/null"], { env: { ...setUp(), TERM: "xterm" }, stdio: "pipe" }),
+    );
+    await terminal.prints(/ready> /);
+    terminal.child.stdin?.write("muster run we\ttest.p\t\nexit\n");
+    expect((await terminal.finished).stdout).toMatch(/web-1.*: .*succeeded/);
+  });
+});
+
+describe("status", () => {
+  async function failures(env: NodeJS.ProcessEnv = {}): Promise<string[]> {
+    const { code, stdout } = await startMuster(["--dir", mesh().dir, "status", "--json"], { env: cleanEnv(env) })
+      .finished;
+    const failed = jsonLines(stdout)
+      .filter(({ ok }) => !ok)
+      .map(({ part }) => part);
+    expect(code).toBe(failed.length > 0 ? 3 : 0);
+    return failed;
+  }
+
+  test("names the step at which a connection fails", async () => {
+    expect(await failures()).toEqual([]);
+    // No resolver is asked about a name with an empty label.
+    expect(await failures({ MUSTER_SERVER: "no..name" })).toEqual(["name"]);
+    expect(await failures({ MUSTER_SERVER: `127.0.0.1:${await freePort()}` })).toEqual(["TCP"]);
+    expect(await failures({ MUSTER_CA: (await outsideCertificate(mesh())).ca })).toEqual(["certificate"]);
+    expect(await failures({ MUSTER_TOKEN: "wrong" })).toEqual(["token"]);
+    const library = join(
+      await program("faketime"),
+      "../root/usr/lib",
+      process.arch === "x64" ? "x86_64-linux-gnu" : "aarch64-linux-gnu",
+      "faketime/libfaketime.so.1",
+    );
+    expect(await failures({ LD_PRELOAD: library, FAKETIME: "-3d", FAKETIME_DONT_FAKE_MONOTONIC: "1" })).toEqual([
+      "clock",
+    ]);
+  });
+
+  test("shows that Redis is down, and who needs it", async () => {
+    await mesh().redis.process.stop("SIGKILL");
+    await until("every part to know", async () => (await failures()).includes("file/context/redis"));
+    expect(await failures()).toEqual(expect.arrayContaining(["publisher", "context/redis", "job-result"]));
+  });
+});
