@@ -1,10 +1,19 @@
 import { randomInt } from "node:crypto";
-import { Command, InvalidArgumentError } from "commander";
+import { writeFileSync } from "node:fs";
+import { Argument, Command, InvalidArgumentError } from "commander";
+import { chartOf } from "./chart.ts";
 import { fullSize, runFaults } from "./faults/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
-import { runPlaybook } from "./peers/playbook.ts";
+import { largeFleet } from "./floors/large-fleet.ts";
+import { idleAgent, latency } from "./floors/one-member.ts";
+import { push } from "./floors/push.ts";
+import { growth } from "./growth.ts";
+import { modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { printReport, type Report } from "./report.ts";
+import { type Row, tableOf } from "./row.ts";
 import { runTransfer } from "./transfer/run.ts";
+
+const comparisons = { ping, shell, modules, playbook, latency, fleet: largeFleet, push, idle: idleAgent, growth };
 
 /** Returns the exit status: 1 if a promise was broken. */
 export async function main(args: readonly string[]): Promise<number> {
@@ -38,10 +47,24 @@ export async function main(args: readonly string[]): Promise<number> {
     .option("--mib <n>", "the size of the large file", wholeNumber, 2048)
     .action(async ({ mib }: { mib: number }) => finish(await runTransfer(mib)));
   program
-    .command("playbook")
-    .description("run one playbook over the mesh, over ssh and with Mitogen")
-    .option("--rounds <n>", "how often to time each", wholeNumber, 3)
-    .action(async ({ rounds }: { rounds: number }) => finish(await runPlaybook(rounds)));
+    .command("compare", { isDefault: true })
+    .description("measure muster beside its peers and its floors, and print a table")
+    .addArgument(new Argument("[part...]", "default: all").choices(Object.keys(comparisons)))
+    .option("--rounds <n>", "how often to time each, or for quick work a multiple of that", wholeNumber, 3)
+    .option("--chart <file>", "also draw it, as SVG")
+    .action(async (parts: string[], { rounds, chart }: { rounds: number; chart?: string }) => {
+      const rows: Row[] = [];
+      for (const [name, measure] of Object.entries(comparisons).filter(
+        ([name]) => parts.length === 0 || parts.includes(name),
+      )) {
+        console.error(`Measuring ${name}`);
+        const measured = await measure(rounds);
+        console.error(tableOf(measured).split("\n").slice(2).join("\n"));
+        rows.push(...measured);
+      }
+      console.log(`\n${tableOf(rows)}`);
+      if (chart) writeFileSync(chart, chartOf(rows));
+    });
   await program.parseAsync(args, { from: "user" });
   return status;
 }

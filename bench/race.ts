@@ -1,11 +1,7 @@
+import type { Spread } from "./row.ts";
+
 /** One way to do a piece of work. It throws if the answer is wrong. */
 export type Contender = () => Promise<unknown>;
-
-export interface Timing {
-  readonly medianMs: number;
-  readonly leastMs: number;
-  readonly mostMs: number;
-}
 
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -17,14 +13,23 @@ export function rounded(value: number): number {
   return Number(value.toPrecision(3));
 }
 
-/** Times each in turn, round after round, so that whatever disturbs the machine disturbs them all. */
+export function demand(isRight: unknown, what: string): void {
+  if (!isRight) throw new Error(`a wrong answer: ${what}`);
+}
+
+/** Times each in turn, in milliseconds, round after round, so that whatever disturbs the machine disturbs them all. */
 export async function race<Name extends string>(
   contenders: Record<Name, Contender>,
-  { rounds, warmUps = 1 }: { readonly rounds: number; readonly warmUps?: number },
-): Promise<Record<Name, Timing>> {
+  {
+    rounds,
+    warmUps = 1,
+    before,
+  }: { readonly rounds: number; readonly warmUps?: number; readonly before?: () => unknown },
+): Promise<Record<Name, Spread>> {
   const entries = Object.entries<Contender>(contenders).map(([name, run]) => ({ name, run, times: [] as number[] }));
   for (let round = -warmUps; round < rounds; round++) {
     for (const { run, times } of entries) {
+      await before?.();
       const startMs = performance.now();
       await run();
       if (round >= 0) times.push(performance.now() - startMs);
@@ -32,7 +37,7 @@ export async function race<Name extends string>(
   }
   const timings = entries.map(({ name, times }) => [
     name,
-    { medianMs: rounded(median(times)), leastMs: rounded(Math.min(...times)), mostMs: rounded(Math.max(...times)) },
+    { median: rounded(median(times)), least: rounded(Math.min(...times)), most: rounded(Math.max(...times)) },
   ]);
   return Object.fromEntries(timings);
 }

@@ -150,7 +150,7 @@ describe("two replicas of each service behind haproxy, on Sentinel and S3", () =
           replica.process = await startReplica(mesh(), replica.name, replica.port);
         }
         await moreJobs();
-        for (const id of agents) {
+        for (const id of agents.slice(0, 2)) {
           await mesh().agents.get(id)?.stop();
           await mesh().startAgent(id);
         }

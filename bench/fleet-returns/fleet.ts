@@ -2,22 +2,29 @@ import { join } from "node:path";
 import { cleanEnv, Process, until } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
 
-/** A process for each agent would take 60 GB for a thousand. */
-const agentsPerHost = 250;
-
-/** Many agents in a few processes. */
+/** Many agents in a few processes. A process for each would take 60 GB for a thousand. */
 export class Fleet {
-  readonly #size: number;
-  readonly #hosts: Process[];
+  size = 0;
+  readonly #mesh: TestMesh;
+  readonly #hosts: Process[] = [];
 
-  constructor({ root, joinToken }: TestMesh, size: number) {
-    const ids = Array.from({ length: size }, (_, i) => `agent-${i}`);
-    this.#size = size;
-    this.#hosts = Array.from({ length: Math.ceil(size / agentsPerHost) }, (_, i) => {
-      const share = ids.slice(i * agentsPerHost, (i + 1) * agentsPerHost);
+  constructor(mesh: TestMesh) {
+    this.#mesh = mesh;
+  }
+
+  /** Returns once they have all joined and connected. */
+  async growTo(size: number, agentsPerHost = 250): Promise<void> {
+    const { root, joinToken } = this.#mesh;
+    while (this.size < size) {
+      const share = Array.from(
+        { length: Math.min(agentsPerHost, size - this.size) },
+        (_, i) => `agent-${this.size + i}`,
+      );
       const args = [join(process.cwd(), "bench", "fleet-returns", "host.js"), join(root, "agents"), ...share];
-      return new Process(process.execPath, args, { env: cleanEnv({ JOIN_TOKEN: joinToken }) });
-    });
+      this.#hosts.push(new Process(process.execPath, args, { env: cleanEnv({ JOIN_TOKEN: joinToken }) }));
+      this.size += share.length;
+    }
+    await this.untilAllConnected(900_000);
   }
 
   /** An agent's id for each connection that it has made. */
@@ -31,7 +38,7 @@ export class Fleet {
 
   async untilAllConnected(timeoutMs: number): Promise<void> {
     const dead = (): Process | undefined => this.#hosts.find(({ running }) => !running);
-    await until("every agent to connect", () => dead() || new Set(this.connections).size === this.#size, timeoutMs);
+    await until("every agent to connect", () => dead() || new Set(this.connections).size === this.size, timeoutMs);
     const host = dead();
     if (host) throw new Error(`a process of agents died: ${(await host.finished).stderr}`);
   }

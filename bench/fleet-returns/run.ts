@@ -23,10 +23,10 @@ export interface FleetFigures {
 }
 
 export async function runFleetReturns(agents: number): Promise<Report<FleetFigures>> {
-  const mesh = await TestMesh.start({ split: true });
-  const fleet = new Fleet(mesh, agents);
+  const mesh = await TestMesh.start({ split: true, serve: ["--join-rate", "100000"] });
+  const fleet = new Fleet(mesh);
   try {
-    await fleet.untilAllConnected(60_000 + 300 * agents);
+    await fleet.growTo(agents);
     await Promise.all([...mesh.services.values()].map((service) => service.stop("SIGKILL")));
     // Long enough for every agent to notice, and short enough that their waits between attempts are still brief.
     await sleep(1000);

@@ -11,14 +11,14 @@ import { root } from "./root.js";
 export async function importTypeScript(file) {
   // Loaded late, so that a script can import this module before it has installed anything.
   const { build } = await import("esbuild");
-  const { dependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
+  const { dependencies, devDependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
   // The bundle has to be inside the checkout to find the dependencies that it leaves out.
   const cache = join(root, "node_modules", ".cache");
   await mkdir(cache, { recursive: true });
   const folder = await mkdtemp(join(cache, "muster-"));
   try {
     const outfile = join(folder, "bundle.mjs");
-    const external = Object.keys(dependencies);
+    const external = Object.keys({ ...dependencies, ...devDependencies });
     await build({
       entryPoints: [join(root, file)],
       outfile,

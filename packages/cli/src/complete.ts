@@ -2,7 +2,7 @@ import { connect, type Mesh } from "@muster/client";
 import { isListed, sleep } from "@muster/protocol";
 import type { Command, Option } from "commander";
 
-const patienceMs = 2000;
+const patienceMs = 5000;
 
 /** The words that the last of these could become. Nothing leaves it to the shell, which offers files. */
 export async function complete(program: Command, line: readonly string[]): Promise<string[]> {

@@ -54,6 +54,10 @@ export class ServiceScope {
     return channel;
   }
 
+  onClose(close: () => void): void {
+    this.#closers.push(close);
+  }
+
   /** The service is healthy only while this is. */
   needs(name: string, isWell: () => boolean): void {
     this.#needs.set(name, () => ({ [name]: isWell() ? "SERVING" : "NOT_SERVING" }));

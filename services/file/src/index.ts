@@ -27,6 +27,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
 
 async function openS3(url: string, spool: FolderContents, scope: ServiceScope): Promise<Contents> {
   const contents = new (await import("./s3-contents.ts")).S3Contents(url, spool);
+  scope.onClose(() => contents.close());
   await contents.check();
   let isWell = true;
   scope.needs("s3", () => isWell);

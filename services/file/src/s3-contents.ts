@@ -77,6 +77,10 @@ export class S3Contents implements Contents {
     await this.#spool.removeDeliveries(grantId);
   }
 
+  close(): void {
+    this.#client.destroy();
+  }
+
   #shelf(folder: string, spool: FolderShelf): Shelf {
     const at = (sha256: string) => this.#at(nameOf(folder, sha256));
     const has = async (sha256: string): Promise<boolean> =>

@@ -187,4 +187,6 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
   await untilAborted(stopSignal());
   log.info("stopping");
   await stop();
+  // A library's timer, for a connection that has just been closed, would keep the process for a minute.
+  process.exit();
 }

@@ -1,0 +1,112 @@
+import { sleep } from "@muster/protocol";
+import { type Process, residentBytes, until } from "../../test/support/process.ts";
+import { TestMesh } from "../../test/support/test-mesh.ts";
+import { Fleet } from "../fleet-returns/fleet.ts";
+import { demand, race } from "../race.ts";
+import { once, type Row } from "../row.ts";
+import { Floor } from "./floor.ts";
+
+const agentsPerProcess = 1000;
+const soakRuns = 100_000;
+
+/** One fleet, grown from size to size. At the first it is soaked, and at the last its services are killed. */
+export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<Row[]> {
+  const mesh = await TestMesh.start({ split: true, serve: ["--join-rate", "100000"] });
+  const fleet = new Fleet(mesh);
+  try {
+    const floor = await Floor.start(mesh);
+    const rows: Row[] = [];
+    const servers = [mesh.services.get("publisher") as Process, floor.server];
+    const residents: number[][] = [];
+    let bareConnectMs = 0;
+    const ping = async (): Promise<void> => {
+      const results = await mesh.client.run("*", "test.ping").results();
+      demand(
+        results.filter(({ value }) => value === true).length === fleet.size,
+        JSON.stringify(results.find(({ value }) => !value)),
+      );
+    };
+
+    for (const size of sizes) {
+      const since = performance.now();
+      const shares = Array.from({ length: Math.ceil((size - fleet.size) / agentsPerProcess) }, (_, i) =>
+        Math.min(agentsPerProcess, size - fleet.size - i * agentsPerProcess),
+      );
+      await Promise.all(shares.map((share) => floor.addAgents(share)));
+      bareConnectMs += performance.now() - since;
+      await fleet.growTo(size, agentsPerProcess);
+      const bare = async (): Promise<void> => demand((await floor.fanOut()) === size, "the bare fan-out");
+      // An agent still has to hear that its result is stored, and the next contender must not pay for that.
+      const times = await race(
+        { muster: ping, bare },
+        { rounds: 2 * rounds - 1, warmUps: 2, before: () => sleep(size / 2) },
+      );
+      rows.push({
+        work: `\`test.ping\` on ${size} agents`,
+        against: "a bare fan-out",
+        unit: "ms",
+        ours: times.muster,
+        theirs: times.bare,
+        goal: { within: 3 },
+      });
+      residents.push(servers.map(({ pid }) => residentBytes(pid)));
+    }
+
+    // The slope between the sizes leaves out what does not grow.
+    const added = (sizes.at(-1) ?? 0) - (sizes[0] ?? 0);
+    const [ours = 0, theirs = 0] = servers.map(
+      (_, i) => ((residents.at(-1)?.[i] ?? 0) - (residents[0]?.[i] ?? 0)) / added / 1024,
+    );
+    rows.push({
+      work: "a connected agent, on the publisher",
+      against: "a bare connection",
+      unit: "KiB",
+      ours: once(ours),
+      theirs: once(theirs),
+      goal: { within: 1.5 },
+    });
+    rows.push(...(await soak(mesh, fleet.size, ping)));
+
+    await Promise.all([...mesh.services.values()].map((service) => service.stop("SIGKILL")));
+    fleet.forgetConnections();
+    const since = performance.now();
+    await Promise.all([...mesh.services.keys()].map((name) => mesh.startService(name)));
+    await fleet.untilAllConnected(600_000);
+    const work = `${fleet.size} agents return after all services are killed`;
+    rows.push({
+      work,
+      against: "as many bare connections being made",
+      unit: "ms",
+      ours: once(performance.now() - since),
+      theirs: once(bareConnectMs),
+    });
+    await until("a ping of all", () => ping().then(() => true), 120_000);
+    return rows;
+  } finally {
+    await fleet.stop();
+    await mesh.stop();
+  }
+}
+
+/** The services' memory at the end, beside what it was after the first quarter. */
+async function soak(mesh: TestMesh, size: number, ping: () => Promise<void>): Promise<Row[]> {
+  const residentMiB = (): number =>
+    [...mesh.services.values()].reduce((sum, { pid }) => sum + residentBytes(pid), 0) / 2 ** 20;
+  const redisKiB = async (): Promise<number> =>
+    Number(/used_memory:(\d+)/.exec(String(await mesh.redis.call("INFO", "memory")))?.[1]) / 1024;
+  const [jobs, redisBefore, readings] = [Math.ceil(soakRuns / size), await redisKiB(), [] as number[]];
+  for (let i = 0; i < jobs; i++) readings.push(await ping().then(residentMiB));
+  console.error(
+    `Redis keeps ${Math.round((((await redisKiB()) - redisBefore) * 1024) / (jobs * size))} bytes for each run`,
+  );
+  const [ours, theirs] = [once(readings.at(-1) ?? 0), once(readings[jobs >> 2] ?? 0)];
+  return [
+    {
+      work: `the services' memory after ${jobs * size} runs`,
+      against: "after a quarter of them",
+      unit: "MiB",
+      ours,
+      theirs,
+    },
+  ];
+}

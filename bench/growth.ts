@@ -1,0 +1,83 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { RedisConnection } from "@muster/runtime";
+import { pino } from "pino";
+import { MemberStore } from "../services/context/src/member-store.ts";
+import { JobStore } from "../services/job-result/src/job-store.ts";
+import { Vault } from "../services/job-result/src/vault.ts";
+import { TestMesh } from "../test/support/test-mesh.ts";
+import { demand, race } from "./race.ts";
+import type { Row } from "./row.ts";
+
+const [members, oldJobs] = [50_000, 100_000];
+
+const hex = (bytes: number): string => randomBytes(bytes).toString("hex");
+
+/** The same calls on a small mesh and a large one. Its members and old jobs are put there by the services' own stores. */
+export async function growth(rounds: number): Promise<Row[]> {
+  const [small, large] = [await TestMesh.start({ agents: ["a"] }), await TestMesh.start({ agents: ["a"] })];
+  try {
+    await Promise.all([fill(small, members / 10, 0), fill(large, members, oldJobs)]);
+    const compare = async (work: string, against: string, call: (mesh: TestMesh) => Promise<unknown>): Promise<Row> => {
+      const { ours, theirs } = await race(
+        { ours: () => call(large), theirs: () => call(small) },
+        { rounds: 10 * rounds, warmUps: 30 },
+      );
+      return { work, against, unit: "ms", ours, theirs };
+    };
+    const resolve =
+      (target: string) =>
+      async ({ client }: TestMesh) =>
+        demand((await client.dryRun(target, "test.ping")).members.length === 10, target);
+    const ping = async ({ client }: TestMesh) =>
+      demand((await client.run("a", "test.ping").results())[0]?.value === true, "ping");
+    const list = async ({ client }: TestMesh) =>
+      demand((await client.jobs({ limit: 20 })).jobs.length === 20, "the list");
+    return [
+      await compare(`resolving a glob among ${members} members`, `among ${members / 10}`, resolve("web-123?")),
+      await compare(
+        `resolving labels among ${members} members`,
+        `among ${members / 10}`,
+        resolve("I@rack:123 and not I@role:db"),
+      ),
+      await compare(`a job on one member, with those and ${oldJobs} old jobs`, "with none", ping),
+      await compare(`listing jobs, with ${oldJobs} old ones`, "with none", list),
+    ];
+  } finally {
+    await Promise.all([small.stop(), large.stop()]);
+  }
+}
+
+async function fill(mesh: TestMesh, memberCount: number, jobCount: number): Promise<void> {
+  const [context, jobResult] = ["context", "job-result"].map(
+    (name) => new RedisConnection({ url: mesh.redis.url }, name, pino({ enabled: false })),
+  ) as [RedisConnection, RedisConnection];
+  await Promise.all([context.open(1), jobResult.open(1)]);
+  const [store, jobs] = [
+    new MemberStore(context),
+    new JobStore(jobResult, Vault.read(join(mesh.dir, "job-result/data.key"))),
+  ];
+  await inBatches(memberCount, (i) =>
+    store.addContext({ id: `web-${i}`, uid: hex(12), labels: { role: "web", rack: String(Math.floor(i / 10)) } }),
+  );
+  const job = {
+    digest: "",
+    owner: "o",
+    publisher: "o",
+    target: "away",
+    function: "test.ping",
+    preview: "",
+    sensitive: false,
+  };
+  const away = { id: "away", uid: hex(12), online: false, hops: [], gatewayUids: [] };
+  await inBatches(jobCount, () =>
+    jobs.create({ ...job, id: hex(10) }, "away", { function: "test.ping" } as never, [away]),
+  );
+  context.close();
+  jobResult.close();
+}
+
+async function inBatches(count: number, make: (i: number) => Promise<unknown>): Promise<void> {
+  for (let from = 0; from < count; from += 500)
+    await Promise.all(Array.from({ length: 500 }, (_, i) => make(from + i)));
+}

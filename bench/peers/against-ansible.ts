@@ -1,0 +1,79 @@
+import { writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { recapOf } from "../../test/support/ansible.ts";
+import { demand, race } from "../race.ts";
+import type { Row, Spread } from "../row.ts";
+import { Stage, succeeded, type Way } from "./stage.ts";
+
+function rowsOf(work: string, times: Record<Way, Spread>, goals: { ssh: number; mitogen: number }): Row[] {
+  const common = { work, unit: "ms", ours: times.muster } as const;
+  return [
+    { ...common, against: "Ansible over ssh", theirs: times.ssh, goal: { faster: goals.ssh } },
+    { ...common, against: "Mitogen", theirs: times.mitogen, goal: { faster: goals.mitogen } },
+  ];
+}
+
+/** The whole command, from its start to its exit. */
+function raceAdHoc(stage: Stage, rounds: number, ours: string[], theirs: string[]): Promise<Record<Way, Spread>> {
+  const check = (output: string, sign: RegExp): void =>
+    demand(output.match(sign)?.length === stage.hosts.length, output);
+  const over = (way: Way) => async () =>
+    check(await stage.runAnsible(way, "ansible", ["all", ...theirs]), /^host-\d+ \| (SUCCESS|CHANGED)/gm);
+  const muster = async () => check(succeeded(await stage.mesh.muster(...ours)), /^host-\d+: succeeded/gm);
+  return race({ muster, ssh: over("ssh"), mitogen: over("mitogen") }, { rounds });
+}
+
+export function ping(rounds: number): Promise<Row[]> {
+  return Stage.with(5, async (stage) => {
+    const times = await raceAdHoc(stage, rounds, ["run", "*", "test.ping"], ["-m", "ping"]);
+    return rowsOf("`muster run '*' test.ping`, 5 agents", times, { ssh: 4, mitogen: 8 });
+  });
+}
+
+export function shell(rounds: number): Promise<Row[]> {
+  return Stage.with(20, async (stage) => {
+    const times = await raceAdHoc(stage, rounds, ["sh", "*", "true"], ["-m", "shell", "-a", "true"]);
+    return rowsOf("`muster sh '*' true`, 20 agents", times, { ssh: 10, mitogen: 10 });
+  });
+}
+
+export function modules(rounds: number): Promise<Row[]> {
+  return Stage.with(1, async (stage) => {
+    succeeded(await stage.ansible.muster("ansible", "sync"));
+    const words = Array.from({ length: 50 }, (_, i) => `word-${i}`);
+    const tasks = words.map((word) => ({
+      "ansible.builtin.command": `echo ${word}`,
+      register: "out",
+      failed_when: `out.stdout != "${word}"`,
+    }));
+    const playbook = join(stage.ansible.dir, "commands.yml");
+    writeFileSync(playbook, JSON.stringify([{ hosts: "all", gather_facts: false, tasks }]));
+    const over = (way: Way) => async () =>
+      demand(/ok=50 /.test(await stage.runAnsible(way, "ansible-playbook", [playbook])), way);
+    async function muster(): Promise<void> {
+      for (const word of words) {
+        const [result] = await stage.mesh.client
+          .run("*", "ansible.builtin.command", { args: [`echo ${word}`] })
+          .results();
+        demand((result?.value as { stdout?: string } | undefined)?.stdout === word, JSON.stringify(result));
+      }
+    }
+    const times = await race({ muster, ssh: over("ssh"), mitogen: over("mitogen") }, { rounds });
+    return rowsOf("50 calls of `ansible.builtin.command`", times, { ssh: 10, mitogen: 3 });
+  });
+}
+
+export function playbook(rounds: number): Promise<Row[]> {
+  return Stage.with(5, async (stage) => {
+    const args = [resolve("test/fixtures/ansible/mixed.yml"), "-e", `root=${join(stage.mesh.root, "work")}`];
+    const over = (way: Way) => async () => {
+      const recap = recapOf(await stage.runAnsible(way, "ansible-playbook", args));
+      demand(
+        stage.hosts.every((host) => recap[host]?.startsWith("ok=20 ")),
+        way,
+      );
+    };
+    const times = await race({ muster: over("muster"), ssh: over("ssh"), mitogen: over("mitogen") }, { rounds });
+    return rowsOf("`mixed.yml`, 5 hosts", times, { ssh: 3, mitogen: 1.3 });
+  });
+}
