@@ -228,6 +228,19 @@ test("a finalizer is on just the members that a delete handler matches, and for 
   expect(await member(waiting)).toBeUndefined();
 });
 
+test("a removal waits for the delete handler despite older labels, and for no handler that tries again at once", async () => {
+  const scene = new Scene();
+  on.create("agent", { ...scene.mine, id: "eager" }, () => Promise.reject(new TemporaryError("now", { delayMs: 0 })));
+  on.delete("agent", { ...scene.mine, id: "d" }, ({ gone }) => scene.calls.push({ gone }));
+  const id = await scene.add();
+  await (await scene.start())();
+  for (const value of [null, scene.name]) await mesh().client.label(id, { scene: value });
+  await mesh().client.remove([await member(id)]);
+  await scene.start();
+  await scene.untilCalls([{ gone: false }]);
+  await until("it to go", async () => !(await member(id)));
+});
+
 test("of two copies one is active, and the other takes over", async () => {
   const scene = new Scene();
   const spare = new Registry();

@@ -145,11 +145,11 @@ export class CycleRun {
 
   /** Returns false, and early, if the object is leaving and this is not its delete cycle. */
   async #pauseUntil(timeMs: number): Promise<boolean> {
-    while (Date.now() < timeMs) {
-      if ((this.#known?.leaving ?? true) && !this.#cycle.causes.includes("delete")) return false;
+    while (this.#known?.leaving === false || this.#cycle.causes.includes("delete")) {
+      if (Date.now() >= timeMs) return true;
       await this.#lane.bell.wait(this.#shift.signal, Math.min(timeMs - Date.now(), limits.durationMs));
     }
-    return true;
+    return false;
   }
 
   get #known(): Known | undefined {

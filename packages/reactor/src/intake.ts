@@ -18,6 +18,8 @@ export class Intake<Subject> {
   readonly #lanes: Lanes;
   readonly #cursorKey: string;
   readonly #objects: string;
+  /** The uids of the objects that have changed since the log last had no more. */
+  readonly #changed = new Set<string>();
 
   constructor(source: Source<Subject>, shift: Shift, lanes: Lanes) {
     this.#source = source;
@@ -40,6 +42,8 @@ export class Intake<Subject> {
         })) {
           for (const change of changes) this.#take(change);
           if (starting && caughtUp) this.#resume();
+          if (caughtUp && this.#source.resource === "agent") this.#settleFinalizers();
+          if (caughtUp) this.#changed.clear();
           if (starting || cursor !== progress.get(this.#cursorKey) || changes.length > 0) {
             await progress.save({ entries: { [this.#cursorKey]: cursor } });
           }
@@ -112,14 +116,31 @@ export class Intake<Subject> {
     const always = cause === "delete" && finalized;
     const cycle =
       cause && this.#lanes.add({ name: `${uid}@${cursor}`, resource, uid, causes: [cause], body, old }, always);
-    this.#shift.progress.save({ entries: { ...entries, ...cycle }, finalizers: isGone ? {} : this.#finalizerFor(now) });
+    this.#shift.progress.save({ entries: { ...entries, ...cycle } });
+    this.#changed.add(uid);
   }
 
-  /** On just the members that a delete handler matches. Asking again is harmless, so a stale `finalized` is too. */
-  #finalizerFor({ uid, body, finalized, leaving }: Known): Record<string, boolean> {
-    if (this.#source.resource !== "agent" || leaving) return {};
-    const wanted = this.#shift.registry.choose("agent", ["delete"], { body, old: body, new: undefined }).length > 0;
-    return wanted === finalized ? {} : { [uid]: wanted };
+  /**
+   * Only from the newest state: by an older one, a member that is by now being removed could be let go
+   * unhandled. A change of its finalizers is in the log too, so one that was asked for in vain is put right.
+   */
+  #settleFinalizers(): void {
+    for (const uid of this.#changed) {
+      const known = this.#shift.progress.get<Known>(this.#objects + uid);
+      if (known === undefined) continue;
+      // A delete cycle ends by releasing it, and one that never connected has no cycle.
+      const wanted = known.leaving ? known.finalized && !known.unborn : this.#hasDeleteHandler(known);
+      if (wanted !== known.finalized) this.#shift.progress.save({ finalizers: { [uid]: wanted } });
+    }
+  }
+
+  #hasDeleteHandler({ body, unborn }: Known): boolean {
+    const { registry, logger } = this.#shift;
+    const chosen = registry.choose("agent", ["delete"], { body, old: body, new: undefined }, ({ id }, reason) => {
+      // It has no facts yet, which a filter need not expect.
+      if (!unborn) logger.error({ handler: id, agent: body.id }, reason);
+    });
+    return chosen.length > 0;
   }
 
   /** The handlers may be others than at the last start. */
@@ -129,16 +150,15 @@ export class Intake<Subject> {
     for (const [, known] of progress.under<Known>(this.#objects)) {
       const { uid, body, unborn, leaving } = known;
       const cycle = { name: `${uid}@${holder}`, resource, uid, causes: ["resume" as const], body, old: body };
-      const entries = isLive(body) && !unborn && !leaving ? this.#lanes.addResume(cycle) : {};
-      progress.save({ entries, finalizers: this.#finalizerFor(known) });
+      if (isLive(body) && !unborn && !leaving) progress.save({ entries: this.#lanes.addResume(cycle) });
+      this.#changed.add(uid);
     }
   }
 }
 
 function causeOf(before: Known | undefined, now: Known, isGone: boolean): Cause | undefined {
-  if (before?.leaving) return undefined;
+  if (now.unborn || (before?.leaving && !before.unborn)) return undefined;
   if (isGone || now.leaving) return before || !isGone ? "delete" : undefined;
-  if (now.unborn) return undefined;
   if (before === undefined || before.unborn) return "create";
   return isDeepStrictEqual(before.body, now.body) ? undefined : "update";
 }

@@ -20,7 +20,7 @@ export interface Known {
   readonly body: Body;
   /** Whether it has this reactor's finalizer. */
   readonly finalized: boolean;
-  /** An agent that has joined and not yet connected could run no handler's job, so it is not created yet. */
+  /** An agent that has joined and not yet connected could run no handler's job, so it is neither created nor deleted. */
   readonly unborn: boolean;
   readonly leaving: boolean;
 }
