@@ -147,6 +147,17 @@ test("retries, timeouts and giving up are in the history, and hold up no other o
   expect((await scene.history(stuck, 2))[1]).toBe("stuck 1 gave up");
 });
 
+test("a handler that closes its mesh, or throws what is no error, harms no other", async () => {
+  const scene = new Scene();
+  on.create("agent", { ...scene.mine, id: "closes" }, ({ mesh }) => mesh.close());
+  on.create("agent", { ...scene.mine, id: "odd", retries: 0 }, () =>
+    Promise.reject(Object.assign(Object.create(null), { status: 503 })),
+  );
+  await scene.start();
+  expect(await scene.history(await scene.add(), 2)).toEqual(["closes 1 succeeded", "odd 1 gave up"]);
+  await until("the cause", () => /gave up: .*status: 503/.test(scene.log));
+});
+
 test("objects are handled side by side, up to the bound", async () => {
   const scene = new Scene();
   const all = gate();

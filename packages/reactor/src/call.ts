@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
+import { inspect } from "node:util";
 import { formatDuration, MusterError } from "@muster/protocol";
 import type { Handler, Logger } from "./handler.ts";
 import { depthAnnotation } from "./loops.ts";
@@ -48,6 +49,9 @@ export async function call(
     onPublish: (stored) => void publishing.push(stored),
   });
 
+  // The connection is the reactor's, and every other handler's.
+  mesh.close = async () => {};
+
   const work = async (): Promise<void> => {
     await handler.run({ ...given, logger, signal, mesh } as never);
     // A job that the handler did not wait for must be stored before the handler counts as done.
@@ -55,6 +59,8 @@ export async function call(
   };
   try {
     await Promise.race([aborted, work()]);
+  } catch (thrown) {
+    throw thrown instanceof Error ? thrown : new Error(typeof thrown === "string" ? thrown : inspect(thrown));
   } finally {
     clearTimeout(timer);
     shift.signal.removeEventListener("abort", stop);
