@@ -275,11 +275,38 @@ test("a handler that keeps triggering itself is slowed and reported, on a member
   on.create("job", { ...scene.mine, id: "job" }, ({ mesh }) =>
     mesh.run("a", "test.ping", { labels: scene.mine.labels }),
   );
+  on.event("agent", { registry: scene.registry, id: "event", labels: { echo: scene.name } }, ({ body, mesh }) =>
+    mesh.label(body.id, { tier: `${body.labels.tier}+` }),
+  );
   const id = await scene.add();
   await scene.start();
+  await scene.add("echo", { scene: "none", echo: scene.name });
   await Promise.all([tier(id, "+"), mesh().client.run("a", "test.ping", { labels: scene.mine.labels }).id]);
   expect((await scene.history(id, 11))[10]).toBe("member 0 slowed");
-  await until("the report", () => /"handler":"job".*keep triggering itself/.test(scene.log));
+  for (const handler of ["job", "event"])
+    await until("the report", () => new RegExp(`"handler":"${handler}".*keep triggering itself`).test(scene.log));
+});
+
+test("changes from outside are not blamed on a handler that is always at work when they come", async () => {
+  const scene = new Scene();
+  let last = -1;
+  on.field("agent", "labels.tier", { ...scene.mine, id: "h" }, async ({ new: now }) => {
+    scene.calls.push(Number(now));
+    await until("the next change", () => last > Number(now) || last === 12);
+  });
+  on.event("agent", { ...scene.mine, id: "e" }, ({ body }) => {
+    last = Number(body.labels.tier);
+  });
+  const id = await scene.add();
+  await scene.start();
+  const values = Array.from({ length: 13 }, (_, i) => i);
+  for (const value of values) {
+    await tier(id, String(value));
+    if (value < 10) await until("its turn", () => scene.calls.includes(value));
+    else await sleep(200);
+  }
+  await scene.untilCalls(values);
+  expect(scene.log).not.toContain("triggering itself");
 });
 
 test("jobs have labels and annotations, and event handlers get each raw change", async () => {

@@ -11,6 +11,8 @@ interface Turn {
   readonly depth: number;
   /** The same in a replay, so that its jobs are the same jobs. */
   readonly seed?: string;
+  /** Told when the handler sets labels or annotations. */
+  readonly onEdit?: () => void;
 }
 
 const defaultTimeoutMs = 3_600_000;
@@ -18,7 +20,7 @@ const defaultTimeoutMs = 3_600_000;
 /** Calls a handler once. At its timeout this throws, and the handler, which nothing can stop, can publish no more. */
 export async function call(
   shift: Shift,
-  { handler, logger, depth, seed = randomUUID() }: Turn,
+  { handler, logger, depth, seed = randomUUID(), onEdit }: Turn,
   given: object,
 ): Promise<void> {
   shift.signal.throwIfAborted();
@@ -51,6 +53,13 @@ export async function call(
 
   // The connection is the reactor's, and every other handler's.
   mesh.close = async () => {};
+  for (const method of onEdit ? (["label", "annotate", "labelJob"] as const) : []) {
+    const edit = mesh[method];
+    Reflect.set(mesh, method, (...given: unknown[]) => {
+      onEdit?.();
+      return Reflect.apply(edit, mesh, given);
+    });
+  }
 
   const work = async (): Promise<void> => {
     await handler.run({ ...given, logger, signal, mesh } as never);

@@ -5,7 +5,7 @@ import { PermanentError, TemporaryError } from "./errors.ts";
 import { pathOf, type Revision } from "./filters.ts";
 import type { Body, Handler, Logger } from "./handler.ts";
 import { type HistoryEntry, historyKey, withEntry } from "./history.ts";
-import { loopAt } from "./loops.ts";
+import { depthOf, type LoopWatch, loopAt } from "./loops.ts";
 import { optionsAndFunction } from "./on.ts";
 import type { Cycle, Known, Standing } from "./progress.ts";
 import { type Chosen, Registry } from "./registry.ts";
@@ -16,8 +16,7 @@ export interface Lane {
   readonly cycles: Cycle[];
   /** Rung at each change of the object. */
   readonly bell: Bell;
-  /** Whether a handler is at work. */
-  busy: boolean;
+  readonly watch: LoopWatch;
 }
 
 const longestBackoffMs = 300_000;
@@ -34,6 +33,8 @@ export class CycleRun {
   readonly #shift: Shift;
   readonly #lane: Lane;
   readonly #cycle: Cycle;
+  /** How many handlers in a row led to it. */
+  #depth = 0;
 
   constructor(shift: Shift, lane: Lane, cycle: Cycle) {
     this.#shift = shift;
@@ -43,9 +44,10 @@ export class CycleRun {
 
   async run(): Promise<void> {
     const cycle = this.#cycle;
-    const { resource, uid, causes, depth } = cycle;
+    const { resource, uid, causes, body } = cycle;
     const chosen = this.#choose(this.#shift.registry);
-    const loop = loopAt(depth);
+    this.#depth = Math.max(depthOf(body), await this.#lane.watch.confirm(cycle.depth, this.#shift.signal));
+    const loop = loopAt(this.#depth);
     if (loop && !causes.includes("delete")) {
       for (const each of chosen) await this.#record(each, this.#standingOf(each), "slowed", loop.message);
       await this.#pauseUntil(Date.now() + loop.pauseMs);
@@ -88,7 +90,7 @@ export class CycleRun {
   /** Returns its sub-handlers, if it has returned and has some. After a restart it is called again to register them. */
   async #attempt(chosen: Chosen, before: Standing): Promise<Chosen[] | undefined> {
     const { handler, cause } = chosen;
-    const { name, resource, depth } = this.#cycle;
+    const { name, resource } = this.#cycle;
     const { failures, round } = before;
     const isReplay = before.state === "returned";
     const standing: Standing = { state: before.state, attempt: before.attempt + Number(!isReplay), failures, round };
@@ -97,9 +99,10 @@ export class CycleRun {
 
     const registry = new Registry(handler.id);
     const sub = (...given: unknown[]): void => registry.add(resource, cause, ...optionsAndFunction(given));
-    const turn = { handler, logger: this.#loggerOf(handler), depth, seed: `${name}#${round}` };
+    const turn = { handler, logger: this.#loggerOf(handler), depth: this.#depth, seed: `${name}#${round}` };
     const context = { ...this.#viewOf(handler), cause, attempt: standing.attempt, gone: !this.#known, sub };
-    this.#lane.busy = true;
+    // The turn lasts until its outcome is stored, by when its last change has come through the log.
+    const endTurn = this.#lane.watch.beginTurn(this.#cycle.depth);
     try {
       await call(this.#shift, turn, context);
       const subs = this.#choose(registry);
@@ -112,7 +115,7 @@ export class CycleRun {
       await this.#record(chosen, next, next.state === "gave up" ? "gave up" : "failed", messageOf(error), error);
       return undefined;
     } finally {
-      this.#lane.busy = false;
+      endTurn();
     }
   }
 

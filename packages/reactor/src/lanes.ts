@@ -1,8 +1,8 @@
-import { Bell } from "@muster/protocol";
+import { Bell, sleep } from "@muster/protocol";
 import { call } from "./call.ts";
 import { CycleRun, cycleKey, type Lane, revisionOf } from "./cycle-run.ts";
-import type { Body, Resource } from "./handler.ts";
-import { depthOf, slowDown } from "./loops.ts";
+import type { Body, Handler, Resource } from "./handler.ts";
+import { depthOf, LoopWatch, slowDown } from "./loops.ts";
 import type { Cycle } from "./progress.ts";
 import { obstacleOf } from "./registry.ts";
 import type { Shift } from "./shift.ts";
@@ -10,11 +10,19 @@ import type { Shift } from "./shift.ts";
 type NewCycle = Omit<Cycle, "number" | "depth" | "standings">;
 type Entries = Record<string, Cycle>;
 
+interface EventLane {
+  readonly watch: LoopWatch;
+  last: Promise<void>;
+}
+
+/** How long a change may take to come back through the log. */
+const echoMs = 50;
+
 /** One queue of cycles for each object. They are by id, so a machine that rejoins comes after the one that left. */
 export class Lanes {
   readonly #shift: Shift;
   readonly #lanes = new Map<string, Lane>();
-  readonly #events = new Map<string, Promise<void>>();
+  readonly #events = new Map<string, EventLane>();
   #count = 0;
   #isOpen = false;
 
@@ -41,8 +49,7 @@ export class Lanes {
     // Whoever is waiting to try again must hear that the object is leaving.
     lane?.bell.ring();
     if (chosen.length === 0 && !always) return {};
-    // A change during a handler's turn is probably its doing. A job says so itself.
-    const depth = lane?.busy ? (lane.cycles[0]?.depth ?? 0) + 1 : depthOf(body);
+    const depth = lane?.watch.noteChange() ?? 0;
     return this.#enqueue({ ...change, number: this.#count + 1, depth, standings: {} });
   }
 
@@ -60,30 +67,51 @@ export class Lanes {
 
   /** Calls the `event` handlers, in order for each object and apart from its cycles. */
   addEvent(resource: Resource, kind: string, body: Body): void {
-    const { registry, limit } = this.#shift;
+    const { registry, limit, signal } = this.#shift;
     const key = laneKey({ resource, body });
-    for (const handler of registry.handlersOf(resource).filter(({ cause }) => cause === "event")) {
-      const logger = this.#shift.logger.child({ handler: handler.id, [resource]: body.id });
+    const loggerOf = ({ id }: Handler) => this.#shift.logger.child({ handler: id, [resource]: body.id });
+    const handlers = registry.handlersOf(resource).filter((handler) => {
+      if (handler.cause !== "event") return false;
       const obstacle = obstacleOf(handler, { body, old: undefined, new: body });
-      if (obstacle?.threw) logger.error(obstacle.reason);
-      if (obstacle) continue;
-      const turn = { handler, logger, depth: depthOf(body) };
-      const done: Promise<void> = (this.#events.get(key) ?? Promise.resolve())
-        .then(() => slowDown(turn.depth, logger, this.#shift.signal))
-        .then(() => limit(() => call(this.#shift, turn, { kind, body: structuredClone(body) })))
-        .catch(
-          (error: unknown) =>
-            void (this.#shift.signal.aborted || logger.error({ err: error }, "an event handler failed")),
-        )
-        .finally(() => this.#events.get(key) === done && this.#events.delete(key));
-      this.#events.set(key, done);
-    }
+      if (obstacle?.threw) loggerOf(handler).error(obstacle.reason);
+      return !obstacle;
+    });
+    if (handlers.length === 0) return;
+
+    const lane = this.#events.get(key) ?? { watch: new LoopWatch(), last: Promise.resolve() };
+    const suspected = lane.watch.noteChange();
+    const run = async (): Promise<void> => {
+      const depth = Math.max(depthOf(body), await lane.watch.confirm(suspected, signal));
+      for (const handler of handlers) {
+        const logger = loggerOf(handler);
+        await slowDown(depth, logger, signal);
+        let hasEdited = false;
+        const onEdit = (): void => {
+          hasEdited = true;
+        };
+        const endTurn = await limit(async () => {
+          const end = lane.watch.beginTurn(suspected);
+          await call(this.#shift, { handler, logger, depth, onEdit }, { kind, body: structuredClone(body) }).catch(
+            (err: unknown) => signal.aborted || logger.error({ err }, "an event handler failed"),
+          );
+          return end;
+        });
+        if (hasEdited) await sleep(echoMs, signal);
+        endTurn();
+      }
+    };
+    const done: Promise<void> = lane.last
+      .then(run)
+      .catch(this.#shift.fail)
+      .finally(() => lane.last === done && this.#events.delete(key));
+    lane.last = done;
+    this.#events.set(key, lane);
   }
 
   #enqueue(cycle: Cycle): Entries {
     const key = laneKey(cycle);
     const known = this.#lanes.get(key);
-    const lane = known ?? { cycles: [], bell: new Bell(), busy: false };
+    const lane = known ?? { cycles: [], bell: new Bell(), watch: new LoopWatch() };
     this.#count = cycle.number;
     this.#lanes.set(key, lane);
     lane.cycles.push(cycle);

@@ -47,7 +47,7 @@ export interface Cycle {
   readonly causes: Cause[];
   readonly body: Body;
   readonly old: Body | undefined;
-  /** How many handlers in a row seem to have led to it. */
+  /** What its lane's LoopWatch made of it. */
   readonly depth: number;
   readonly standings: Record<string, Standing>;
 }
