@@ -93,6 +93,21 @@ test("a replay after kill -9 runs no job twice, and a restart of the mesh loses 
   ]);
 });
 
+test("a reactor may be made of TypeScript, modules, CommonJS and JSON, whatever package.json says", async () => {
+  mkdirSync(join(mesh().root, "mixed/parts"), { recursive: true });
+  const register = (id: string) => `on.create("agent", { id: ${id} }, () => {});`;
+  write("mixed/package.json", '{ "type": "commonjs" }');
+  write("mixed/id.json", '{ "id": "module" }');
+  write("mixed/old.js", `const { on } = require("muster-mesh/reactor"); ${register('"common"')}`);
+  write(
+    "mixed/parts/index.js",
+    `import { on } from "muster-mesh/reactor"; import it from "../id.json"; ${register("it.id")}`,
+  );
+  const file = write("mixed/main.ts", 'import "./parts"; import "./old";');
+  const { stdout } = await mesh().muster("react", file, "--explain", "a", "--json");
+  expect(jsonLines(stdout).map(({ handler }) => handler)).toEqual(["module", "common"]);
+});
+
 test.each([
   [
     'import { on } from "muster-mesh/reactor";\n\non.create("agent", () => {});',

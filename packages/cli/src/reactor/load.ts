@@ -1,9 +1,10 @@
 import { realpathSync } from "node:fs";
-import { register } from "node:module";
+import { Module, register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { invalid, messageOf, readTextFile } from "@muster/protocol";
 import { getDefaultRegistry, type Registry } from "@muster/reactor";
 import { builtPath } from "../built.ts";
+import { provided } from "./provided.ts";
 
 /** Runs a reactor's file, and returns the handlers that it registered. */
 export async function loadHandlers(file: string): Promise<Registry> {
@@ -13,6 +14,7 @@ export async function loadHandlers(file: string): Promise<Registry> {
   const url = pathToFileURL(path).href;
   process.setSourceMapsEnabled(true);
   register(pathToFileURL(builtPath("reactor-hooks.js")), { data: url });
+  await provideToRequire();
   try {
     await import(url);
   } catch (error) {
@@ -21,4 +23,14 @@ export async function loadHandlers(file: string): Promise<Registry> {
     throw invalid(`cannot load ${file}${line ? `, line ${line}` : ""}: ${reason}`);
   }
   return getDefaultRegistry();
+}
+
+/** The hooks have no say in `require`. */
+async function provideToRequire(): Promise<void> {
+  const libraries = new Map<string, unknown>();
+  for (const name of provided.keys()) libraries.set(name, await import(name));
+  const { require } = Module.prototype;
+  Module.prototype.require = function (id: string) {
+    return libraries.get(id) ?? require.call(this, id);
+  };
 }
