@@ -252,6 +252,21 @@ test("a removal waits for the delete handler despite older labels, and for no ha
   await until("it to go", async () => !(await member(id)));
 });
 
+test("the histories of members that have left are bounded", async () => {
+  const scene = new Scene();
+  on.create("agent", { ...scene.mine, id: "h" }, () => {});
+  const { reactors } = mesh().client;
+  const claim = { name: scene.name, holder: "earlier" };
+  const ids = ["a", ...Array.from({ length: 1001 }, (_, i) => `left-${i}`)];
+  const entries = ids.map((id, i) => [`history/agent/${id}`, JSON.stringify([{ at: new Date(i) }])]);
+  await reactors.hold(claim);
+  await reactors.save({ ...claim, entries: Object.fromEntries(entries) });
+  await reactors.hold({ ...claim, release: true });
+  await scene.start();
+  const kept = await reactors.read(scene.name);
+  expect(ids.filter((id) => !kept.has(`history/agent/${id}`))).toEqual(["left-0"]);
+});
+
 test("of two copies one is active, and the other takes over", async () => {
   const scene = new Scene();
   const spare = new Registry();

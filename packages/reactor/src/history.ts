@@ -14,6 +14,7 @@ export interface HistoryEntry {
 }
 
 const mostKept = 50;
+const mostDeparted = 1000;
 
 export const historyKey = (resource: Resource, id: string): string => `history/${resource}/${id}`;
 
@@ -32,4 +33,13 @@ export async function readHistory(
 export function withEntry(history: readonly HistoryEntry[], entry: HistoryEntry): HistoryEntry[] {
   const expendable = history.slice(0, mostKept / 2).findIndex(({ outcome }) => outcome !== "gave up");
   return [...(history.length < mostKept ? history : history.toSpliced(Math.max(0, expendable), 1)), entry];
+}
+
+/** Of these members' histories, the keys of all but the newest, so that machines that come and go fill no memory. */
+export function oldestOf(departed: readonly (readonly [key: string, history: readonly HistoryEntry[]])[]): string[] {
+  return departed
+    .map(([key, history]) => ({ key, at: Date.parse(history.at(-1)?.at ?? "") }))
+    .sort((a, b) => b.at - a.at)
+    .slice(mostDeparted)
+    .map(({ key }) => key);
 }

@@ -2,11 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { Change } from "@muster/client";
 import { hasCode } from "@muster/protocol";
 import type { Cause } from "./handler.ts";
-import { historyKey } from "./history.ts";
+import { type HistoryEntry, historyKey, oldestOf } from "./history.ts";
 import type { Lanes } from "./lanes.ts";
 import { type Known, persistently } from "./progress.ts";
 import type { Shift } from "./shift.ts";
 import type { Source } from "./sources.ts";
+
+const departuresPerSweep = 100;
 
 /**
  * Takes one resource's changes from the log, and makes cycles of those that a handler wants. A cycle is
@@ -20,6 +22,8 @@ export class Intake<Subject> {
   readonly #objects: string;
   /** The uids of the objects that have changed since the log last had no more. */
   readonly #changed = new Set<string>();
+  /** Since the last sweep. The first is at the start. */
+  #departures = departuresPerSweep;
 
   constructor(source: Source<Subject>, shift: Shift, lanes: Lanes) {
     this.#source = source;
@@ -42,8 +46,7 @@ export class Intake<Subject> {
         })) {
           for (const change of changes) this.#take(change);
           if (starting && caughtUp) this.#resume();
-          if (caughtUp && this.#source.resource === "agent") this.#settleFinalizers();
-          if (caughtUp) this.#changed.clear();
+          if (caughtUp) this.#settle();
           if (starting || cursor !== progress.get(this.#cursorKey) || changes.length > 0) {
             await progress.save({ entries: { [this.#cursorKey]: cursor } });
           }
@@ -118,6 +121,24 @@ export class Intake<Subject> {
       cause && this.#lanes.add({ name: `${uid}@${cursor}`, resource, uid, causes: [cause], body, old }, always);
     this.#shift.progress.save({ entries: { ...entries, ...cycle } });
     this.#changed.add(uid);
+    this.#departures += Number(isGone);
+  }
+
+  /** The work that waits until the log has no more. */
+  #settle(): void {
+    if (this.#source.resource === "agent") {
+      this.#settleFinalizers();
+      if (this.#departures >= departuresPerSweep) this.#sweepHistories();
+    }
+    this.#changed.clear();
+  }
+
+  #sweepHistories(): void {
+    const { progress } = this.#shift;
+    const present = new Set(progress.under<Known>(this.#objects).map(([, { body }]) => historyKey("agent", body.id)));
+    const departed = progress.under<HistoryEntry[]>(historyKey("agent", "")).filter(([key]) => !present.has(key));
+    for (const key of oldestOf(departed)) progress.save({ entries: { [key]: undefined } });
+    this.#departures = 0;
   }
 
   /**
