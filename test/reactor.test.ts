@@ -1,7 +1,9 @@
+import { generateKeyPairSync } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { on, PermanentError, Registry, readHistory, runReactor, TemporaryError } from "@muster/reactor";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
+import { dial } from "./support/callers.ts";
 import { only, sh, sharedMesh } from "./support/fixtures.ts";
 import { until } from "./support/process.ts";
 
@@ -252,6 +254,21 @@ test("a removal waits for the delete handler despite older labels, and for no ha
   await until("it to go", async () => !(await member(id)));
 });
 
+test("an agent that is removed before it ever connected goes without a handler", async () => {
+  const scene = new Scene();
+  for (const cause of ["create", "delete"] as const)
+    on[cause]("agent", { ...scene.mine, id: cause }, () => scene.calls.push(cause));
+  await scene.start();
+  const token = await mesh().client.tokens.createJoin({ labels: scene.mine.labels });
+  const { publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const publicKeyPem = String(publicKey.export({ type: "spki", format: "pem" }));
+  await dial(mesh(), {}).stub("ContextService").Join({ token, id: scene.name, publicKeyPem });
+  await until("the finalizer", async () => (await member(scene.name)).finalizers);
+  await mesh().client.remove([await member(scene.name)]);
+  await until("it to go", async () => !(await member(scene.name)));
+  expect(scene.calls).toEqual([]);
+});
+
 test("the histories of members that have left are bounded", async () => {
   const scene = new Scene();
   on.create("agent", { ...scene.mine, id: "h" }, () => {});
@@ -318,7 +335,7 @@ test("changes from outside are not blamed on a handler that is always at work wh
   for (const value of values) {
     await tier(id, String(value));
     if (value < 10) await until("its turn", () => scene.calls.includes(value));
-    else await sleep(200);
+    else await scene.history(id, 10);
   }
   await scene.untilCalls(values);
   expect(scene.log).not.toContain("triggering itself");
