@@ -35,11 +35,11 @@ groups:
         annotations:
           summary: "{{ $value }} runs wait for their turn or their member, and the number grows."
       - alert: MusterSlowPublishing
-        expr: histogram_quantile(0.99, sum by (le) (rate(muster_rpc_duration_seconds_bucket{rpc="CreateJob"}[10m]))) > 2
+        expr: histogram_quantile(0.99, sum by (le) (rate(muster_rpc_duration_seconds_bucket{rpc="ResolveTarget"}[10m]))) > 2
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Storing a job takes over 2 s. Look at Redis's disk and replicas.
+          summary: Resolving and logging a job takes over 2 s. Look at Redis's disk and replicas.
       - alert: MusterInternalErrors
         expr: sum by (service) (rate(muster_rpc_duration_seconds_count{code="INTERNAL"}[10m])) > 0
         labels: { severity: warning }

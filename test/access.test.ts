@@ -17,6 +17,7 @@ const servedBy: Record<ApiName, ServiceName> = {
   ContextService: "context",
   FileService: "file",
   JobResultService: "job-result",
+  TrunkService: "context",
 };
 
 /** Calls an RPC with an empty message, and says whether the caller got past the access table. */
@@ -28,7 +29,7 @@ async function admits(channel: Channel, api: ApiName, rpc: string): Promise<bool
     "stream-one": () => method([{}]),
     "stream-stream": async () => {
       const { send, responses } = method();
-      send({});
+      send({ frames: [{ method: "None/None" }] });
       await responses.next();
       await responses.return();
     },
@@ -93,7 +94,17 @@ test("each kind of caller can call just what it should, through the publisher an
   const agent = [...anyone, "Connect", "Fetch", "Upload", "FindMissing", "RenewCertificate"];
   const service = [...anyone, "RenewCertificate"];
   const betweenServices = ["Authenticate", "RecordAudit", "ResolveScope"];
-  const forPublisher = ["ResolveTarget", "ReportPresence", "Grant", "Sweep", "CreateJob", "ListOpenGrants", "Relay"];
+  const forPublisher = [
+    "ResolveTarget",
+    "ReportPresence",
+    "Grant",
+    "Sweep",
+    "CreateJob",
+    "RunJob",
+    "Carry",
+    "ListOpenGrants",
+    "Relay",
+  ];
   // The last list is what it may call only at the service's own address.
   const callers = [
     [{}, anyone, []],
@@ -117,10 +128,10 @@ test("each kind of caller can call just what it should, through the publisher an
     for (const direct of [false, true]) {
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
-        const channel = dial(mesh(), credentials, direct ? service : "publisher");
+        const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
         for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
       }
-      expect(admitted.sort()).toEqual([...anywhere, ...(direct ? directly : [])].sort());
+      expect(admitted.sort()).toEqual([...anywhere, ...directly.filter((rpc) => direct || rpc === "Carry")].sort());
     }
   }
 });

@@ -52,8 +52,8 @@ test("one trace runs from the caller through the services and the agent into the
     return id === callerId ? [] : [...ancestry(span.parentSpanId), `${span.service} ${span.name.replace(/.*\//, "")}`];
   };
   expect(await until("the spans", () => ancestry(stdout.split("-")[2]))).toEqual([
-    expect.stringMatching(/^muster-publisher (Run|Publish)$/),
-    "muster-job-result CreateJob",
+    "muster-publisher Run",
+    "muster-job-result RunJob",
     "muster-agent exec.cmd.run",
   ]);
 });
@@ -93,7 +93,7 @@ test("promtool accepts the metrics and the rules, and no caller can make labels 
       'muster_runs_total{function="other",status="failed"} 11',
       "muster_members_online 2",
       "muster_runs_waiting 1",
-      expect.stringMatching(/^muster_rpc_duration_seconds_count\{service="job-result",rpc="CreateJob",code="OK"\}/),
+      expect.stringMatching(/^muster_rpc_duration_seconds_count\{service="context",rpc="ResolveTarget",code="OK"\}/),
     ]),
   );
   expect(agent).toContain('muster_agent_run_duration_seconds_count{function="cmd.run",status="succeeded"} 1');

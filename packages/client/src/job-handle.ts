@@ -54,7 +54,7 @@ export class JobHandle implements AsyncIterable<Result> {
   /** All that happens, output included, with no gap and no repeat even if the mesh restarts. */
   async *events(): AsyncGenerator<JobEvent> {
     const connection = this.#connection;
-    const jobId = await this.id;
+    const { jobId, takeStream } = await this.#published;
     const { snapshot, known, finish } = this.#watching;
     const assembler = new Assembler();
     const backoff = new Backoff(100, 1000);
@@ -65,7 +65,8 @@ export class JobHandle implements AsyncIterable<Result> {
 
     for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
       try {
-        for await (const response of connection.jobs.WatchJob({ jobId, cursor, snapshot }, connection.options)) {
+        for await (const response of takeStream?.() ??
+          connection.jobs.WatchJob({ jobId, cursor, snapshot }, connection.options)) {
           // The first message has the job, and comes before its events. So does the last, and it comes after them.
           const isFirst = job === undefined || awaySince !== undefined;
           job = response.job ? toJob(response.job) : (job ?? toJob(null));

@@ -31,6 +31,7 @@ import {
   type Governor,
   type PairChanges,
   type Published,
+  publishAndWatch,
   publishOnce,
   type RunOptions,
   toEdit,
@@ -250,7 +251,7 @@ export class Mesh {
       const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };
       try {
         return await publishOnce(connection, request.requestId || governedId, (requestId, call) =>
-          connection.publisher.Publish({ ...request, requestId }, { ...call, ...traced }),
+          publishAndWatch(connection, { ...request, requestId }, { ...call, ...traced }),
         );
       } catch (error) {
         const jobId = hasCode(error, "ALREADY_EXISTS") && /the job (\w+)$/.exec(messageOf(error))?.[1];

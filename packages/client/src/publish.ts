@@ -13,7 +13,11 @@ import {
   type PublishRequestInit,
   quote,
   type RolloutInit,
+  type RunRequestInit,
+  type RunResponse,
   toStruct,
+  unaryTimeoutMs,
+  type WatchJobResponse,
   wasNeverSent,
 } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
@@ -69,6 +73,54 @@ export interface Governor {
 export interface Published {
   readonly jobId: string;
   readonly unknownIds?: readonly string[];
+  /** Gives the stream that published it, from its start, to a watcher who asks at once. */
+  takeStream?(): AsyncIterable<WatchJobResponse> | undefined;
+}
+
+/** Publishes with `Run`, so that the usual caller, who goes on to watch, needs no second call. */
+export async function publishAndWatch(
+  connection: Connection,
+  request: RunRequestInit,
+  options: CallOptions,
+): Promise<Published> {
+  const over = new AbortController();
+  const close = (): void => over.abort(options.signal?.reason);
+  const timer = setTimeout(
+    () => over.abort(new MusterError("UNAVAILABLE", "cannot reach the mesh: it did not answer in time")),
+    unaryTimeoutMs,
+  );
+  const release = (): void => options.signal?.removeEventListener("abort", close);
+  options.signal?.throwIfAborted();
+  options.signal?.addEventListener("abort", close);
+  const responses = connection.publisher.Run(request, { ...options, signal: over.signal });
+  let first: RunResponse | undefined;
+  try {
+    first = (await responses.next()).value ?? undefined;
+    if (!first?.job) throw new MusterError("INTERNAL", "the mesh answered without the job");
+  } catch (error) {
+    release();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+
+  async function* stream(opening: RunResponse): AsyncGenerator<WatchJobResponse> {
+    try {
+      yield opening;
+      yield* responses;
+    } finally {
+      await drop();
+    }
+  }
+  const drop = (): Promise<unknown> => responses.return().finally(release);
+  let untaken: AsyncIterable<WatchJobResponse> | undefined = stream(first);
+  const takeStream = (): typeof untaken => {
+    const taken = untaken;
+    untaken = undefined;
+    return taken;
+  };
+  setImmediate(() => takeStream() && drop());
+  return { jobId: first.job.id, unknownIds: first.unknownIds, takeStream };
 }
 
 const maxCount = 2 ** 32 - 1;

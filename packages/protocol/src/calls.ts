@@ -37,7 +37,7 @@ export interface Transport {
   explain(error: unknown): MusterError;
 }
 
-const unaryTimeoutMs = 20_000;
+export const unaryTimeoutMs = 20_000;
 
 /** Turns one of grpc-js's four callback styles into the `Method` of the same kind. */
 export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, transport: Transport): unknown {

@@ -68,6 +68,7 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     WatchJobChanges: "viewer",
     LabelJob: "operator",
     CancelJob: "operator",
+    RunJob: "publisher",
     CreateJob: "publisher",
     ListOpenGrants: "publisher",
     Relay: "publisher",
@@ -76,6 +77,9 @@ export const accessTable: { readonly [Api in ApiName]: Readonly<Record<keyof Api
     Run: "operator",
     Publish: "operator",
     RetryJob: "operator",
+  },
+  TrunkService: {
+    Carry: "publisher",
   },
 };
 

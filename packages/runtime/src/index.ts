@@ -15,4 +15,5 @@ export * from "./script.ts";
 export * from "./server.ts";
 export * from "./service.ts";
 export type { ServiceScope } from "./service-scope.ts";
+export { Trunk } from "./trunk/trunk.ts";
 export * from "./wakeups.ts";

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import * as grpc from "@grpc/grpc-js";
@@ -22,6 +23,7 @@ import type { Identity } from "./identity.ts";
 import { Reception, type ReceptionOptions } from "./reception.ts";
 import { addReflection } from "./reflection.ts";
 import { MeshCredentials } from "./server-credentials.ts";
+import { carryHandler } from "./trunk/carry.ts";
 
 export interface ServerOptions extends ReceptionOptions {
   readonly identity: Identity;
@@ -40,6 +42,8 @@ export class Server {
   readonly #reception: Reception;
   readonly #credentials: MeshCredentials;
   readonly #doors: (() => void)[] = [];
+  readonly #apis: ServerOptions["apis"];
+  readonly #stopping = new AbortController();
   readonly #health = new HealthImplementation();
   readonly #listeners: grpc.Server[] = [];
   readonly #calls = new Set<ServedCall>();
@@ -48,6 +52,13 @@ export class Server {
 
   constructor(options: ServerOptions) {
     this.#options = options;
+    const Carry = carryHandler(
+      Object.keys(options.apis) as ApiName[],
+      (...call) => this.#serve(...call),
+      this.#stopping.signal,
+    );
+    setMaxListeners(0, this.#stopping.signal);
+    this.#apis = options.name === "publisher" ? options.apis : { ...options.apis, TrunkService: { Carry } };
     this.#reception = new Reception(options);
     this.#credentials = new MeshCredentials(options.identity);
     this.setHealthy(false);
@@ -95,6 +106,7 @@ export class Server {
 
   async #drain(drainMs: number): Promise<void> {
     this.setHealthy(false);
+    this.#stopping.abort();
     const closed = new Bell();
     Promise.all(this.#listeners.map((server) => new Promise((done) => server.tryShutdown(done)))).then(closed.ring);
 
@@ -113,7 +125,7 @@ export class Server {
   }
 
   #apiNames(): ApiName[] {
-    return Object.keys(this.#options.apis) as ApiName[];
+    return Object.keys(this.#apis) as ApiName[];
   }
 
   #newServer(known?: Identified): grpc.Server {
@@ -144,17 +156,30 @@ export class Server {
   }
 
   #implement(api: ApiName, known: Identified | undefined): grpc.UntypedServiceImplementation {
-    const handlers: Readonly<Record<string, unknown>> = this.#options.apis[api] ?? {};
-    const entries = Object.entries(definitionOf(api)).map(([rpc, method]) => {
-      const serve = async (call: GrpcCall, respond?: grpc.sendUnaryData<unknown>): Promise<void> => {
-        const served = new ServedCall(kindOf(method), call, respond, this.#options.log);
-        this.#calls.add(served);
-        await this.#reception.serve(served, { api, rpc, handler: handlers[rpc], incoming: call, known });
-        this.#calls.delete(served);
-        this.#callEnded.ring();
-      };
-      return [rpc, serve];
-    });
+    const entries = Object.keys(definitionOf(api)).map((rpc) => [
+      rpc,
+      (call: GrpcCall, respond?: grpc.sendUnaryData<unknown>) => this.#serve(api, rpc, call, respond, known),
+    ]);
     return Object.fromEntries(entries);
+  }
+
+  async #serve(
+    api: ApiName,
+    rpc: string,
+    call: GrpcCall,
+    respond: grpc.sendUnaryData<unknown> | undefined,
+    known: Identified | undefined,
+  ): Promise<void> {
+    const handlers: Readonly<Record<string, unknown>> = this.#apis[api] ?? {};
+    const served = new ServedCall(
+      kindOf(definitionOf(api)[rpc] as grpc.MethodDefinition<unknown, unknown>),
+      call,
+      respond,
+      this.#options.log,
+    );
+    this.#calls.add(served);
+    await this.#reception.serve(served, { api, rpc, handler: handlers[rpc], incoming: call, known });
+    this.#calls.delete(served);
+    this.#callEnded.ring();
   }
 }

@@ -50,7 +50,13 @@ export function jobHandlers({
 }: Parts): Omit<Handlers<"JobResultService">, "Relay"> {
   const sightOf = (call: Call): Sight => new Sight(call, store, context);
 
-  return {
+  const handlers: ReturnType<typeof jobHandlers> = {
+    async *RunJob({ job }, call) {
+      if (job === null) throw invalid("there is no job in the request");
+      const { jobId = "" } = await handlers.CreateJob(job, call);
+      yield* handlers.WatchJob({ jobId, cursor: "", snapshot: false }, call);
+    },
+
     async CreateJob(request, { caller, traceparent }) {
       const { target, invocation, members } = request;
       if (invocation === null) throw invalid("a job needs an invocation");
@@ -159,6 +165,7 @@ export function jobHandlers({
       return { job: toJobMessage(job, sight.reader) };
     },
   };
+  return handlers;
 }
 
 function checked(jobId: string): string {

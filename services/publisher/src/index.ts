@@ -1,5 +1,5 @@
 import type { CallOptions } from "@muster/protocol";
-import { type Call, type RunningService, type ServiceConfig, startService } from "@muster/runtime";
+import { type Call, type RunningService, type ServiceConfig, startService, Trunk } from "@muster/runtime";
 import { connectHandler } from "./connect.ts";
 import { forCaller, forwardTo } from "./forward.ts";
 import { Presence } from "./presence.ts";
@@ -9,9 +9,13 @@ import { Relay } from "./relay.ts";
 export function startPublisher(config: ServiceConfig): Promise<RunningService> {
   return startService("publisher", config, async (scope) => {
     const { log } = scope;
-    const context = scope.channel("context").stub("ContextService");
-    const file = scope.channel("file").stub("FileService");
-    const jobs = scope.channel("job-result").stub("JobResultService");
+    const context = new Trunk(scope.channel("context")).stub("ContextService", [
+      "Authenticate",
+      "ResolveTarget",
+      "ReportPresence",
+    ]);
+    const file = new Trunk(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
+    const jobs = new Trunk(scope.channel("job-result")).stub("JobResultService", ["CreateJob", "RunJob"]);
     const presence = new Presence(context, log);
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));

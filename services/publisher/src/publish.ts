@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import {
   type AuditEntryInit,
   type CallOptions,
+  type CreateJobRequestInit,
   checkAnnotations,
   checkLabels,
   contentsOf,
@@ -102,7 +103,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
   }
 
   /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
-  async function publish(job: Plan, options: CallOptions): Promise<string> {
+  async function withGrant(job: Plan, options: CallOptions): Promise<CreateJobRequestInit> {
     const { deliveries, files } = job.invocation;
     const sha256 = contentsOf(job.invocation);
     const needsGrant = sha256.length > 0 || deliveries;
@@ -112,7 +113,11 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
           options,
         )
       : {};
-    return (await jobs.CreateJob({ ...job, grantId }, options)).jobId;
+    return { ...job, grantId };
+  }
+
+  async function publish(job: Plan, options: CallOptions): Promise<string> {
+    return (await jobs.CreateJob(await withGrant(job, options), options)).jobId;
   }
 
   async function uidsToRetry(jobId: string, includeLost: boolean, options: CallOptions): Promise<string[]> {
@@ -132,7 +137,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       const options = forCaller(call);
       const job = await plan(request, call, "Run");
       let { unknownIds } = job;
-      for await (const response of jobs.WatchJob({ jobId: await publish(job, options) }, options)) {
+      for await (const response of jobs.RunJob({ job: await withGrant(job, options) }, options)) {
         yield { ...response, unknownIds };
         unknownIds = [];
       }

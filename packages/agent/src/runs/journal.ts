@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   statSync,
   unlinkSync,
@@ -44,6 +45,7 @@ export interface Entry {
  *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
  *               stop.json, the supervisor's files, and `drafts`, which names half-written files elsewhere
  *   ended/      tombstones
+ *   spare/      the last run's folder, emptied for the next: making and removing one costs more than a small run
  *
  * Nothing here is synced to disk. The mesh repeats an order only to the same journal in the same
  * boot, and within a boot the page cache forgets nothing.
@@ -53,9 +55,12 @@ export class Journal {
   readonly id: string;
   readonly bootId = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
   readonly #tombstones: Tombstones;
+  readonly #spare: string;
+  #hasSpare = false;
 
   constructor(dir: string) {
     this.dir = resolve(dir);
+    this.#spare = join(this.dir, "spare");
     const idPath = join(dir, "id");
     try {
       // A journal that has lost a part can no longer vouch for what it does not hold, so it becomes another.
@@ -79,9 +84,12 @@ export class Journal {
   /** A run may start only once this has returned. */
   begin(runId: string, record: Omit<RunRecord, "journalId" | "bootId">): void {
     try {
-      mkdirSync(this.dirOf(runId), { mode: 0o700 });
+      if (this.#hasSpare) renameSync(this.#spare, this.dirOf(runId));
+      else mkdirSync(this.dirOf(runId), { mode: 0o700 });
+      this.#hasSpare = false;
       this.#write(runId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
     } catch (cause) {
+      this.#hasSpare = false;
       const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}`;
       throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
     }
@@ -103,7 +111,18 @@ export class Journal {
   /** Trades a run's folder for a tombstone. There is never a moment with neither. */
   retire(runId: string, tombstone: Tombstone): void {
     this.#tombstones.add(runId, tombstone);
-    rmSync(this.dirOf(runId), { recursive: true, force: true });
+    const dir = this.dirOf(runId);
+    if (this.#hasSpare || !existsSync(dir)) rmSync(dir, { recursive: true, force: true });
+    else this.#keepAsSpare(dir);
+  }
+
+  #keepAsSpare(dir: string): void {
+    for (const entry of readdirSync(dir, { withFileTypes: true })) {
+      if (entry.isDirectory()) rmSync(join(dir, entry.name), { recursive: true, force: true });
+      else unlinkSync(join(dir, entry.name));
+    }
+    renameSync(dir, this.#spare);
+    this.#hasSpare = true;
   }
 
   tombstoneOf(runId: string): Tombstone | undefined {

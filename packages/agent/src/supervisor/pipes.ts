@@ -7,8 +7,8 @@ export interface Pipe {
   readonly writeFd: number;
 }
 
-/** Making them takes a program, so they are made several at a time. */
-const batchSize = 16;
+/** Making them takes a program, so a supervisor that is kept busy makes more and more at a time. */
+const largestBatch = 64;
 
 /**
  * Hands out real pipes. Node's own "pipe" is a socket, on which a command's `>/dev/stderr` fails,
@@ -17,6 +17,7 @@ const batchSize = 16;
 export class Pipes {
   readonly #parentDir: string;
   readonly #spare: Pipe[] = [];
+  #batchSize = 1;
 
   constructor(parentDir: string) {
     this.#parentDir = parentDir;
@@ -27,9 +28,10 @@ export class Pipes {
   }
 
   #refill(): this {
+    this.#batchSize = Math.min(4 * this.#batchSize, largestBatch);
     const dir = mkdtempSync(join(this.#parentDir, "pipes-"));
     try {
-      const paths = Array.from({ length: batchSize }, (_, i) => join(dir, String(i)));
+      const paths = Array.from({ length: this.#batchSize }, (_, i) => join(dir, String(i)));
       const env = { PATH: `${process.env.PATH ?? ""}:/usr/bin:/bin` };
       execFileSync("mkfifo", ["-m", "600", ...paths], { stdio: "ignore", env });
       for (const path of paths) {

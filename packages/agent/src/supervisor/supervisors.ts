@@ -31,6 +31,8 @@ const idleMs = 15_000;
 const adoptedPollMs = 100;
 /** The same for this agent's own, in case of news that it could not record. */
 const ownPollMs = 5000;
+/** A command that ends within this is reported once, its start along with its end. */
+const briefMs = 25;
 /** An earlier agent that died before it handed a command over leaves it unclaimed for good. */
 const claimPatienceMs = 3000;
 
@@ -120,7 +122,7 @@ export class Supervisors {
     this.#watching.set(dir, bell);
     signal.addEventListener("abort", bell.ring);
     try {
-      for (let record = initial; ; ) {
+      for (let record = initial, isNew = !adopted; ; isNew = false) {
         const overdue = adopted && !record.claimed && performance.now() - since > claimPatienceMs;
         const abandoned = overdue && leaveMark(abandonedPathOf(dir));
         if (signal.aborted) stopAsked ||= leaveMark(stopPathOf(dir));
@@ -132,8 +134,8 @@ export class Supervisors {
         if (!alive || (signal.aborted && !stopAsked)) return await stopUnsupervised(record, marker, alive);
         // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
         if (stopAsked && record.claimed) signalProcess(supervisor, "SIGUSR2");
-        onOutput();
-        await bell.wait(undefined, adopted || stopAsked ? adoptedPollMs : ownPollMs);
+        if (!isNew) onOutput();
+        await bell.wait(undefined, isNew ? briefMs : adopted || stopAsked ? adoptedPollMs : ownPollMs);
         if (this.#closed) return await new Promise(() => {});
       }
     } finally {

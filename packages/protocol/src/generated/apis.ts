@@ -52,6 +52,7 @@ export interface Apis {
     LabelJob: { kind: "one-one"; request: api.LabelJobRequest; requestInit: api.LabelJobRequestInit; response: api.LabelJobResponse; responseInit: api.LabelJobResponseInit };
     WatchJobChanges: { kind: "one-stream"; request: api.WatchJobChangesRequest; requestInit: api.WatchJobChangesRequestInit; response: api.WatchJobChangesResponse; responseInit: api.WatchJobChangesResponseInit };
     CreateJob: { kind: "one-one"; request: api.CreateJobRequest; requestInit: api.CreateJobRequestInit; response: api.CreateJobResponse; responseInit: api.CreateJobResponseInit };
+    RunJob: { kind: "one-stream"; request: api.RunJobRequest; requestInit: api.RunJobRequestInit; response: api.RunJobResponse; responseInit: api.RunJobResponseInit };
     ListOpenGrants: { kind: "one-one"; request: api.ListOpenGrantsRequest; requestInit: api.ListOpenGrantsRequestInit; response: api.ListOpenGrantsResponse; responseInit: api.ListOpenGrantsResponseInit };
     Relay: { kind: "stream-stream"; request: api.RelayRequest; requestInit: api.RelayRequestInit; response: api.RelayResponse; responseInit: api.RelayResponseInit };
   };
@@ -59,5 +60,8 @@ export interface Apis {
     Run: { kind: "one-stream"; request: api.RunRequest; requestInit: api.RunRequestInit; response: api.RunResponse; responseInit: api.RunResponseInit };
     Publish: { kind: "one-one"; request: api.PublishRequest; requestInit: api.PublishRequestInit; response: api.PublishResponse; responseInit: api.PublishResponseInit };
     RetryJob: { kind: "one-one"; request: api.RetryJobRequest; requestInit: api.RetryJobRequestInit; response: api.RetryJobResponse; responseInit: api.RetryJobResponseInit };
+  };
+  TrunkService: {
+    Carry: { kind: "stream-stream"; request: api.CarryRequest; requestInit: api.CarryRequestInit; response: api.CarryResponse; responseInit: api.CarryResponseInit };
   };
 }

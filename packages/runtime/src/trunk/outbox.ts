@@ -1,0 +1,22 @@
+/** How many bytes of one call's answers may be on their way. A watcher that stalls so holds little. */
+export const windowBytes = 256 * 1024;
+
+/** Gathers the frames that one turn of the event loop makes, and sends them as one message. */
+export class Outbox<Frame> {
+  readonly #send: (frames: Frame[]) => void;
+  #frames: Frame[] = [];
+
+  constructor(send: (frames: Frame[]) => void) {
+    this.#send = send;
+  }
+
+  add(frame: Frame): void {
+    if (this.#frames.push(frame) === 1) setImmediate(() => this.flush());
+  }
+
+  flush(): void {
+    const frames = this.#frames;
+    this.#frames = [];
+    if (frames.length > 0) this.#send(frames);
+  }
+}
