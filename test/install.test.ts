@@ -60,7 +60,7 @@ describe.each([
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
     await succeed(project, "npm", "install", await spec());
-  });
+  }, 300_000);
 
   test("runs a mesh, and a command on it", () => expectWorkingMesh(join(project, "node_modules/.bin/muster"), project));
 
@@ -80,6 +80,13 @@ describe.each([
     expect(checked).toMatchObject({ code: 0, stdout: "" });
   });
 
+  test("has the reactor, with its types", async () => {
+    const checked = await typeCheck(`
+      import { on } from "muster-mesh/reactor";
+      on.create("agent", { id: "x" }, ({ body }) => body.online && body.nothing);`);
+    expect(checked.stdout).toMatch(/^main\.ts\(4.*'nothing' does not exist[^\n]*\n$/);
+  });
+
   test("has types that refuse a wrong one", async () => {
     const { stdout } = await typeCheck(`
       const mesh = await connect();
@@ -93,7 +100,7 @@ test("installed globally from git, runs a mesh and a command on it", async () =>
   const prefix = join(root, "global");
   await succeed(root, "npm", "install", "--global", "--install-links", "--prefix", prefix, gitUrl);
   await expectWorkingMesh(join(prefix, "bin/muster"), prefix);
-});
+}, 300_000);
 
 test("the systemd unit lets a run outlive its agent, and brings the agent back within the grace", () => {
   const unit: Record<string, Record<string, string>> = {};
