@@ -5,6 +5,7 @@ import { type ComposeService, type ComposeServices, readComposeFile, shareNetwor
 import { ComposeProcesses } from "./support/compose-processes.ts";
 import { jsonLines, startMuster } from "./support/muster.ts";
 import { runToEnd } from "./support/process.ts";
+import { program } from "./support/programs.ts";
 
 let services: ComposeServices;
 
@@ -44,6 +45,18 @@ describe("the compose file", () => {
       "job-result",
       "redis",
     ]);
+  });
+
+  test("has an override with replicas behind a balancer, on the user's own Redis and S3", async () => {
+    const stores = { MUSTER_REDIS: "redis+sentinel://s1,s2/main", MUSTER_S3: "s3://files" };
+    const scaled = await readComposeFile(stores, "deploy/compose/scale.yml");
+    expect(Object.keys(scaled).filter((name) => scaled[name].ports?.length)).toEqual(["balancer"]);
+    expect(scaled).not.toHaveProperty("redis");
+    for (const name of ["context", "file", "job-result", "publisher"])
+      expect(scaled[name].deploy).toMatchObject({ replicas: 2 });
+    expect(scaled.file.environment).toMatchObject({ ...stores, MUSTER_CONTEXT_ADDRESS: "balancer:7444" });
+    await expect(readComposeFile({}, "deploy/compose/scale.yml")).rejects.toThrow(/set MUSTER_(REDIS|S3) to/);
+    expect((await runToEnd(await program("haproxy"), ["-c", "-f", "deploy/compose/haproxy.cfg"])).code).toBe(0);
   });
 
   test("runs nothing as root, and has the image own each folder that a volume is mounted on", () => {

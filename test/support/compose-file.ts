@@ -18,8 +18,17 @@ export interface ComposeService {
 export type ComposeServices = Record<string, ComposeService>;
 
 /** The services of docker-compose.yml as Compose itself understands them, with these variables and no `.env`. */
-export async function readComposeFile(variables: NodeJS.ProcessEnv = {}): Promise<ComposeServices> {
-  const args = ["--file", "docker-compose.yml", "--env-file", "/dev/null", "config", "--format", "json"];
+export async function readComposeFile(variables: NodeJS.ProcessEnv = {}, override?: string): Promise<ComposeServices> {
+  const args = [
+    "--file",
+    "docker-compose.yml",
+    ...(override ? ["--file", override] : []),
+    "--env-file",
+    "/dev/null",
+    "config",
+    "--format",
+    "json",
+  ];
   const { code, stdout, stderr } = await runToEnd(await program("docker-compose"), args, { env: cleanEnv(variables) });
   if (code !== 0 || stderr !== "") throw new Error(`docker-compose config: ${stderr}`);
   // The output is itself a compose file, in which a dollar sign is still doubled.
