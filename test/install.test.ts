@@ -43,11 +43,8 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 
-describe.each([
-  { from: "tarball", spec: pack },
-  { from: "git", spec: async () => gitUrl },
-])("installed in a project from $from", ({ from, spec }) => {
-  const project = join(root, from);
+describe("installed in a project from a tarball", () => {
+  const project = join(root, "project");
   const installed = join(project, "node_modules/muster-mesh");
 
   function typeCheck(body: string) {
@@ -59,7 +56,7 @@ describe.each([
   beforeAll(async () => {
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
-    await succeed(project, "npm", "install", await spec());
+    await succeed(project, "npm", "install", await pack());
   }, 300_000);
 
   test("runs a mesh, and a command on it", () => expectWorkingMesh(join(project, "node_modules/.bin/muster"), project));

@@ -1,3 +1,4 @@
+import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, Process, until } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
@@ -8,19 +9,23 @@ export class Fleet {
   readonly #mesh: TestMesh;
   readonly #hosts: Process[] = [];
 
-  constructor(mesh: TestMesh) {
+  readonly #dir: string;
+
+  /** `parentDir` is for the agents' folders. Real agents do not share one disk, so a fair one is in memory. */
+  constructor(mesh: TestMesh, parentDir = mesh.root) {
+    this.#dir = mkdtempSync(join(parentDir, "muster-fleet-"));
     this.#mesh = mesh;
   }
 
   /** Returns once they have all joined and connected. */
   async growTo(size: number, agentsPerHost = 250): Promise<void> {
-    const { root, joinToken } = this.#mesh;
+    const { joinToken } = this.#mesh;
     while (this.size < size) {
       const share = Array.from(
         { length: Math.min(agentsPerHost, size - this.size) },
         (_, i) => `agent-${this.size + i}`,
       );
-      const args = [join(process.cwd(), "bench", "fleet-returns", "host.js"), join(root, "agents"), ...share];
+      const args = [join(process.cwd(), "bench", "fleet-returns", "host.js"), this.#dir, ...share];
       this.#hosts.push(new Process(process.execPath, args, { env: cleanEnv({ JOIN_TOKEN: joinToken }) }));
       this.size += share.length;
     }
@@ -45,5 +50,6 @@ export class Fleet {
 
   async stop(): Promise<void> {
     await Promise.all(this.#hosts.map((host) => host.stop("SIGKILL")));
+    rmSync(this.#dir, { recursive: true, force: true });
   }
 }

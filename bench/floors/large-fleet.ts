@@ -12,7 +12,7 @@ const soakRuns = 100_000;
 /** One fleet, grown from size to size. At the first it is soaked, and at the last its services are killed. */
 export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<Row[]> {
   const mesh = await TestMesh.start({ split: true, serve: ["--join-rate", "100000"] });
-  const fleet = new Fleet(mesh);
+  const fleet = new Fleet(mesh, "/dev/shm");
   try {
     const floor = await Floor.start(mesh);
     const rows: Row[] = [];

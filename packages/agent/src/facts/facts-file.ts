@@ -1,4 +1,4 @@
-import { invalid, isJsonObject, type JsonObject, messageOf, readJsonFile, readTextFile } from "@muster/protocol";
+import { type JsonObject, readJsonFile, readTextFile } from "@muster/protocol";
 
 /** Reads a file of facts: JSON if its name says so, else YAML. One with nothing in it has no facts. */
 export async function readFactsFile(path: string): Promise<JsonObject> {
@@ -7,26 +7,5 @@ export async function readFactsFile(path: string): Promise<JsonObject> {
   if (/\.json$/i.test(path)) return readJsonFile(path);
 
   // Most agents have no such file, and need not carry the parser in memory.
-  const { parseDocument, visit } = await import("yaml");
-  const document = parseDocument(text, { merge: true, stringKeys: true });
-  const [error] = document.errors;
-  if (error) {
-    const reason = error.message.replace(/ at line \d+.*/s, "");
-    throw invalid(`cannot read ${path}, line ${error.linePos?.[0].line ?? 1}: ${reason}`);
-  }
-  // As numbers, the release 8.10 would become 8.1 and the mode 0755 would become 755.
-  visit(document, {
-    Scalar(_key, node) {
-      if (typeof node.value === "number" && String(node.value) !== node.source) node.value = node.source;
-    },
-  });
-
-  let facts: unknown;
-  try {
-    facts = document.toJS() ?? {};
-  } catch (cause) {
-    throw invalid(`cannot read ${path}: ${messageOf(cause)}`);
-  }
-  if (!isJsonObject(facts)) throw invalid(`cannot read ${path}: it must hold names and values, such as "role: web"`);
-  return facts;
+  return (await import("./yaml-facts.ts")).parseYamlFacts(text, path);
 }
