@@ -13,7 +13,7 @@ import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
 import { runTransfer } from "./transfer/run.ts";
 
-const comparisons = { ping, shell, modules, playbook, latency, fleet: largeFleet, push, idle: idleAgent, growth };
+const comparisons = { ping, shell, modules, playbook, latency, idle: idleAgent, growth, push, fleet: largeFleet };
 
 /** Returns the exit status: 1 if a promise was broken. */
 export async function main(args: readonly string[]): Promise<number> {
@@ -58,7 +58,11 @@ export async function main(args: readonly string[]): Promise<number> {
         ([name]) => parts.length === 0 || parts.includes(name),
       )) {
         console.error(`Measuring ${name}`);
-        const measured = await measure(rounds);
+        const measured = await measure(rounds).catch((error: unknown) => {
+          console.error(error);
+          status = 1;
+          return [];
+        });
         console.error(tableOf(measured).split("\n").slice(2).join("\n"));
         rows.push(...measured);
       }

@@ -56,12 +56,11 @@ describe.each(ansibleReleases)("%s", (release) => {
       const run = async (...inventory: string[]) => {
         for (const path of [root, `${root}-web-1.j2`]) rmSync(path, { recursive: true, force: true });
         mkdirSync(root);
-        const { code, stdout, stderr } = await ansible.start("ansible-playbook", [
-          ...inventory,
-          playbook,
-          "-e",
-          `root=${root}`,
-        ]).finished;
+        const { code, stdout, stderr } = await ansible.start(
+          "ansible-playbook",
+          [...inventory, playbook, "-e", `root=${root}`],
+          { ANSIBLE_PIPELINING: "1" },
+        ).finished;
         expect(code, stdout + stderr).toBe(0);
         return { recap: recapOf(stdout), files: snapshotOf(root) };
       };
