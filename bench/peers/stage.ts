@@ -77,6 +77,8 @@ export class Stage {
   #writeInventory(): void {
     const variables = (host: string): object => ({
       ansible_host: this.sshd.host,
+      // Mitogen does not read it from ansible.cfg, and would go looking.
+      ansible_python_interpreter: "/usr/bin/python3",
       ansible_ssh_args: this.sshOptions(host).join(" "),
     });
     const hosts = Object.fromEntries(this.hosts.map((host) => [host, variables(host)]));
