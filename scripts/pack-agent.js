@@ -22,7 +22,10 @@ if (/libnode/.test(spawnSync("ldd", [node], { encoding: "utf8" }).stdout ?? ""))
 }
 if (!values.built) await setUp();
 
-const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+/** @type {(folder: string) => { version: string, dependencies?: object }} */
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+
+const { version } = manifestIn(root);
 const out = resolve(values.out ?? `muster-agent-${version}.tar.gz`);
 const scratch = mkdtempSync(join(tmpdir(), "muster-pack-"));
 try {
@@ -34,6 +37,13 @@ try {
     recursive: true,
     filter: (path) => !/\/dist\/(types|ansible|\.draft-.*)$/.test(path),
   });
+  // What `muster status` loads and the build does not bundle. A Set's loop also visits what is added on the way.
+  const packages = new Set(["@grpc/grpc-js", "@grpc/reflection", "grpc-health-check"]);
+  for (const name of packages) {
+    const folder = join(root, "node_modules", name);
+    cpSync(folder, join(home, "lib/node_modules", name), { recursive: true });
+    for (const needed of Object.keys(manifestIn(folder).dependencies ?? {})) if (!needed.startsWith("@types/")) packages.add(needed);
+  }
   writeFileSync(join(home, "lib/package.json"), '{ "type": "module" }\n');
   cpSync(join(root, "LICENSE"), join(home, "LICENSE"));
   cpSync(join(root, "deploy/muster-agent.service"), join(home, "muster-agent.service"));

@@ -70,6 +70,8 @@ describe("a mesh in use", () => {
     await agent.prints(/"connected"/);
     const { stdout } = await only(sh(mesh(), "packed", "command -v node || readlink /proc/$PPID/exe"));
     expect(stdout).toBe(`${join(mesh().root, "muster/lib/node")}\n`);
+    const status = await runToEnd("muster", ["status", "--dir", mesh().agentDir("packed")], { env: { PATH: bin } });
+    expect(status).toMatchObject({ stdout: expect.stringMatching(/^ok +agent /m), stderr: "" });
     await agent.stop();
   });
 

@@ -75,7 +75,7 @@ export class Reception {
       ending = { error };
     }
     release?.();
-    if (rpc === "RevokeToken") gatekeeper.doubt();
+    if (rpc === "RevokeToken" && "response" in ending) gatekeeper.doubt();
     // What the publisher passes on, it logs itself.
     if (who.peer.kind !== "service") await auditor?.note({ api, rpc, ...who, request: incoming.request, ...ending });
     if ("error" in ending) call.fail(ending.error);
