@@ -42,7 +42,8 @@ try {
   for (const name of packages) {
     const folder = join(root, "node_modules", name);
     cpSync(folder, join(home, "lib/node_modules", name), { recursive: true });
-    for (const needed of Object.keys(manifestIn(folder).dependencies ?? {})) if (!needed.startsWith("@types/")) packages.add(needed);
+    for (const needed of Object.keys(manifestIn(folder).dependencies ?? {}))
+      if (!needed.startsWith("@types/")) packages.add(needed);
   }
   writeFileSync(join(home, "lib/package.json"), '{ "type": "module" }\n');
   cpSync(join(root, "LICENSE"), join(home, "LICENSE"));

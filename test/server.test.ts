@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { connect } from "node:http2";
 import { join } from "node:path";
@@ -87,6 +88,14 @@ test("opens its flow-control windows, so that an upload is not held to 64 KiB a 
   await expect
     .poll(() => [session.remoteSettings.initialWindowSize, session.state.remoteWindowSize], { timeout: 20_000 })
     .toEqual([2 ** 22, 2 ** 22]);
+});
+
+test("lets more connections wait than Node would, so that a returning fleet is not turned away", async () => {
+  const { address } = await serve({});
+  const crowd = `let left = 700;
+    for (let i = 0; i < 700; i++) net.connect(${address.split(":")[1]}, "127.0.0.1", () => --left || process.exit())`;
+  // While this runs, the server accepts none of them.
+  expect(spawnSync(process.execPath, ["-e", crowd], { timeout: 20_000 }).status).toBe(0);
 });
 
 test("an RPC that is missing from the table is refused", () => {

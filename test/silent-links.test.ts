@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { describe, expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
 import { Cable } from "./support/network.ts";
@@ -75,4 +77,22 @@ test.concurrent("an agent that restarts behind a dead link is no clone, and is b
   expect((await mesh().client.members("restarted")).members[0]?.cloneAddress).toBeUndefined();
   gate.open();
   expect((await only(job)).status).toBe("succeeded");
+});
+
+test.concurrent("an agent waits longer each time for a mesh that takes its connection and is slow to greet it", async ({
+  onTestFinished,
+}) => {
+  await (await mesh().startAgent("queued")).stop();
+  const taken: Socket[] = [];
+  const busy = createServer((near) => {
+    taken.push(near.on("error", () => {}));
+    const pass = () => near.pipe(connect(mesh().ports.publisher, "127.0.0.1").on("error", () => {})).pipe(near);
+    setTimeout(pass, 22_000).unref();
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void busy.close());
+  await once(busy, "listening");
+  const agent = mesh().spawnAgent("queued", "--server", `127.0.0.1:${(busy.address() as AddressInfo).port}`);
+  await agent.prints(/"connected"/, 80_000);
+  expect(taken).toHaveLength(2);
+  await agent.stop();
 });

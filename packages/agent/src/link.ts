@@ -17,6 +17,8 @@ import type { Runs } from "./runs/runs.ts";
 
 /** An address that swallows packets would otherwise hold an attempt for minutes. */
 const welcomeTimeoutMs = 20_000;
+/** A mesh that took the connection may be greeting a whole fleet. If all gave up and began again, it would never finish. */
+const longestWelcomeMs = 160_000;
 /** The longest that the mesh can take a dead stream for a live one. */
 const staleStreamMs = 20_000;
 
@@ -29,6 +31,7 @@ export class Link {
   readonly #toldFacts = new Map<string, WeakRef<JsonObject>>();
   #send: ((request: ConnectRequestInit) => void) | undefined;
   #failures = 0;
+  #patienceMs = welcomeTimeoutMs;
   isConnected = false;
 
   constructor(membership: Membership, hello: Omit<Hello, "factsJson">, facts: Facts, log: Logger) {
@@ -98,9 +101,13 @@ export class Link {
     const attempt = new AbortController();
     const stop = (): void =>
       attempt.abort(new MusterError("UNAVAILABLE", `the mesh at ${this.#server} did not answer`));
-    const timer = setTimeout(stop, welcomeTimeoutMs);
-    signal.addEventListener("abort", stop);
     const channel = this.dial();
+    let timer = setTimeout(() => {
+      if (!channel.hasConnected) return stop();
+      timer = setTimeout(stop, this.#patienceMs - welcomeTimeoutMs);
+      this.#patienceMs = Math.min(2 * this.#patienceMs, longestWelcomeMs);
+    }, welcomeTimeoutMs);
+    signal.addEventListener("abort", stop);
     try {
       const { send, responses } = channel.stub("AgentService").Connect({ signal: attempt.signal });
       send({ hello: { ...this.#hello, factsJson: this.#facts.json } });
@@ -110,6 +117,7 @@ export class Link {
         else if (ack) runs.acknowledge(ack);
         else if (welcome) {
           clearTimeout(timer);
+          this.#patienceMs = welcomeTimeoutMs;
           runs.connected((report) => send({ report }));
           onWelcome();
         }

@@ -1,7 +1,7 @@
-import type { Socket } from "node:net";
 import * as grpc from "@grpc/grpc-js";
 import { formatAddress } from "./address.ts";
 import { type CallOptions, type Stub, stubMethod } from "./calls.ts";
+import { withOwnConnector } from "./connector.ts";
 import { type ServiceName, tlsNameOf } from "./credentials.ts";
 import { errorCodes, MusterError, messageOf } from "./error.ts";
 import { type ApiName, definitionOf } from "./schema.ts";
@@ -60,6 +60,8 @@ interface KeyPair {
 
 /** A TLS connection to one service, which opens on first use and again whenever it breaks. */
 export class Channel {
+  /** Whether TCP has ever got through, whatever came of that. */
+  hasConnected = false;
   readonly #options: ChannelOptions;
   readonly #way: Way;
   readonly #peer: string;
@@ -101,7 +103,9 @@ export class Channel {
     const { client: old } = this.#current ?? {};
     if (old) setTimeout(() => old.close(), 30_000).unref();
     const [key, cert] = pair ? [Buffer.from(pair.key), Buffer.from(pair.cert)] : [];
-    const credentials = tunnelled(grpc.credentials.createSsl(Buffer.from(ca), key, cert), this.#way);
+    const credentials = withOwnConnector(grpc.credentials.createSsl(Buffer.from(ca), key, cert), this.#way, () => {
+      this.hasConnected = true;
+    });
     const options = { ...clientOptions, "grpc.ssl_target_name_override": tlsNameOf(service) };
     this.#current = {
       client: new grpc.Client(`dns:${formatAddress(this.#way.first)}`, credentials, options),
@@ -131,19 +135,6 @@ export class Channel {
         : details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, "");
     return new MusterError("UNAVAILABLE", `cannot reach ${this.#peer}: ${reason}`, { cause });
   }
-}
-
-/** grpc-js opens the TCP connection itself, and this is the one place at which it hands that over. */
-function tunnelled(credentials: grpc.ChannelCredentials, { tunnel }: Way): grpc.ChannelCredentials {
-  if (tunnel === undefined) return credentials;
-  const create = credentials._createSecureConnector.bind(credentials);
-  credentials._createSecureConnector = (...args) => {
-    const connector = create(...args);
-    const secure = connector.connect.bind(connector);
-    connector.connect = async (socket) => secure((await tunnel(socket)) as Socket);
-    return connector;
-  };
-  return credentials;
 }
 
 /** Whether a call failed before there was a connection, so that it cannot have had any effect. */

@@ -5,9 +5,12 @@ import { windowBytes } from "@muster/protocol";
 // HTTP/2's default window of 64 KiB holds an upload over a 20 ms link to about 2 MiB a second, and
 // grpc-js has an option for it on the client only. This file alone reaches into its server.
 
+/** The kernel cuts it to net.core.somaxconn. With Node's 511, a returning fleet overflows it, and is reset. */
+const acceptQueue = 65_535;
+
 interface ServerInternals {
   readonly commonServerOptions: { settings?: { initialWindowSize: number } };
-  readonly http2Servers: ReadonlyMap<Http2SecureServer, unknown>;
+  readonly http2Servers: ReadonlyMap<Http2SecureServer & { _handle?: { listen(queue: number): void } }, unknown>;
 }
 
 /** Call before the server binds. */
@@ -19,5 +22,6 @@ export function widenStreams(server: Server): void {
 export function widenConnections(server: Server): void {
   for (const listener of (server as unknown as ServerInternals).http2Servers.keys()) {
     listener.on("session", (session) => session.destroyed || session.setLocalWindowSize(windowBytes));
+    listener._handle?.listen(acceptQueue);
   }
 }
