@@ -1,0 +1,38 @@
+import { addAgentCommand } from "./commands/agent.ts";
+import { addAnsibleCommands } from "./commands/ansible.ts";
+import { addAuditCommand } from "./commands/audit.ts";
+import { addCompletionCommands } from "./commands/completion.ts";
+import { addContextCommands } from "./commands/context.ts";
+import { addDevCommand } from "./commands/dev.ts";
+import { addGroupCommands } from "./commands/group.ts";
+import { addInitCommand } from "./commands/init.ts";
+import { addJobCommands } from "./commands/job.ts";
+import { addMemberCommands } from "./commands/members.ts";
+import { addModuleCommands } from "./commands/module.ts";
+import { addReactorCommands } from "./commands/react.ts";
+import { addRunCommands } from "./commands/run.ts";
+import { addServeCommands } from "./commands/serve.ts";
+import { addStatusCommand } from "./commands/status.ts";
+import { addTokenCommands } from "./commands/token.ts";
+import { addTransferCommands } from "./commands/transfer.ts";
+import { runProgram } from "./program.ts";
+
+await runProgram((program) => {
+  addRunCommands(program.commandsGroup("Jobs:"));
+  addTransferCommands(program);
+  addJobCommands(program);
+  addModuleCommands(program);
+  addAnsibleCommands(program);
+  addReactorCommands(program);
+  addMemberCommands(program.commandsGroup("Members and access:"));
+  addContextCommands(program);
+  addGroupCommands(program);
+  addTokenCommands(program);
+  addAuditCommand(program);
+  addDevCommand(program.commandsGroup("Running a mesh:"));
+  addInitCommand(program);
+  addServeCommands(program);
+  addAgentCommand(program);
+  addStatusCommand(program);
+  addCompletionCommands(program);
+});
