@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Ansible, ansibleReleases, recapOf } from "./support/ansible.ts";
@@ -109,6 +109,24 @@ describe.each(ansibleReleases)("%s", (release) => {
       ["first", "second"].map((title) => ({ title, function: "playbook.module", sensitive: true })),
     );
     expect(mesh().logs).not.toContain("s3cr3t-word");
+  });
+
+  test("a temporary folder is made only for a file that has changed, and is never left behind", async () => {
+    const [dest, folders] = [join(ansible.dir, "motd"), join(ansible.dir, "folders")];
+    const copy = [{ copy: { dest, content: "hello" } }];
+    const steps = async () =>
+      [
+        ...(await passes("web-1", copy, { vars: { ansible_remote_tmp: folders } }, "-vvv")).matchAll(
+          /^<web-1> (\w+ \S+).*muster job/gm,
+        ),
+      ].map(([, step = ""]) => step.replace(/ansible\.modules\.| \/.*/, ""));
+    expect(await steps()).toEqual(["MODULE stat", "EXEC (", "PUT", "MODULE copy", "EXEC rm"]);
+    expect(await steps()).toEqual(["MODULE stat", "MODULE file"]);
+    expect([readFileSync(dest, "utf8"), statSync(dest).mode & 0o111, readdirSync(folders)]).toEqual(["hello", 0, []]);
+
+    rmSync(dest);
+    const { stdout } = await play("web-1", copy, { vars: { ansible_remote_tmp: "/proc/none" } }).finished;
+    expect(stdout).toMatch(/UNREACHABLE.*cannot make a temporary folder.*\/proc\/none/s);
   });
 
   test("neither a no_log loop's item nor a small fetched file is stored in the clear", async () => {

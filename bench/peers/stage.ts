@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Ansible, usualFileLimit } from "../../test/support/ansible.ts";
+import { Ansible } from "../../test/support/ansible.ts";
 import { type Finished, runToEnd } from "../../test/support/process.ts";
 import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
@@ -30,7 +30,6 @@ export class Stage {
     const hosts = Array.from({ length: hostCount }, (_, i) => `host-${i + 1}`);
     const mesh = await TestMesh.start({ split: true, agents: hosts });
     const sshd = await Sshd.start(join(mesh.root, "sshd"));
-    sshd.setProfile(usualFileLimit);
     const ansible = await Ansible.install("debian-ansible", join(mesh.root, "ansible"), mesh.dir);
     const mitogen = succeeded(
       await runToEnd(ansible.python, ["-c", "import ansible_mitogen as m; print(m.__path__[0])"]),

@@ -13,9 +13,6 @@ const commands = {
   "ansible-inventory": "inventory",
 };
 
-/** Node raises the limit for its children, and Mitogen closes every possible file each time that it forks. */
-export const usualFileLimit = "ulimit -Sn 1024";
-
 /** One release of Ansible, with a home of its own in `dir` and nothing of the developer's configuration. */
 export class Ansible {
   readonly dir: string;
@@ -46,7 +43,7 @@ export class Ansible {
     mkdirSync(join(dir, "bin"), { recursive: true });
     for (const [name, module] of Object.entries(commands)) {
       const start = `import sys, ansible.cli.${module} as cli; sys.argv[0] = "${name}"; cli.main()`;
-      writeFileSync(join(dir, "bin", name), `#!/bin/sh\n${usualFileLimit}\nexec '${python}' -c '${start}' "$@"\n`, {
+      writeFileSync(join(dir, "bin", name), `#!/bin/sh\nexec '${python}' -c '${start}' "$@"\n`, {
         mode: 0o755,
       });
     }

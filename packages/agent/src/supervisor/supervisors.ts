@@ -27,6 +27,8 @@ export interface Watcher {
 
 /** An idle agent keeps no second process. */
 const idleMs = 15_000;
+/** Warm parents cost far more to start again. This is as long as Ansible keeps its own ssh connections. */
+const idleAfterModuleMs = 60_000;
 /** The supervisor of an earlier agent cannot call this one, so its files are looked at this often. */
 const adoptedPollMs = 100;
 /** The same for this agent's own, in case of news that it could not record. */
@@ -43,6 +45,7 @@ export class Supervisors {
   readonly #watching = new Map<string, Bell>();
   #own: { readonly child: ChildProcess; readonly id: ProcessId } | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
+  #keptUntil = 0;
   #closed = false;
 
   constructor(program: string, workDir: string) {
@@ -53,7 +56,7 @@ export class Supervisors {
   /** Runs a command, and returns when it has ended. */
   async run(command: Command, watcher: Watcher): Promise<Exit> {
     watcher.signal.throwIfAborted();
-    const { child, id } = this.#start();
+    const { child, id } = this.#start(command.module ? idleAfterModuleMs : idleMs);
     const record = { supervisor: id, marker: randomUUID() };
     try {
       writeRecord(watcher.dir, record, "wx");
@@ -79,11 +82,12 @@ export class Supervisors {
     this.#dismiss();
   }
 
-  #start(): { child: ChildProcess; id: ProcessId } {
+  #start(keptMs: number): { child: ChildProcess; id: ProcessId } {
+    this.#keptUntil = Math.max(this.#keptUntil, performance.now() + keptMs);
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(
       () => (this.#watching.size > 0 ? this.#idleTimer?.refresh() : this.#dismiss()),
-      idleMs,
+      this.#keptUntil - performance.now(),
     ).unref();
     if (this.#own?.child.connected) return this.#own;
 

@@ -35,6 +35,8 @@ interface Transfer extends Common {
   readonly op: "put" | "fetch";
   readonly local: string;
   readonly remote: string;
+  /** For `put`, in octal. */
+  readonly mode: string | null;
 }
 
 export type TaskRequest = Command | ModuleCall | Transfer | (Common & { readonly op: "reset" });
@@ -109,13 +111,14 @@ export class Tasks {
     return neverStarted ? declined : endingOf(result);
   }
 
-  async #put(job: MemberJobs, { local, remote }: Transfer): Promise<Frame> {
+  async #put(job: MemberJobs, { local, remote, mode }: Transfer): Promise<Frame> {
+    const how: JsonObject = mode ? { mode } : {};
     if ((await stat(local)).size <= largestInlineBytes) {
-      const kwargs = { content: await readFile(local, "base64"), base64: true };
+      const kwargs = { content: await readFile(local, "base64"), base64: true, ...how };
       return done(await job.run("file.write", { args: [remote], kwargs }));
     }
     const sha256 = await this.#mesh.upload(local);
-    return done(await job.run("file.write", { args: [remote], kwargs: { sha256 }, files: [sha256] }));
+    return done(await job.run("file.write", { args: [remote], kwargs: { sha256, ...how }, files: [sha256] }));
   }
 
   async #input(bytes: Buffer): Promise<{ kwargs: JsonObject; files: string[] }> {

@@ -56,7 +56,7 @@ export function addAnsibleCommands(program: Command): void {
     .command("helper", { hidden: true })
     .description("hold the connection to the mesh for Ansible's plugins, which start this")
     .argument("<socket>")
-    .addOption(durationSetting("helper-idle", "leave after this long with nothing to do", 30_000))
+    .addOption(durationSetting("helper-idle", "leave after this long with nothing to do", 60_000))
     .action(async (socket: string, { helperIdle }: { helperIdle: number }, command: Command) => {
       const { serveHelper } = await import("@muster/ansible/helper");
       const mesh = await connect({ dir: givenDir(command), retryMs: helperRetryMs });

@@ -12,6 +12,7 @@ from ansible.utils.display import Display
 
 from ..plugin_utils import answer_prompt, recognise
 from ..plugin_utils.helper import Head, Helper, HelperError
+from ..plugin_utils.temporary import TemporaryFolders
 
 DOCUMENTATION = """
 name: agent
@@ -53,6 +54,10 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     _helper: Helper | None = None
     _title = ""
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._folders = TemporaryFolders()
+
     def set_options(self, task_keys: dict[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
         super().set_options(task_keys, *args, **kwargs)
         if task_keys:
@@ -68,6 +73,8 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Ending:
         user, data = self.get_option("remote_user"), in_data or b""
         script = recognise.script_of(cmd)
+        if script and not sudoable and (output := self._folders.answer(script)) is not None:
+            return 0, output, b""
         becoming = bool(sudoable and self.become and self.become.success and self.become.success in cmd)
         if script and becoming and (sudo := recognise.sudo_of(script, self.become.success)):
             (user, script), becoming = sudo, False
@@ -79,7 +86,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def put_file(self, in_path: str, out_path: str) -> None:
         if not os.path.exists(in_path):
             raise AnsibleFileNotFound(f"file or module does not exist: {in_path}")
-        self._transfer("put", in_path, out_path)
+        self._transfer("put", in_path, out_path, self._folders.mode_to_put(os.fsdecode(out_path)))
 
     def fetch_file(self, in_path: str, out_path: str) -> None:
         self._transfer("fetch", out_path, in_path)
@@ -99,11 +106,14 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         payload = interpreter and recognise.payload_of(data)
         if not interpreter or not payload:
             return None
+        params = self._folders.without_unmade(payload.entry, payload.params)
+        if params is None:
+            self._make_folders()
         request = {
             "op": "module",
             "user": user,
             "entry": payload.entry,
-            "params": payload.params,
+            "params": params or payload.params,
             "profile": payload.profile,
             "python": interpreter.argv,
             "env": interpreter.env,
@@ -113,6 +123,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         return None if answer.get("declined") else _ending_of(answer, output)
 
     def _run(self, argv: list[str], data: bytes, user: str | None, shown: str = "") -> Ending:
+        self._make_folders()
         return _ending_of(*self._ask(f"EXEC {shown or argv[-1]}", {"op": "command", "user": user, "argv": argv}, data))
 
     def _run_with_password(self, cmd: str, data: bytes, user: str | None) -> Ending:
@@ -125,8 +136,16 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         argv = ["python3", "-I", "-c", Path(answer_prompt.__file__).read_text("utf-8")]
         return self._run(argv, json.dumps(given).encode("ascii") + b"\n" + data, user, cmd)
 
-    def _transfer(self, op: str, local: str, remote: str) -> None:
-        paths = {"local": os.path.abspath(os.fsdecode(local)), "remote": os.fsdecode(remote)}
+    def _make_folders(self) -> None:
+        for script in self._folders.take_unmade():
+            code, _, errors = self._run(["/bin/sh", "-c", script], b"", self.get_option("remote_user"))
+            if code != 0:
+                reason = errors.decode("utf-8", "replace").strip()
+                raise AnsibleConnectionFailure(f"cannot make a temporary folder; see Ansible's remote_tmp: {reason}")
+
+    def _transfer(self, op: str, local: str, remote: str, mode: str | None = None) -> None:
+        self._make_folders()
+        paths = {"local": os.path.abspath(os.fsdecode(local)), "remote": os.fsdecode(remote), "mode": mode}
         self._ask(f"{op.upper()} {paths['remote']}", {"op": op, "user": self.get_option("remote_user"), **paths})
 
     def _ask(self, what: str, request: Head, body: bytes = b"") -> tuple[Head, bytes]:
