@@ -183,15 +183,26 @@ describe.each(ansibleReleases)("%s", (release) => {
     expect(code).toBe(4);
   });
 
-  test.each(["Ctrl-C", "a task's timeout"])("%s stops what is running", async (cause) => {
-    const marker = new Marker(mesh());
-    const task = { shell: `${marker.add("$$")}; ${new Marker(mesh()).wait}`, timeout: cause === "Ctrl-C" ? 0 : 5 };
-    const playbook = play("web-1", [task]);
-    const [pid] = await marker.untilLines();
+  const endless = (started: Marker) => ({ shell: `${started.add("$$")}; ${new Marker(mesh()).wait}` });
+
+  test("Ctrl-C stops what is running", async () => {
+    const started = new Marker(mesh());
+    const playbook = play("web-1", [endless(started)]);
+    const [pid] = await started.untilLines();
     // The playbook leads a group of its own, as it would in a terminal.
-    if (cause === "Ctrl-C" && playbook.pid > 1) process.kill(-playbook.pid, "SIGINT");
+    if (playbook.pid > 1) process.kill(-playbook.pid, "SIGINT");
     expect((await playbook.finished).code).not.toBe(0);
     await until("the command to end", () => !isRunning(Number(pid)));
+  });
+
+  test("a task's timeout stops what is running", async () => {
+    const started = new Marker(mesh());
+    // On a busy machine a short timeout can pass before the command has started, which would show nothing.
+    for (let timeout = 2; started.lines.length === 0; timeout *= 2) {
+      const { stdout } = await play("web-1", [{ ping: {} }, { ...endless(started), timeout }]).finished;
+      expect(stdout).toMatch(/expected time frame|[Tt]imed out/);
+    }
+    await until("the command to end", () => !started.lines.some((pid) => isRunning(Number(pid))));
   });
 
   test("one helper serves a playbook, and goes when it is idle", async () => {
