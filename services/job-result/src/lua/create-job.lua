@@ -23,7 +23,7 @@ job.counts = {
   queued = job.total, held = 0, sent = 0, running = 0,
   succeeded = 0, failed = 0, timed_out = 0, cancelled = 0, unreachable = 0, skipped = 0, lost = 0,
 }
-loaded[job.id] = job
+loaded[job.id], newborn = job, job
 redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2))
 redis.call('ZADD', key('jobs'), job.number, job.id)
 record_change('created', job)

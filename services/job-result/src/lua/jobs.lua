@@ -24,6 +24,8 @@ end
 
 -- A script loads each job once, changes it in memory, and saves them all at its end.
 local loaded = {}
+-- The job that this script has created, which nobody can be watching yet.
+local newborn
 
 local function load_job(id)
   loaded[id] = loaded[id] or read_json(key('job', id), 'job')
@@ -97,5 +99,7 @@ local function save_job(job)
   end
   job.counted = waiting
   write_json(key('job', job.id), 'job', job)
-  redis.call('PUBLISH', key('wake'), job.id)
+  if job ~= newborn then
+    redis.call('PUBLISH', key('wake'), job.id)
+  end
 end
