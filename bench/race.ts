@@ -3,6 +3,9 @@ import type { Spread } from "./row.ts";
 /** One way to do a piece of work. It throws if the answer is wrong. */
 export type Contender = () => Promise<unknown>;
 
+/** `first` is the time of the very first call, which is no part of the spread unless there were no warm-ups. */
+export type Timing = Spread & { readonly first: number };
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return ((sorted[(sorted.length - 1) >> 1] ?? Number.NaN) + (sorted[sorted.length >> 1] ?? Number.NaN)) / 2;
@@ -24,20 +27,23 @@ export async function race<Name extends string>(
     rounds,
     warmUps = 1,
     before,
-  }: { readonly rounds: number; readonly warmUps?: number; readonly before?: () => unknown },
-): Promise<Record<Name, Spread>> {
+  }: { readonly rounds: number; readonly warmUps?: number; readonly before?: (isWarmUp: boolean) => unknown },
+): Promise<Record<Name, Timing>> {
   const entries = Object.entries<Contender>(contenders).map(([name, run]) => ({ name, run, times: [] as number[] }));
   for (let round = -warmUps; round < rounds; round++) {
     for (const { run, times } of entries) {
-      await before?.();
+      await before?.(round < 0);
       const startMs = performance.now();
       await run();
-      if (round >= 0) times.push(performance.now() - startMs);
+      times.push(performance.now() - startMs);
     }
   }
-  const timings = entries.map(({ name, times }) => [
-    name,
-    { median: rounded(median(times)), least: rounded(Math.min(...times)), most: rounded(Math.max(...times)) },
-  ]);
+  const timings = entries.map(({ name, times }) => {
+    const kept = times.slice(warmUps);
+    const [middle, least, most, first] = [median(kept), Math.min(...kept), Math.max(...kept), times[0] ?? 0].map(
+      rounded,
+    );
+    return [name, { median: middle, least, most, first }];
+  });
   return Object.fromEntries(timings);
 }

@@ -1,26 +1,36 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { recapOf } from "../../test/support/ansible.ts";
-import { demand, race } from "../race.ts";
-import type { Row, Spread } from "../row.ts";
+import { demand, race, type Timing } from "../race.ts";
+import { once, type Row } from "../row.ts";
 import { Stage, succeeded, type Way } from "./stage.ts";
 
-function rowsOf(work: string, times: Record<Way, Spread>, goals: { ssh: number; mitogen: number }): Row[] {
+function rowsOf(work: string, times: Record<Way, Timing>, goals: { ssh: number; mitogen: number }): Row[] {
   const common = { work, unit: "ms", ours: times.muster } as const;
   return [
     { ...common, against: "Ansible over ssh", theirs: times.ssh, goal: { faster: goals.ssh } },
     { ...common, against: "Mitogen", theirs: times.mitogen, goal: { faster: goals.mitogen } },
+    {
+      work: "the same, from cold",
+      unit: "ms",
+      ours: once(times.muster.first),
+      against: "Ansible over ssh, from cold",
+      theirs: once(times.ssh.first),
+    },
   ];
 }
 
 /** The whole command, from its start to its exit. */
-function raceAdHoc(stage: Stage, rounds: number, ours: string[], theirs: string[]): Promise<Record<Way, Spread>> {
+function raceAdHoc(stage: Stage, rounds: number, ours: string[], theirs: string[]): Promise<Record<Way, Timing>> {
   const check = (output: string, sign: RegExp): void =>
     demand(output.match(sign)?.length === stage.hosts.length, output);
   const over = (way: Way) => async () =>
     check(await stage.runAnsible(way, "ansible", ["all", ...theirs]), /^host-\d+ \| (SUCCESS|CHANGED)/gm);
   const muster = async () => check(succeeded(await stage.mesh.muster(...ours)), /^host-\d+: succeeded/gm);
-  return race({ muster, ssh: over("ssh"), mitogen: over("mitogen") }, { rounds });
+  // The peers keep their ssh masters throughout, but take so long that the agents' supervisors would leave.
+  const before = (isWarmUp: boolean): unknown =>
+    isWarmUp || stage.mesh.client.run("*", "cmd.run", { args: ["true"] }).results();
+  return race({ muster, ssh: over("ssh"), mitogen: over("mitogen") }, { rounds, before });
 }
 
 export function ping(rounds: number): Promise<Row[]> {
