@@ -11,9 +11,10 @@ import { growth } from "./growth.ts";
 import { modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
+import { soak } from "./soak/run.ts";
 import { runTransfer } from "./transfer/run.ts";
 
-const comparisons = { ping, shell, modules, playbook, latency, idle: idleAgent, growth, push, fleet: largeFleet };
+const comparisons = { ping, shell, modules, playbook, latency, idle: idleAgent, growth, soak, push, fleet: largeFleet };
 
 /** Returns the exit status: 1 if a promise was broken. */
 export async function main(args: readonly string[]): Promise<number> {

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, Process, until } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
+import { demand } from "../race.ts";
 
 /** Many agents in a few processes. A process for each would take 60 GB for a thousand. */
 export class Fleet {
@@ -30,6 +31,13 @@ export class Fleet {
       this.size += share.length;
     }
     await this.untilAllConnected(900_000);
+  }
+
+  /** Throws unless every agent answers. */
+  async ping(): Promise<void> {
+    const results = await this.#mesh.client.run("*", "test.ping").results();
+    const wrong = results.find(({ value }) => value !== true);
+    demand(!wrong && results.length === this.size, JSON.stringify(wrong ?? results.length));
   }
 
   /** An agent's id for each connection that it has made. */

@@ -7,9 +7,8 @@ import { once, type Row } from "../row.ts";
 import { Floor } from "./floor.ts";
 
 const agentsPerProcess = 1000;
-const soakRuns = 100_000;
 
-/** One fleet, grown from size to size. At the first it is soaked, and at the last its services are killed. */
+/** One fleet, grown from size to size. At the last, its services are killed. */
 export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<Row[]> {
   const mesh = await TestMesh.start({ split: true, serve: ["--join-rate", "100000"] });
   const fleet = new Fleet(mesh, "/dev/shm");
@@ -19,13 +18,6 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
     const servers = [mesh.services.get("publisher") as Process, floor.server];
     const residents: number[][] = [];
     let bareConnectMs = 0;
-    const ping = async (): Promise<void> => {
-      const results = await mesh.client.run("*", "test.ping").results();
-      demand(
-        results.filter(({ value }) => value === true).length === fleet.size,
-        JSON.stringify(results.find(({ value }) => !value)),
-      );
-    };
 
     for (const size of sizes) {
       const since = performance.now();
@@ -38,7 +30,7 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
       const bare = async (): Promise<void> => demand((await floor.fanOut()) === size, "the bare fan-out");
       // An agent still has to hear that its result is stored, and the next contender must not pay for that.
       const times = await race(
-        { muster: ping, bare },
+        { muster: () => fleet.ping(), bare },
         { rounds: 2 * rounds - 1, warmUps: 2, before: () => sleep(size / 2) },
       );
       rows.push({
@@ -65,7 +57,6 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
       theirs: once(theirs),
       goal: { within: 1.5 },
     });
-    rows.push(...(await soak(mesh, fleet.size, ping)));
 
     await Promise.all([...mesh.services.values()].map((service) => service.stop("SIGKILL")));
     fleet.forgetConnections();
@@ -80,33 +71,10 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
       ours: once(performance.now() - since),
       theirs: once(bareConnectMs),
     });
-    await until("a ping of all", () => ping().then(() => true), 120_000);
+    await until("a ping of all", () => fleet.ping().then(() => true), 120_000);
     return rows;
   } finally {
     await fleet.stop();
     await mesh.stop();
   }
-}
-
-/** The services' memory at the end, beside what it was after the first quarter. */
-async function soak(mesh: TestMesh, size: number, ping: () => Promise<void>): Promise<Row[]> {
-  const residentMiB = (): number =>
-    [...mesh.services.values()].reduce((sum, { pid }) => sum + residentBytes(pid), 0) / 2 ** 20;
-  const redisKiB = async (): Promise<number> =>
-    Number(/used_memory:(\d+)/.exec(String(await mesh.redis.call("INFO", "memory")))?.[1]) / 1024;
-  const [jobs, redisBefore, readings] = [Math.ceil(soakRuns / size), await redisKiB(), [] as number[]];
-  for (let i = 0; i < jobs; i++) readings.push(await ping().then(residentMiB));
-  console.error(
-    `Redis keeps ${Math.round((((await redisKiB()) - redisBefore) * 1024) / (jobs * size))} bytes for each run`,
-  );
-  const [ours, theirs] = [once(readings.at(-1) ?? 0), once(readings[jobs >> 2] ?? 0)];
-  return [
-    {
-      work: `the services' memory after ${jobs * size} runs`,
-      against: "after a quarter of them",
-      unit: "MiB",
-      ours,
-      theirs,
-    },
-  ];
 }
