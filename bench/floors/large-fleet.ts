@@ -8,14 +8,13 @@ import { Floor } from "./floor.ts";
 
 const agentsPerProcess = 1000;
 
-/** One fleet, grown from size to size. At the last, its services are killed. */
+/** One fleet, grown from size to size. At each it is pinged, and then its services are killed. */
 export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<Row[]> {
   const mesh = await TestMesh.start({ split: true, serve: ["--join-rate", "100000"] });
   const fleet = new Fleet(mesh, "/dev/shm");
   try {
     const floor = await Floor.start(mesh);
     const rows: Row[] = [];
-    const servers = [mesh.services.get("publisher") as Process, floor.server];
     const residents: number[][] = [];
     let bareConnectMs = 0;
 
@@ -41,13 +40,22 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
         theirs: times.bare,
         goal: { within: 3 },
       });
-      residents.push(servers.map(({ pid }) => residentBytes(pid)));
+      residents.push([mesh.services.get("publisher") as Process, floor.server].map(({ pid }) => residentBytes(pid)));
+      const held = [...mesh.services].map(([name, { pid }]) => `${name} ${Math.round(residentBytes(pid) / 2 ** 20)}`);
+      console.error(`With ${size} agents, in MiB: ${held.join(", ")}`);
+      rows.push({
+        work: `${size} agents return after all services are killed`,
+        against: "as many bare connections being made",
+        unit: "ms",
+        ours: once(await timeReturn(mesh, fleet)),
+        theirs: once(bareConnectMs),
+      });
     }
 
     // The slope between the sizes leaves out what does not grow.
     const added = (sizes.at(-1) ?? 0) - (sizes[0] ?? 0);
-    const [ours = 0, theirs = 0] = servers.map(
-      (_, i) => ((residents.at(-1)?.[i] ?? 0) - (residents[0]?.[i] ?? 0)) / added / 1024,
+    const [ours = 0, theirs = 0] = [0, 1].map(
+      (i) => ((residents.at(-1)?.[i] ?? 0) - (residents[0]?.[i] ?? 0)) / added / 1024,
     );
     rows.push({
       work: "a connected agent, on the publisher",
@@ -57,24 +65,20 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
       theirs: once(theirs),
       goal: { within: 1.5 },
     });
-
-    await Promise.all([...mesh.services.values()].map((service) => service.stop("SIGKILL")));
-    fleet.forgetConnections();
-    const since = performance.now();
-    await Promise.all([...mesh.services.keys()].map((name) => mesh.startService(name)));
-    await fleet.untilAllConnected(600_000);
-    const work = `${fleet.size} agents return after all services are killed`;
-    rows.push({
-      work,
-      against: "as many bare connections being made",
-      unit: "ms",
-      ours: once(performance.now() - since),
-      theirs: once(bareConnectMs),
-    });
-    await until("a ping of all", () => fleet.ping().then(() => true), 120_000);
     return rows;
   } finally {
     await fleet.stop();
     await mesh.stop();
   }
+}
+
+async function timeReturn(mesh: TestMesh, fleet: Fleet): Promise<number> {
+  await Promise.all([...mesh.services.values()].map((service) => service.stop("SIGKILL")));
+  fleet.forgetConnections();
+  const since = performance.now();
+  await Promise.all([...mesh.services.keys()].map((name) => mesh.startService(name)));
+  await fleet.untilAllConnected(600_000);
+  const tookMs = performance.now() - since;
+  await until("a ping of all", () => fleet.ping().then(() => true), 120_000);
+  return tookMs;
 }
