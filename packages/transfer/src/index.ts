@@ -8,3 +8,4 @@ export * from "./pack.ts";
 export * from "./resolve-links.ts";
 export * from "./side-by-side.ts";
 export * from "./unpack.ts";
+export * from "./write-chunks.ts";

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { hasCode, unlessMissing } from "@muster/protocol";
 import type { Chunks, WriteOptions } from "./file-system.ts";
 import { toBytes, toName } from "./names.ts";
+import { writeChunks } from "./write-chunks.ts";
 
 export interface ReplaceOptions extends WriteOptions {
   readonly signal?: AbortSignal | undefined;
@@ -33,7 +34,7 @@ export async function replaceFile(given: string, data: Chunks, options: ReplaceO
     throw hasCode(error, "ENOENT") ? new Error(`there is no folder ${dirname(path)}`) : error;
   });
   try {
-    for await (const chunk of data) await file.writeFile(chunk);
+    await writeChunks(file, data);
     // The owner comes first, for a change of owner clears the setuid bit.
     if (uid !== undefined || gid !== undefined) {
       await file.chown(uid ?? -1, gid ?? -1).catch((error: unknown) => {

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream, type Stats } from "node:fs";
-import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, limits, MusterError, unlessMissing } from "@muster/protocol";
+import { writeChunks } from "@muster/transfer";
 import type { Contents, Shelf } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
@@ -62,8 +63,10 @@ export class FolderShelf implements Shelf {
     const path = this.pathOf(sha256);
     try {
       await makeFolder(this.#incoming);
-      await writeFile(draft, data, { mode: 0o600 });
-      await sync(draft);
+      const file = await open(draft, "wx", 0o600);
+      await writeChunks(file, data)
+        .then(() => file.sync())
+        .finally(() => file.close());
       await makeFolder(dirname(path));
       await rename(draft, path);
       await sync(dirname(path));
