@@ -34,7 +34,7 @@ export function limitOf({ goal }: Row): number | undefined {
 }
 
 export function describeRatio(ratio: number): string {
-  return ratio < 1 ? `${Number((1 / ratio).toPrecision(2))}× less` : `${Number(ratio.toPrecision(2))}×`;
+  return ratio < 0.95 ? `${Number((1 / ratio).toPrecision(2))}× less` : `${Number(ratio.toPrecision(2))}×`;
 }
 
 export function tableOf(rows: readonly Row[]): string {
