@@ -45,7 +45,8 @@ test("while Redis is away calls fail with UNAVAILABLE, and health says so", asyn
   await until("health to fail", async () => (await mesh().muster("health", "--listen", mesh().address)).code === 3);
   await mesh().redis.start();
   await settled();
-  expect((await mesh().muster("health", "--listen", mesh().address)).code).toBe(0);
+  // The publisher asks the others at intervals, so its health can trail the first job that works.
+  await until("health to return", async () => (await mesh().muster("health", "--listen", mesh().address)).code === 0);
 });
 
 test("a retried publish runs nothing twice after Redis has lost its last writes", async () => {
