@@ -72,6 +72,7 @@ test("a retried publish runs nothing twice after Redis has lost its last writes"
 
   const retried = publish();
   expect(await retried.id).toBe(id);
+  await untilRun(mesh(), id, "b", "running");
   gate.open();
   const results = (await retried.results()).sort((x, y) => x.agent.localeCompare(y.agent));
   expect(results).toMatchObject([
@@ -82,6 +83,10 @@ test("a retried publish runs nothing twice after Redis has lost its last writes"
 });
 
 test("SIGTERM lets a call in flight finish, and then the service exits", async () => {
+  // A closing connection is dropped at its next keepalive, since Node will not ping on it. A new one has 8 s until then.
+  await mesh().services.get("publisher").stop("SIGKILL");
+  await mesh().startService("publisher");
+  await settled();
   const gate = new Marker(mesh());
   const run = dial(mesh(), asAdmin(mesh()))
     .stub("PublisherService")
