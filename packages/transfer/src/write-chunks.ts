@@ -3,7 +3,7 @@ import type { Chunks } from "./file-system.ts";
 
 /**
  * Writes the chunks, and has the disk take each `stepBytes` while the next arrive. Left to the caller's last sync,
- * a large file would take seconds more, and stall whoever else syncs on that disk, such as Redis.
+ * a large file would stall whoever else syncs on that disk, such as Redis.
  */
 export async function writeChunks(
   file: Pick<FileHandle, "writeFile" | "datasync">,
