@@ -1,5 +1,7 @@
 import { defineConfig } from "vitest/config";
 
+const long = "test/long/**/*.test.ts";
+
 export default defineConfig({
   plugins: [
     {
@@ -8,11 +10,21 @@ export default defineConfig({
     },
   ],
   test: {
-    include: ["{packages,services}/*/src/**/*.test.ts", "{test,scripts}/**/*.test.ts"],
-    globalSetup: ["test/support/global-setup.ts"],
     // Most of the time goes on waiting for processes and deadlines, not on computing.
     maxWorkers: 3,
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "quick",
+          include: ["{packages,services}/*/src/**/*.test.ts", "{test,scripts}/**/*.test.ts"],
+          exclude: [long],
+          globalSetup: ["test/support/global-setup.ts"],
+        },
+      },
+      { extends: true, test: { name: "long", include: [long], globalSetup: ["test/support/global-setup.ts"] } },
+    ],
   },
 });

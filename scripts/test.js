@@ -1,4 +1,4 @@
-// `npm test`: installs, builds, and runs vitest with any further arguments.
+// `npm test` and `npm run test:all`: installs, builds, and runs vitest with any further arguments.
 import { join } from "node:path";
 import { root } from "./lib/root.js";
 import { run } from "./lib/run.js";
