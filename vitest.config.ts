@@ -21,6 +21,7 @@ export default defineConfig({
           name: "quick",
           include: ["{packages,services}/*/src/**/*.test.ts", "{test,scripts}/**/*.test.ts"],
           exclude: [long],
+          env: { TEST_SUITE: "quick" },
           globalSetup: ["test/support/global-setup.ts"],
         },
       },

@@ -1,4 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { musterPath } from "./muster.ts";
 import { cleanEnv, type Finished, Process } from "./process.ts";
@@ -47,7 +48,8 @@ export class Ansible {
         mode: 0o755,
       });
     }
-    writeFileSync(join(dir, "ansible.cfg"), "[defaults]\ninterpreter_python = /usr/bin/python3\n");
+    const membersPython = existsSync("/usr/bin/python3") ? "/usr/bin/python3" : await program("python3");
+    writeFileSync(join(dir, "ansible.cfg"), `[defaults]\ninterpreter_python = ${membersPython}\n`);
     writeFileSync(join(dir, "muster.mesh.yml"), "plugin: muster.mesh.members\n");
     return new Ansible(dir, python, meshDir);
   }
@@ -58,6 +60,13 @@ export class Ansible {
       env: { ...this.env, ...env },
       detached: true,
     });
+  }
+
+  /** Starts a play of these tasks, on the mesh's inventory. */
+  play(hosts: string, tasks: readonly object[], keywords: object = {}, ...args: string[]): Process {
+    const path = join(this.dir, `${randomUUID()}.yml`);
+    writeFileSync(path, JSON.stringify([{ hosts, gather_facts: false, tasks, ...keywords }]));
+    return this.start("ansible-playbook", ["-i", "muster.mesh.yml", path, ...args]);
   }
 
   /** The muster command, where it finds this Ansible. */

@@ -4,12 +4,16 @@ import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { program, testPrograms } from "./programs.ts";
+import { program, quickPrograms } from "./programs.ts";
 
 const run = promisify(execFile);
 
-test.each(testPrograms)("has %s", async (name) => {
+test.each(quickPrograms)("has %s", async (name) => {
   expect(isAbsolute(await program(name))).toBe(true);
+});
+
+test("keeps a program from conda-forge out of the quick suite", async () => {
+  await expect(program("grpcurl")).rejects.toThrow("belongs in test/long");
 });
 
 test("generates Python stubs that use well-known types and import under python-grpc", async () => {

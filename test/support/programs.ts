@@ -1,21 +1,10 @@
+import { delimiter, dirname } from "node:path";
 import { condaForge, debian, findProgram, type Recipe, redis } from "../../packages/cli/src/programs/index.ts";
+import { debianGit, debianZsh } from "./unpacked.ts";
 
-/** The programs that tests run. They are all fetched before the first test starts. */
-const forTests = {
+/** What `npm test` runs. Debian has them all. */
+const forQuickTests = {
   "redis-server": redis,
-  grpcurl: {
-    commands: ["grpcurl"],
-    probe: { args: ["-version"] },
-    sources: [condaForge({ packages: ["grpcurl"], command: "grpcurl" })],
-    advice: "put grpcurl on PATH",
-  },
-  "docker-compose": {
-    commands: ["docker-compose"],
-    // Version 1 calls itself "docker-compose". The number is no guide: conda-forge's build says "dev".
-    probe: { args: ["version"], prints: /^Docker Compose/ },
-    sources: [condaForge({ packages: ["docker-compose>=2"], command: "docker-compose" })],
-    advice: "put docker-compose 2 or later on PATH",
-  },
   // Generated stubs import only under a protobuf as new as the protoc that wrote them. So these three are never
   // taken from PATH, but always from one release of the distribution.
   "python-grpc": {
@@ -77,12 +66,6 @@ const forTests = {
     sources: [debian({ packages: ["tinyproxy-bin"], executable: "/usr/bin/tinyproxy" })],
     advice: "put tinyproxy on PATH",
   },
-  seaweedfs: {
-    commands: ["weed"],
-    probe: { args: ["version"] },
-    sources: [condaForge({ packages: ["seaweedfs"], command: "weed" })],
-    advice: "put SeaweedFS's weed on PATH",
-  },
   promtool: {
     commands: ["promtool"],
     probe: { args: ["--version"] },
@@ -100,14 +83,21 @@ const forTests = {
   zsh: {
     commands: ["zsh"],
     probe: { args: ["--version"] },
-    sources: [condaForge({ packages: ["zsh"], command: "zsh" })],
+    sources: [debianZsh],
     advice: "put zsh on PATH",
   },
   git: {
     commands: ["git"],
     probe: { args: ["--version"] },
-    sources: [condaForge({ packages: ["git"], command: "git" })],
+    sources: [debianGit],
     advice: "put git on PATH",
+  },
+  python3: {
+    commands: ["python3"],
+    // Debian's python3-minimal lacks json.
+    probe: { args: ["-c", "import json"] },
+    sources: [debian({ packages: ["python3"], beside: /^(lib)?python3/, executable: "/usr/bin/python3" })],
+    advice: "put python3 on PATH",
   },
   // Each is the Python that has that Ansible: test/support/ansible.ts makes the commands.
   "debian-ansible": {
@@ -123,6 +113,29 @@ const forTests = {
     ],
     advice: "run on Debian or Ubuntu, with apt sources that have ansible-core, ansible-mitogen and python3-apt",
   },
+} satisfies Record<string, Omit<Recipe, "name">>;
+
+/** What only the tests in test/long may run. */
+const forLongTests = {
+  grpcurl: {
+    commands: ["grpcurl"],
+    probe: { args: ["-version"] },
+    sources: [condaForge({ packages: ["grpcurl"], command: "grpcurl" })],
+    advice: "put grpcurl on PATH",
+  },
+  "docker-compose": {
+    commands: ["docker-compose"],
+    // Version 1 calls itself "docker-compose". The number is no guide: conda-forge's build says "dev".
+    probe: { args: ["version"], prints: /^Docker Compose/ },
+    sources: [condaForge({ packages: ["docker-compose>=2"], command: "docker-compose" })],
+    advice: "put docker-compose 2 or later on PATH",
+  },
+  seaweedfs: {
+    commands: ["weed"],
+    probe: { args: ["version"] },
+    sources: [condaForge({ packages: ["seaweedfs"], command: "weed" })],
+    advice: "put SeaweedFS's weed on PATH",
+  },
   "newest-ansible": {
     commands: [],
     probe: { args: ["-c", "import ansible.release"] },
@@ -134,6 +147,19 @@ const forTests = {
     commands: [],
     probe: { args: ["--version"], prints: /^Python 3\.6\./ },
     sources: [condaForge({ packages: ["python=3.6"], command: "python3.6" })],
+    advice: "make conda-forge reachable",
+  },
+  // The ends of what `engines` in package.json allows.
+  "oldest-node": {
+    commands: [],
+    probe: { args: ["--version"], prints: /^v20\.19\./ },
+    sources: [condaForge({ packages: ["nodejs=20.19"], command: "node" })],
+    advice: "make conda-forge reachable",
+  },
+  "newest-node": {
+    commands: [],
+    probe: { args: ["--version"] },
+    sources: [condaForge({ packages: ["nodejs>=26"], command: "node" })],
     advice: "make conda-forge reachable",
   },
 } satisfies Record<string, Omit<Recipe, "name">>;
@@ -154,17 +180,29 @@ const forLinting = {
   },
 } satisfies Record<string, Omit<Recipe, "name">>;
 
-const recipes = { ...forTests, ...forLinting };
+const recipes = { ...forQuickTests, ...forLongTests, ...forLinting };
 
 export type ProgramName = keyof typeof recipes;
 
-export const testPrograms = Object.keys(forTests) as ProgramName[];
+export const quickPrograms = Object.keys(forQuickTests) as ProgramName[];
+export const longPrograms = Object.keys(forLongTests) as ProgramName[];
 
 const found = new Map<ProgramName, Promise<string>>();
 
 /** The absolute path of a program, fetched if need be. It rejects if there is none: a test fails, and never skips. */
 export function program(name: ProgramName): Promise<string> {
+  // vitest.config.ts sets this.
+  if (process.env.TEST_SUITE === "quick" && !quickPrograms.includes(name)) {
+    return Promise.reject(new Error(`${name} comes from conda-forge, so a test that needs it belongs in test/long`));
+  }
   const path = found.get(name) ?? findProgram({ ...recipes[name], name }, console.error);
   found.set(name, path);
   return path;
+}
+
+/** For a program that is started by its name. It changes nothing on a machine that has its own. */
+export async function putOnPath(name: ProgramName): Promise<void> {
+  const folder = dirname(await program(name));
+  const path = (process.env.PATH ?? "").split(delimiter);
+  if (!path.includes(folder)) process.env.PATH = [folder, ...path].join(delimiter);
 }

@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { freePort } from "./network.ts";
 import { cleanEnv, Process } from "./process.ts";
-import { program } from "./programs.ts";
+import { program, putOnPath } from "./programs.ts";
 
 export interface SshdOptions {
   /** More lines for sshd_config. They win over the usual ones. */
@@ -31,9 +31,7 @@ export class Sshd {
 
   /** Keeps its files in `dir`, which it makes. It also puts `ssh` on this process's PATH, if it was not there. */
   static async start(dir: string, { config = [] }: SshdOptions = {}): Promise<Sshd> {
-    const [sshd, ssh] = await Promise.all([program("sshd"), program("ssh")]);
-    const path = (process.env.PATH ?? "").split(delimiter);
-    if (!path.includes(dirname(ssh))) process.env.PATH = [dirname(ssh), ...path].join(delimiter);
+    const [sshd, python] = await Promise.all([program("sshd"), program("python3"), putOnPath("ssh")]);
     const unpacked = join(dirname(sshd), "root");
     const port = await freePort();
 
@@ -50,6 +48,7 @@ export class Sshd {
       `AuthorizedKeysFile ${dir}/identity.pub`,
       `Banner ${dir}/banner`,
       `ForceCommand . ${dir}/profile; eval "$SSH_ORIGINAL_COMMAND"`,
+      `SetEnv "PATH=/usr/local/bin:/usr/bin:/bin:${dirname(python)}"`,
       "PidFile none",
       "StrictModes no",
       "UsePAM no",

@@ -2,12 +2,12 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } fr
 import { dirname, join, resolve } from "node:path";
 import type { JsonObject, RunOptions } from "@muster/client";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { Ansible, ansibleReleases } from "./support/ansible.ts";
-import { rootTestsWanted } from "./support/as-root.ts";
-import { Marker, only, sharedMesh } from "./support/fixtures.ts";
-import { isRunning, until } from "./support/process.ts";
-import { program } from "./support/programs.ts";
-import { Sshd } from "./support/sshd.ts";
+import { Ansible, ansibleReleases } from "../support/ansible.ts";
+import { rootTestsWanted } from "../support/as-root.ts";
+import { Marker, only, sharedMesh } from "../support/fixtures.ts";
+import { isRunning, until } from "../support/process.ts";
+import { program } from "../support/programs.ts";
+import { Sshd } from "../support/sshd.ts";
 
 const mesh = sharedMesh({ agents: ["a"] });
 

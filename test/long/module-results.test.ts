@@ -6,13 +6,13 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Ansible, ansibleReleases } from "./support/ansible.ts";
-import { rootTestsWanted } from "./support/as-root.ts";
-import { only, sharedMesh } from "./support/fixtures.ts";
-import { type ModuleCase, moduleCases } from "./support/module-cases.ts";
-import { program } from "./support/programs.ts";
-import { snapshotOf } from "./support/snapshot.ts";
-import { installSudo } from "./support/users.ts";
+import { Ansible, ansibleReleases } from "../support/ansible.ts";
+import { rootTestsWanted } from "../support/as-root.ts";
+import { only, sharedMesh } from "../support/fixtures.ts";
+import { type ModuleCase, moduleCases } from "../support/module-cases.ts";
+import { program } from "../support/programs.ts";
+import { snapshotOf } from "../support/snapshot.ts";
+import { installSudo } from "../support/users.ts";
 
 const mesh = sharedMesh({ agents: ["a"] });
 

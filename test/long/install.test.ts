@@ -2,10 +2,10 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { defaultTimes } from "../packages/cli/src/layout.ts";
-import { copyCheckout, terminalEnv } from "./support/fresh-checkout.ts";
-import { jsonLines, scratchDir } from "./support/muster.ts";
-import { Process, runToEnd } from "./support/process.ts";
+import { defaultTimes } from "../../packages/cli/src/layout.ts";
+import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
+import { jsonLines, scratchDir } from "../support/muster.ts";
+import { Process, runToEnd } from "../support/process.ts";
 
 const root = scratchDir();
 const source = join(root, "source");

@@ -1,11 +1,11 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type ComposeService, type ComposeServices, readComposeFile, shareNetwork } from "./support/compose-file.ts";
-import { ComposeProcesses } from "./support/compose-processes.ts";
-import { jsonLines, startMuster } from "./support/muster.ts";
-import { runToEnd } from "./support/process.ts";
-import { program } from "./support/programs.ts";
+import { type ComposeService, type ComposeServices, readComposeFile, shareNetwork } from "../support/compose-file.ts";
+import { ComposeProcesses } from "../support/compose-processes.ts";
+import { jsonLines, startMuster } from "../support/muster.ts";
+import { runToEnd } from "../support/process.ts";
+import { program } from "../support/programs.ts";
 
 let services: ComposeServices;
 

@@ -2,13 +2,13 @@ import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { Ansible, ansibleReleases, recapOf } from "./support/ansible.ts";
-import { rootTestsWanted } from "./support/as-root.ts";
-import { Marker, sharedMesh } from "./support/fixtures.ts";
-import { jsonLines } from "./support/muster.ts";
-import { isRunning, until } from "./support/process.ts";
-import { snapshotOf } from "./support/snapshot.ts";
-import { installSudo, TestUser } from "./support/users.ts";
+import { Ansible, ansibleReleases, recapOf } from "../support/ansible.ts";
+import { rootTestsWanted } from "../support/as-root.ts";
+import { Marker, sharedMesh } from "../support/fixtures.ts";
+import { jsonLines } from "../support/muster.ts";
+import { isRunning, until } from "../support/process.ts";
+import { snapshotOf } from "../support/snapshot.ts";
+import { installSudo, TestUser } from "../support/users.ts";
 
 const fixtures = resolve("test/fixtures/ansible");
 const mesh = sharedMesh({ agents: ["web-1", "db-1"] });
@@ -29,11 +29,7 @@ describe.each(ansibleReleases)("%s", (release) => {
     cpSync(fixtures, ansible.dir, { recursive: true });
   });
 
-  function play(host: string, tasks: object[], keywords: object = {}, ...args: string[]) {
-    const path = join(ansible.dir, `${randomBytes(4).toString("hex")}.yml`);
-    writeFileSync(path, JSON.stringify([{ hosts: host, gather_facts: false, tasks, ...keywords }]));
-    return ansible.start("ansible-playbook", ["-i", "muster.mesh.yml", path, ...args]);
-  }
+  const play = (...args: Parameters<Ansible["play"]>) => ansible.play(...args);
 
   async function passes(...args: Parameters<typeof play>): Promise<string> {
     const { code, stdout, stderr } = await play(...args).finished;

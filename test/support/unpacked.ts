@@ -1,0 +1,38 @@
+// Debian's git and zsh look for their own files where they would be installed, and must be told where those were unpacked.
+import { rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { debian, type Source } from "../../packages/cli/src/programs/index.ts";
+
+/** Adds files to what `source` fetches. One takes the place of its executable, which is then NAME.plain. */
+function withFiles(source: Source, files: Readonly<Record<string, string>>): Source {
+  return {
+    name: source.name,
+    key: JSON.stringify([source.key, files]),
+    async fetch(folder, say) {
+      const wrapper = await source.fetch(folder, say);
+      await rename(wrapper, `${wrapper}.plain`);
+      for (const [name, text] of Object.entries(files)) {
+        await writeFile(join(folder, name), text.replaceAll("@FOLDER@", folder), { mode: 0o755 });
+      }
+      return wrapper;
+    },
+  };
+}
+
+export const debianGit = withFiles(debian({ packages: ["git"], executable: "/usr/bin/git" }), {
+  git: `#!/bin/sh
+export GIT_EXEC_PATH='@FOLDER@/root/usr/lib/git-core' GIT_TEMPLATE_DIR='@FOLDER@/root/usr/share/git-core/templates'
+exec "$0.plain" "$@"
+`,
+});
+
+// zsh takes its module_path from no variable, so a start-up file sets it, and then hands over to the user's own.
+export const debianZsh = withFiles(debian({ packages: ["zsh", "zsh-common"], executable: "/usr/bin/zsh" }), {
+  zsh: `#!/bin/sh
+USERS_ZDOTDIR=\${ZDOTDIR:-$HOME} ZDOTDIR='@FOLDER@' exec "$0.plain" "$@"
+`,
+  ".zshenv": `module_path=('@FOLDER@/root'\${^module_path})
+fpath=('@FOLDER@/root'\${^fpath})
+ZDOTDIR=$USERS_ZDOTDIR
+`,
+});
