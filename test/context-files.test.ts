@@ -1,93 +1,39 @@
-import { execFileSync } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { type FileSystem, LocalFiles } from "@muster/transfer";
-import { expect, test } from "vitest";
+import { join } from "node:path";
+import { LocalFiles } from "@muster/transfer";
+import { describe, expect, test } from "vitest";
 import { ContextLost } from "../packages/agent/src/contexts/place.ts";
 import { boxHop, Gateway } from "./support/contexts.ts";
+import { agentFiles, contents, contextFiles, fileContract, text } from "./support/file-contract.ts";
+import { shellIn } from "./support/file-tools.ts";
 import { until } from "./support/process.ts";
 import { program } from "./support/programs.ts";
 
 const MiB = 1024 * 1024;
-const text = (words: string): Buffer[] => [Buffer.from(words)];
 
-async function contents(files: FileSystem, path: string): Promise<string> {
-  let all = "";
-  for await (const chunk of files.read(path)) all += chunk;
-  return all;
-}
+describe("the agent's own files", () => fileContract(agentFiles));
+describe("a context's files", () => fileContract(contextFiles("python3")));
 
-/** What a file system makes of every kind of call, good and bad, in an empty folder. */
-async function exercise(files: FileSystem, dir: string): Promise<unknown[]> {
-  execFileSync("mkfifo", [join(dir, "fifo")]);
-  const odd = "é😀 \n\udcff";
-  const look = async (path: string, follow = true) => ({ ...(await files.stat(path, { follow })), modifiedMs: 0 });
-  function* failing(): Generator<Buffer> {
-    yield Buffer.from("half");
-    throw new Error("the source dried up");
-  }
-  const steps = [
-    () => files.write("a", text("one"), { newMode: 0o640 }),
-    () => files.write("a", text("two"), { newMode: 0o600 }),
-    () => files.write("a", failing()),
-    () => Promise.all([look("a"), contents(files, "a"), files.hash("a"), files.hash("a", 2), files.hash("a", 0)]),
-    () => files.write(odd, []),
-    () => files.write("no/b", text("x")),
-    () => files.write("a/b", text("x")),
-    () => files.write("deep/er/b", text("x"), { makeParents: true, mode: 0o4755 }),
-    () => files.write("deep", text("x")),
-    () => files.write("fifo", text("x")),
-    () => files.writeLink("link", odd),
-    () => files.writeLink("deep", "a"),
-    () => files.writeLink("no/link", "a"),
-    () => files.write("link", text("through")),
-    () => files.setAttributes("link", { mode: 0o600 }),
-    () => Promise.all([files.readLink("link"), look("link", false), look("link"), look("deep/er/b")]),
-    () => files.write("link", text("over"), { follow: false }),
-    () => Promise.all([look("link", false), contents(files, odd), look("absent"), look("a/b"), look("fifo")]),
-    ...["absent", "deep", "fifo"].flatMap((path) => [() => contents(files, path), () => files.hash(path)]),
-    () => files.makeFolder("deep"),
-    () => files.makeFolder("deep", { parents: true }),
-    () => files.makeFolder("p/q", { parents: true, mode: 0o700 }),
-    () => files.setAttributes("a", { mode: 0o604, uid: process.getuid?.() }),
-    () => files.setAttributes("absent", { mode: 0o604 }),
-    () => Promise.all([look("a"), look("p")]),
-    () => files.readLink("a"),
-    () => files.unlink("a"),
-    () => files.unlink("a"),
-    () => files.list("link"),
-    async () => (await files.list(".")).sort(),
-    () => Promise.all([files.idOf("user", "root"), files.idOf("group", "root")]),
-    () => files.idOf("user", "no-such-üser"),
-  ];
-  const seen = [];
-  for (const step of steps)
-    seen.push(await step().catch((error) => `${error.code} ${error.message.replaceAll(dir, "")}`));
-  return seen;
-}
+describe("where cp is BusyBox's, which cannot copy an ACL", () => {
+  test("the agent writes in place, says so, and loses nothing", async () => {
+    const gateway = new Gateway();
+    const sh = await shellIn(gateway.dir);
+    sh("echo old > f; chmod 600 f; setfacl -m u:1234:rw f");
+    const before = sh("getfacl -n f");
+    gateway.addProgram("cp", `exec ${await program("busybox")} cp "$@"`);
+    expect(await new LocalFiles().write(join(gateway.dir, "f"), text("new"))).toEqual({ inPlace: true });
+    expect(sh("getfacl -n f; cat f")).toBe(`${before}new`);
+  });
+});
 
-test.each(["python3", "python3.6"] as const)("%s in the C locale treats files as the agent does", async (name) => {
+test("a write whose cp leaves the new file an inherited ACL goes in place instead", async () => {
   const gateway = new Gateway();
-  const python = gateway.addProgram(
-    "c-python",
-    `LC_ALL=C exec ${name === "python3" ? name : await program(name)} "$@"`,
-  );
-  const [here, there] = [join(gateway.dir, "here"), join(gateway.dir, "there")];
-  for (const dir of [here, there]) mkdirSync(dir);
-  const hops = [boxHop("outer", { python }), boxHop("inner", { python })];
-  const { host } = await gateway.begin(hops, { cwd: there });
-  const local = new LocalFiles({ resolve: (path) => resolve(here, path) });
-  expect(await exercise(host, there)).toEqual(await exercise(local, here));
-
-  const run = await gateway.begin(hops, { env: { WORD: "é😀" } });
-  await run.host.write(await run.host.scratch("ü"), text(""));
-  const exit = run.sh('echo "$WORD" ü $$; sleep 60');
-  await run.pids();
-  run.stop.abort();
-  expect(await exit).toMatchObject({ stopped: "request" });
-  expect(run.output()).toMatch(/^é😀 ü/);
-  await run.place.release();
+  const sh = await shellIn(gateway.dir);
+  sh("mkdir d; echo old > d/f; chmod 640 d/f; setfacl -dm u:1234:rw d");
+  gateway.addProgram("cp", 'exec /bin/cp "$@" --no-preserve=mode');
+  expect(await new LocalFiles().write(join(gateway.dir, "d/f"), text("new"))).toEqual({ inPlace: true });
+  expect(sh("getfacl -cn d/f; ls -A d")).toBe("user::rw-\ngroup::r--\nother::---\n\nf\n");
 });
 
 test("moves a large file each way in flat memory, and answers while a transfer is stalled", async () => {

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import {
   chmodSync,
+  linkSync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
@@ -11,9 +12,12 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { asAdmin, dial } from "./support/callers.ts";
 import { only, sharedMesh } from "./support/fixtures.ts";
+import { startMuster } from "./support/muster.ts";
+import { Cable } from "./support/network.ts";
+import { cleanEnv, until } from "./support/process.ts";
 
 const mesh = sharedMesh({ agents: ["a"] });
 const sha256Of = (content: Buffer | string) => createHash("sha256").update(content).digest("hex");
@@ -89,4 +93,64 @@ test("stores nothing under a hash that the upload does not have, and grants noth
   await expect(mesh().client.run("a", "test.ping", { files: [sha256] }).id).rejects.toMatchObject({
     code: "FAILED_PRECONDITION",
   });
+});
+
+test("push, pull and file.write each name the option that writes in place, and take it", async () => {
+  const { local, folder } = localFile("new");
+  const [file, other] = [join(folder, "a/app $1.conf"), join(folder, "other")];
+  mkdirSync(join(folder, "a"));
+  writeFileSync(file, "");
+  linkSync(file, other);
+  for (const [option, ...command] of [
+    ["--in-place", "push", "a", local, file],
+    ["--in-place", "pull", "a", local, folder],
+    ["in_place=true", "run", "a", "file.write", file, "new"],
+  ]) {
+    writeFileSync(file, "old");
+    expect(await mesh().muster(...command)).toMatchObject({ code: 1, stdout: expect.stringContaining(option) });
+    expect(readFileSync(other, "utf8")).toBe("old");
+    expect(JSON.parse((await mesh().muster(...command, option, "--json")).stdout).value.inPlace).toBeTruthy();
+    expect(readFileSync(other, "utf8")).toBe("new");
+  }
+});
+
+describe("in mid-transfer", () => {
+  /** A link that stops carrying a large file part of the way through. */
+  async function stallingCable(): Promise<Cable> {
+    const cable = await Cable.to(mesh().ports.publisher);
+    onTestFinished(() => cable.close());
+    cable.silentAt = 2_000_000;
+    return cable;
+  }
+
+  test.each(["SIGTERM", "SIGHUP", "SIGINT"] as const)("%s to a pull leaves the old file alone", async (signal) => {
+    const { local, folder } = localFile(randomBytes(4_000_000));
+    const file = join(folder, "a/app $1.conf");
+    mkdirSync(join(folder, "a"));
+    writeFileSync(file, "old");
+    const env = cleanEnv({ MUSTER_SERVER: (await stallingCable()).address });
+    const pull = mesh().track(startMuster(["--dir", mesh().dir, "pull", "a", local, folder], { env }));
+    await until("the draft", () => readdirSync(join(folder, "a"), { recursive: true }).length === 3);
+    await until("the command to end", () => !pull.running || pull.signal(signal));
+    expect([readdirSync(join(folder, "a")), readFileSync(file, "utf8")]).toEqual([["app $1.conf"], "old"]);
+  });
+
+  test.each(["SIGTERM", "SIGKILL"] as const)("%s to an agent leaves no draft once it is back", async (signal) => {
+    const { local, folder } = localFile(randomBytes(4_000_000));
+    writeFileSync(join(folder, "file"), "old");
+    const agent = await mesh().startAgent(signal, "--server", (await stallingCable()).address);
+    const job = mesh().client.push(signal, local, join(folder, "file"));
+    await until("the draft", () => readdirSync(folder, { recursive: true }).length === 3);
+    await agent.stop(signal);
+    await mesh().startAgent(signal, "--server", mesh().address);
+    expect((await job.results())[0].status).toBe("failed");
+    expect([readdirSync(folder), readFileSync(join(folder, "file"), "utf8")]).toEqual([["file"], "old"]);
+  });
+});
+
+test("a script keeps a CR that ends no line, and loses its BOM and CRLF", async () => {
+  for (const script of ["printf 'a\rb'", "\ufeff#!/bin/sh\r\nprintf 'a\rb'\r\n"]) {
+    const { local } = localFile(script);
+    expect((await only(mesh().client.run("a", "cmd.script", { args: [local] }))).stdout).toBe("a\rb");
+  }
 });

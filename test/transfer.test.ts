@@ -17,7 +17,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@muster/client";
-import { Depot, LocalFiles, pack, sha256Of } from "@muster/transfer";
+import { Depot, LocalFiles, pack, pathOf, sha256Of } from "@muster/transfer";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { asAdmin, asAgent, dial } from "./support/callers.ts";
@@ -147,8 +147,8 @@ test("a folder can be read while its files vanish and grow", async () => {
   class Restless extends LocalFiles {
     override async stat(path, options) {
       const info = await super.stat(path, options);
-      if (path.endsWith("gone")) rmSync(path);
-      if (path.endsWith("grown")) writeFileSync(path, Buffer.alloc(2 * MiB));
+      if (path.path === "gone") rmSync(pathOf(path));
+      if (path.path === "grown") writeFileSync(pathOf(path), Buffer.alloc(2 * MiB));
       return info;
     }
   }

@@ -20,6 +20,8 @@ export class Cable {
   carried = 0;
   /** It is cut once, when it has carried so many. */
   cutAt = Number.POSITIVE_INFINITY;
+  /** It goes silent when it has carried so many. */
+  silentAt = Number.POSITIVE_INFINITY;
   readonly #server: Server;
   readonly #sockets = new Set<Socket>();
   #silent = false;
@@ -69,6 +71,7 @@ export class Cable {
     from.on("data", (chunk) => {
       if (!this.#silent && !to.write(chunk)) from.pause();
       this.carried += chunk.length;
+      this.#silent ||= this.carried >= this.silentAt;
       if (this.carried < this.cutAt) return;
       this.cutAt = Number.POSITIVE_INFINITY;
       this.cut();

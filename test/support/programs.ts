@@ -99,6 +99,19 @@ const forQuickTests = {
     sources: [debian({ packages: ["python3"], beside: /^(lib)?python3/, executable: "/usr/bin/python3" })],
     advice: "put python3 on PATH",
   },
+  // Never the system's own: tests use getfacl, setfattr and getfattr, which are unpacked beside it.
+  setfacl: {
+    commands: [],
+    probe: { args: ["--version"] },
+    sources: [debian({ packages: ["acl", "attr"], executable: "/usr/bin/setfacl" })],
+    advice: "run on Debian or Ubuntu, with apt sources that have acl and attr",
+  },
+  busybox: {
+    commands: [],
+    probe: { args: ["true"] },
+    sources: [debian({ packages: ["busybox"], executable: "/usr/bin/busybox" })],
+    advice: "run on Debian or Ubuntu, with apt sources that have busybox",
+  },
   // Each is the Python that has that Ansible: test/support/ansible.ts makes the commands.
   "debian-ansible": {
     commands: [],

@@ -10,7 +10,7 @@ import {
   MusterError,
   messageOf,
 } from "@muster/protocol";
-import { Depot, gather, LocalFiles, pack, sha256Of, unpack } from "@muster/transfer";
+import { Depot, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
 import type { Result } from "./job-events.ts";
@@ -19,6 +19,11 @@ import type { RunOptions } from "./publish.ts";
 interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> {
   /** Give everything its source's mode and numeric owner, whether it is new or not. */
   readonly preserve?: boolean | undefined;
+  /**
+   * Write into each file itself, as `cp` does, in place of renaming a new one over it. It is for a
+   * file that is a mount point, has hard links or lies in a closed folder. A reader may see it half written.
+   */
+  readonly inPlace?: boolean | undefined;
   /** Told how far this end has come: with the upload of a push, or with one member's files in a pull. */
   readonly onProgress?: ((doneBytes: number, totalBytes: number) => void) | undefined;
 }
@@ -66,7 +71,7 @@ export async function preparePush(
   { local, depot }: Workbench,
   source: string,
   remote: string,
-  { mode, owner, preserve, onProgress, onSkipped, ...options }: PushOptions,
+  { mode, owner, preserve, inPlace, onProgress, onSkipped, ...options }: PushOptions,
 ): Promise<RunOptions> {
   if (source === "" || remote === "") throw invalid(`the ${source === "" ? "local" : "remote"} path is empty`);
   if (mode !== undefined && !isOctalMode(mode)) throw invalid("the mode must be octal, such as 0644");
@@ -77,7 +82,7 @@ export async function preparePush(
   return {
     ...options,
     args,
-    kwargs: compact({ manifest, mode, owner, preserve, parents }) as JsonObject,
+    kwargs: compact({ manifest, mode, owner, preserve, parents, in_place: inPlace || undefined }) as JsonObject,
     files: contents,
   };
 }
@@ -92,6 +97,7 @@ export async function collect(
     remote,
     localDir,
     preserve,
+    inPlace,
     onProgress,
   }: PullOptions & { grantId: string; signal: AbortSignal; remote: string; localDir: string },
 ): Promise<Result> {
@@ -103,11 +109,16 @@ export async function collect(
     // Neither name comes from the member.
     const name = basename(remote);
     const folder = join(resolve(localDir), agent);
-    const path = ["", ".", "..", "~"].includes(name) ? folder : join(folder, name);
+    const copy = under(folder, ["", ".", "..", "~"].includes(name) ? "" : name);
     const { local, depot } = new Workbench(connection, signal, { grantId, memberId: agent });
     await local.makeFolder(folder, { parents: true });
-    const unpacked = await unpack(local, path, value.manifest, depot, { preserve, onProgress, distrust: true });
-    return { ...result, value: compact({ ...unpacked, path, skipped: value.skipped }) as JsonObject };
+    const unpacked = await unpack(local, copy, value.manifest, depot, {
+      preserve,
+      inPlace,
+      onProgress,
+      distrust: true,
+    });
+    return { ...result, value: compact({ ...unpacked, path: pathOf(copy), skipped: value.skipped }) as JsonObject };
   } catch (error) {
     if (!(error instanceof MusterError) || error.code === "UNAVAILABLE") throw error;
     return { agent, ...rest, status: "failed", error: `cannot collect its files: ${messageOf(error)}` };
@@ -119,6 +130,14 @@ export async function prepareScript(bench: Workbench, options: RunOptions): Prom
   const [path] = options.args ?? [];
   if (path === undefined) throw invalid("cmd.script needs the path of a local script as its first argument");
   const whole = await gather(bench.local.read(path), largestTextScriptBytes);
-  const sha256 = await (whole ? uploadBytes(bench, cleanScript(whole)) : uploadFile(bench, path));
+  const sha256 = await (whole ? uploadBytes(bench, asScript(path, whole)) : uploadFile(bench, path));
   return { ...options, kwargs: { ...options.kwargs, sha256 }, files: [...(options.files ?? []), sha256] };
+}
+
+function asScript(path: string, bytes: Buffer): Buffer {
+  try {
+    return cleanScript(bytes);
+  } catch (error) {
+    throw invalid(`cannot run ${path}: ${messageOf(error)}`);
+  }
 }

@@ -90,14 +90,14 @@ export class Mesh {
     target: string,
     remote: string,
     localDir: string,
-    { preserve, onProgress, ...options }: PullOptions = {},
+    { preserve, inPlace, onProgress, ...options }: PullOptions = {},
   ): JobHandle {
     const prepare = async (): Promise<RunOptions> => {
       if (remote === "" || localDir === "") throw invalid(`the ${remote === "" ? "remote" : "local"} path is empty`);
       return { ...options, args: [remote] };
     };
     return this.#publish(target, "file.pull", prepare, (result, grantId, signal) =>
-      collect(this.#connection, result, { grantId, signal, remote, localDir, preserve, onProgress }),
+      collect(this.#connection, result, { grantId, signal, remote, localDir, preserve, inPlace, onProgress }),
     );
   }
 

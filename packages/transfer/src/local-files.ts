@@ -1,16 +1,20 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { constants } from "node:fs";
+import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
 import { hasCode, limits, MusterError, quote, reasonOf } from "@muster/protocol";
 import { slice } from "./chunks.ts";
-import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions } from "./file-system.ts";
+import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions, Written } from "./file-system.ts";
+import { type Location, pathOf, toLocation, under } from "./location.ts";
 import { toBytes, toName } from "./names.ts";
-import { draftBeside, type ReplaceOptions, replaceFile } from "./replace-file.ts";
+import { OpenFolders } from "./open-folders.ts";
+import type { DirectoryEntry } from "./path-walk.ts";
+import { setAttributes } from "./set-attributes.ts";
+import { type WriteFileOptions, writeFile, writeLink } from "./write-file.ts";
 
-export interface LocalFilesOptions extends Pick<ReplaceOptions, "signal" | "onDraft"> {
+export interface LocalFilesOptions extends Pick<WriteFileOptions, "signal" | "onDraft"> {
   /** Makes a path absolute. Default: from the process's working folder. */
   readonly resolve?: (path: string) => string;
 }
@@ -18,45 +22,30 @@ export interface LocalFilesOptions extends Pick<ReplaceOptions, "signal" | "onDr
 /** The files of this machine, as this process's user sees them. */
 export class LocalFiles implements FileSystem {
   readonly #options: LocalFilesOptions;
-  readonly #resolve: (path: string) => string;
+  readonly #folders = new OpenFolders();
 
   constructor(options: LocalFilesOptions = {}) {
     this.#options = options;
-    this.#resolve = options.resolve ?? resolve;
   }
 
-  stat(path: string, { follow } = { follow: true }): Promise<FileInfo | undefined> {
-    return this.#attempt("look at", path, async (bytes) => {
-      const info = await (follow ? fs.stat : fs.lstat)(bytes).catch((error: unknown) => {
+  stat(path: string | Location, { follow } = { follow: true }): Promise<FileInfo | undefined> {
+    return this.#attempt("look at", path, async (location) => {
+      const looking =
+        typeof path === "string"
+          ? (follow ? fs.stat : fs.lstat)(toBytes(location.root))
+          : this.#folders.use(location, ({ folder, name }) => folder.stat(name));
+      const info = await looking.catch((error: unknown) => {
         if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
       });
-      if (!info) return undefined;
-      const type = info.isFile()
-        ? "file"
-        : info.isDirectory()
-          ? "directory"
-          : info.isSymbolicLink()
-            ? "symlink"
-            : "other";
-      return {
-        type,
-        size: info.size,
-        mode: info.mode & 0o7777,
-        uid: info.uid,
-        gid: info.gid,
-        modifiedMs: info.mtimeMs,
-      };
+      return info ? describe(info) : undefined;
     });
   }
 
-  async *read(path: string): AsyncGenerator<Buffer> {
-    // Without O_NONBLOCK, opening a named pipe would hang where no timeout can reach it.
-    const file = await this.#attempt("read", path, (bytes) =>
-      fs.open(bytes, constants.O_RDONLY | constants.O_NONBLOCK),
+  async *read(path: string | Location): AsyncGenerator<Buffer> {
+    const { file, info } = await this.#at("read", path, ({ folder, name }) =>
+      folder.openFile(name, constants.O_RDONLY),
     );
     try {
-      const info = await file.stat();
-      if (!info.isFile()) throw new Error("it is not a regular file");
       // The size is only a hint: a file may grow, and those in /proc claim to be empty.
       const bufferBytes = Math.min(limits.chunkBytes, Math.max(info.size, 4096));
       for (;;) {
@@ -72,55 +61,70 @@ export class LocalFiles implements FileSystem {
     }
   }
 
-  async hash(path: string, length = Number.POSITIVE_INFINITY): Promise<string> {
+  async hash(path: string | Location, length = Number.POSITIVE_INFINITY): Promise<string> {
     const hash = createHash("sha256");
     for await (const chunk of slice(this.read(path), 0, length)) hash.update(chunk);
     return hash.digest("hex");
   }
 
-  write(path: string, data: Chunks, options: WriteOptions = {}): Promise<void> {
-    return this.#attempt("write", path, () => replaceFile(this.#resolve(path), data, { ...options, ...this.#options }));
-  }
-
-  list(path: string): Promise<string[]> {
-    return this.#attempt("list", path, async (bytes) => (await fs.readdir(bytes, "buffer")).map(toName));
-  }
-
-  makeFolder(
-    path: string,
-    { parents, mode }: { readonly parents?: boolean; readonly mode?: number } = {},
-  ): Promise<void> {
-    return this.#attempt(
-      "make the folder",
-      path,
-      async (bytes) => void (await fs.mkdir(bytes, { recursive: parents ?? false, mode })),
-    );
-  }
-
-  readLink(path: string): Promise<string> {
-    return this.#attempt("read the link", path, async (bytes) => toName(await fs.readlink(bytes, "buffer")));
-  }
-
-  writeLink(path: string, target: string): Promise<void> {
-    return this.#attempt("write the link", path, async (bytes) => {
-      const draft = toBytes(draftBeside(this.#resolve(path)));
-      await fs.symlink(toBytes(target), draft);
-      await fs.rename(draft, bytes).catch(async (error: unknown) => {
-        await fs.unlink(draft);
-        throw error;
+  write(path: string | Location, data: Chunks, options: WriteOptions = {}): Promise<Written> {
+    return this.#attempt("write", path, async (location) => {
+      let arrived = false;
+      const write = (entry: DirectoryEntry): Promise<Written> => {
+        arrived = true;
+        return writeFile(entry, data, { ...options, ...this.#options });
+      };
+      return this.#folders.use(location, write, { makeParents: options.makeParents ?? false }).catch((error) => {
+        throw !arrived && hasCode(error, "ENOENT")
+          ? new Error(`there is no folder ${dirname(pathOf(location))}`)
+          : error;
       });
     });
   }
 
-  unlink(path: string): Promise<void> {
-    return this.#attempt("remove", path, fs.unlink);
+  sync(path: string | Location): Promise<void> {
+    return this.#at("sync", path, async ({ folder, name }) => {
+      await folder.sync(name);
+      await folder.sync();
+    });
   }
 
-  setAttributes(path: string, { mode, uid, gid }: Attributes): Promise<void> {
-    return this.#attempt("set the owner or the mode of", path, async (bytes) => {
-      if (uid !== undefined || gid !== undefined) await fs.lchown(bytes, uid ?? -1, gid ?? -1);
-      if (mode !== undefined && !(await fs.lstat(bytes)).isSymbolicLink()) await fs.chmod(bytes, mode);
-    });
+  list(path: string | Location): Promise<string[]> {
+    return this.#attempt("list", path, (location) =>
+      this.#folders.use(under(location, "."), async ({ folder }) =>
+        (await fs.readdir(folder.at("."), "buffer")).map(toName),
+      ),
+    );
+  }
+
+  makeFolder(path: string | Location, { parents, mode }: { parents?: boolean; mode?: number } = {}): Promise<void> {
+    const make = async ({ folder, name }: DirectoryEntry): Promise<void> => {
+      await fs.mkdir(folder.at(name), mode).catch(async (error: unknown) => {
+        if (!parents || !(await folder.stat(name))?.isDirectory()) throw error;
+      });
+      if (parents) await folder.sync();
+    };
+    return this.#attempt("make the folder", path, (location) =>
+      this.#folders.use(location, make, { makeParents: parents ?? false }),
+    );
+  }
+
+  readLink(path: Location): Promise<string> {
+    return this.#at("read the link", path, async ({ folder, name }) =>
+      toName(await fs.readlink(folder.at(name), "buffer")),
+    );
+  }
+
+  writeLink(path: Location, target: string): Promise<void> {
+    return this.#at("write the link", path, (entry) => writeLink(entry, target, this.#options.onDraft));
+  }
+
+  unlink(path: Location): Promise<void> {
+    return this.#at("remove", path, ({ folder, name }) => fs.unlink(folder.at(name)));
+  }
+
+  setAttributes(path: string | Location, attributes: Attributes): Promise<void> {
+    return this.#at("set the owner or the mode of", path, (entry) => setAttributes(entry, attributes));
   }
 
   async idOf(kind: "user" | "group", name: string): Promise<number> {
@@ -133,19 +137,39 @@ export class LocalFiles implements FileSystem {
     return Number(id);
   }
 
-  async #attempt<Result>(verb: string, path: string, work: (path: Buffer) => Promise<Result>): Promise<Result> {
+  #at<Result>(
+    verb: string,
+    path: string | Location,
+    work: (entry: DirectoryEntry) => Promise<Result>,
+  ): Promise<Result> {
+    return this.#attempt(verb, path, (location) => this.#folders.use(location, work));
+  }
+
+  async #attempt<Result>(verb: string, path: string | Location, work: (absolute: Location) => Promise<Result>) {
     try {
       this.#options.signal?.throwIfAborted();
-      return await work(toBytes(this.#resolve(path)));
+      return await work(this.#absolute(path));
     } catch (cause) {
       throw this.#failure(verb, path, cause);
     }
   }
 
-  #failure(verb: string, path: string, cause: unknown): unknown {
+  #absolute(given: string | Location): Location {
+    const { root, path } = toLocation(given);
+    return { root: (this.#options.resolve ?? resolve)(root), path };
+  }
+
+  #failure(verb: string, path: string | Location, cause: unknown): unknown {
     if (this.#options.signal?.aborted) return this.#options.signal.reason;
     // A failure of the data's source keeps its code.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
-    return new MusterError(code, `cannot ${verb} ${this.#resolve(path)}: ${reasonOf(cause)}`, { cause });
+    return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${reasonOf(cause)}`, { cause });
   }
+}
+
+function describe(info: Stats): FileInfo {
+  const { size, mode, uid, gid, mtimeMs, blocks } = info;
+  const type = info.isFile() ? "file" : info.isDirectory() ? "directory" : info.isSymbolicLink() ? "symlink" : "other";
+  // A file of one block or less may lie in its inode, and take no block at all.
+  return { type, size, mode: mode & 0o7777, uid, gid, modifiedMs: mtimeMs, sparse: size > 4096 && blocks * 512 < size };
 }

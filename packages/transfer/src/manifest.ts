@@ -24,6 +24,8 @@ export interface FileEntry extends Common {
   readonly type: "file";
   readonly size: number;
   readonly sha256: string;
+  /** Set if the source has holes, which the copy then gets too. */
+  readonly sparse?: boolean;
   /** The content that it is in, and where. Without these it is a content of its own. */
   pack?: string;
   offset?: number;

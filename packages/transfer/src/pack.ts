@@ -1,7 +1,8 @@
-import { hasCode, invalid, limits, MusterError, messageOf } from "@muster/protocol";
+import { hasCode, invalid, limits, MusterError } from "@muster/protocol";
 import { gather, sha256Of } from "./chunks.ts";
 import type { Depot } from "./depot.ts";
 import type { FileInfo, FileSystem } from "./file-system.ts";
+import { type Location, pathOf, under } from "./location.ts";
 import {
   type Entry,
   encodeManifest,
@@ -28,10 +29,6 @@ export interface Packed {
 
 type Found = FileInfo & { readonly path: string };
 
-export function under(root: string, path: string): string {
-  return path === "" ? root : `${root}/${path}`;
-}
-
 /** Uploads a file or a folder, and a manifest of it. A link at `root` is followed, and those inside are kept as links. */
 export async function pack(source: FileSystem, root: string, depot: Depot, onProgress?: OnProgress): Promise<Packed> {
   const found = await walk(source, root);
@@ -47,6 +44,8 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
   const contents = new Set<string>();
   const entries = new Map<string, FileEntry>();
   const describe = ({ path, mode, uid, gid }: Found) => ({ path, mode, uid, gid });
+  const describeFile = (file: Found) =>
+    ({ ...describe(file), type: "file", ...(file.sparse ? { sparse: true } : {}) }) as const;
   let done = 0;
 
   async function uploadBytes(bytes: Buffer): Promise<string> {
@@ -76,7 +75,7 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
         await uploadPack(open);
         [open, offset] = [[], 0];
       }
-      const entry: FileEntry = { ...describe(file), type: "file", size: bytes.length, sha256: sha256Of(bytes), offset };
+      const entry: FileEntry = { ...describeFile(file), size: bytes.length, sha256: sha256Of(bytes), offset };
       entries.set(file.path, entry);
       open.push({ entry, bytes });
       offset += bytes.length;
@@ -94,7 +93,7 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
       await depot
         .upload({ sha256, size, read: () => source.read(path) }, (bytes) => onProgress?.(done + bytes, total))
         .catch((error: unknown) => Promise.reject(hasCode(error, "DATA_LOSS") ? changed(path) : error));
-      entries.set(file.path, { ...describe(file), type: "file", size, sha256 });
+      entries.set(file.path, { ...describeFile(file), size, sha256 });
       contents.add(sha256);
     });
     done += size;
@@ -122,12 +121,12 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
 async function unlessGone<Result>(
   root: string,
   { path }: Found,
-  read: (path: string) => Promise<Result>,
+  read: (path: Location) => Promise<Result>,
 ): Promise<Result | undefined> {
   try {
     return await read(under(root, path));
   } catch (error) {
-    if (path === "" || !messageOf(error).endsWith("no such file or directory")) throw error;
+    if (path === "" || !(error instanceof Error && hasCode(error.cause, "ENOENT"))) throw error;
   }
 }
 
@@ -140,13 +139,13 @@ async function lengthOf(chunks: AsyncIterable<Buffer>): Promise<number> {
   return length;
 }
 
-function changed(path: string): MusterError {
-  return new MusterError("ABORTED", `${path} changed while it was being sent`);
+function changed(path: Location): MusterError {
+  return new MusterError("ABORTED", `${pathOf(path)} changed while it was being sent`);
 }
 
 /** A level at a time, in the order of names, so that the same folder gives the same contents. */
 async function walk(source: FileSystem, root: string): Promise<Found[]> {
-  const top = await source.stat(root);
+  const top = await source.stat(under(root, ""));
   if (top === undefined) throw invalid(`cannot read ${root}: no such file or directory`);
   if (top.type === "other") throw invalid(`cannot read ${root}: it is neither a regular file nor a folder`);
 
@@ -162,7 +161,7 @@ async function walk(source: FileSystem, root: string): Promise<Found[]> {
     });
     const seen = await sideBySide(listed.flat(), async (path) => ({
       path,
-      info: await source.stat(under(root, path), { follow: false }),
+      info: await source.stat(under(root, path)),
     }));
     // One that has gone since it was listed is simply not there.
     level = seen.flatMap(({ path, info }) => (info ? { ...info, path } : []));

@@ -2,15 +2,18 @@ import { invalid, MusterError } from "@muster/protocol";
 import { gather, verified } from "./chunks.ts";
 import type { Depot } from "./depot.ts";
 import type { Attributes, FileInfo, FileSystem } from "./file-system.ts";
+import { type Location, pathOf, under } from "./location.ts";
 import { decodeManifest, type Entry, type FileEntry, largestManifestBytes, parentOf } from "./manifest.ts";
-import { type OnProgress, under } from "./pack.ts";
+import type { OnProgress } from "./pack.ts";
 import { sideBySide } from "./side-by-side.ts";
 
 export interface UnpackOptions {
   /** For every file, old or new. The owner is for folders and links too. */
   readonly attributes?: Attributes;
-  /** Give everything its source's mode and owner. Without this, what exists keeps its own, and what is new gets only the mode. */
+  /** Give everything its source's mode and owner. Without this, what exists keeps its own, and what is new asks for the mode, as with `cp`. */
   readonly preserve?: boolean | undefined;
+  /** Write into each file itself, in place of renaming a new one over it. */
+  readonly inPlace?: boolean | undefined;
   /**
    * Whether the sender may be hostile. Then nothing is made setuid or hard to remove, and a link in
    * a folder's place is replaced, for the sender may have put it there before.
@@ -25,12 +28,17 @@ export interface Unpacked {
   /** How many of them were written, and how many bytes were fetched for that. */
   readonly written: number;
   readonly transferred: number;
+  /** How many were written in place, if any were. */
+  readonly inPlace?: number;
 }
 
-/** Makes `root` a copy of what a manifest describes, fetching only what differs. It deletes nothing that is there besides, and follows no link, not even at `root`. */
+/**
+ * Makes `root` a copy of what a manifest describes, fetching only what differs, and returns once that is on disk.
+ * It deletes nothing that is there besides, and follows no link beneath `root`.
+ */
 export async function unpack(
   target: FileSystem,
-  root: string,
+  root: string | Location,
   manifest: string,
   depot: Depot,
   options: UnpackOptions,
@@ -46,7 +54,7 @@ const isLocked = ({ mode }: FileInfo): boolean => (mode & ownerOnly) !== ownerOn
 
 class Unpacking {
   readonly #target: FileSystem;
-  readonly #root: string;
+  readonly #root: string | Location;
   readonly #depot: Depot;
   readonly #options: UnpackOptions;
   /** The folders that were made just now, in which there is no need to look. */
@@ -54,8 +62,9 @@ class Unpacking {
   /** The folders that are open for writing, each with what it was before, unless it is new. */
   readonly #opened = new Map<Entry, FileInfo | undefined>();
   #changed = false;
+  #inPlace = 0;
 
-  constructor(target: FileSystem, root: string, depot: Depot, options: UnpackOptions) {
+  constructor(target: FileSystem, root: string | Location, depot: Depot, options: UnpackOptions) {
     this.#target = target;
     this.#root = root;
     this.#depot = depot;
@@ -83,18 +92,24 @@ class Unpacking {
       await this.#closeFolders(levels).catch(() => {});
       throw error;
     }
-    await this.#closeFolders(levels);
+    await (levels.length > 0 ? this.#closeFolders(levels) : this.#target.sync(this.#root));
     const transferred = this.#depot.transferred - before;
-    return { changed: this.#changed || stale.length > 0, files: files.length, written: stale.length, transferred };
+    return {
+      changed: this.#changed || stale.length > 0,
+      files: files.length,
+      written: stale.length,
+      transferred,
+      ...(this.#inPlace > 0 && { inPlace: this.#inPlace }),
+    };
   }
 
-  #pathOf({ path }: Entry): string {
+  #pathOf({ path }: Entry): Location {
     return under(this.#root, path);
   }
 
   async #look(entry: Entry): Promise<FileInfo | undefined> {
     if (entry.path !== "" && this.#fresh.has(parentOf(entry.path))) return undefined;
-    return this.#target.stat(this.#pathOf(entry), { follow: false });
+    return this.#target.stat(this.#pathOf(entry));
   }
 
   #sourceMode({ type, mode }: Entry): number {
@@ -123,11 +138,11 @@ class Unpacking {
       if (found?.type === "symlink" && this.#options.distrust) await this.#target.unlink(path);
       else if (found)
         throw invalid(
-          `cannot make the folder ${path}: a ${found.type === "symlink" ? "link" : "file"} is in its place`,
+          `cannot make the folder ${pathOf(path)}: a ${found.type === "symlink" ? "link" : "file"} is in its place`,
         );
-      await this.#target.makeFolder(path, { mode: ownerOnly });
-      await this.#target.setAttributes(path, { mode: this.#sourceMode(entry) | ownerOnly });
+      await this.#target.makeFolder(path, { mode: this.#sourceMode(entry) | ownerOnly });
       this.#fresh.add(entry.path);
+      this.#changed = true;
     } else if (isLocked(old)) {
       // If it is another user's, the write that fails says so better.
       await this.#target.setAttributes(path, { mode: old.mode | ownerOnly }).catch(() => {});
@@ -140,14 +155,23 @@ class Unpacking {
     for (const level of levels.toReversed()) {
       await sideBySide(
         level.filter((entry) => this.#opened.has(entry)),
-        async (entry) => {
-          const old = this.#opened.get(entry);
-          if (old && isLocked(old))
-            await this.#target.setAttributes(this.#pathOf(entry), { mode: old.mode }).catch(() => {});
-          await this.#adjust(entry, old);
-        },
+        (entry) => this.#closeFolder(entry),
       );
     }
+  }
+
+  async #closeFolder(entry: Entry): Promise<void> {
+    const [path, old] = [this.#pathOf(entry), this.#opened.get(entry)];
+    // Once for all of the names in it. Even if none is new, an earlier transfer may have broken off before this point.
+    await this.#target.sync(path);
+    const lacking = ownerOnly & ~this.#sourceMode(entry);
+    if (old && isLocked(old)) {
+      await this.#target.setAttributes(path, { mode: old.mode }).catch(() => {});
+    } else if (!old && lacking !== 0) {
+      const made = await this.#target.stat(path);
+      await this.#target.setAttributes(path, { mode: made && made.mode & ~lacking });
+    }
+    await this.#adjust(entry, old);
   }
 
   /** Whether the file has its content already. If so it is given its attributes. */
@@ -159,19 +183,20 @@ class Unpacking {
     return hash === entry.sha256;
   }
 
+  /** `old` is nothing for what was made just now. */
   async #adjust(entry: Entry, old: FileInfo | undefined): Promise<void> {
     const wanted = this.#wanted(entry);
-    const { mode = old || entry.type === "symlink" ? undefined : this.#sourceMode(entry), uid, gid } = wanted;
-    if (old && (mode ?? old.mode) === old.mode && (uid ?? old.uid) === old.uid && (gid ?? old.gid) === old.gid) return;
+    if ((["mode", "uid", "gid"] as const).every((key) => wanted[key] === undefined || wanted[key] === old?.[key]))
+      return;
     this.#changed = true;
-    await this.#target.setAttributes(this.#pathOf(entry), { mode, uid, gid });
+    await this.#target.setAttributes(this.#pathOf(entry), wanted);
   }
 
   async #writeFiles(stale: readonly FileEntry[]): Promise<void> {
     const total = stale.reduce((sum, { size }) => sum + size, 0);
     let done = 0;
-    const write = (entry: FileEntry, data: AsyncIterable<Buffer> | Buffer[]): Promise<void> => {
-      const { onProgress } = this.#options;
+    const write = async (entry: FileEntry, data: AsyncIterable<Buffer> | Buffer[]): Promise<void> => {
+      const { onProgress, inPlace } = this.#options;
       async function* counted(): AsyncGenerator<Buffer> {
         for await (const chunk of verified(data, entry.sha256)) {
           done += chunk.length;
@@ -179,8 +204,13 @@ class Unpacking {
           yield chunk;
         }
       }
-      const options = { ...this.#wanted(entry), newMode: this.#sourceMode(entry), follow: false };
-      return this.#target.write(this.#pathOf(entry), counted(), options);
+      const options = {
+        ...this.#wanted(entry),
+        newMode: this.#sourceMode(entry),
+        sparse: entry.sparse === true,
+        inPlace,
+      };
+      if ((await this.#target.write(this.#pathOf(entry), counted(), options)).inPlace) this.#inPlace++;
     };
 
     for (const group of groupBy(stale, (entry) => entry.pack ?? entry)) {
@@ -201,9 +231,10 @@ class Unpacking {
 
   async #writeLink(entry: Entry & { type: "symlink" }): Promise<void> {
     const [path, old] = [this.#pathOf(entry), await this.#look(entry)];
-    if (old?.type === "directory") throw invalid(`cannot make the link ${path}: a folder is in its place`);
+    if (old?.type === "directory") throw invalid(`cannot make the link ${pathOf(path)}: a folder is in its place`);
     const same = old?.type === "symlink" && (await this.#target.readLink(path)) === entry.target;
     if (!same) await this.#target.writeLink(path, entry.target);
+    this.#changed ||= !same;
     await this.#adjust(entry, same ? old : undefined);
   }
 }

@@ -1,12 +1,12 @@
 import type { FileHandle } from "node:fs/promises";
-import type { Chunks } from "./file-system.ts";
+import type { Chunks, WriteOptions } from "./file-system.ts";
 
 /**
  * Writes the chunks, and has the disk take each `stepBytes` while the next arrive. Left to the caller's last sync,
  * a large file would stall whoever else syncs on that disk, such as Redis.
  */
 export async function writeChunks(
-  file: Pick<FileHandle, "writeFile" | "datasync">,
+  file: { writeFile(chunk: Buffer): Promise<void>; datasync(): Promise<void> },
   data: Chunks,
   stepBytes = 16 * 1024 * 1024,
 ): Promise<void> {
@@ -23,4 +23,39 @@ export async function writeChunks(
     syncing.catch(() => {});
   }
   await syncing;
+}
+
+const zeroBlock = Buffer.alloc(4096);
+
+/** Fills an empty file. With `sparse`, each block of zeros is passed over, and so becomes a hole. */
+export async function writeContent(file: FileHandle, data: Chunks, { sparse }: Pick<WriteOptions, "sparse">) {
+  let size = 0;
+  async function writeFile(chunk: Buffer): Promise<void> {
+    for (const [start, end] of sparse ? spansWithData(chunk, size) : [[0, chunk.length] as const]) {
+      await writeAt(file, chunk.subarray(start, end), size + start);
+    }
+    size += chunk.length;
+  }
+  await writeChunks({ writeFile, datasync: () => file.datasync() }, data);
+  // It may end in a hole. And like any write, this takes the old file's capabilities from one with no content.
+  if (sparse || size === 0) await file.truncate(size);
+}
+
+/** Returns the position after it. */
+export async function writeAt(file: FileHandle, chunk: Buffer, position: number): Promise<number> {
+  for (let at = 0; at < chunk.length; ) at += (await file.write(chunk, at, null, position + at)).bytesWritten;
+  return position + chunk.length;
+}
+
+/** The parts of a chunk that lie between blocks of zeros. Blocks are the file's, in which the chunk is at `position`. */
+function spansWithData(chunk: Buffer, position: number): [start: number, end: number][] {
+  const spans: [number, number][] = [];
+  for (let start = 0, end = 0; start < chunk.length; start = end) {
+    end = Math.min(chunk.length, start + zeroBlock.length - ((position + start) % zeroBlock.length));
+    if (chunk.compare(zeroBlock, 0, end - start, start, end) === 0) continue;
+    const last = spans.at(-1);
+    if (last?.[1] === start) last[1] = end;
+    else spans.push([start, end]);
+  }
+  return spans;
 }

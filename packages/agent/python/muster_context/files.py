@@ -1,25 +1,38 @@
 """The operations of a file system, other than those that replace a file."""
 
+import errno
 import grp
 import hashlib
 import json
 import os
 import pwd
 import stat
-from typing import Dict, Iterator, Optional
+from typing import Dict, Iterable, Iterator, Optional
 
-from .stream import Failure, Request, Stream
-from .text import to_bytes, to_text
+from .folder import Folder, closing_fd, walk_to
+from .stream import Request, Stream
+from .text import from_locale, to_bytes, to_text
 from .wire import CHUNK_BYTES
 
 NAMES_PER_FRAME = 64
 TYPES = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "symlink"}
+BLOCK_BYTES = 4096
+ZERO_BLOCK = bytes(BLOCK_BYTES)
+
+
+def _stat(request: Request) -> Optional[os.stat_result]:
+    try:
+        if request["plain"]:
+            return os.stat(to_bytes(request["root"]), follow_symlinks=request["follow"])
+        with walk_to(request) as (folder, name):
+            return folder.stat(name)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
 def look(request: Request, stream: Stream) -> Optional[Dict[str, object]]:
-    try:
-        info = os.stat(to_bytes(request["path"]), follow_symlinks=request["follow"])
-    except (FileNotFoundError, NotADirectoryError):
+    info = _stat(request)
+    if not info:
         return None
     return {
         "type": TYPES.get(stat.S_IFMT(info.st_mode), "other"),
@@ -28,15 +41,15 @@ def look(request: Request, stream: Stream) -> Optional[Dict[str, object]]:
         "uid": info.st_uid,
         "gid": info.st_gid,
         "modifiedMs": info.st_mtime_ns / 1e6,
+        # A file of one block or less may lie in its inode, and take no block at all.
+        "sparse": info.st_size > max(BLOCK_BYTES, info.st_blocks * 512),
     }
 
 
 def _contents(request: Request, stream: Stream) -> Iterator[bytes]:
-    # Without O_NONBLOCK, opening a named pipe would hang where no timeout can reach it.
-    fd = os.open(to_bytes(request["path"]), os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-    try:
-        if not stat.S_ISREG(os.fstat(fd).st_mode):
-            raise Failure("it is not a regular file")
+    with walk_to(request) as (folder, name):
+        fd = folder.open_file(name, os.O_RDONLY)
+    with closing_fd(fd):
         left_bytes = request.get("length", float("inf"))
         while left_bytes > 0:
             stream.check()
@@ -45,8 +58,6 @@ def _contents(request: Request, stream: Stream) -> Iterator[bytes]:
                 return
             left_bytes -= len(chunk)
             yield chunk
-    finally:
-        os.close(fd)
 
 
 def read(request: Request, stream: Stream) -> None:
@@ -61,42 +72,59 @@ def sha256(request: Request, stream: Stream) -> str:
     return digest.hexdigest()
 
 
+def sync(request: Request, stream: Stream) -> None:
+    with walk_to(request) as (folder, name):
+        folder.sync(name)
+        folder.sync()
+
+
 def list_folder(request: Request, stream: Stream) -> None:
-    names = os.listdir(to_bytes(request["path"]))
+    with walk_to(request) as (folder, name), closing_fd(folder.open(name, os.O_RDONLY | os.O_DIRECTORY)) as fd:
+        names = [from_locale(name) for name in os.listdir(fd)]
     for start in range(0, len(names), NAMES_PER_FRAME):
-        stream.send(json.dumps([to_text(name) for name in names[start : start + NAMES_PER_FRAME]]).encode("ascii"))
+        stream.send(json.dumps(names[start : start + NAMES_PER_FRAME]).encode("ascii"))
 
 
 def make_folder(request: Request, stream: Stream) -> None:
-    path, mode = to_bytes(request["path"]), request.get("mode", 0o777)
-    if request.get("parents"):
-        _make_with_parents(path, mode)
-    else:
-        os.mkdir(path, mode)
-
-
-def _make_with_parents(path: bytes, mode: int) -> None:
-    """Whether os.makedirs gives the mode to the parents too depends on the version."""
-    if not os.path.lexists(os.path.dirname(path)):
-        _make_with_parents(os.path.dirname(path), mode)
-    os.makedirs(path, mode, exist_ok=True)
+    parents = request.get("parents", False)
+    with walk_to(request, parents) as (folder, name):
+        try:
+            os.mkdir(name, request.get("mode", 0o777), dir_fd=folder.fd)
+        except OSError:
+            found = folder.stat(name)
+            if not (parents and found and stat.S_ISDIR(found.st_mode)):
+                raise
+        if parents:
+            folder.sync()
 
 
 def read_link(request: Request, stream: Stream) -> str:
-    return to_text(os.readlink(to_bytes(request["path"])))
+    with walk_to(request) as (folder, name):
+        return to_text(os.readlink(name, dir_fd=folder.fd))
 
 
 def unlink(request: Request, stream: Stream) -> None:
-    os.unlink(to_bytes(request["path"]))
+    with walk_to(request) as (folder, name):
+        os.unlink(name, dir_fd=folder.fd)
 
 
 def set_attributes(request: Request, stream: Stream) -> None:
-    path = to_bytes(request["path"])
-    # The owner comes first, for a change of owner clears the setuid bit.
-    if "uid" in request or "gid" in request:
-        os.lchown(path, request.get("uid", -1), request.get("gid", -1))
-    if "mode" in request and not os.path.islink(path):
-        os.chmod(path, request["mode"])
+    with walk_to(request) as (folder, name):
+        try:
+            fd = folder.open(name, os.O_RDONLY)
+        except OSError as error:
+            # A link cannot be opened, nor a file whose mode shuts its owner out. Root is never shut out.
+            if error.errno not in (errno.ELOOP, errno.EACCES):
+                raise
+            if "uid" in request or "gid" in request:
+                os.chown(name, request.get("uid", -1), request.get("gid", -1), dir_fd=folder.fd, follow_symlinks=False)
+            if "mode" in request and error.errno == errno.EACCES:
+                os.chmod(name, request["mode"], dir_fd=folder.fd)
+            return
+        with closing_fd(fd):
+            folder.refuse_planted_hard_link(os.fstat(fd))
+            apply_attributes(fd, request)
+            os.fsync(fd)
 
 
 def id_of(request: Request, stream: Stream) -> Optional[int]:
@@ -105,3 +133,43 @@ def id_of(request: Request, stream: Stream) -> Optional[int]:
         return pwd.getpwnam(name).pw_uid if request["kind"] == "user" else grp.getgrnam(name).gr_gid
     except (KeyError, ValueError):
         return None
+
+
+def apply_attributes(fd: int, wanted: Request) -> None:
+    """Changes only what differs: any chown takes away setuid bits and capabilities, which is why it comes first."""
+    if not {"mode", "uid", "gid"} & wanted.keys():
+        return
+    now = os.fstat(fd)
+    changes_owner = (wanted.get("uid", now.st_uid), wanted.get("gid", now.st_gid)) != (now.st_uid, now.st_gid)
+    if changes_owner:
+        os.fchown(fd, wanted.get("uid", -1), wanted.get("gid", -1))
+    if "mode" in wanted and (changes_owner or wanted["mode"] != stat.S_IMODE(now.st_mode)):
+        os.fchmod(fd, wanted["mode"])
+
+
+def create_file(folder: Folder, name: bytes, request: Request) -> int:
+    mode = 0o600 if "mode" in request else request.get("newMode", 0o666)
+    return folder.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+
+
+def write_content(fd: int, chunks: Iterable[bytes], request: Request) -> None:
+    """Fills an empty file. With "sparse", each block of zeros is passed over, and so becomes a hole."""
+    size = 0
+    for chunk in chunks:
+        (_write_around_zeros if request.get("sparse") else write_at)(fd, chunk, size)
+        size += len(chunk)
+    if request.get("sparse") or size == 0:
+        os.ftruncate(fd, size)
+
+
+def write_at(fd: int, chunk: bytes, position: int) -> None:
+    done = 0
+    while done < len(chunk):
+        done += os.pwrite(fd, chunk[done:], position + done)
+
+
+def _write_around_zeros(fd: int, chunk: bytes, position: int) -> None:
+    for start in range(-(position % BLOCK_BYTES), len(chunk), BLOCK_BYTES):
+        block = chunk[max(0, start) : start + BLOCK_BYTES]
+        if not ZERO_BLOCK.startswith(block):
+            write_at(fd, block, position + max(0, start))

@@ -1,6 +1,16 @@
 import { setMaxListeners } from "node:events";
 import { MusterError, quote, reasonOf } from "@muster/protocol";
-import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions } from "@muster/transfer";
+import {
+  type Attributes,
+  type Chunks,
+  type FileInfo,
+  type FileSystem,
+  type Location,
+  pathOf,
+  toLocation,
+  type WriteOptions,
+  type Written,
+} from "@muster/transfer";
 import type { Link } from "./link.ts";
 import { ContextLost } from "./place.ts";
 import { asCount, asId, asList, asNumber, asObject, asOneOf, asText, parseJson } from "./shapes.ts";
@@ -28,10 +38,10 @@ export class ContextFiles implements FileSystem {
     setMaxListeners(0, signal);
   }
 
-  stat(path: string, { follow } = { follow: true }): Promise<FileInfo | undefined> {
-    return this.#look("look at", path, "files.look", { follow }, (value) => {
+  stat(path: string | Location, { follow } = { follow: true }): Promise<FileInfo | undefined> {
+    return this.#look("look at", path, "files.look", { plain: typeof path === "string", follow }, (value) => {
       if (value === null) return undefined;
-      const { type, size, mode, uid, gid, modifiedMs } = asObject(value);
+      const { type, size, mode, uid, gid, modifiedMs, sparse } = asObject(value);
       return {
         type: asOneOf(type, ["file", "directory", "symlink", "other"]),
         size: asCount(size),
@@ -39,11 +49,12 @@ export class ContextFiles implements FileSystem {
         uid: asId(uid),
         gid: asId(gid),
         modifiedMs: asNumber(modifiedMs),
+        sparse: sparse === true,
       };
     });
   }
 
-  async *read(path: string): AsyncGenerator<Buffer> {
+  async *read(path: string | Location): AsyncGenerator<Buffer> {
     try {
       yield* this.#download("files.read", path);
     } catch (cause) {
@@ -51,16 +62,19 @@ export class ContextFiles implements FileSystem {
     }
   }
 
-  hash(path: string, length?: number): Promise<string> {
+  hash(path: string | Location, length?: number): Promise<string> {
     return this.#look("read", path, "files.sha256", { length }, (value) => asText(value, 64, /^[0-9a-f]{64}$/));
   }
 
-  write(path: string, data: Chunks, options: WriteOptions = {}): Promise<void> {
-    const { mode, uid, gid, newMode, makeParents, follow } = options;
-    return this.#change("write", path, "replace.write", { mode, uid, gid, newMode, makeParents, follow }, data);
+  async write(path: string | Location, data: Chunks, options: WriteOptions = {}): Promise<Written> {
+    return { inPlace: (await this.#change("write", path, "replace.write", options, data)) === true };
   }
 
-  async list(path: string): Promise<string[]> {
+  async sync(path: string | Location): Promise<void> {
+    await this.#change("sync", path, "files.sync", {});
+  }
+
+  async list(path: string | Location): Promise<string[]> {
     const names: string[] = [];
     let bytes = 0;
     try {
@@ -80,24 +94,27 @@ export class ContextFiles implements FileSystem {
     }
   }
 
-  makeFolder(path: string, { parents, mode }: { parents?: boolean; mode?: number } = {}): Promise<void> {
-    return this.#change("make the folder", path, "files.make_folder", { parents, mode });
+  async makeFolder(
+    path: string | Location,
+    { parents, mode }: { parents?: boolean; mode?: number } = {},
+  ): Promise<void> {
+    await this.#change("make the folder", path, "files.make_folder", { parents, mode });
   }
 
-  readLink(path: string): Promise<string> {
+  readLink(path: Location): Promise<string> {
     return this.#look("read the link", path, "files.read_link", {}, asText);
   }
 
-  writeLink(path: string, target: string): Promise<void> {
-    return this.#change("write the link", path, "replace.write_link", { target });
+  async writeLink(path: Location, target: string): Promise<void> {
+    await this.#change("write the link", path, "replace.write_link", { target });
   }
 
-  unlink(path: string): Promise<void> {
-    return this.#change("remove", path, "files.unlink", {});
+  async unlink(path: Location): Promise<void> {
+    await this.#change("remove", path, "files.unlink", {});
   }
 
-  setAttributes(path: string, { mode, uid, gid }: Attributes): Promise<void> {
-    return this.#change("set the owner or the mode of", path, "files.set_attributes", { mode, uid, gid });
+  async setAttributes(path: string | Location, { mode, uid, gid }: Attributes): Promise<void> {
+    await this.#change("set the owner or the mode of", path, "files.set_attributes", { mode, uid, gid });
   }
 
   async idOf(kind: "user" | "group", name: string): Promise<number> {
@@ -107,7 +124,13 @@ export class ContextFiles implements FileSystem {
   }
 
   /** What changes nothing can be walked away from when the run is stopped. */
-  async #look<Value>(verb: string, path: string, op: string, args: object, check: (value: unknown) => Value) {
+  async #look<Value>(
+    verb: string,
+    path: string | Location,
+    op: string,
+    args: object,
+    check: (value: unknown) => Value,
+  ) {
     const exchange = this.#start(op, path, args);
     try {
       return check(await unlessAborted(exchange.result, this.#signal));
@@ -117,7 +140,7 @@ export class ContextFiles implements FileSystem {
     }
   }
 
-  async *#download(op: string, path: string): AsyncGenerator<Buffer> {
+  async *#download(op: string, path: string | Location): AsyncGenerator<Buffer> {
     const exchange = this.#start(op, path, {});
     try {
       for await (const { payload } of exchange.receive(this.#signal)) yield payload;
@@ -128,7 +151,7 @@ export class ContextFiles implements FileSystem {
   }
 
   /** A change is waited for even when it is called off, so that by then it has either happened or left no trace. */
-  async #change(verb: string, path: string, op: string, args: object, data?: Chunks): Promise<void> {
+  async #change(verb: string, path: string | Location, op: string, args: object, data?: Chunks): Promise<unknown> {
     const exchange = this.#start(op, path, args);
     cancelOnAbort(this.#link, exchange, this.#signal);
     let dataFailure: unknown;
@@ -140,25 +163,29 @@ export class ContextFiles implements FileSystem {
       cancelOnAbort(this.#link, exchange, AbortSignal.abort());
     }
     try {
-      await exchange.result;
+      const value = await exchange.result;
       if (dataFailure) throw dataFailure;
+      return value;
     } catch (cause) {
       throw this.#failure(verb, path, dataFailure ?? cause);
     }
   }
 
-  #start(op: string, path: string, args: object) {
+  #start(op: string, path: string | Location, args: object) {
     this.#signal.throwIfAborted();
-    return this.#link.start(op, { ...args, path: this.#resolve(path) });
+    return this.#link.start(op, { ...args, ...this.#absolute(path) });
   }
 
-  #failure(verb: string, path: string, cause: unknown): unknown {
+  #absolute(given: string | Location): Location {
+    const { root, path } = toLocation(given);
+    return { root: this.#resolve(root), path };
+  }
+
+  #failure(verb: string, path: string | Location, cause: unknown): unknown {
     if (cause instanceof ContextLost) return cause;
     if (this.#signal.aborted) return this.#signal.reason;
     // A failure of the data's source keeps its code.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
-    return new MusterError(code, `cannot ${verb} ${this.#resolve(path)}: ${reasonOf(cause)}`, {
-      cause,
-    });
+    return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${reasonOf(cause)}`, { cause });
   }
 }

@@ -4,7 +4,9 @@ import commands from "../../python/muster_context/commands.py";
 import environment from "../../python/muster_context/environment.py";
 import facts from "../../python/muster_context/facts.py";
 import files from "../../python/muster_context/files.py";
+import folder from "../../python/muster_context/folder.py";
 import forked from "../../python/muster_context/forked.py";
+import inPlace from "../../python/muster_context/in_place.py";
 import interfaces from "../../python/muster_context/interfaces.py";
 import mail from "../../python/muster_context/mail.py";
 import main from "../../python/muster_context/main.py";
@@ -32,7 +34,9 @@ const sources = {
   environment,
   facts,
   files,
+  folder,
   forked,
+  in_place: inPlace,
   interfaces,
   mail,
   main,

@@ -1,13 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { formatBytes, invalid, limits } from "@muster/protocol";
-import { gather, resolveLinks, sha256Of, verified } from "@muster/transfer";
+import { gather, sha256Of, toLocation, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
-import { defineFunction } from "./function.ts";
+import { defineFunction, type Returned } from "./function.ts";
 
 /** Half of a value's limit, which leaves room for base64 or for JSON's escapes. */
 const largestReadBytes = limits.valueBytes / 2;
 
 const path = { type: "text", required: true, help: "Absolute, or from the run's working folder." } as const;
+
+export const inPlaceParameter = {
+  type: "boolean",
+  named: true,
+  help: "Write into the file itself, as cp does. A reader may see it half written.",
+} as const;
 
 const octal = (mode: number): string => mode.toString(8).padStart(4, "0");
 
@@ -32,7 +38,8 @@ export const fileFunctions = [
 
   defineFunction({
     name: "file.write",
-    summary: "Replaces a file at one stroke, keeping its owner and mode. A file that is already right is left alone.",
+    summary:
+      "Replaces a file at one stroke, keeping its owner, mode and ACL. A file that is already right is left alone.",
     honoursCheck: true,
     parameters: {
       path,
@@ -41,21 +48,28 @@ export const fileFunctions = [
       sha256: { type: "sha256", named: true, help: "Instead of content: an upload that comes with the job." },
       mode: { type: "mode", named: true, help: "Set this mode, such as 0644." },
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
+      in_place: inPlaceParameter,
     },
-    async run({ path, content, base64, sha256: uploaded, mode, parents }, { host, uid, depot, check }) {
+    async run({ path, content, base64, sha256: uploaded, mode, parents, in_place }, { host, depot, check }) {
       if ((content === undefined) === (uploaded === undefined)) throw invalid("give either content or sha256");
       const inline = Buffer.from(content ?? "", base64 ? "base64" : "utf8");
       if (base64 && inline.toString("base64") !== content?.replace(/\s/g, ""))
         throw invalid("the content is not base64");
       const sha256 = uploaded ?? sha256Of(inline);
-      const real = await resolveLinks(host, path, uid);
-      const same = await sameContent(host, real, sha256);
+      const same = await sameContent(host, path, sha256);
       const changed = !same || (mode ?? same.mode) !== same.mode;
-      if (changed && !check) {
-        const data = same ? host.read(real) : uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
-        await host.write(real, data, { follow: false, mode, makeParents: parents });
+      const value = { changed, path, sha256 };
+      if (check) return { value };
+
+      let inPlace = false;
+      if (!same) {
+        const data = uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
+        ({ inPlace } = await host.write(path, data, { mode, makeParents: parents, inPlace: in_place }));
+      } else if (changed) {
+        await host.setAttributes(path, { mode });
       }
-      return { value: { changed, path, sha256 } };
+      await host.sync(path);
+      return { value: { ...value, ...(inPlace && { inPlace }) } };
     },
   }),
 
@@ -64,18 +78,20 @@ export const fileFunctions = [
     summary: "Says whether a path exists, and if so its type, size, mode, owner and time of last change.",
     honoursCheck: true,
     parameters: { path, follow: { type: "boolean", named: true, help: "Follow a symbolic link. Default: true." } },
-    async run({ path, follow = true }, { host }) {
+    async run({ path, follow = true }, { host }): Promise<Returned> {
       const info = await host.stat(path, { follow });
       if (info === undefined) return { value: { exists: false } };
-      const { modifiedMs, mode, ...rest } = info;
-      return { value: { exists: true, ...rest, mode: octal(mode), mtime: new Date(modifiedMs).toISOString() } };
+      const { type, size, uid, gid, mode, modifiedMs } = info;
+      return {
+        value: { exists: true, type, size, uid, gid, mode: octal(mode), mtime: new Date(modifiedMs).toISOString() },
+      };
     },
   }),
 ];
 
 /** The file's details, if it already has this content. */
 async function sameContent(host: Host, path: string, sha256: string): ReturnType<Host["stat"]> {
-  const info = await host.stat(path);
+  const info = await host.stat(toLocation(path));
   const existing = info?.type === "file" && (await host.hash(path).catch(() => undefined));
   return existing === sha256 ? info : undefined;
 }

@@ -8,8 +8,6 @@ import type { Arguments, Parameters } from "./parameters.ts";
 /** What a function may use. */
 export interface FunctionContext {
   readonly host: Host;
-  /** The user that the host acts as. */
-  readonly uid: number;
   /** The member's facts. `refresh` collects them again, and gives them to the mesh. */
   readonly facts: { readonly values: JsonObject; refresh(): Promise<void> };
   readonly functions: readonly MusterFunction[];

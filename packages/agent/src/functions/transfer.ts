@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
 import { excerpt, invalid, quote } from "@muster/protocol";
-import { type Attributes, pack, resolveLinks, unpack } from "@muster/transfer";
+import { type Attributes, pack, unpack } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
+import { inPlaceParameter } from "./file.ts";
 import { defineFunction } from "./function.ts";
 
 export const transferFunctions = [
@@ -15,12 +16,12 @@ export const transferFunctions = [
       owner: { type: "text", named: true, help: "Set this USER, USER:GROUP or :GROUP on everything." },
       preserve: { type: "boolean", named: true, help: "Give everything its source's mode and numeric owner." },
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
+      in_place: inPlaceParameter,
     },
-    async run({ path, manifest, mode, owner, preserve, parents }, { host, uid, depot }) {
+    async run({ path, manifest, mode, owner, preserve, parents, in_place: inPlace }, { host, depot }) {
       const attributes = { mode, ...(owner === undefined ? {} : await ownerOf(host, owner)) };
-      const real = await resolveLinks(host, path, uid);
-      if (parents) await host.makeFolder(dirname(real), { parents });
-      return { value: { ...(await unpack(host, real, manifest, depot(), { attributes, preserve })), path } };
+      if (parents) await host.makeFolder(dirname(path), { parents });
+      return { value: { ...(await unpack(host, path, manifest, depot(), { attributes, preserve, inPlace })), path } };
     },
   }),
 

@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { MusterError, reasonOf, writeDurably } from "@muster/protocol";
-import { toBytes } from "@muster/transfer";
+import { removeDraft } from "@muster/transfer";
 import type { Outcome, Stop } from "./outcome.ts";
 import { isRunId } from "./run.ts";
 import { type Tombstone, Tombstones } from "./tombstones.ts";
@@ -154,7 +154,7 @@ export class Journal {
     for (const line of existsSync(list) ? readFileSync(list, "utf8").split("\n") : []) {
       try {
         const draft: string = JSON.parse(line);
-        if (basename(draft).startsWith(".muster-")) unlinkSync(toBytes(draft));
+        if (basename(draft).startsWith(".muster-")) removeDraft(draft);
       } catch {
         // Most were renamed into place, and the last line may be cut short.
       }

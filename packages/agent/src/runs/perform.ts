@@ -160,7 +160,6 @@ class Performance {
     const hosted = this.#hosted();
     return {
       host: this.#place?.hostFor(hosted) ?? new LocalHost(hosted, (path) => journal.noteDraft(this.#run.id, path)),
-      uid: Number(this.#place ? this.#place.facts.uid : process.getuid?.()),
       facts: this.#facts(),
       functions,
       catalogue,

@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import type { PushOptions } from "@muster/client";
 import { excerpt, invalid } from "@muster/protocol";
 import type { Command } from "commander";
@@ -6,7 +7,9 @@ import { plural, warn } from "../display/terminal.ts";
 import { examples } from "../options.ts";
 import { jobCommand, submit } from "./run.ts";
 
-type Flags = Pick<PushOptions, "mode" | "owner" | "preserve"> & { readonly async?: boolean };
+type Flags = Pick<PushOptions, "mode" | "owner" | "preserve" | "inPlace"> & { readonly async?: boolean };
+
+const inPlaceHelp = "write into each file itself, as cp does; a reader may see it half written";
 
 export function addTransferCommands(program: Command): void {
   jobCommand(program, "push")
@@ -16,16 +19,18 @@ export function addTransferCommands(program: Command): void {
     .option("--mode <octal>", "set this mode on every file (default: a replaced file's own, else the local file's)")
     .option("--owner <user:group>", "set this user, group or both on everything (default: a replaced file's own)")
     .option("--preserve", "give everything the local mode and numeric owner, whether it is new or not")
+    .option("--in-place", inPlaceHelp)
     .addHelpText(
       "after",
       examples("muster push 'web-*' nginx.conf /etc/nginx/", "muster push 'web-*' site /srv/site --owner www-data"),
     )
-    .action((target: string, local: string, remote: string, { mode, owner, preserve }: Flags, command: Command) => {
+    .action((target: string, local: string, remote: string, flags: Flags, command: Command) => {
+      const { mode, owner, preserve, inPlace } = flags;
       const onProgress = showProgressBar("uploading");
       const onSkipped = (paths: readonly string[]): void =>
         warn(`left out ${plural(paths.length, "special file")}: ${excerpt(paths.join(", "), 300)}`);
       return submit(command, target, "file.push", {}, (mesh, options) =>
-        mesh.push(target, local, remote, { ...options, mode, owner, preserve, onProgress, onSkipped }),
+        mesh.push(target, local, remote, { ...options, mode, owner, preserve, inPlace, onProgress, onSkipped }),
       );
     });
 
@@ -34,10 +39,15 @@ export function addTransferCommands(program: Command): void {
     .argument("<remote>", "a file or a folder on the members")
     .argument("<local-dir>", "each member's copy goes in a folder here that has its id")
     .option("--preserve", "give everything the remote mode and numeric owner, whether it is new or not")
+    .option("--in-place", inPlaceHelp)
     .addHelpText("after", examples("muster pull 'web-*' /var/log/nginx logs"))
     .action((target: string, remote: string, localDir: string, flags: Flags, command: Command) => {
       if (flags.async) throw invalid("a pull cannot be --async, for it is this command that collects the files");
-      const more = { preserve: flags.preserve, onProgress: showProgressBar("collecting") };
+      // Death by a signal would leave the half-written files that an exit removes.
+      for (const signal of ["SIGTERM", "SIGHUP", "SIGQUIT"] as const) {
+        process.on(signal, () => process.exit(128 + constants.signals[signal]));
+      }
+      const more = { preserve: flags.preserve, inPlace: flags.inPlace, onProgress: showProgressBar("collecting") };
       return submit(command, target, "file.pull", {}, (mesh, options) =>
         mesh.pull(target, remote, localDir, { ...options, ...more }),
       );

@@ -1,0 +1,99 @@
+import { closeSync, constants, open, type Stats } from "node:fs";
+import * as fs from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { hasCode, unlessMissing } from "@muster/protocol";
+import { toBytes } from "./names.ts";
+
+const { O_DIRECTORY, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
+/** Opens a folder that may be entered but not listed. Node does not name it. */
+const O_PATH = 0o10000000;
+
+/** Node has no `openat`, but on Linux a path through /proc/self/fd does the same. Elsewhere, paths have to do. */
+const byDescriptor = process.platform === "linux";
+
+/**
+ * An open folder. A name is looked up in this very folder, whatever has become of the path that led here, and a link
+ * under that name is not followed.
+ */
+export class Folder {
+  /** The path that led here. */
+  readonly path: string;
+  readonly #fd: number;
+  /** Set for a folder in /proc. Only the kernel can follow a link such as /proc/1/root, and nobody can plant one there. */
+  followsLinks = false;
+  #appendOnly: Promise<boolean> | undefined;
+
+  private constructor(path: string, fd: number) {
+    this.path = path;
+    this.#fd = fd;
+  }
+
+  static async root(): Promise<Folder> {
+    return new Folder("/", await promisify(open)("/", byDescriptor ? O_PATH : O_RDONLY));
+  }
+
+  /** What to give a system call in place of the name. */
+  at(name: string): Buffer {
+    return toBytes(`${byDescriptor ? `/proc/self/fd/${this.#fd}` : this.path}/${name}`);
+  }
+
+  async openFolder(name: string): Promise<Folder> {
+    const flags = (byDescriptor ? O_PATH : O_RDONLY) | O_DIRECTORY | this.#noFollow;
+    return new Folder(join(this.path, name), await promisify(open)(this.at(name), flags));
+  }
+
+  /** Without O_NONBLOCK, opening a named pipe would hang where no timeout can reach it. */
+  open(name: string, flags: number, mode?: number): Promise<fs.FileHandle> {
+    return fs.open(this.at(name), flags | O_NONBLOCK | O_NOCTTY | this.#noFollow, mode);
+  }
+
+  /** Opens a regular file, and nothing else. */
+  async openFile(name: string, flags: number): Promise<{ file: fs.FileHandle; info: Stats }> {
+    const file = await this.open(name, flags).catch((error: unknown) => {
+      if (!hasCode(error, "ELOOP", "ENXIO")) throw error;
+    });
+    try {
+      const info = await file?.stat();
+      if (!file || !info?.isFile()) throw new Error("it is not a regular file");
+      return { file, info };
+    } catch (error) {
+      await file?.close();
+      throw error;
+    }
+  }
+
+  stat(name: string): Promise<Stats | undefined> {
+    return (this.followsLinks ? fs.stat : fs.lstat)(this.at(name)).catch(unlessMissing);
+  }
+
+  /** What this user cannot open, such as a folder for dropping files in, cannot be synced. Nor can a link, or /proc. */
+  async sync(name = "."): Promise<void> {
+    try {
+      const file = await this.open(name, O_RDONLY);
+      await file.sync().finally(() => file.close());
+    } catch (error) {
+      if (!hasCode(error, "EACCES", "ELOOP", "EINVAL")) throw error;
+    }
+  }
+
+  /**
+   * Whether a name that is made here could never be removed. Node cannot read that flag, but it is
+   * what keeps even the folder's owner from setting its times.
+   */
+  isAppendOnly(): Promise<boolean> {
+    this.#appendOnly ??= fs.stat(this.at(".")).then(async ({ uid, atime }) => {
+      if (uid !== process.geteuid?.()) return false;
+      return hasCode(await fs.utimes(this.at("."), atime, new Date()).catch((error: unknown) => error), "EPERM");
+    });
+    return this.#appendOnly;
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+
+  get #noFollow(): number {
+    return this.followsLinks ? 0 : O_NOFOLLOW;
+  }
+}
