@@ -4,12 +4,18 @@ import { cleanScript } from "./text.ts";
 const latin1 = (text: string) => Buffer.from(text, "latin1");
 
 test.each([
-  [Buffer.from("\ufeffa\r\nb\r\n"), "a\nb\n"],
-  [Buffer.from("\ufeffa\r\nb", "utf16le"), "a\nb"],
-  [latin1("a\rb\r"), "a\nb\n"],
-  [latin1("\xe9\r\nb\r\n"), "\xe9\nb\n"],
-  [latin1("a\nprintf '\r\n'"), "a\nprintf '\r\n'"],
-  [latin1("\x7fELF\r\n\0"), "\x7fELF\r\n\0"],
-])("makes the script %# one that a shell can run, and leaves a program alone", (saved, clean) => {
-  expect(cleanScript(saved).toString("latin1")).toBe(clean);
+  ["a BOM and CRLF", "\xef\xbb\xbfa\r\nb\r\n", "a\nb\n"],
+  ["the BOM of UTF-16", "\xff\xfea\0\r\0\n\0", "a\n"],
+  ["CRLF on some lines only", "a\nb\r\nc\n", "a\nb\nc\n"],
+  ["CRLF in another encoding", "\xe9\r\nb\r\n", "\xe9\nb\n"],
+])("mends a script with %s", (_, saved, clean) => {
+  expect(cleanScript(latin1(saved)).toString("latin1")).toBe(clean);
+});
+
+test.each(["printf 'a\rb'", "#!/bin/sh\nprintf 'a\rb'\n", "\x7fELF\r\n\0"])("leaves %j alone", (saved) => {
+  expect(cleanScript(latin1(saved))).toEqual(latin1(saved));
+});
+
+test("refuses a script that a shell would take for one comment", () => {
+  expect(() => cleanScript(latin1("#!/bin/sh\rreboot\r"))).toThrow("its lines end with CR alone");
 });

@@ -75,14 +75,20 @@ function faultyLineOf(json: string): number {
   return bad;
 }
 
-/** A script saved on Windows begins with a BOM or ends its lines with CR, and no shell can run it so. */
+/**
+ * Takes away what an editor on Windows adds and no shell can run: a BOM, and the CR of each CRLF.
+ * A program, or a script that carries an archive, has NUL bytes and stays as it is.
+ */
 export function cleanScript(bytes: Buffer): Buffer {
   const encoding = utf16EncodingOf(bytes);
   const plain = encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
   if (plain.includes(0)) return bytes;
   // As Latin-1 every byte stays itself, whatever the encoding really is.
-  const text = plain.toString("latin1").replace(/^\xef\xbb\xbf/, "");
-  // The first line's end tells the kind. A CR further down in a script with Unix line ends is there on purpose.
-  const lineEnd = text.includes("\n") ? /^[^\n]*?(\r\n)/.exec(text)?.[1] : "\r";
-  return Buffer.from(lineEnd ? text.replaceAll(lineEnd, "\n") : text, "latin1");
+  const text = plain
+    .toString("latin1")
+    .replace(/^\xef\xbb\xbf/, "")
+    .replaceAll("\r\n", "\n");
+  // A shell would take all of it for one comment, and succeed.
+  if (/^#[^\r\n]*\r[^\n]/.test(text)) throw new Error("its lines end with CR alone; save it with LF or CRLF");
+  return Buffer.from(text, "latin1");
 }
