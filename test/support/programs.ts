@@ -54,6 +54,12 @@ const forQuickTests = {
     sources: [debian({ packages: ["nginx"], executable: "/usr/sbin/nginx" })],
     advice: "run on Debian or Ubuntu, with apt sources that have nginx",
   },
+  rsync: {
+    commands: ["rsync"],
+    probe: { args: ["--version"] },
+    sources: [debian({ packages: ["rsync"], executable: "/usr/bin/rsync" })],
+    advice: "put rsync on PATH",
+  },
   haproxy: {
     commands: ["haproxy"],
     probe: { args: ["-v"] },

@@ -7,7 +7,6 @@ import {
   readFileSync,
   renameSync,
   rmSync,
-  statSync,
   unlinkSync,
   writeFileSync,
 } from "node:fs";
@@ -15,6 +14,7 @@ import { basename, join, resolve } from "node:path";
 import { MusterError, reasonOf, writeDurably } from "@muster/protocol";
 import { removeDraft } from "@muster/transfer";
 import type { Outcome, Stop } from "./outcome.ts";
+import { RollbackGuard } from "./rollback-guard.ts";
 import { isRunId } from "./run.ts";
 import { type Tombstone, Tombstones } from "./tombstones.ts";
 
@@ -38,10 +38,13 @@ export interface Entry {
   readonly stop: Pick<Stop, "status" | "message"> | undefined;
 }
 
+const mostUnwritten = 25_000;
+
 /**
  * The agent's record of its runs.
  *
  *   id          random, made with the journal
+ *   guard.json, guard.stamp   see RollbackGuard
  *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
  *               stop.json, the supervisor's files, and `drafts`, which names half-written files elsewhere
  *   ended/      tombstones
@@ -55,6 +58,11 @@ export class Journal {
   readonly id: string;
   readonly bootId = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
   readonly #tombstones: Tombstones;
+  readonly #guard: RollbackGuard;
+  /** The runs that have been begun and have no tombstone yet. */
+  readonly #open = new Set<string>();
+  /** Tombstones that the disk would not take. They are tried again with the next. */
+  readonly #unwritten = new Map<string, Tombstone>();
   readonly #spare: string;
   #hasSpare = false;
 
@@ -69,9 +77,9 @@ export class Journal {
       mkdirSync(join(dir, "runs"), { recursive: true, mode: 0o700 });
       this.#tombstones = new Tombstones(join(dir, "ended"));
       if (!whole) writeDurably(idPath, `${randomBytes(12).toString("hex")}\n`);
-      // With the inode in it, a copy or a restored backup has another id than the journal that went on without it.
-      const { ino, ctimeNs } = statSync(idPath, { bigint: true });
-      this.id = `${readFileSync(idPath, "utf8").trim()}-${ino}-${ctimeNs}`;
+      const holds = (runId: string): boolean => existsSync(this.dirOf(runId)) || this.tombstoneOf(runId) !== undefined;
+      this.#guard = new RollbackGuard(this.dir, this.bootId, holds);
+      this.id = this.#guard.journalId;
     } catch (cause) {
       throw new MusterError("FAILED_PRECONDITION", `cannot open the journal in ${dir}: ${reasonOf(cause)}`, { cause });
     }
@@ -88,8 +96,10 @@ export class Journal {
       else mkdirSync(this.dirOf(runId), { mode: 0o700 });
       this.#hasSpare = false;
       this.#write(runId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
+      this.#guard.advance([...this.#open.add(runId)]);
     } catch (cause) {
       this.#hasSpare = false;
+      this.#open.delete(runId);
       const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}`;
       throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
     }
@@ -110,7 +120,17 @@ export class Journal {
 
   /** Trades a run's folder for a tombstone. There is never a moment with neither. */
   retire(runId: string, tombstone: Tombstone): void {
-    this.#tombstones.add(runId, tombstone);
+    this.#unwritten.set(runId, tombstone);
+    if (this.#unwritten.size > mostUnwritten) this.#unwritten.delete(this.#unwritten.keys().next().value ?? "");
+    for (const [id, each] of this.#unwritten) {
+      this.#tombstones.add(id, each);
+      this.#unwritten.delete(id);
+      this.#open.delete(id);
+      this.#removeFolder(id);
+    }
+  }
+
+  #removeFolder(runId: string): void {
     const dir = this.dirOf(runId);
     if (this.#hasSpare || !existsSync(dir)) rmSync(dir, { recursive: true, force: true });
     else this.#keepAsSpare(dir);
@@ -126,7 +146,7 @@ export class Journal {
   }
 
   tombstoneOf(runId: string): Tombstone | undefined {
-    return this.#tombstones.find(runId);
+    return this.#unwritten.get(runId) ?? this.#tombstones.find(runId);
   }
 
   /** The runs that an earlier agent left. Their half-written files are removed. */
@@ -139,6 +159,7 @@ export class Journal {
           this.retire(runId, tombstone);
           return [];
         }
+        this.#open.add(runId);
         this.#removeDrafts(runId);
         return {
           runId,

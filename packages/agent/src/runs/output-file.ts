@@ -1,10 +1,13 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { reasonOf } from "@muster/protocol";
 
 export interface Piece {
   readonly offset: number;
   readonly data: Buffer;
   /** Whether the file has more than was read. */
   readonly more: boolean;
+  /** Why the rest cannot be read, if it cannot. */
+  readonly failure?: string;
 }
 
 const nothing = Buffer.alloc(0);
@@ -14,6 +17,14 @@ const nothing = Buffer.alloc(0);
  * character, so that text arrives as text.
  */
 export function readPiece(path: string, from: number, maxBytes: number, ended: boolean): Piece {
+  try {
+    return read(path, from, maxBytes, ended);
+  } catch (error) {
+    return { offset: from, data: nothing, more: false, failure: reasonOf(error) };
+  }
+}
+
+function read(path: string, from: number, maxBytes: number, ended: boolean): Piece {
   const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
   // After a reboot the file can be shorter than what the mesh already has.
   if (size <= from) return { offset: size, data: nothing, more: false };

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { type Ack, type ReportInit, toRunStatus } from "@muster/protocol";
+import { type Ack, type OutcomeInit, type ReportInit, toRunStatus } from "@muster/protocol";
+import type { Outcome } from "./outcome.ts";
 import { readPiece } from "./output-file.ts";
 import type { Run } from "./run.ts";
 
@@ -127,6 +128,17 @@ function nextReport({ jobId, contextUid, sensitive, dir, phase }: Run, progress:
     stdout: stdout.data,
     stderrOffset: stderr.offset,
     stderr: stderr.data,
-    outcome: last ? { ...phase.outcome, status: toRunStatus(phase.outcome.status) } : undefined,
+    outcome: last ? toMessage(phase.outcome, stdout.failure ?? stderr.failure) : undefined,
+  };
+}
+
+/** Output that the disk will not give back must not keep the run from ending. */
+function toMessage(outcome: Outcome, readFailure: string | undefined): OutcomeInit {
+  const message = { ...outcome, status: toRunStatus(outcome.status) };
+  if (readFailure === undefined) return message;
+  return {
+    ...message,
+    truncated: true,
+    error: outcome.error ?? `the agent could not read all the output: ${readFailure}`,
   };
 }

@@ -25,7 +25,10 @@ export async function resume(
   const exit = readRecord(dir)?.exit ?? (adoptable ? await supervisors.adopt({ dir, signal, onOutput }) : undefined);
   if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
   if (record.journalId !== journal.id) {
-    return { status: "lost", error: "the agent's folder was copied or moved during the run, which may have finished" };
+    return {
+      status: "lost",
+      error: "the agent's folder was copied, moved or restored during the run, which may have finished",
+    };
   }
   return { status: "failed", error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run` };
 }

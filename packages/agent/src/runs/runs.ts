@@ -62,8 +62,7 @@ export class Runs {
     const { kind } = order;
     const id = runIdOf(order.jobId, order.route?.contextUid ?? "");
     if (!isRunId(id)) return;
-    const tombstone = this.#runs.has(id) ? undefined : this.#options.journal.tombstoneOf(id);
-    const run = this.#runs.get(id) ?? (tombstone && this.#add(id, order, replay(tombstone, order)));
+    const run = this.#runs.get(id) ?? this.#recall(id, order);
     const wanted = kind === "ORDER_KIND_START";
 
     if (run === undefined && wanted) {
@@ -110,6 +109,17 @@ export class Runs {
     return run;
   }
 
+  /** A run that is over, if the journal remembers it or cannot rule it out. */
+  #recall(id: string, order: Order): Run | undefined {
+    try {
+      const tombstone = this.#options.journal.tombstoneOf(id);
+      return tombstone && this.#add(id, order, replay(tombstone, order));
+    } catch (cause) {
+      const error = `the agent cannot read its journal, so it does not know whether this has run: ${reasonOf(cause)}`;
+      return this.#add(id, order, { name: "ended", startedAtMs: undefined, outcome: { status: "lost", error } });
+    }
+  }
+
   #start(id: string, order: Order): void {
     const run = this.#add(id, order, { name: "waiting" }, order.invocation?.function);
     const hooks = { onNews: () => this.#reporter.notify(run), otherRuns: () => this.#describeOthers(run) };
@@ -147,7 +157,7 @@ export class Runs {
       phase.name === "ended"
         ? { started: true, digest, status: phase.outcome.status, exitCode: phase.outcome.exitCode }
         : { started: false };
-    // If this fails the run's folder stays, and keeps the run from starting again just as well.
+    // If this fails the journal keeps the tombstone in memory, and the run's folder stays for the next agent.
     this.#attempt(run, () => this.#options.journal.retire(id, tombstone));
     this.#runs.delete(id);
   }
