@@ -1,8 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
+import { FakeClock } from "./fake-clock.ts";
 import { freePort } from "./network.ts";
-import { Process } from "./process.ts";
+import { cleanEnv, Process } from "./process.ts";
 import { program } from "./programs.ts";
 
 /** A real Redis on loopback, set up as muster ships it, that can be killed and started again. */
@@ -10,7 +11,7 @@ export class RedisServer {
   readonly dir: string;
   readonly port: number;
   process!: Process;
-
+  #clock: FakeClock | undefined;
   readonly #more: (port: number) => object;
 
   private constructor(dir: string, port: number, more: (port: number) => object) {
@@ -43,8 +44,16 @@ export class RedisServer {
       ...changes,
     };
     const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, ...[value].flat().map(String)]);
-    this.process = new Process(await program("redis-server"), args);
+    this.process = new Process(await program("redis-server"), args, { env: cleanEnv(this.#clock?.env) });
     await this.process.prints(/ready to accept connections/i);
+  }
+
+  /** Starts it again, with a clock that can be stepped. */
+  async useFakeClock(): Promise<FakeClock> {
+    this.#clock = await FakeClock.create(this.dir);
+    await this.process.stop();
+    await this.start();
+    return this.#clock;
   }
 
   /** The last is the one that is being appended to. */

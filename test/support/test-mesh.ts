@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { connect, type Mesh } from "@muster/client";
 import { type ServiceName, serviceNames } from "@muster/protocol";
+import type { FakeClock } from "./fake-clock.ts";
 import { scratchDir, startMuster } from "./muster.ts";
 import { freePort } from "./network.ts";
 import { cleanEnv, type Finished, type Process, until } from "./process.ts";
@@ -16,6 +17,8 @@ export interface TestMeshOptions {
   readonly serve?: readonly string[];
   /** Default: a folder inside the mesh's own. */
   readonly redisDir?: string;
+  /** Gives Redis a clock that can be stepped. */
+  readonly fakeClock?: boolean;
   /** More arguments for `muster init`. */
   readonly init?: readonly string[];
   /** More variables for every process. */
@@ -33,6 +36,8 @@ export class TestMesh {
   readonly services = new Map<ServiceName | "all", Process>();
   readonly agents = new Map<string, Process>();
   redis!: RedisServer;
+  /** Redis's, with the option `fakeClock`. */
+  clock!: FakeClock;
   /** The library, as the administrator. */
   client!: Mesh;
   ports!: Record<ServiceName, number>;
@@ -137,6 +142,7 @@ export class TestMesh {
     const ports = await Promise.all(serviceNames.map(async (name) => [name, await freePort()]));
     this.ports = Object.fromEntries(ports);
     if (!layOut) this.redis = await RedisServer.start(redisDir);
+    if (this.#options.fakeClock) this.clock = await this.redis.useFakeClock();
     const init = await this.muster("init", "--host", this.address, ...(this.#options.init ?? []));
     if (init.code !== 0) throw new Error(init.stderr);
     if (layOut) await layOut(this);

@@ -1,3 +1,4 @@
+import { format } from "node:util";
 import { destination, type Logger, pino, stdTimeFunctions } from "pino";
 
 /** JSON lines, to standard error or to a file, which is begun afresh. */
@@ -9,4 +10,10 @@ export function createLogger(level: string, path?: string): Logger {
     { level, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
     stream,
   );
+}
+
+/** Libraries and Node itself print warnings to the console, which would put plain text among the JSON lines. */
+export function captureConsole(log: Logger): void {
+  console.warn = console.error = (...values: unknown[]) => log.warn(format(...values));
+  process.removeAllListeners("warning").on("warning", ({ name, message }) => log.warn(`${name}: ${message}`));
 }

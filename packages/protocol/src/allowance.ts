@@ -22,6 +22,17 @@ export function firstNotAllowed(
   return call.user === "" || fits(users, call.user) ? undefined : `the user ${call.user}`;
 }
 
+/**
+ * The one test of whether a job's function, variables and user lie within a token's scope, for publishing,
+ * reading, cancelling and retrying alike. A scope that names no functions limits none of the three.
+ */
+export function firstOutsideScope(
+  scope: Allowance | undefined,
+  call: Pick<Invocation, "function" | "env" | "user">,
+): string | undefined {
+  return scope?.functions.length ? firstNotAllowed(scope, call) : undefined;
+}
+
 function fits(globs: readonly string[], name: string): boolean {
   return globs.some((glob) => {
     const source = glob.replace(/\*+|\W/g, (sign) => (sign[0] === "*" ? "[^=]*" : sign === "?" ? "[^=]" : `\\${sign}`));

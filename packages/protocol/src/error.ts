@@ -39,6 +39,12 @@ export function invalid(message: string): MusterError {
   return new MusterError("INVALID_ARGUMENT", message);
 }
 
+/** For a valid certificate of which Redis knows nothing. Its agent must keep trying, so this is no refusal. */
+export function unknownMachine(): MusterError {
+  const advice = "if Redis was restored from a backup that is older than the machine, it must join again";
+  return new MusterError("UNAVAILABLE", `the mesh has no record of this machine: ${advice}`);
+}
+
 /** Whether `error` has one of these codes: a gRPC status, or a system error such as ENOENT. */
 export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]): boolean {
   return error instanceof Error && "code" in error && codes.some((code) => code === error.code);

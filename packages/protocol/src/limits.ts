@@ -49,5 +49,8 @@ export const limits = {
   /** A module's own files, or the module_utils of one collection. */
   bundleBytes: 64 * MiB,
   modulesPerSource: 50_000,
+  /** Each of the two logs of changes. Its oldest entries make room. */
+  changeLogBytes: 128 * MiB,
+  auditLogBytes: 1024 * MiB,
   pageSize: 1000,
 } as const;

@@ -1,4 +1,13 @@
-import { type ApiName, type AuditEntryInit, Backoff, Bell, excerpt, hasCode, messageOf } from "@muster/protocol";
+import {
+  type ApiName,
+  type AuditEntryInit,
+  Backoff,
+  Bell,
+  excerpt,
+  hasCode,
+  MusterError,
+  messageOf,
+} from "@muster/protocol";
 import type { Logger } from "pino";
 import { describeCall, isAuditedWhenAllowed } from "./audited.ts";
 import { type Caller, describeCaller } from "./caller.ts";
@@ -12,6 +21,16 @@ export interface EndedCall {
   readonly request: unknown;
   readonly response?: unknown;
   readonly error?: unknown;
+}
+
+/** A handler's failure that the log must show, with what the handler knows of the call. */
+export class AuditedFailure extends MusterError {
+  readonly entry: AuditEntryInit;
+
+  constructor(cause: MusterError, entry: AuditEntryInit) {
+    super(cause.code, cause.message, { cause });
+    this.entry = entry;
+  }
 }
 
 /** For one caller at one address. More would let anyone fill Redis. */
@@ -34,21 +53,26 @@ export class Auditor {
   }
 
   /** Settles once the entry, if there is one, is stored or has been found not to be storable just now. */
-  note({ api, rpc, caller, address, request, response, error }: EndedCall): Promise<void> | undefined {
-    const isThrottled = hasCode(error, "RESOURCE_EXHAUSTED") && caller.kind === "anonymous";
-    const isRefused = isThrottled || hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED");
-    if (error ? !isRefused : !isAuditedWhenAllowed(api, rpc)) return undefined;
-    const who = describeCaller(caller);
-    const source = `${who} ${hostOf(address)}`;
-    let refusal = error ? excerpt(messageOf(error), 500) : "";
-    if (error && !this.#refusals.take(source)) {
-      if (!this.#notices.take(source)) return undefined;
-      refusal += ` (only ${refusalsPerMinute} refusals a minute are logged for one caller)`;
-    }
-    const entry = { ...describeCall(api, rpc, request, response), who, address, refusal };
+  note(call: EndedCall): Promise<void> | undefined {
+    const entry = call.error instanceof AuditedFailure ? call.error.entry : this.#entryOf(call);
+    if (entry === undefined) return undefined;
     if (this.#waiting.length >= mostWaiting) return void this.#log.error({ entry }, "the audit log has lost an entry");
     this.#bell.ring();
     return new Promise((tried) => this.#waiting.push({ entry, tried }));
+  }
+
+  #entryOf({ api, rpc, caller, address, request, response, error }: EndedCall): AuditEntryInit | undefined {
+    const isThrottled = hasCode(error, "RESOURCE_EXHAUSTED") && caller.kind === "anonymous";
+    const isRefused = isThrottled || hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED");
+    const mayHaveChanged = isAuditedWhenAllowed(api, rpc) && (!error || (caller.kind === "token" && isInDoubt(error)));
+    if (!isRefused && !mayHaveChanged) return undefined;
+    const who = describeCaller(caller);
+    const entry = { ...describeCall(api, rpc, request, response), who, address };
+    if (!error) return entry;
+    const source = `${who} ${hostOf(address)}`;
+    if (this.#refusals.take(source)) return withFailure(entry, error);
+    const notice = ` (only ${refusalsPerMinute} refusals a minute are logged for one caller)`;
+    return this.#notices.take(source) ? withFailure(entry, error, notice) : undefined;
   }
 
   async run(signal: AbortSignal): Promise<never> {
@@ -69,4 +93,17 @@ export class Auditor {
       for (const { entry } of this.#waiting) this.#log.error({ entry }, "the audit log has lost an entry");
     }
   }
+}
+
+/** Whether a call that failed so may have had its effect all the same. */
+function isInDoubt(error: unknown): boolean {
+  return !(error instanceof MusterError) || hasCode(error, "UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED", "INTERNAL");
+}
+
+/** The entry of a call that failed. Only one that certainly had no effect is a refusal. */
+export function withFailure(entry: AuditEntryInit, error: unknown, notice = ""): AuditEntryInit {
+  const reason = (error instanceof MusterError ? excerpt(messageOf(error), 500) : "the service failed") + notice;
+  return isInDoubt(error)
+    ? { ...entry, details: { ...entry.details, unconfirmed: reason } }
+    : { ...entry, refusal: reason };
 }

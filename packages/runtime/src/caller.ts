@@ -20,6 +20,8 @@ export type Caller =
       readonly name: string;
       readonly role: RoleName;
       readonly scope?: Scope | undefined;
+      /** The id of a job, all of whose files the publisher has found that this token uploaded. */
+      readonly hasFilesOf?: string;
     }
   | { readonly kind: "agent"; readonly uid: string; readonly name: string }
   | { readonly kind: "service"; readonly name: ServiceName };

@@ -20,6 +20,8 @@ export interface ServiceConfig {
   readonly joinsPerMinute?: number | undefined;
   /** How long an entry of the audit log is kept. */
   readonly auditRetentionMs: number;
+  /** How large the audit log may grow. Default: `limits.auditLogBytes`, or less if Redis has little memory. */
+  readonly auditMaxBytes?: number | undefined;
   /** How long a member whose link dropped may take to return. */
   readonly graceMs: number;
   /** How long a job is kept after it ends. */

@@ -1,6 +1,7 @@
 export type { Logger } from "pino";
 export * from "./access.ts";
 export { detailsOf } from "./audited.ts";
+export { AuditedFailure, withFailure } from "./auditor.ts";
 export * from "./caller.ts";
 export * from "./change-log.ts";
 export * from "./config.ts";
@@ -9,6 +10,7 @@ export * from "./gatekeeper.ts";
 export type { Call, ConversationCall, Handlers } from "./handlers.ts";
 export * from "./health.ts";
 export * from "./identity.ts";
+export * from "./log-size.ts";
 export * from "./paging.ts";
 export * from "./redis.ts";
 export * from "./script.ts";

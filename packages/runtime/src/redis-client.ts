@@ -1,5 +1,6 @@
-import { invalid, parseAddress } from "@muster/protocol";
-import { Cluster, Redis } from "ioredis";
+import { invalid, MusterError, parseAddress } from "@muster/protocol";
+import { Cluster, Command, Redis } from "ioredis";
+import { clusterTls, sentinelTls, tlsFor } from "./redis-tls.ts";
 
 export interface RedisSettings {
   readonly url: string;
@@ -44,15 +45,15 @@ const forms =
 export function findRedis({ url, password: given, ca, replicas }: RedisSettings): RedisPlace {
   const [, scheme, kind, login = "", hosts, master] =
     /^(rediss?)\+(sentinel|cluster):\/\/(?:(.*)@)?([^/@?]+)\/?([\w.-]*)$/.exec(url) ?? [];
-  const secure = url.startsWith("rediss") ? { tls: ca ? { ca } : {} } : undefined;
-  if (ca && !secure) throw invalid("a CA is for Redis over TLS: begin its URL with rediss");
+  const isSecure = url.startsWith("rediss");
+  if (ca && !isSecure) throw invalid("a CA is for Redis over TLS: begin its URL with rediss");
 
   if (scheme === undefined || hosts === undefined) {
     const parsed = URL.canParse(url) ? new URL(url) : undefined;
     if (!parsed || !["redis:", "rediss:", "unix:"].includes(parsed.protocol))
       throw invalid(`the Redis URL must look like ${forms}`);
     const path = parsed.protocol === "unix:" ? decodeURIComponent(parsed.pathname) : undefined;
-    const options = { ...common, ...secure, password: given };
+    const options = { ...common, ...(isSecure && { tls: tlsFor(parsed.hostname, ca) }), password: given };
     return {
       name: `Redis at ${path ?? parsed.host}`,
       replicas: replicas ?? 0,
@@ -62,7 +63,7 @@ export function findRedis({ url, password: given, ca, replicas }: RedisSettings)
 
   const [username, ...rest] = login.split(":").map(decodeURIComponent);
   const password = rest.join(":") || given;
-  const options = { ...common, ...secure, username: username || undefined, password };
+  const options = { ...common, username: username || undefined, password };
   const nodes = hosts.split(",").map((host) => parseAddress(host, kind === "sentinel" ? 26_379 : 6379));
   if ((kind === "sentinel") !== Boolean(master)) throw invalid(`the Redis URL must look like ${forms}`);
   const throughSentinel = (): Redis =>
@@ -76,10 +77,10 @@ export function findRedis({ url, password: given, ca, replicas }: RedisSettings)
       sentinelCommandTimeout: 2000,
       failoverDetector: true,
       reconnectOnError: ({ message }) => message.includes("READONLY"),
-      ...(secure && { sentinelTLS: secure.tls, enableTLSForSentinelMode: true }),
+      ...(isSecure && sentinelTls(ca)),
     });
   const toCluster = (): Cluster =>
-    new Cluster(nodes, {
+    new Cluster(isSecure ? nodes.map((node) => ({ ...node, tls: tlsFor(node.host, ca) })) : nodes, {
       redisOptions: options,
       enableOfflineQueue: false,
       clusterRetryStrategy: retryStrategy,
@@ -89,10 +90,23 @@ export function findRedis({ url, password: given, ca, replicas }: RedisSettings)
       slotsRefreshInterval: 1000,
       // A certificate names the host, and not its address.
       dnsLookup: (host, found) => found(null, host),
+      ...(isSecure && clusterTls(ca)),
     });
   return {
     name: `Redis ${kind} at ${hosts}`,
     replicas: replicas ?? 1,
     connect: kind === "sentinel" ? throughSentinel : toCluster,
   };
+}
+
+/**
+ * The connection to the server that has this key. A cluster's own client would send a redirected command on
+ * to another node, apart from the commands that were pipelined with it.
+ */
+export function masterOf(client: RedisClient, key: string): Redis {
+  if (client instanceof Redis) return client;
+  const [address] = client.slots[new Command("get", [key]).getSlot() ?? 0] ?? [];
+  const master = client.nodes("master").find(({ options: { host, port } }) => `${host}:${port}` === address);
+  if (master === undefined) throw new MusterError("UNAVAILABLE", "no node of the Redis cluster has the mesh's keys");
+  return master;
 }

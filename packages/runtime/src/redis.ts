@@ -1,14 +1,16 @@
-import { checkFormat, type ErrorCode, MusterError, messageOf, sleep } from "@muster/protocol";
+import { checkFormat, hasCode, MusterError, messageOf, sleep } from "@muster/protocol";
 import type { Logger } from "pino";
 import checkFormatLua from "./lua/check-format.lua";
 import { findRedis, type RedisClient, type RedisPlace, type RedisSettings } from "./redis-client.ts";
-import { type Blobs, Script } from "./script.ts";
+import { explainRedisError, isOutOfMemory, isScriptMissing, isWrongPassword } from "./redis-errors.ts";
+import { ReplicatedWriter } from "./replicated-writer.ts";
+import { type Blobs, keysOf, Script, type ScriptCall } from "./script.ts";
+import { SteadyClock, tickIntervalMs, tickScript } from "./steady-clock.ts";
 
 const checkFormatScript = new Script<{ format: number }, string>(checkFormatLua).unreplicated();
 
 /** How long a starting service waits for Redis, which may be starting too. */
 const startupWaitMs = 30_000;
-const replicaWaitMs = 2000;
 
 /** One service's share of Redis. It runs scripts, and while Redis is away it fails them at once. */
 export class RedisConnection {
@@ -17,12 +19,12 @@ export class RedisConnection {
   readonly #log: Logger;
   readonly #place: RedisPlace;
   readonly #commands: RedisClient;
+  readonly #writer: ReplicatedWriter | undefined;
   readonly #clients: RedisClient[];
+  readonly #clock = new SteadyClock();
   readonly #timers: NodeJS.Timeout[] = [];
   #lastError: unknown;
   #closed = false;
-  /** Set while too few replicas answer. One script at a time then finds out whether they are back. */
-  #lagging: { probing: boolean } | undefined;
 
   constructor(settings: RedisSettings, service: string, log: Logger) {
     this.#place = findRedis(settings);
@@ -30,7 +32,8 @@ export class RedisConnection {
     this.#where = this.#place.name;
     this.#log = log;
     this.#commands = this.#place.connect();
-    this.#clients = [this.#commands];
+    this.#writer = this.#place.replicas > 0 ? new ReplicatedWriter(this.#place, this.#prefix, log) : undefined;
+    this.#clients = this.#writer ? [this.#commands, this.#writer.client.on("error", () => {})] : [this.#commands];
     this.#commands.on("error", (failure: Error & { lastNodeError?: Error }) => {
       const error = failure.lastNodeError ?? failure;
       if (messageOf(error) !== messageOf(this.#lastError)) log.warn(`cannot reach ${this.#where}: ${messageOf(error)}`);
@@ -39,7 +42,7 @@ export class RedisConnection {
   }
 
   get ready(): boolean {
-    return this.#connected && !this.#lagging;
+    return this.#connected && !this.#writer?.isLagging;
   }
 
   get #connected(): boolean {
@@ -47,8 +50,10 @@ export class RedisConnection {
   }
 
   async open(format: number): Promise<void> {
-    await this.#untilReady();
-    checkFormat(`the data in ${this.#where}`, await this.run(checkFormatScript, { format }), format);
+    const found = await this.#whenReady(() => this.run(checkFormatScript, { format }));
+    checkFormat(`the data in ${this.#where}`, found, format);
+    await this.#whenReady(() => this.#tick());
+    this.#timers.push(setInterval(() => this.#tick().catch(() => {}), tickIntervalMs).unref());
     await this.#warnOfWeakSettings();
     this.#commands.on("ready", () => {
       this.#lastError = undefined;
@@ -85,8 +90,7 @@ export class RedisConnection {
     subscriber.on("error", () => {});
     subscriber.on("message", (_channel, message) => onMessage(message));
     for (const client of this.#clients) client.on("close", onGap);
-    await this.#untilReady();
-    await subscriber.subscribe(channel);
+    await this.#whenReady(() => subscriber.subscribe(channel));
     subscriber.on("ready", () => subscriber.subscribe(channel).then(onGap, () => subscriber.disconnect(!this.#closed)));
     // A subscriber only listens, so without this it would never notice a dead connection.
     this.#timers.push(setInterval(() => subscriber.ping().catch(() => {}), 2000).unref());
@@ -97,91 +101,55 @@ export class RedisConnection {
   close(): void {
     this.#closed = true;
     this.#timers.forEach(clearInterval);
+    this.#writer?.close();
     for (const client of this.#clients) client.disconnect();
   }
 
+  async #tick(): Promise<void> {
+    this.#clock.catchUp(await this.run(tickScript, {}));
+  }
+
   async #evaluate<Input extends object, Reply>(
-    method: "call" | "callBuffer",
+    method: ScriptCall["method"],
     script: Script<Input, Reply>,
     input: Input,
     blobs?: Blobs,
   ): Promise<Reply> {
-    const args = [1, this.#prefix, JSON.stringify(input), ...(blobs?.values ?? [])];
-    const send = (command: string, program: string): Promise<unknown> =>
-      script.isReplicated && this.#place.replicas > 0
-        ? this.#replicated(method, command, [program, ...args])
-        : this.#commands[method](command, [program, ...args]);
-    try {
-      return (await send("evalsha", script.sha1).catch((error: unknown) => {
-        if (!messageOf(error).startsWith("NOSCRIPT")) throw error;
-        return send("eval", script.source);
-      })) as Reply;
-    } catch (error) {
-      throw this.#explain(error);
-    }
-  }
-
-  /**
-   * Gives a script's reply only once the replicas have all that it wrote and all that it read, so that
-   * nothing which leaves the mesh is forgotten in a failover. WAIT covers what came before this
-   * connection's last write, hence the SET.
-   */
-  async #replicated(
-    method: "call" | "callBuffer",
-    command: string,
-    args: (string | number | Buffer)[],
-  ): Promise<unknown> {
-    const { replicas } = this.#place;
-    const short = (): MusterError =>
-      new MusterError(
-        "UNAVAILABLE",
-        `${this.#where} has fewer than ${replicas} replicas that keep up; see --redis-replicas`,
-      );
-    const lagging = this.#lagging;
-    if (lagging?.probing) throw short();
-    if (lagging) lagging.probing = true;
-    try {
-      const pipeline = this.#commands.pipeline()[method](command, args).set(`${this.#prefix}barrier`, "");
-      const [[error, reply] = [], , [waitError, count] = []] =
-        (await pipeline.wait(replicas, replicaWaitMs).exec()) ?? [];
-      if (error ?? waitError) throw error ?? waitError;
-      if (!lagging && Number(count) < replicas) this.#log.warn(short().message);
-      this.#lagging = Number(count) < replicas ? { probing: false } : undefined;
-      if (this.#lagging) throw short();
-      return reply;
-    } finally {
-      if (lagging) lagging.probing = false;
-    }
-  }
-
-  #explain(cause: unknown): unknown {
-    if (cause instanceof MusterError) return cause;
-    const message = messageOf(cause);
-    if (!(cause instanceof Error) || cause.name !== "ReplyError") {
-      return new MusterError("UNAVAILABLE", `the mesh cannot reach ${this.#where}`, { cause });
-    }
-    const [, code, sentence] = /^MUSTER (\w+) (.*)/s.exec(message) ?? [];
-    if (code && sentence) return new MusterError(code as ErrorCode, sentence);
-    if (/\bOOM command/.test(message)) {
-      return new MusterError("RESOURCE_EXHAUSTED", `${this.#where} has reached its memory limit`, { cause });
-    }
-    const trouble =
-      /\b(MISCONF|LOADING|BUSY|READONLY|NOREPLICAS|MASTERDOWN|NOAUTH|CLUSTERDOWN|TRYAGAIN|MOVED|ASK|UNBLOCKED) .*?(?=\. | script: |$)/.exec(
-        message,
-      );
-    return trouble ? new MusterError("UNAVAILABLE", `${this.#where} refuses to work: ${trouble[0]}`, { cause }) : cause;
-  }
-
-  async #untilReady(): Promise<void> {
-    const deadline = performance.now() + startupWaitMs;
-    while (!this.#connected) {
-      const reason = messageOf(this.#lastError ?? "it did not answer");
-      if (/WRONGPASS|NOAUTH|invalid password/.test(reason)) {
-        throw new MusterError("UNAUTHENTICATED", `${this.#where} wants another password: ${reason}`);
+    const json = JSON.stringify(input);
+    const writer = script.isReplicated ? this.#writer : undefined;
+    // Neither of the two refusals that lead to another attempt has let the script write anything.
+    for (let isCached = true, isFull = false; ; ) {
+      const [command, program] = isCached ? (["evalsha", script.sha1] as const) : (["eval", script.source] as const);
+      const values = [json, this.#clock.nowMs ?? "", isFull ? "full" : "", ...(blobs?.values ?? [])];
+      const args = [program, ...keysOf(this.#prefix), ...values];
+      try {
+        return (await (writer?.send({ method, command, args }) ?? this.#commands[method](command, args))) as Reply;
+      } catch (error) {
+        if (isCached && isScriptMissing(error)) isCached = false;
+        else if (!isFull && !script.isNewWork && isOutOfMemory(error)) isFull = true;
+        else throw explainRedisError(error, this.#where);
       }
-      if (performance.now() > deadline) throw new MusterError("UNAVAILABLE", `cannot reach ${this.#where}: ${reason}`);
-      await sleep(10);
     }
+  }
+
+  /** Does a step of starting, as soon as Redis is there and takes commands. */
+  async #whenReady<Result>(step: () => Promise<Result>): Promise<Result> {
+    for (const deadline = performance.now() + startupWaitMs; ; await sleep(10)) {
+      try {
+        if (!this.#connected) throw this.#whyNotConnected();
+        return await step();
+      } catch (cause) {
+        const error = explainRedisError(cause, this.#where);
+        if (!hasCode(error, "UNAVAILABLE") || performance.now() > deadline) throw error;
+      }
+    }
+  }
+
+  #whyNotConnected(): MusterError {
+    const reason = messageOf(this.#lastError ?? "it did not answer");
+    return isWrongPassword(reason)
+      ? new MusterError("UNAUTHENTICATED", `${this.#where} wants another password: ${reason}`)
+      : new MusterError("UNAVAILABLE", `cannot reach ${this.#where}: ${reason}`);
   }
 
   async #warnOfWeakSettings(): Promise<void> {

@@ -10,6 +10,8 @@ export class Script<Input extends object, Reply> {
   readonly sha1: string;
   /** Whether its reply waits for Redis's replicas. */
   isReplicated = true;
+  /** Whether it fails while Redis is at its memory limit. Any other script is run all the same. */
+  isNewWork = false;
   /** Never set. It makes the two type parameters count. */
   declare readonly signature: (input: Input) => Reply;
 
@@ -23,6 +25,29 @@ export class Script<Input extends object, Reply> {
     this.isReplicated = false;
     return this;
   }
+
+  /** For a script that a full Redis is to refuse. Its first write must be one that adds: see prelude.lua. */
+  newWork(): this {
+    this.isNewWork = true;
+    return this;
+  }
+}
+
+/** A script as it is sent. */
+export interface ScriptCall {
+  readonly method: "call" | "callBuffer";
+  readonly command: "eval" | "evalsha";
+  readonly args: (string | number | Buffer)[];
+}
+
+/**
+ * The keys that a script declares, after their count. Scripts make their real keys from the prefix, and
+ * these two never exist. That keeps every script from running while a cluster moves the service's slot,
+ * when each node has only some of its keys: the old node passes on a command whose keys it lacks, and the
+ * new node refuses one that lacks any of several.
+ */
+export function keysOf(prefix: string): [count: number, ...keys: string[]] {
+  return [2, prefix, `${prefix}absent`];
 }
 
 /** A Lua library for publishers' leases, which both context and job-result hand out. */

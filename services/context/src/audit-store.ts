@@ -1,6 +1,6 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { type AuditEntryInit, fromMs, type ReadAuditRequest } from "@muster/protocol";
-import { Blobs, type RedisConnection, Script } from "@muster/runtime";
+import { type AuditEntryInit, fromMs, limits, type ReadAuditRequest } from "@muster/protocol";
+import { Blobs, type LogLimit, type RedisConnection, Script } from "@muster/runtime";
 import expireLua from "./lua/expire-audit.lua";
 import readLua from "./lua/read-audit.lua";
 import recordLua from "./lua/record-audit.lua";
@@ -12,6 +12,15 @@ const expire = new Script<{ retentionMs: number }, number>(expireLua);
 /** A longer list is deflated: a job on 10,000 members then takes some 25 KB. */
 const mostPlainMembers = 20;
 const pageMembers = 50_000;
+
+/** A size that the operator chose holds whatever Redis's own limit is. */
+export const auditLogLimit = (maxBytes: number | undefined): LogLimit => ({
+  log: "audit",
+  maxBytes: maxBytes ?? limits.auditLogBytes,
+  memoryShare: maxBytes === undefined ? 1 / 4 : undefined,
+  shareWhenFullOnly: true,
+  warning: "the audit log is full, and drops its oldest entries before their time (see --audit-max-mib)",
+});
 
 /** The audit log in Redis. */
 export class AuditStore {
@@ -34,10 +43,10 @@ export class AuditStore {
   async read(request: ReadAuditRequest): Promise<AuditEntryInit[]> {
     const entries: AuditEntryInit[] = [];
     let members = 0;
-    for (const [id, [, json, , packed]] of await this.#redis.runBinary(read, request)) {
+    for (const [id, [, json, , packed, , wall]] of await this.#redis.runBinary(read, request)) {
       const cursor = String(id);
       if (cursor === request.cursor) continue;
-      const entry = { ...JSON.parse(String(json)), cursor, time: fromMs(Number.parseInt(cursor, 10)) };
+      const entry = { ...JSON.parse(String(json)), cursor, time: fromMs(Number.parseInt(String(wall ?? cursor), 10)) };
       if (packed?.length) entry.members = inflateRawSync(packed).toString().split("\n");
       entries.push(entry);
       members += entry.members.length;

@@ -1,13 +1,15 @@
 import {
   type Authority,
   ChangeLog,
+  changeLogLimit,
   checkCursor,
+  limitLogSize,
   type RunningService,
   type ServiceConfig,
   startService,
   Wakeups,
 } from "@muster/runtime";
-import { AuditStore } from "./audit-store.ts";
+import { AuditStore, auditLogLimit } from "./audit-store.ts";
 import { CertificateAuthority } from "./certificate-authority.ts";
 import { contextHandlers } from "./contexts.ts";
 import { Directory } from "./directory.ts";
@@ -49,6 +51,8 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
     scope.every(60_000, "drop expired tokens", () => tokens.dropExpired());
 
     scope.every(60_000, "drop old entries of the audit log", () => audit.expire(config.auditRetentionMs));
+    limitLogSize(scope, redis, auditLogLimit(config.auditMaxBytes));
+    limitLogSize(scope, redis, changeLogLimit);
     const count = (isCounted: (member: StoredMember) => boolean) => async (): Promise<number> => {
       await directory.refresh();
       return directory.everyone().filter(({ stored }) => !stored.context && isCounted(stored)).length;

@@ -91,6 +91,8 @@ export type Verdict =
   | [verdict: "held", holderAddress: string, id: string]
   | [verdict: "removed"];
 
+export type Standing = [kind: "member", id: string] | [kind: "removed" | "unknown"];
+
 interface Joining {
   readonly tokenHash: string;
   readonly id: string;
@@ -113,9 +115,9 @@ interface PresenceInput {
 
 type Row = [uid: string, member: string | null, facts: string | null];
 
-const join = new Script<Joining, string>(tokensLua, changeLogLua, membersLua, joinLua);
-const addContext = new Script<{ member: NewContext }, null>(changeLogLua, membersLua, addContextLua);
-const find = new Script<{ uid: string }, string | null>(changeLogLua, membersLua, findLua).unreplicated();
+const join = new Script<Joining, string>(tokensLua, changeLogLua, membersLua, joinLua).newWork();
+const addContext = new Script<{ member: NewContext }, null>(changeLogLua, membersLua, addContextLua).newWork();
+const find = new Script<{ uid: string }, Standing>(changeLogLua, membersLua, findLua).unreplicated();
 const label = new Script<{ uids: string[]; edits: Edits; limits: object }, null>(
   editLua,
   changeLogLua,
@@ -156,8 +158,8 @@ export class MemberStore {
     await this.#redis.run(addContext, { member });
   }
 
-  async idOf(uid: string): Promise<string | undefined> {
-    return (await this.#redis.run(find, { uid })) ?? undefined;
+  standingOf(uid: string): Promise<Standing> {
+    return this.#redis.run(find, { uid });
   }
 
   async edit(uids: string[], edits: Edits): Promise<void> {

@@ -10,6 +10,7 @@ import {
   MusterError,
   type TokenInit,
   toMs,
+  unknownMachine,
 } from "@muster/protocol";
 import { type Authenticate, byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
 import type { Directory } from "./directory.ts";
@@ -74,8 +75,9 @@ export function authenticator(tokens: TokenStore, members: MemberStore): Authent
   const refuse = (reason: string): MusterError => new MusterError("UNAUTHENTICATED", reason);
   return async ({ token: secret = "", memberUid: uid }) => {
     if (uid !== undefined) {
-      const name = await members.idOf(uid);
-      if (name === undefined) throw refuse("this machine has been removed from the mesh");
+      const [standing, name] = await members.standingOf(uid);
+      if (standing === "removed") throw refuse("this machine has been removed from the mesh");
+      if (name === undefined) throw unknownMachine();
       return { uid, name, role: "ROLE_UNSPECIFIED", scope: null };
     }
     if (secret.startsWith("muster-join.")) throw refuse("that is a join token, and this call needs an API token");

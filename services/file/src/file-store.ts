@@ -31,7 +31,9 @@ export interface Expired {
   readonly hashes: string[];
 }
 
-const grant = new Script<{ id: string; rights: Right[]; hashes: string[]; sensitive: boolean }, null>(grantLua);
+const grant = new Script<{ id: string; rights: Right[]; hashes: string[]; sensitive: boolean }, null>(
+  grantLua,
+).newWork();
 const charge = new Script<{ id: string; member: string; bytes: number; limit: number }, null>(chargeLua);
 const check = new Script<{ id: string; rights: Right[] }, number>(checkLua).unreplicated();
 const keep = new Script<{ hashes: string[] }, null>(keepLua);

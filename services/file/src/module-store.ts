@@ -4,9 +4,12 @@ import getLua from "./lua/get-module.lua";
 import listLua from "./lua/list-modules.lua";
 import putLua from "./lua/put-modules.lua";
 
-const put = new Script<{ source: string; modules: [string, string][]; hashes: string[] }, number>(putLua);
+type Source = { source: string; modules: [string, string][]; hashes: string[] };
+
+const put = new Script<Source, number>(putLua).newWork();
+const clear = new Script<Source, number>(putLua);
 const get = new Script<{ name: string }, string | null>(getLua);
-const list = new Script<{ prefix: string; after: string; count: number }, string[]>(listLua);
+const list = new Script<{ prefix: string; after: string; count: number }, string[]>(listLua).unreplicated();
 
 export const bundlesOf = (modules: readonly Module[]): string[] => [
   ...new Set(modules.flatMap(({ bundles }) => bundles)),
@@ -23,7 +26,7 @@ export class ModuleStore {
   /** Returns how many modules the source had before. */
   replace(source: string, modules: readonly Module[]): Promise<number> {
     const rows = modules.map((module): [string, string] => [module.name, JSON.stringify(module)]);
-    return this.#redis.run(put, { source, modules: rows, hashes: bundlesOf(modules) });
+    return this.#redis.run(rows.length > 0 ? put : clear, { source, modules: rows, hashes: bundlesOf(modules) });
   }
 
   async get(name: string): Promise<Module | null> {

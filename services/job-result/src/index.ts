@@ -1,10 +1,18 @@
 import { join } from "node:path";
-import { ChangeLog, type RunningService, type ServiceConfig, startService, Wakeups } from "@muster/runtime";
+import {
+  ChangeLog,
+  changeLogLimit,
+  limitLogSize,
+  type RunningService,
+  type ServiceConfig,
+  startService,
+  Wakeups,
+} from "@muster/runtime";
 import { runObserver } from "@muster/telemetry";
 import { JobStore } from "./job-store.ts";
 import { jobHandlers } from "./jobs.ts";
 import { relayHandler } from "./relay.ts";
-import { outputLimits, RelayStore } from "./relay-store.ts";
+import { leastFullPatienceMs, outputLimits, RelayStore } from "./relay-store.ts";
 import { storeFormat } from "./stored.ts";
 import { Vault } from "./vault.ts";
 
@@ -16,7 +24,11 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
     const context = scope.channel("context").stub("ContextService");
     const observe = config.metrics && runObserver(config.metrics, "muster");
     const jobs = new JobStore(redis, vault, observe);
-    const relays = new RelayStore(redis, vault, { graceMs: config.graceMs, limits: outputLimits }, observe);
+    // After the retention time, all that could expire and make room has done so.
+    const fullPatienceMs = Math.max(config.retentionMs, leastFullPatienceMs);
+    const settings = { graceMs: config.graceMs, fullPatienceMs, limits: outputLimits };
+    const relays = new RelayStore(redis, vault, settings, observe);
+    limitLogSize(scope, redis, changeLogLimit);
     scope.every(1000, "expire jobs", () => jobs.expire(config));
     config.metrics?.gauge("muster_runs_waiting", "Runs that wait for their turn or their member.", () =>
       jobs.countWaiting(),

@@ -24,10 +24,11 @@ import labelLua from "./lua/label-job.lua";
 import listJobsLua from "./lua/list-jobs.lua";
 import listOpenGrantsLua from "./lua/list-open-grants.lua";
 import listRunsLua from "./lua/list-runs.lua";
+import readAsksLua from "./lua/read-asks.lua";
 import readEventsLua from "./lua/read-events.lua";
 import readStreamLua from "./lua/read-stream.lua";
 import runsLua from "./lua/runs.lua";
-import { type NewJob, type StoredEvent, type StoredJob, secrecyOfArguments } from "./stored.ts";
+import { type Asks, asksOf, type NewJob, type StoredEvent, type StoredJob, secrecyOfArguments } from "./stored.ts";
 import type { Vault } from "./vault.ts";
 
 export interface EventPage {
@@ -50,7 +51,7 @@ const transitions = [leasesLua, changeLogLua, jobsLua, runsLua];
 const create = new Script<
   { job: NewJob; members: MemberRef[]; openRunsLimit: number; observe: boolean },
   [Created, Ended]
->(...transitions, createLua);
+>(...transitions, createLua).newWork();
 const cancel = new Script<{ job: string; observe: boolean }, [string, Ended]>(...transitions, cancelLua);
 const label = new Script<{ job: string; edits: Edits; limits: object }, null>(editLua, changeLogLua, jobsLua, labelLua);
 const countVisible = new Script<{ jobs: string[]; uids: string[] }, string[][]>(countVisibleLua).unreplicated();
@@ -63,6 +64,9 @@ const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>
   changeLogLua,
   jobsLua,
   listRunsLua,
+).unreplicated();
+const readAsks = new Script<{ jobs: string[] }, [asks: Buffer | null, invocation: Buffer | null][]>(
+  readAsksLua,
 ).unreplicated();
 const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
   changeLogLua,
@@ -88,6 +92,7 @@ export class JobStore {
   async create(job: NewJob, target: string, invocation: Invocation, members: MemberRef[]): Promise<Created> {
     const blobs = new Blobs();
     blobs.values.push(target, this.#vault.seal(secrecyOfArguments(job), invocations.encode(invocation)));
+    blobs.values.push(JSON.stringify(asksOf(invocation)));
     const input = { job, members, openRunsLimit: limits.openRunsPerMember, observe: Boolean(this.#observe) };
     const [outcome, ended] = await this.#redis.run(create, input, blobs);
     observeAll(ended, this.#observe);
@@ -110,6 +115,16 @@ export class JobStore {
     const secrecy = secrecyOfArguments(job);
     const readable = sealed !== null && (!secrecy.sensitive || job.owner === reader);
     return { job, invocation: readable ? invocations.decode(this.#vault.open(secrecy, sealed)) : undefined };
+  }
+
+  /** Nothing for a job that has expired, or that an earlier release stored and has erased the arguments of. */
+  async asksOf(jobs: readonly StoredJob[]): Promise<(Asks | undefined)[]> {
+    const rows = await this.#redis.runBinary(readAsks, { jobs: jobs.map(({ id }) => id) });
+    return jobs.map((job, i) => {
+      const [asks, sealed] = rows[i] ?? [];
+      if (asks) return JSON.parse(String(asks));
+      return sealed ? asksOf(invocations.decode(this.#vault.open(secrecyOfArguments(job), sealed))) : undefined;
+    });
   }
 
   /** Newest first, from just before the job with that number. */

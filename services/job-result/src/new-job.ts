@@ -18,16 +18,19 @@ export function batchSizeOf({ batch, batchPercent }: Rollout, members: number): 
 }
 
 export function describeJob(
-  { requestId, target, members, policy, grantId, retryOf, title, labels, annotations }: CreateJobRequest,
+  request: CreateJobRequest,
   invocation: Invocation,
   owner: { readonly uid: string; readonly name: string },
   vault: Vault,
 ): NewJob {
+  const { requestId, target, members, policy, grantId, retryOf, title, labels, annotations } = request;
+  const metadata = metadataOf(request);
   const sensitive = policy?.sensitive ?? false;
   const rollout = policy?.rollout ?? undefined;
   return {
     id: jobIdOf(owner.uid, requestId),
     digest: vault.digest(withoutDefaults({ target, invocation, policy, retryOf, title })),
+    metadataDigest: metadata && vault.digest(metadata),
     owner: owner.uid,
     publisher: owner.name,
     target: excerpt(target, previewLength),
@@ -46,6 +49,12 @@ export function describeJob(
     batchPercent: rollout?.batchPercent,
     maxFailures: rollout?.maxFailures,
   };
+}
+
+/** A retry takes its labels from the first job as they are then, so they are no part of its request. */
+function metadataOf({ retryOf, includeLost, labels, annotations }: CreateJobRequest): object | undefined {
+  if (!retryOf) return { labels, annotations };
+  return includeLost === undefined ? undefined : { includeLost };
 }
 
 /** Leaves out unset fields, so that a field added in a later release does not change an old job's digest. */

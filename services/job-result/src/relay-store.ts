@@ -6,6 +6,7 @@ import {
   type OrderKind,
   type RelayRequest,
   requirementsOf,
+  sleep,
 } from "@muster/protocol";
 import { Blobs, changeLogLua, leasesLua, type RedisConnection, Script } from "@muster/runtime";
 import type { RunObserver } from "@muster/telemetry";
@@ -40,9 +41,15 @@ export interface OrderPage {
 
 export interface RelaySettings {
   readonly graceMs: number;
+  /** How long output may wait on its agent while Redis is full. Default: `leastFullPatienceMs`. */
+  readonly fullPatienceMs?: number;
   /** In bytes: for one stream of a run, for a job, and for a run once its job is full. */
   readonly limits: { readonly stream: number; readonly job: number; readonly reserved: number };
 }
+
+export const leastFullPatienceMs = 15_000;
+/** An agent repeats at once what was not taken, so the answer is held back this long. */
+const fullPauseMs = 200;
 
 export const outputLimits: RelaySettings["limits"] = {
   stream: limits.runOutputBytes,
@@ -64,7 +71,7 @@ type OrderRow = [
 
 const exchange = new Script<
   ExchangeInput & { observe: boolean },
-  [[stdout: number, stderr: number, done: number][], Ended]
+  [[stdout: number, stderr: number, done: number][], Ended, outputWaits: number]
 >(...[leasesLua, changeLogLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua]);
 const giveUp = new Script<{ lease: string }, null>(giveUpLua);
 const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(
@@ -93,6 +100,7 @@ export class RelayStore {
     const blobs = new Blobs();
     const input = {
       ...state,
+      fullPatienceMs: leastFullPatienceMs,
       ...this.#settings,
       attachments,
       detachments,
@@ -100,8 +108,9 @@ export class RelayStore {
       heartbeat: heartbeat ?? undefined,
       observe: Boolean(this.#observe),
     };
-    const [acks, ended] = await this.#redis.run(exchange, input, blobs);
+    const [acks, ended, outputWaits] = await this.#redis.run(exchange, input, blobs);
     observeAll(ended, this.#observe);
+    if (outputWaits) await sleep(fullPauseMs);
     return acks.map(([stdoutOffset, stderrOffset, done], i) => ({
       jobId: input.reports[i]?.job ?? "",
       contextUid: input.reports[i]?.context ?? "",

@@ -1,4 +1,4 @@
-import type { ResultStatus, StatusWord } from "@muster/protocol";
+import type { Invocation, ResultStatus, StatusWord } from "@muster/protocol";
 import type { Secrecy } from "./vault.ts";
 
 // The JSON that the Lua scripts keep. Times are Unix milliseconds by Redis's clock, except a run's
@@ -12,6 +12,8 @@ export interface NewJob {
   readonly id: string;
   /** Stands for the job's content, to tell a retry from a reused request id. */
   readonly digest: string;
+  /** The same for the rest of the request, which agents never see. A job of an earlier release has none. */
+  readonly metadataDigest?: string | undefined;
   /** The uid and the name of the token that published it. */
   readonly owner: string;
   readonly publisher: string;
@@ -46,6 +48,18 @@ export interface StoredJob extends NewJob {
   readonly erased?: boolean;
   readonly changed?: number;
   readonly revision?: number;
+}
+
+/** What a token's scope must allow, beside the job's function. It outlasts the job's arguments. */
+export interface Asks {
+  /** The names of the variables, with empty values. */
+  readonly env: Record<string, string>;
+  readonly user: string;
+  readonly hasFiles: boolean;
+}
+
+export function asksOf({ env = {}, user = "", files = [] }: Partial<Invocation>): Asks {
+  return { env: Object.fromEntries(Object.keys(env).map((name) => [name, ""])), user, hasFiles: files.length > 0 };
 }
 
 /** Why the mesh, and not the agent, gave a run its result. */

@@ -43,6 +43,7 @@ interface ServeFlags extends LayoutFlags {
   readonly metricsListen?: Address;
   readonly joinRate: number;
   readonly auditRetention: number;
+  readonly auditMaxMib?: number;
   readonly grace: number;
   readonly retention: number;
   readonly sensitiveRetention: number;
@@ -109,6 +110,12 @@ export function addServeCommands(program: Command): void {
       durationSetting("audit-retention", "how long an entry of the audit log is kept", defaultTimes.auditRetentionMs),
     )
     .addOption(
+      setting(
+        "--audit-max-mib <n>",
+        "how large the audit log may grow (default: 1024, but a quarter of Redis's maxmemory once that is reached)",
+      ).argParser(asInteger(1)),
+    )
+    .addOption(
       durationSetting("grace", "how long a member whose link dropped may take to return", defaultTimes.graceMs),
     )
     .addOption(durationSetting("retention", "how long a job is kept after it ends", defaultTimes.retentionMs))
@@ -161,8 +168,12 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     throw invalid("say where Redis is, with --redis redis://HOST:PORT or MUSTER_REDIS");
   }
   if (flags.retention <= 0 || flags.auditRetention <= 0) throw invalid("the retention time must be above 0");
-  const [{ startServices }, { createLogger }] = await Promise.all([import("../services.ts"), import("../log.ts")]);
+  const [{ startServices }, { captureConsole, createLogger }] = await Promise.all([
+    import("../services.ts"),
+    import("../log.ts"),
+  ]);
   const log = createLogger(flags.logLevel);
+  captureConsole(log);
   const metrics = await startMetrics(flags.metricsListen);
   const stop = await startServices(layout, {
     dir: meshDir(command),
@@ -177,6 +188,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     metrics,
     joinsPerMinute: flags.joinRate,
     auditRetentionMs: flags.auditRetention,
+    auditMaxBytes: flags.auditMaxMib && flags.auditMaxMib * 2 ** 20,
     graceMs: flags.grace,
     retentionMs: flags.retention,
     sensitiveRetentionMs: flags.sensitiveRetention,

@@ -1,6 +1,7 @@
 -- A service's log of changes.
 --
 -- changes   stream: `kind`, and then the service's own fields. The channel `wake` says when it has grown.
+--           It is kept to a number of entries here, and to a size by trim-log.lua.
 
 local log_grew = false
 

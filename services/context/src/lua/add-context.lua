@@ -7,7 +7,7 @@
 local member = input.member
 local holder = redis.call('HGET', key('ids'), member.id)
 if not holder then
-  member.joinedAt = now
+  member.joinedAt = wall
   redis.call('HSET', key('ids'), member.id, member.uid)
   save_member(member, 'joined')
 elseif (load_member(holder).context or {}).digest ~= member.context.digest then

@@ -11,6 +11,8 @@ if namesake and works(namesake) then
 elseif namesake then
   delete_token(namesake)
 end
-token.expiresAt = input.ttlMs and now + input.ttlMs
+if input.ttlMs then
+  token.expiresAt, token.deadline = wall + input.ttlMs, now + input.ttlMs
+end
 add_token(token)
 return cjson.encode(token)

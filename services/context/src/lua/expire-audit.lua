@@ -2,8 +2,16 @@
 -- returns  1 if there may be more to delete
 
 local BATCH = 1000
-local old = redis.call('XRANGE', key('audit'), '-', string.format('%d', math.max(0, now - input.retentionMs)), 'COUNT', BATCH)
-for _, entry in ipairs(old) do
+-- An entry that has no `steady` is from a release whose clock was the one in its id.
+local function age_of(entry)
+  return now - tonumber(entry[2][8] or entry[1]:match('%d+'))
+end
+
+local oldest = redis.call('XRANGE', key('audit'), '-', '+', 'COUNT', BATCH)
+for _, entry in ipairs(oldest) do
+  if age_of(entry) < input.retentionMs then
+    return 0
+  end
   redis.call('XDEL', key('audit'), entry[1])
 end
-return #old == BATCH and 1 or 0
+return #oldest == BATCH and 1 or 0

@@ -1,5 +1,8 @@
 -- input    uid
--- returns  the member's id, or nil
+-- returns  { "member", its id }, { "removed" }, or { "unknown" } if Redis has no record of either
 
 local member = load_member(input.uid)
-return member and member.id
+if member then
+  return { 'member', member.id }
+end
+return { was_removed(input.uid) and 'removed' or 'unknown' }

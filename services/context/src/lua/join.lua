@@ -31,7 +31,7 @@ if member then
 else
   redis.call('HSET', key('ids'), input.id, input.uid)
   save_member({
-    id = input.id, uid = input.uid, keyHash = input.keyHash, labels = token.labels, joinedAt = now, admission = admission,
+    id = input.id, uid = input.uid, keyHash = input.keyHash, labels = token.labels, joinedAt = wall, admission = admission,
   }, 'joined')
 end
 if token.usesLeft then

@@ -3,8 +3,9 @@
 -- tokens        hash: SHA-256 of the secret -> the token, as JSON
 -- token-names   hash: name -> SHA-256 of the secret
 
+-- A token stops working on its date, or when it has had its time if the clock was set back meanwhile.
 local function is_expired(token)
-  return token.expiresAt ~= nil and token.expiresAt <= now
+  return token.expiresAt ~= nil and (token.expiresAt <= wall or (token.deadline or math.huge) <= now)
 end
 
 local function works(token)
@@ -25,7 +26,7 @@ local function all_tokens()
 end
 
 local function add_token(token)
-  token.createdAt = now
+  token.createdAt = wall
   write_json(key('tokens'), token.hash, token)
   redis.call('HSET', key('token-names'), token.name, token.hash)
 end

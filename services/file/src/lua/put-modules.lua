@@ -10,6 +10,8 @@
 
 local names, contents = key('source', input.source, 'modules'), key('source', input.source, 'contents')
 local before = redis.call('SMEMBERS', names)
+-- A first write that adds, so that a full Redis refuses the script whole.
+redis.call('SADD', names, '')
 for _, name in ipairs(before) do
   redis.call('HDEL', key('modules'), name)
   redis.call('ZREM', key('module-names'), name)

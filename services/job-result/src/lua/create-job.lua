@@ -1,14 +1,18 @@
 -- Stores a job and releases its first runs. Safe to repeat.
 --
 -- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
--- blobs    1: the target; 2: the invocation
+-- blobs    1: the target; 2: the invocation; 3: what it asks of a scope
 -- returns  { "created", "exists", or "empty" if there is no such job and nobody to make it for; ended }
 -- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
 -- emits    created
 
 local job = input.job
 local existing = load_job(job.id)
-if existing and existing.digest ~= job.digest then
+-- An earlier release neither stored nor sent a `metadataDigest`.
+local function differs(digest)
+  return existing[digest] and job[digest] and existing[digest] ~= job[digest]
+end
+if existing and (differs('digest') or differs('metadataDigest')) then
   return refuse('ALREADY_EXISTS', 'this request id was already used for something else, the job ' .. job.id)
 elseif existing then
   return { 'exists', ended }
@@ -18,13 +22,13 @@ end
 
 local newest = redis.call('ZRANGE', key('jobs'), -1, -1, 'WITHSCORES')[2]
 job.number = (tonumber(newest) or 0) + 1
-job.createdAt, job.total, job.failures, job.keptBytes, job.payloads = now, #input.members, 0, 0, 0
+job.createdAt, job.total, job.failures, job.keptBytes, job.payloads = wall, #input.members, 0, 0, 0
 job.counts = {
   queued = job.total, held = 0, sent = 0, running = 0,
   succeeded = 0, failed = 0, timed_out = 0, cancelled = 0, unreachable = 0, skipped = 0, lost = 0,
 }
 loaded[job.id], newborn = job, job
-redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2))
+redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2), 'asks', blob(3))
 redis.call('ZADD', key('jobs'), job.number, job.id)
 record_change('created', job)
 if job.grantId then

@@ -1,9 +1,10 @@
 -- Applies one message from a publisher.
 --
 -- input    lease; opening: true in its first message; delivered: ids of orders that it has been given;
---          attachments, reports, detachments and heartbeat, as in RelayRequest; graceMs; limits
+--          attachments, reports, detachments and heartbeat, as in RelayRequest; graceMs; limits;
+--          fullPatienceMs: how long output may wait for room in a full Redis
 -- blobs    pieces of output, and outcomes
--- returns  { an ack for each report, ended }
+-- returns  { an ack for each report, ended, 1 if some output was left waiting }
 -- refuses  UNAVAILABLE if the lease has run out, for then its agents have been taken for away
 -- emits    finished, stopped
 
@@ -12,7 +13,7 @@ if not input.opening and lease_renewed_at(lease) == 0 then
   return refuse('UNAVAILABLE', 'the lease of this publisher has run out')
 end
 
--- This is the first write, so a Redis that is out of memory refuses the message whole.
+-- This is the first write, and it adds. So `redis_is_full` is true whenever Redis is.
 local uptime_ms = renew_lease(lease)
 if input.opening or (input.heartbeat and not input.heartbeat.admitting) then
   restart_uptime()
@@ -37,4 +38,4 @@ if input.heartbeat then
 end
 
 commit()
-return { acks, ended }
+return { acks, ended, output_waits and 1 or 0 }

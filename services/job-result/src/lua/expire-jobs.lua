@@ -1,5 +1,4 @@
--- Erases what is secret in jobs, and deletes jobs, some time after they finished. Each loop
--- begins with a deletion, which a Redis that is out of memory still allows.
+-- Erases what is secret in jobs, and deletes jobs, some time after they finished.
 --
 -- input    sensitiveRetentionMs; retentionMs
 -- returns  1 if there may be more to do

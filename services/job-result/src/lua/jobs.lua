@@ -1,6 +1,6 @@
 -- Loading and saving jobs, and what leaves a script: events for watchers and orders for agents.
 --
--- job:ID            hash: `job` (StoredJob in stored.ts), `target`, `invocation` (protobuf)
+-- job:ID            hash: `job` (StoredJob in stored.ts), `target`, `invocation` (protobuf), `asks` (Asks)
 -- job:ID:runs       hash: member uid -> its run, as JSON
 -- job:ID:queue      list: the uids that wait for their turn in a rollout
 -- job:ID:events     stream: `event` (StoredEvent in stored.ts). Entries are small.
@@ -83,7 +83,7 @@ end
 local function save_job(job)
   local counts = job.counts
   if not job.finishedAt and counts.queued + counts.held + counts.sent + counts.running == 0 then
-    job.finishedAt = now
+    job.finishedAt = math.max(wall, job.createdAt)
     redis.call('ZADD', key('finished'), now, job.id)
     redis.call('ZREM', key('waits'), job.id)
     redis.call('DEL', key('job', job.id, 'queue'))

@@ -4,13 +4,40 @@ local STREAMS = { 'stdout', 'stderr' }
 -- What an event costs Redis beside its payload. It is charged, or a flood of tiny pieces would be free.
 local EVENT_BYTES = 200
 
+-- A full Redis still takes a little from each run, which is all that most have.
+local function fits_in_redis(run, cost)
+  return not redis_is_full or cost == 0 or (run.bytesWhileFull or 0) + cost <= input.limits.reserved
+end
+
+local output_waits = false
+
+-- Whether a report is to stay on its agent until Redis has room. It cannot wait for ever: only a job that has
+-- ended can expire, so its own output may be what keeps Redis full. Nor does it hold up a cancellation.
+local function must_wait(job, run, report)
+  local cost = report.outcome and report.outcome.blob and #blob(report.outcome.blob) + EVENT_BYTES or 0
+  for _, stream in ipairs(STREAMS) do
+    local piece = report[stream]
+    if not run.cut and piece.blob and piece.offset + piece.length > (run[stream] or 0) then
+      cost = cost + #blob(piece.blob) + EVENT_BYTES
+    end
+  end
+  if fits_in_redis(run, cost) then
+    run.waitingSince = redis_is_full and run.waitingSince or nil
+    return false
+  end
+  run.waitingSince = run.waitingSince or now
+  return not job.cancelled and now - run.waitingSince < input.fullPatienceMs
+end
+
 -- Returns the number under which the payload is kept, or nothing if there is no room for it.
 local function keep(job, run, payload)
   local cost, kept = #payload + EVENT_BYTES, run.keptBytes or 0
-  if job.erased or (job.keptBytes + cost > input.limits.job and kept + cost > input.limits.reserved) then
+  local is_over_limit = job.keptBytes + cost > input.limits.job and kept + cost > input.limits.reserved
+  if job.erased or is_over_limit or not fits_in_redis(run, cost) then
     run.cut = true
     return nil
   end
+  run.bytesWhileFull = redis_is_full and (run.bytesWhileFull or 0) + cost or nil
   job.keptBytes, run.keptBytes, job.payloads = job.keptBytes + cost, kept + cost, job.payloads + 1
   redis.call('HSET', key('job', job.id, 'payloads'), job.payloads, payload)
   return job.payloads
@@ -86,6 +113,11 @@ local function store_report(lease, report)
     if run.status ~= 'lost' then
       set_status(job, uid, run, 'running')
     end
+  end
+  if must_wait(job, run, report) then
+    output_waits = true
+    save_run(job, uid, run)
+    return ack(false)
   end
   local whole = true
   for _, stream in ipairs(STREAMS) do

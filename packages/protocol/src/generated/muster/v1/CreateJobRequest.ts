@@ -15,6 +15,8 @@ export interface CreateJobRequestInit {
   'title'?: (string);
   'labels'?: ({[key: string]: string});
   'annotations'?: ({[key: string]: string});
+  'includeLost'?: (boolean);
+  '_includeLost'?: "includeLost";
 }
 
 export interface CreateJobRequest {
@@ -28,4 +30,6 @@ export interface CreateJobRequest {
   'title': (string);
   'labels': ({[key: string]: string});
   'annotations': ({[key: string]: string});
+  'includeLost'?: (boolean);
+  '_includeLost'?: "includeLost";
 }

@@ -3,8 +3,10 @@
 
 export interface GetJobRequestInit {
   'jobId'?: (string);
+  'whole'?: (boolean);
 }
 
 export interface GetJobRequest {
   'jobId': (string);
+  'whole': (boolean);
 }

@@ -5,10 +5,10 @@ import { CreateBucketCommand, ListObjectsV2Command, PutObjectCommand, S3Client }
 import { connect } from "@muster/client";
 import { type ServiceName, serviceNames } from "@muster/protocol";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Marker, only, sh, sharedMesh } from "./support/fixtures.ts";
-import { freePort } from "./support/network.ts";
-import { type Process, until } from "./support/process.ts";
-import type { RedisServer } from "./support/redis-server.ts";
+import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
+import { freePort } from "../support/network.ts";
+import { type Process, until } from "../support/process.ts";
+import type { RedisServer } from "../support/redis-server.ts";
 import {
   outsideCertificate,
   startCluster,
@@ -16,8 +16,8 @@ import {
   startRedis,
   startS3,
   startSentinel,
-} from "./support/servers.ts";
-import { TestMesh } from "./support/test-mesh.ts";
+} from "../support/servers.ts";
+import { TestMesh } from "../support/test-mesh.ts";
 
 describe("two replicas of each service behind haproxy, on Sentinel and S3", () => {
   const agents = ["a", "b", "c", "d"];

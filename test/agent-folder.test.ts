@@ -1,0 +1,86 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
+import { until } from "./support/process.ts";
+import { program } from "./support/programs.ts";
+
+const mesh = sharedMesh({ serve: ["--grace", "5s"] });
+
+test.each([
+  ["within the grace", false],
+  ["once the run is lost", true],
+])("a folder that is rolled back past a start, %s, gives lost and no second start", async (_when, isLate) => {
+  const id = `restored-${isLate}`;
+  const agent = await mesh().startAgent(id, "--max-runs", "1");
+  const [dir, copy] = [`${mesh().agentDir(id)}/`, join(mesh().root, `copy-of-${id}/`)];
+  const [gate, log] = [new Marker(mesh()), new Marker(mesh())];
+  const rsync = await program("rsync");
+  execFileSync(rsync, ["-a", dir, copy]);
+
+  // The run waits on the agent for the one slot. Orders come in turn, and the last needs no slot to fail.
+  await untilRun(mesh(), await sh(mesh(), id, gate.wait).id, id, "running");
+  const jobId = await sh(mesh(), id, log.add()).id;
+  await only(mesh().client.run(id, "test.nosuch"));
+  mesh().services.get("all")?.signal("SIGSTOP");
+  gate.open();
+  await log.untilLines();
+  await agent.stop();
+  await mesh().services.get("all")?.stop("SIGKILL");
+  execFileSync(rsync, ["-a", "--delete", copy, dir]);
+
+  await mesh().startService("all");
+  if (isLate) await untilRun(mesh(), jobId, id, "lost");
+  await mesh().startAgent(id);
+  await until("the agent to work", async () => (await only(sh(mesh(), id, "true"))).status === "succeeded");
+  expect([await mesh().client.watch(jobId).results(), log.lines.length]).toMatchObject([[{ status: "lost" }], 1]);
+});
+
+test("output that the disk will not give back is cut short, and its run still ends", async () => {
+  const agent = await mesh().startAgent("unreadable");
+  const gate = new Marker(mesh());
+  const job = sh(mesh(), "unreadable", `${gate.wait}; exit 3`);
+  await untilRun(mesh(), await job.id, "unreadable", "running");
+  const stdout = join(mesh().agentDir("unreadable"), "journal/runs", await job.id, "stdout");
+  rmSync(stdout, { force: true });
+  symlinkSync(stdout, stdout);
+  gate.open();
+  expect(await only(job)).toMatchObject({ exitCode: 3, truncated: true, error: expect.stringMatching(/not read all/) });
+  expect(agent.running).toBe(true);
+});
+
+test("an agent that cannot read what it has run starts nothing, and goes on when it can", async () => {
+  await mesh().startAgent("amnesia");
+  const ended = join(mesh().agentDir("amnesia"), "journal/ended");
+  const log = new Marker(mesh());
+  renameSync(ended, `${ended}.away`);
+  mkdirSync(ended);
+  symlinkSync("young", join(ended, "young"));
+  expect(await only(sh(mesh(), "amnesia", log.add()))).toMatchObject({
+    status: "lost",
+    error: expect.stringContaining("cannot read its journal"),
+  });
+  rmSync(ended, { recursive: true });
+  renameSync(`${ended}.away`, ended);
+  expect([(await only(sh(mesh(), "amnesia", "echo ok"))).stdout, log.lines]).toEqual(["ok\n", []]);
+});
+
+test("an agent whose record is missing from Redis keeps trying, and one that was removed exits", async () => {
+  const agent = await mesh().startAgent("forgotten");
+  const [member] = (await mesh().client.members("forgotten")).members;
+  const record = await mesh().redis.call("HGET", "muster:{context}:members", member.uid);
+  await mesh().services.get("all")?.stop("SIGKILL");
+  await mesh().redis.call("HDEL", "muster:{context}:members", member.uid);
+  await mesh().startService("all");
+  await agent.prints(/trying again: the mesh has no record of this machine/);
+  await mesh().redis.call("HSET", "muster:{context}:members", member.uid, record);
+  await until("it to be back", () => agent.stderr.match(/"connected"/g)?.length === 2);
+
+  await agent.stop();
+  await mesh().client.remove([member]);
+  expect(await mesh().spawnAgent("forgotten").finished).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining("removed from the mesh"),
+  });
+});
