@@ -80,7 +80,7 @@ describe("a token with a scope", () => {
       await expect(read()).rejects.toMatchObject({ code: "NOT_FOUND" });
     }
     await expect(web.watch(id).cancel()).rejects.toMatchObject(denied("reaches outside"));
-    await expect(web.retry(id).id).rejects.toThrow("no member left");
+    await expect(web.retry(id).id).rejects.toMatchObject(denied("reaches outside"));
   });
 
   test("cannot widen itself, though it is an administrator's", async () => {
@@ -135,6 +135,78 @@ describe("a token with a scope", () => {
     await expect(pinger.retry((await only(sh(mesh(), "db-1", "false"))).job).id).rejects.toMatchObject(
       denied("cmd.run is outside"),
     );
+  });
+
+  test.each(["viewer", "operator", "admin"])("as a %s, sees only jobs whose call lies within it", async (role) => {
+    const scope = { functions: ["test.*"], env: ["APP_*"], users: ["app"] };
+    const narrow = await as(`narrow-${role}`, role, scope);
+    const both = await as(`both-${role}`, role, { ...scope, target: "web-1" });
+    const watch = narrow.changes.jobs();
+    await watch.next();
+    const run = async (name: string, options: object) => {
+      const job = mesh().client.run("L@web-1,db-1", name, { args: ["echo s3cr3t"], ...options });
+      return (await job.results()) && job.id;
+    };
+    const hidden = [
+      await run("cmd.run", {}),
+      await run("test.echo", { env: { APP_A: "1", DB_PASSWORD: "s3cr3t" } }),
+      await run("test.echo", { user: "nosuch" }),
+      await run("test.echo", { env: { DB_PASSWORD: "s3cr3t" }, sensitive: true }),
+    ];
+    const shown = await run("test.echo", { args: ["open"], env: { APP_A: "1" }, user: "app" });
+
+    const seen: unknown[] = [await narrow.jobs(), await both.jobs(), await narrow.jobs({ function: "cmd.run" })];
+    for await (const { changes } of watch)
+      if (seen.push(changes) && changes.some(({ subject }) => subject.id === shown)) break;
+    expect(JSON.stringify(seen)).not.toMatch(new RegExp(["s3cr3t", ...hidden].join("|")));
+    for (const [client, id] of [narrow, both].flatMap((client) => hidden.map((id) => [client, id] as const))) {
+      for (const read of [() => client.job(id), () => client.runs(id), () => client.watch(id).results()])
+        await expect(read()).rejects.toMatchObject({ code: "NOT_FOUND" });
+    }
+    expect([(await narrow.runs(shown)).length, await both.runs(shown)]).toMatchObject([2, [{ agent: "web-1" }]]);
+    expect((await both.jobs()).jobs[0]).toMatchObject({ id: shown, counts: { total: 1 } });
+  });
+
+  test("judges a job of an earlier release by its arguments, and hides it once they are erased", async () => {
+    const reader = await as("old-jobs", "viewer", { functions: ["test.*"] });
+    const ids = [{}, { A: "1" }].map((env) => mesh().client.run("db-1", "test.ping", { env }).id);
+    const [plain, withVariable] = await Promise.all(ids);
+    const erase = (id: string, field: string) => mesh().redis.call("HDEL", `muster:{job-result}:job:${id}`, field);
+    for (const id of [plain, withVariable]) await erase(id, "asks");
+    expect((await reader.watch(plain).results()).length).toBe(1);
+    await erase(plain, "invocation");
+    for (const id of [plain, withVariable]) await expect(reader.job(id)).rejects.toMatchObject({ code: "NOT_FOUND" });
+  });
+
+  test("cancels, labels and retries another's job only if it could have published it", async () => {
+    const scope = { target: "web-1", functions: ["file.*"], env: ["APP_*"] };
+    const token = await mesh().client.tokens.createApi({ name: "app", role: "operator", scope });
+    const app = await connect({ dir: mesh().dir, token });
+    opened.push(app);
+    const content = Buffer.from("not the token's");
+    const sha256 = await mesh().client.upload(content);
+    const failed = async (target: string, options: object) => {
+      const job = mesh().client.run(target, "file.write", { args: ["/nosuch/file", "text"], ...options });
+      return (await job.results()) && job.id;
+    };
+    const changes = (jobId: string) => [
+      () => app.watch(jobId).cancel(),
+      () => app.labelJob(jobId, { a: "b" }),
+      () => app.retry(jobId).id,
+    ];
+    const withFile = await failed("web-1", { args: ["/nosuch/file"], kwargs: { sha256 }, files: [sha256] });
+    const outside = {
+      [await failed("web-1", { env: { OTHER: "1" } })]: "a variable or the user is outside",
+      [await failed("web-1", { user: "nosuch" })]: "a variable or the user is outside",
+      [await failed("L@web-1,db-1", {})]: "some of the members are outside",
+      [withFile]: "has not uploaded the job's files",
+    };
+    for (const [id, reason] of Object.entries(outside))
+      for (const change of changes(id)) await expect(change()).rejects.toMatchObject(denied(reason));
+
+    await app.upload(content);
+    for (const id of [withFile, await failed("web-1", { env: { APP_A: "1" } })])
+      for (const change of changes(id)) await change();
   });
 
   test.each([

@@ -72,8 +72,9 @@ export function jobHandlers({
       return { jobId: job.id };
     },
 
-    async GetJob({ jobId }, call) {
+    async GetJob({ jobId, whole }, call) {
       const sight = sightOf(call);
+      if (whole) await sight.demandWhole(checked(jobId));
       const { job, invocation } = await store.get(checked(jobId), sight.reader);
       return { job: toJobMessage(await sight.view(job), sight.reader), invocation };
     },

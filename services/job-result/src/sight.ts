@@ -1,76 +1,115 @@
-import { firstNotAllowed, MusterError, type Stub } from "@muster/protocol";
-import { type Call, expectCaller } from "@muster/runtime";
+import { firstOutsideScope, MusterError, type Stub } from "@muster/protocol";
+import { type Call, type Caller, expectCaller } from "@muster/runtime";
 import type { JobStore } from "./job-store.ts";
-import type { StoredJob } from "./stored.ts";
+import type { Asks, StoredJob } from "./stored.ts";
 
 const freshMs = 1000;
 
-/** What one caller may see of jobs: its own, and of others' the runs on the members in its scope. */
+/**
+ * What one caller may see of jobs. It sees all of its own. It sees another's only if the function, variables
+ * and user lie within its scope, and then only the runs on the members in its scope.
+ */
 export class Sight {
   /** The uid of the caller's token. */
   readonly reader: string;
-  readonly #call: Call;
-  readonly #target: string | undefined;
+  readonly #token: Caller & { kind: "token" };
+  readonly #signal: AbortSignal;
   readonly #store: JobStore;
   readonly #context: Stub<"ContextService">;
   #members: { readonly uids: ReadonlySet<string>; readonly at: number } | undefined;
 
-  constructor(call: Call, store: JobStore, context: Stub<"ContextService">) {
-    const { uid, scope } = expectCaller(call.caller, "token");
-    this.reader = uid;
-    this.#call = call;
-    this.#target = scope?.target;
+  constructor({ caller, signal }: Call, store: JobStore, context: Stub<"ContextService">) {
+    this.#token = expectCaller(caller, "token");
+    this.reader = this.#token.uid;
+    this.#signal = signal;
     this.#store = store;
     this.#context = context;
   }
 
   get isConfined(): boolean {
-    return Boolean(this.#target);
+    return this.#token.scope !== undefined;
   }
 
   /** The uids whose runs of this job it sees, or nothing if it sees all. A watcher's is never older than a second. */
   async membersIn({ owner }: StoredJob): Promise<ReadonlySet<string> | undefined> {
-    return this.isConfined && owner !== this.reader ? this.#inScope() : undefined;
+    return this.#token.scope?.target && owner !== this.reader ? this.#inScope() : undefined;
   }
 
-  /** Each job as if it had had only the runs in sight. Nothing for one that has none. */
+  /** Each job as if it had had only the runs in sight. Nothing for one that is out of sight. */
   async views(jobs: readonly StoredJob[]): Promise<(StoredJob | undefined)[]> {
-    const others = this.isConfined ? jobs.filter(({ owner }) => owner !== this.reader).map(({ id }) => id) : [];
+    const others = this.isConfined ? jobs.filter(({ owner }) => owner !== this.reader) : [];
     if (others.length === 0) return [...jobs];
-    const counted = await this.#store.countRuns(others, [...(await this.#inScope())]);
-    return jobs.map((job) => {
-      const seen = counted[others.indexOf(job.id)];
-      const total = seen ? Object.values(seen).reduce((sum, count) => sum + count, 0) : job.total;
-      if (total === job.total || total === 0) return total === 0 ? undefined : job;
-      const none = Object.fromEntries(Object.keys(job.counts).map((status) => [status, 0])) as StoredJob["counts"];
-      return { ...job, total, counts: { ...none, ...seen }, target: "", changed: 0 };
-    });
+    const allowed = await this.#withCallInScope(others);
+    const narrowed = await this.#narrowToMembers(allowed);
+    return jobs.map((job) => (job.owner === this.reader ? job : narrowed[allowed.indexOf(job)]));
   }
 
   /** A job that is out of sight is one that does not exist. */
   async view(job: StoredJob): Promise<StoredJob> {
     const [view] = await this.views([job]);
-    if (view === undefined) throw new MusterError("NOT_FOUND", `there is no job ${job.id}: it may have expired`);
+    if (view === undefined) throw noSuchJob(job.id);
     return view;
   }
 
-  /** A token with a scope may change only a job that it could have published. */
+  /** A token with a scope may change or repeat only a job that it could have published. */
   async demandWhole(id: string): Promise<void> {
-    const { name, scope } = expectCaller(this.#call.caller, "token");
-    if (scope === undefined) return;
+    if (!this.isConfined) return;
     const { job } = await this.#store.get(id, "");
-    const isOtherFunction =
-      scope.functions.length > 0 && firstNotAllowed(scope, { function: job.function, env: {}, user: "" });
-    if ((await this.view(job)).total < job.total || isOtherFunction) {
-      throw new MusterError("PERMISSION_DENIED", `the job ${id} reaches outside the scope of the token ${name}`);
-    }
+    if (job.owner === this.reader) return;
+    const [[view], [asks]] = await Promise.all([this.#narrowToMembers([job]), this.#store.asksOf([job])]);
+    if (view === undefined) throw noSuchJob(id);
+    const reason = this.#whyNotWhole(job, view, asks);
+    if (reason === undefined) return;
+    const message = `the job ${id} reaches outside the scope of the token ${this.#token.name}: ${reason}`;
+    throw new MusterError("PERMISSION_DENIED", message);
+  }
+
+  /** It names no variable, user or member, since the caller may not see those. */
+  #whyNotWhole(job: StoredJob, view: StoredJob, asks: Asks | undefined): string | undefined {
+    if (firstOutsideScope(this.#token.scope, { function: job.function, env: {}, user: "" }))
+      return `${job.function} is outside its functions`;
+    if (!this.#isCallInScope(job, asks)) return "a variable or the user is outside it";
+    if (view.total < job.total) return "some of the members are outside it";
+    const hasFiles = asks?.hasFiles ?? job.grantId !== undefined;
+    return hasFiles && this.#token.hasFilesOf !== job.id ? "the token has not uploaded the job's files" : undefined;
+  }
+
+  /** A job whose variables and user can no longer be known lies outside any scope that limits them. */
+  #isCallInScope(job: StoredJob, asks: Asks | undefined): boolean {
+    const { scope } = this.#token;
+    if (asks === undefined) return !scope?.functions.length;
+    return firstOutsideScope(scope, { function: job.function, ...asks }) === undefined;
+  }
+
+  async #withCallInScope(jobs: StoredJob[]): Promise<StoredJob[]> {
+    if (!this.#token.scope?.functions.length) return jobs;
+    const asks = await this.#store.asksOf(jobs);
+    return jobs.filter((job, i) => this.#isCallInScope(job, asks[i]));
+  }
+
+  /** Nothing for a job that has no run on a member in scope. */
+  async #narrowToMembers(jobs: StoredJob[]): Promise<(StoredJob | undefined)[]> {
+    if (!this.#token.scope?.target || jobs.length === 0) return jobs;
+    const ids = jobs.map(({ id }) => id);
+    const counted = await this.#store.countRuns(ids, [...(await this.#inScope())]);
+    return jobs.map((job, i) => {
+      const total = Object.values(counted[i] ?? {}).reduce((sum, count) => sum + count, 0);
+      if (total === job.total || total === 0) return total === 0 ? undefined : job;
+      const none = Object.fromEntries(Object.keys(job.counts).map((status) => [status, 0])) as StoredJob["counts"];
+      return { ...job, total, counts: { ...none, ...counted[i] }, target: "", changed: 0 };
+    });
   }
 
   async #inScope(): Promise<ReadonlySet<string>> {
     if (this.#members === undefined || performance.now() - this.#members.at > freshMs) {
-      const { uids } = await this.#context.ResolveScope({ target: this.#target }, { signal: this.#call.signal });
+      const request = { target: this.#token.scope?.target };
+      const { uids } = await this.#context.ResolveScope(request, { signal: this.#signal });
       this.#members = { uids: new Set(uids), at: performance.now() };
     }
     return this.#members.uids;
   }
+}
+
+function noSuchJob(id: string): MusterError {
+  return new MusterError("NOT_FOUND", `there is no job ${id}: it may have expired`);
 }

@@ -4,7 +4,7 @@ import {
   checkSha256,
   checkUserName,
   type Duration,
-  firstNotAllowed,
+  firstOutsideScope,
   formatBytes,
   formatDuration,
   fromStruct,
@@ -66,8 +66,8 @@ export function checkJob(
 /** The members are checked by the context service, and the files by the file service. */
 export function checkScope(invocation: Invocation, caller: Caller): void {
   const { name, scope } = expectCaller(caller, "token");
-  const refused = scope && scope.functions.length > 0 && firstNotAllowed(scope, invocation);
-  if (!refused) return;
+  const refused = firstOutsideScope(scope, invocation);
+  if (!scope || !refused) return;
   const allowed = [
     ...scope.functions,
     ...scope.env.map((glob) => `--env ${glob}`),

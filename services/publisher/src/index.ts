@@ -1,6 +1,7 @@
 import type { CallOptions } from "@muster/protocol";
 import { type Call, type RunningService, type ServiceConfig, startService, Trunk } from "@muster/runtime";
 import { connectHandler } from "./connect.ts";
+import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller, forwardTo } from "./forward.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
@@ -9,13 +10,21 @@ import { Relay } from "./relay.ts";
 export function startPublisher(config: ServiceConfig): Promise<RunningService> {
   return startService("publisher", config, async (scope) => {
     const { log } = scope;
+    // Watches go through the trunk for its small window, which is all that a watcher holds when it stalls.
     const context = new Trunk(scope.channel("context")).stub("ContextService", [
       "Authenticate",
       "ResolveTarget",
+      "RecordAudit",
       "ReportPresence",
+      "WatchMemberChanges",
     ]);
     const file = new Trunk(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
-    const jobs = new Trunk(scope.channel("job-result")).stub("JobResultService", ["CreateJob", "RunJob"]);
+    const jobs = new Trunk(scope.channel("job-result")).stub("JobResultService", [
+      "CreateJob",
+      "RunJob",
+      "WatchJob",
+      "WatchJobChanges",
+    ]);
     const presence = new Presence(context, log);
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));
@@ -36,6 +45,8 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
         relay.forget(response.removedUids);
         return response;
       };
+    const withFiles = ({ jobId }: { jobId: string }, call: Call): Promise<CallOptions> =>
+      forCallerWithFiles(jobId, call, { file, jobs });
     scope.needs("streams", () => presence.healthy && relay.healthy);
     config.metrics?.gauge("muster_agents_connected", "Agents whose streams this publisher holds.", () => relay.size);
 
@@ -51,7 +62,13 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
           RemoveReactor: removing(context.RemoveReactor),
         },
         FileService: forwardTo("FileService", file),
-        JobResultService: forwardTo("JobResultService", jobs),
+        JobResultService: {
+          ...forwardTo("JobResultService", jobs),
+          GetJob: async (request, call) =>
+            jobs.GetJob(request, request.whole ? await withFiles(request, call) : forCaller(call)),
+          CancelJob: async (request, call) => jobs.CancelJob(request, await withFiles(request, call)),
+          LabelJob: async (request, call) => jobs.LabelJob(request, await withFiles(request, call)),
+        },
       },
     };
   });

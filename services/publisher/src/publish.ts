@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import {
-  type AuditEntryInit,
   type CallOptions,
   type CreateJobRequestInit,
   checkAnnotations,
@@ -10,8 +9,6 @@ import {
   hasCode,
   type Invocation,
   invalid,
-  type JobPolicy,
-  jobIdOf,
   limits,
   type MemberRef,
   MusterError,
@@ -20,10 +17,12 @@ import {
   type RunRequest,
   type Stub,
 } from "@muster/protocol";
-import { type Call, describeCaller, detailsOf, expectCaller, type Handlers } from "@muster/runtime";
+import { AuditedFailure, type Call, type Handlers, withFailure } from "@muster/runtime";
 import { checkGateways, checkJob, checkScope } from "./check-job.ts";
+import { forCallerWithFiles } from "./file-scope.ts";
 import { withModules } from "./find-modules.ts";
 import { forCaller } from "./forward.ts";
+import { type AuditedJob, auditEntryOf } from "./job-audit.ts";
 
 interface Peers {
   readonly context: Stub<"ContextService">;
@@ -31,18 +30,17 @@ interface Peers {
   readonly jobs: Stub<"JobResultService">;
 }
 
-/** A job that has been checked, and whose members are known. */
-interface Plan {
-  readonly requestId: string;
-  readonly target: string;
-  readonly title: string;
+interface NewJob extends AuditedJob {
   readonly labels: Record<string, string>;
   readonly annotations: Record<string, string>;
-  readonly invocation: Invocation;
-  readonly policy: JobPolicy;
   readonly members: MemberRef[];
-  readonly retryOf?: string;
+  readonly includeLost?: boolean;
 }
+
+/** A request that makes sense, and whose target has been resolved. */
+type Plan = Omit<NewJob, "members"> & { readonly resolved: ResolveTargetResponse };
+
+const nobody: ResolveTargetResponse = { members: [], unknownIds: [], usesFacts: false, untrustedGateways: false };
 
 function invocationOf(request: RunRequest): Invocation {
   const { function: name, args, kwargs, cwd, env, timeout, splay, files, user, deliveries, check, diff } = request;
@@ -50,32 +48,8 @@ function invocationOf(request: RunRequest): Invocation {
   return { function: name, args, kwargs, files, deliveries, ...how, module: null, catalogue: [] };
 }
 
-/** What the audit log is to say of a job. The names of its variables are no secret, unlike their values. */
-function intentOf(
-  action: string,
-  job: Omit<Plan, "members" | "labels" | "annotations">,
-  { caller, address }: Call,
-): AuditEntryInit {
-  const { requestId, target, title, retryOf, invocation, policy } = job;
-  const { function: name, user, env, check } = invocation;
-  const id = jobIdOf(expectCaller(caller, "token").uid, requestId);
-  const details = {
-    job: id,
-    function: name,
-    target,
-    user,
-    env: Object.keys(env).join(),
-    check,
-    sensitive: policy.sensitive,
-    title,
-    retryOf,
-  };
-  return { who: describeCaller(caller), address, action, details: detailsOf(details) };
-}
-
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
-  /** Without an `action` it is a dry run. */
-  async function plan(request: RunRequest, call: Call, action?: string): Promise<Plan & ResolveTargetResponse> {
+  async function plan(request: RunRequest, call: Call): Promise<Plan> {
     const options = forCaller(call);
     const requestId = request.requestId || randomUUID();
     const { target, title, labels, annotations, waitOnline, rollout, sensitive } = request;
@@ -85,39 +59,67 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     checkLabels(labels);
     checkAnnotations(annotations);
     checkScope(asked, call.caller);
-    const intent = action ? intentOf(action, { requestId, target, title, invocation: asked, policy }, call) : null;
-    const [resolved, invocation] = await Promise.all([
-      context.ResolveTarget({ target, intent }, options),
-      withModules(asked, file, options),
-    ]);
-    if (sensitive && resolved.usesFacts) {
+    const resolved = await context.ResolveTarget({ target }, options);
+    return { requestId, target, title, labels, annotations, invocation: asked, policy, resolved };
+  }
+
+  /** The checks that need the members or the mesh's modules. */
+  async function complete({ resolved, ...job }: Plan, options: CallOptions): Promise<NewJob> {
+    const { members, usesFacts } = resolved;
+    const invocation = await withModules(job.invocation, file, options);
+    if (job.policy.sensitive && usesFacts) {
       throw invalid(
         "a sensitive job cannot choose its members by facts (G@, P@, S@), which a member can forge: use ids or labels",
       );
     }
-    checkGateways(policy, resolved);
-    if (resolved.members.length > limits.membersPerJob) {
-      throw invalid(`the target matches ${resolved.members.length} members, and the limit is ${limits.membersPerJob}`);
+    checkGateways(job.policy, resolved);
+    if (members.length > limits.membersPerJob) {
+      throw invalid(`the target matches ${members.length} members, and the limit is ${limits.membersPerJob}`);
     }
-    return { requestId, target, title, labels, annotations, invocation, policy, ...resolved };
+    return { ...job, invocation, members };
   }
 
-  /** A plan with no members is passed on too: it may be the retry of a job whose members have since changed. */
-  async function withGrant(job: Plan, options: CallOptions): Promise<CreateJobRequestInit> {
+  async function withGrant(job: NewJob, options: CallOptions): Promise<CreateJobRequestInit> {
     const { deliveries, files } = job.invocation;
     const sha256 = contentsOf(job.invocation);
-    const needsGrant = sha256.length > 0 || deliveries;
-    const { grantId } = needsGrant
-      ? await file.Grant(
-          { sha256, namedSha256: files, deliveries, members: job.members, sensitive: job.policy.sensitive },
-          options,
-        )
-      : {};
-    return { ...job, grantId };
+    if (sha256.length === 0 && !deliveries) return job;
+    const request = { sha256, namedSha256: files, deliveries, members: job.members, sensitive: job.policy.sensitive };
+    try {
+      return { ...job, grantId: (await file.Grant(request, options)).grantId };
+    } catch (error) {
+      if (!hasCode(error, "RESOURCE_EXHAUSTED")) throw error;
+      // A full Redis refuses a new job, but must not deny one that it has stored. With no members, this stores none.
+      await jobs.CreateJob({ ...job, members: [] }, options).catch((second: unknown) => {
+        throw hasCode(second, "NOT_FOUND") ? error : second;
+      });
+      return { ...job, members: [] };
+    }
   }
 
-  async function publish(job: Plan, options: CallOptions): Promise<string> {
-    return (await jobs.CreateJob(await withGrant(job, options), options)).jobId;
+  /**
+   * Has `store` store a job, once it has passed every check and is in the audit log. If it fails, the log says so too.
+   * A plan with no members is passed on, unlogged: it may repeat a request whose members have since changed.
+   */
+  async function submit<Stored>(
+    action: string,
+    planned: Plan,
+    call: Call,
+    store: (job: CreateJobRequestInit) => Promise<Stored>,
+  ): Promise<Stored> {
+    const options = forCaller(call);
+    const { members } = planned.resolved;
+    const entry = members.length > 0 ? auditEntryOf(action, { ...planned, members }, call) : undefined;
+    try {
+      const job = await withGrant(await complete(planned, options), options);
+      if (entry) await context.RecordAudit({ entries: [entry] }, options);
+      return await store(job);
+    } catch (error) {
+      throw entry && error instanceof MusterError ? new AuditedFailure(error, withFailure(entry, error)) : error;
+    }
+  }
+
+  async function publish(action: string, planned: Plan, call: Call): Promise<string> {
+    return (await submit(action, planned, call, (job) => jobs.CreateJob(job, forCaller(call)))).jobId;
   }
 
   async function uidsToRetry(jobId: string, includeLost: boolean, options: CallOptions): Promise<string[]> {
@@ -134,28 +136,33 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
 
   return {
     async *Run(request, call) {
-      const options = forCaller(call);
-      const job = await plan(request, call, "Run");
-      let { unknownIds } = job;
-      for await (const response of jobs.RunJob({ job: await withGrant(job, options) }, options)) {
-        yield { ...response, unknownIds };
-        unknownIds = [];
+      const planned = await plan(request, call);
+      // The first answer shows that the job is stored.
+      const { first, rest } = await submit("Run", planned, call, async (job) => {
+        const rest = jobs.RunJob({ job }, forCaller(call));
+        return { first: await rest.next(), rest };
+      });
+      try {
+        yield { ...first.value, unknownIds: planned.resolved.unknownIds };
+        yield* rest;
+      } finally {
+        await rest.return();
       }
     },
 
     async Publish(request, call) {
-      const options = forCaller(call);
-      const job = await plan(request, call, request.dryRun ? undefined : "Publish");
-      const { members, unknownIds } = job;
-      if (!request.dryRun) return { jobId: await publish(job, options), unknownIds };
-      if (members.length === 0) throw noMatch(job.target);
+      const planned = await plan(request, call);
+      const { unknownIds } = planned.resolved;
+      if (!request.dryRun) return { jobId: await publish("Publish", planned, call), unknownIds };
+      const { members } = await complete(planned, forCaller(call));
+      if (members.length === 0) throw noMatch(planned.target);
       return { members, unknownIds };
     },
 
     async RetryJob({ jobId, includeLost, requestId: givenId }, call) {
       const requestId = givenId || randomUUID();
-      const options = forCaller(call);
-      const { job, invocation } = await jobs.GetJob({ jobId }, options);
+      const options = await forCallerWithFiles(jobId, call, { file, jobs });
+      const { job, invocation } = await jobs.GetJob({ jobId, whole: true }, options);
       if (!job?.policy || !invocation) {
         const reason = "only the token that published it can retry it, and only until its arguments are erased";
         throw new MusterError("FAILED_PRECONDITION", `the arguments of the job ${jobId} are sensitive: ${reason}`);
@@ -172,17 +179,13 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       const { target, title, labels, annotations, policy, counts } = job;
       checkJob(invocation, policy, { requestId, title });
       checkScope(invocation, call.caller);
-      const intent = intentOf("RetryJob", { requestId, target, title, invocation, policy, retryOf: jobId }, call);
       const uids = await uidsToRetry(jobId, includeLost, options);
-      const resolved = uids.length > 0 ? await context.ResolveTarget({ uids, intent }, options) : undefined;
-      if (resolved) checkGateways(policy, resolved);
-      const members = resolved?.members ?? [];
-      const again = { requestId, target, title, labels, annotations, policy, members, retryOf: jobId };
-      const current = await withModules(invocation, file, options);
+      const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : nobody;
+      const again = { requestId, target, title, labels, annotations, invocation, policy, retryOf: jobId, includeLost };
       try {
-        return { jobId: await publish({ ...again, invocation: current }, options) };
+        return { jobId: await publish("RetryJob", { ...again, resolved }, call) };
       } catch (error) {
-        if (!hasCode(error, "NOT_FOUND")) throw error;
+        if (!hasCode(error, "NOT_FOUND") || resolved.members.length > 0) throw error;
         const lost =
           counts?.lost && !includeLost ? "; its lost runs may have run, and are left out unless asked for" : "";
         throw new MusterError("NOT_FOUND", `the job ${jobId} has no member left to retry${lost}`);
