@@ -100,8 +100,9 @@ test("jobs expire and leave no key behind, whatever became of them", async () =>
   await expect
     .poll(keys, { timeout: 40_000 })
     .toEqual([
+      "muster:{file}:clock",
       "muster:{file}:format",
-      ...["changes", "format", "lease:members", "lease:orders", "leases", "links", "uptime"].map(
+      ...["changes", "clock", "format", "lease:members", "lease:orders", "leases", "links", "uptime"].map(
         (name) => `muster:{job-result}:${name}`,
       ),
     ]);

@@ -5,11 +5,11 @@ import { RedisConnection } from "@muster/runtime";
 import fc from "fast-check";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { JobStore } from "../services/job-result/src/job-store.ts";
-import { outputLimits, RelayStore } from "../services/job-result/src/relay-store.ts";
-import { Vault } from "../services/job-result/src/vault.ts";
-import { scratchDir } from "./support/muster.ts";
-import { RedisServer } from "./support/redis-server.ts";
+import { JobStore } from "../../services/job-result/src/job-store.ts";
+import { outputLimits, RelayStore } from "../../services/job-result/src/relay-store.ts";
+import { Vault } from "../../services/job-result/src/vault.ts";
+import { scratchDir } from "../support/muster.ts";
+import { RedisServer } from "../support/redis-server.ts";
 
 const dir = scratchDir();
 const vault = new Vault(randomBytes(32));
@@ -301,7 +301,7 @@ test("keeps its promises when messages are repeated, reordered and dropped", asy
 
   const plain = ["succeeded", "failed", "cancelled", "unreachable", "skipped", "lost"];
   expect([...endings]).toEqual(expect.arrayContaining([...plain, "lost then succeeded", "lost then unreachable"]));
-});
+}, 300_000);
 
 test("a job that has used up its room for output keeps only what is small, and says so", async () => {
   await server.call("FLUSHALL");
