@@ -29,7 +29,6 @@ const clientOptions = {
   "grpc.initial_reconnect_backoff_ms": 100,
   "grpc.max_reconnect_backoff_ms": 1000,
   "grpc.dns_min_time_between_resolutions_ms": 1000,
-  "grpc-node.flow_control_window": windowBytes,
   // Otherwise each host name costs a DNS TXT query.
   "grpc.service_config_disable_resolution": 1,
   "grpc.use_local_subchannel_pool": 1,
@@ -49,6 +48,8 @@ export interface ChannelOptions {
   readonly token?: string;
   /** Whether HTTPS_PROXY counts. */
   readonly useProxy?: boolean;
+  /** How much of one stream it takes before that is read. Default: `windowBytes`. */
+  readonly windowBytes?: number;
   /** Sent with every call. */
   readonly traceparent?: string | undefined;
 }
@@ -106,7 +107,11 @@ export class Channel {
     const credentials = withOwnConnector(grpc.credentials.createSsl(Buffer.from(ca), key, cert), this.#way, () => {
       this.hasConnected = true;
     });
-    const options = { ...clientOptions, "grpc.ssl_target_name_override": tlsNameOf(service) };
+    const options = {
+      ...clientOptions,
+      "grpc-node.flow_control_window": this.#options.windowBytes ?? windowBytes,
+      "grpc.ssl_target_name_override": tlsNameOf(service),
+    };
     this.#current = {
       client: new grpc.Client(`dns:${formatAddress(this.#way.first)}`, credentials, options),
       cert: pair?.cert,

@@ -6,6 +6,9 @@ import { type Parts, partsOfPeer } from "./health.ts";
 import { type Identity, readIdentity } from "./identity.ts";
 import { RedisConnection } from "./redis.ts";
 
+/** Services are near each other, and a download that stalls holds this much in the publisher. */
+const peerWindowBytes = 1024 * 1024;
+
 /** What a service builds itself from. Everything that it opens here is closed with it. */
 export class ServiceScope {
   readonly name: ServiceName;
@@ -40,7 +43,13 @@ export class ServiceScope {
   /** Connects to a service that this one needs, and follows its health. */
   channel(service: keyof ServiceConfig["peers"]): Channel {
     const address = this.config.peers[service];
-    const channel = new Channel({ address, service, ca: this.identity.ca, identity: () => this.identity });
+    const channel = new Channel({
+      address,
+      service,
+      ca: this.identity.ca,
+      identity: () => this.identity,
+      windowBytes: peerWindowBytes,
+    });
     this.#closers.push(() => channel.close());
     let parts: Parts = { [service]: "UNKNOWN" };
     this.#needs.set(service, () => parts);

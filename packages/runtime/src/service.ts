@@ -1,5 +1,6 @@
 import { createPublicKey } from "node:crypto";
 import { join } from "node:path";
+import { setDefaultHighWaterMark } from "node:stream";
 import {
   type Address,
   expiryOf,
@@ -37,6 +38,8 @@ export async function startService(
   config: ServiceConfig,
   build: (scope: ServiceScope) => Promise<ServiceParts>,
 ): Promise<RunningService> {
+  // grpc-js reads this many messages of each stream ahead, whatever their size. Node's default is 16.
+  setDefaultHighWaterMark(true, 1);
   const scope = new ServiceScope(name, config);
   const { log, identity } = scope;
   const { metrics, webSocketListen } = config;

@@ -5,7 +5,7 @@
 -- refuses  OUT_OF_RANGE if the cursor is not in the log, because it was trimmed or Redis lost it
 
 local PAGE_ENTRIES = 200
-local PAGE_BYTES = 256 * 1024
+local PAGE_BYTES = 128 * 1024
 
 if input.cursor == '' then
   -- An empty log gets an entry, so that there is a cursor whose loss can be seen.

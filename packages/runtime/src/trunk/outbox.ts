@@ -1,5 +1,5 @@
 /** How many bytes of one call's answers may be on their way. A watcher that stalls so holds little. */
-export const windowBytes = 256 * 1024;
+export const windowBytes = 128 * 1024;
 
 /** Gathers the frames that one turn of the event loop makes, and sends them as one message. */
 export class Outbox<Frame> {

@@ -1,7 +1,7 @@
 -- Reading a stream from a cursor, in pages that are bounded in entries and in bytes.
 
 local PAGE_ENTRIES = 500
-local PAGE_BYTES = 256 * 1024
+local PAGE_BYTES = 128 * 1024
 
 -- `expand(id, fields)` returns a row and its size, or nothing to leave the entry out.
 -- Returns the rows, the new cursor, and 1 if there may be more.
