@@ -58,6 +58,24 @@ describe("ssh", () => {
     });
   });
 
+  test.each(["RemoteCommand tmux attach", "SessionType none", "StdinNull yes", "ForkAfterAuthentication yes"])(
+    "overrides a host's %s",
+    async (setting) => {
+      const gateway = new Gateway();
+      writeFileSync(join(gateway.dir, "config"), `${setting}\n`);
+      gateway.addProgram("ssh", `exec ${await program("ssh")} -F ${gateway.dir}/config "$@"`);
+      expect(await gateway.sh([sshHop(sshd)], "echo in")).toMatchObject({ code: 0, stdout: "in\n" });
+    },
+  );
+
+  test("does without the settings that an older ssh does not know", async () => {
+    const gateway = new Gateway();
+    const refusal = "command-line: line 0: Bad configuration option: sessiontype";
+    const older = `case "$*" in *SessionType*) echo "${refusal}" >&2; exit 255;; esac`;
+    gateway.addProgram("ssh", `${older}; exec ${await program("ssh")} "$@"`);
+    expect(await gateway.sh([boxHop(), sshHop(sshd)], "echo in")).toMatchObject({ code: 0, stdout: "in\n" });
+  });
+
   test("a connection that drops loses the run, which the far side ends", async () => {
     const gateway = new Gateway();
     gateway.addProgram("ssh", `echo $$ > "$0.pid"; exec ${await program("ssh")} "$@"`);
@@ -113,6 +131,18 @@ describe("containers", () => {
     });
     const args = readFileSync(join(gateway.dir, "bin", `${method}.args`), "utf8").split("\n");
     expect(args.slice(0, -2)).toEqual(words.split(" "));
+  });
+
+  test("the agent's secrets reach neither the engine nor a command", async () => {
+    const gateway = new Gateway();
+    const secrets = ["MUSTER_JOIN", "OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"];
+    for (const name of secrets) vi.stubEnv(name, "s3cr3t");
+    vi.stubEnv("OTEL_EXPORTER_OTLP_ENDPOINT", "https://agent:s3cr3t@collector.invalid");
+    vi.stubEnv("OTEL_SERVICE_NAME", "kept");
+    for (const hop of [boxHop(), { method: "self", name: "here" } as const]) {
+      const { stdout } = await gateway.sh([hop], "env");
+      expect([stdout.includes("s3cr3t"), stdout.includes("OTEL_SERVICE_NAME=kept")]).toEqual([false, true]);
+    }
   });
 
   test("those who wait for one failing hop each hear of it under their own names", async () => {

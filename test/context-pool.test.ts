@@ -88,6 +88,19 @@ test("reset closes a context and those behind it, and close all the rest", async
   await expect(gateway.pool.acquire(a, never)).rejects.toThrow("the agent is stopping");
 });
 
+test("renewing gives later runs another context, and closes the old one when its runs end", async () => {
+  const gateway = new Gateway();
+  const [old, other] = [await gateway.pidOf(a), await gateway.pidOf(b)];
+  const underWay = await gateway.begin(a);
+  await gateway.pool.renew(a);
+  expect(await gateway.pidOf(a)).not.toBe(old);
+  expect(await underWay.sh("true")).toMatchObject({ code: 0 });
+  await underWay.place.release();
+  await gone(old);
+  await gateway.pool.renew([]);
+  expect(await gateway.pidOf(b)).toBe(other);
+});
+
 test("opens a dead context again, even before its death has been noticed", async () => {
   const gateway = new Gateway();
   const hops = [...a, ...b];

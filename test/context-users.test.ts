@@ -9,7 +9,7 @@ import { rootTestsWanted } from "./support/as-root.ts";
 import { Gateway, never, sshHop } from "./support/contexts.ts";
 import { isRunning, until } from "./support/process.ts";
 import { Sshd } from "./support/sshd.ts";
-import { TestUser } from "./support/users.ts";
+import { administer, TestUser } from "./support/users.ts";
 
 const userHop = (user: string, python?: string): Hop => ({ method: "user", name: user, user, python });
 
@@ -24,6 +24,16 @@ test("an unknown user is a clear error", async () => {
   await expect(new Gateway().pool.acquire([userHop("no-such-user")], never)).rejects.toThrow(
     "cannot open hop 1 of 1, no-such-user (user no-such-user): there is no such user",
   );
+});
+
+test.each([
+  ["sudo-rs: interactive authentication is required", "sudo wants a password"],
+  ["sudo: I'm sorry app. I'm afraid I can't do that", "sudo does not allow it"],
+  ["Sorry, user app may not run sudo on web-1.", "sudo does not allow it"],
+])("knows what sudo-rs means by: %s", async (refusal, meaning) => {
+  const gateway = new Gateway();
+  const python = gateway.addProgram("refused", `echo "${refusal}" >&2; exit 1`);
+  await expect(gateway.pool.acquire([userHop("app", python)], never)).rejects.toThrow(`${meaning} (${refusal})`);
 });
 
 describe.runIf(rootTestsWanted)("another user", () => {
@@ -44,9 +54,9 @@ describe.runIf(rootTestsWanted)("another user", () => {
   });
 
   const whoAmI = 'id -G; echo $USER $LOGNAME $HOME $PWD "$AGENTS_OWN$SUDO_USER"; echo e >/dev/stderr; exit 42';
-  const targetsAnswer = () => ({
+  const targetsAnswer = (throughSudo: boolean) => ({
     code: 42,
-    stdout: `${target.gid} ${target.extraGid}\n${target.name} ${target.name} ${target.home} ${target.home} \n`,
+    stdout: `${target.gid} ${target.extraGid}\n${target.name} ${target.name} ${target.home} ${target.home} ${throughSudo ? caller.name : ""}\n`,
     stderr: "e\n",
   });
 
@@ -56,11 +66,31 @@ describe.runIf(rootTestsWanted)("another user", () => {
     test("has that user's groups, name and home, and owns what it writes", async () => {
       const gateway = new Gateway();
       vi.stubEnv("AGENTS_OWN", "1");
-      expect(await gateway.sh(hops(), whoAmI)).toMatchObject(targetsAnswer());
+      expect(await gateway.sh(hops(), whoAmI)).toMatchObject(targetsAnswer(how !== "directly"));
       const { host } = await gateway.begin(hops());
       await host.write("~/note", []);
       expect(statSync(join(target.home, "note"))).toMatchObject({ uid: target.uid, gid: target.gid });
       await expect(host.list(gateway.dir)).rejects.toThrow(`cannot list ${gateway.dir}: permission denied`);
+    });
+
+    test("has that user's limits, and starts in / if the home cannot be entered", async () => {
+      writeFileSync(target.limitsFile, `${target.name} - nofile 4321\n`);
+      chmodSync(target.home, 0);
+      onTestFinished(() => chmodSync(target.home, 0o755));
+      const gateway = new Gateway();
+      expect(await gateway.sh(hops(), "ulimit -n; pwd")).toMatchObject({ code: 0, stdout: "4321\n/\n" });
+      expect((await gateway.sh(hops(), "true", { cwd: "~" }).catch((error) => ({ error }))).error).toMatch(
+        /cannot start in \S+: permission denied$/,
+      );
+    });
+
+    test("leaves no process, so the account can be changed at once", async () => {
+      const gateway = new Gateway();
+      for (const home of ["/nowhere", target.home]) {
+        await gateway.sh(hops(), "true");
+        administer("usermod", "--home", home, target.name);
+        expect((await gateway.sh(hops(), "echo $HOME")).stdout).toBe(`${home}\n`);
+      }
     });
 
     test("is stopped on request and by its timeout, and shows its secrets on no command line or disk", async () => {
@@ -119,12 +149,45 @@ describe.runIf(rootTestsWanted)("another user", () => {
     );
   });
 
+  test("root is kept warm, but only for as long as sudo would let the caller be root", async () => {
+    const gateway = new Gateway();
+    const user = new TestUser();
+    onTestFinished(() => user.remove());
+    user.allowSudo("root");
+    const hops = [{ ...userHop("root"), by: "sudo", login: user.name } as Hop];
+    // Other tests change accounts too, and each change opens it afresh.
+    await until(
+      "two runs to share a context",
+      async () => new Set([await gateway.pidOf(hops), await gateway.pidOf(hops)]).size === 1,
+    );
+    administer("usermod", "--home", "/nowhere", user.name);
+    expect((await gateway.sh(hops, "pwd; echo $SUDO_USER")).stdout).toBe(`/\n${user.name}\n`);
+    user.forbidSudo();
+    await expect(gateway.pool.acquire(hops, never)).rejects.toThrow("sudo wants a password");
+  });
+
+  test("an ssh context logs in again once its user's groups have changed, and its runs go on meanwhile", async () => {
+    const gateway = new Gateway();
+    const user = new TestUser();
+    const sshd = await Sshd.start(join(gateway.dir, "sshd"), { installed: true });
+    onTestFinished(() => sshd.stop().then(() => user.remove()));
+    chmodSync(gateway.dir, 0o755);
+    const hops = [sshHop(sshd, { user: user.name })];
+    const underWay = await gateway.begin(hops);
+    administer("usermod", "--groups", target.extraGroup, user.name);
+    expect((await gateway.sh(hops, "id -G")).stdout).toBe(`${user.gid} ${target.extraGid}\n`);
+    await underWay.sh("id -G");
+    expect(underWay.output()).toBe(`${user.gid} ${user.extraGid}\n`);
+  });
+
   test("works at the end of a chain", async () => {
     const gateway = new Gateway();
     const sshd = await Sshd.start(join(gateway.dir, "sshd"));
     onTestFinished(() => sshd.stop());
     for (const python of [undefined, callersPython]) {
-      expect(await gateway.sh([sshHop(sshd, { python }), userHop(target.name)], whoAmI)).toMatchObject(targetsAnswer());
+      expect(await gateway.sh([sshHop(sshd, { python }), userHop(target.name)], whoAmI)).toMatchObject(
+        targetsAnswer(python !== undefined),
+      );
     }
   });
 

@@ -1,11 +1,11 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { Marker, only, sh, untilRun } from "./support/fixtures.ts";
 import { scratchDir } from "./support/muster.ts";
-import { until } from "./support/process.ts";
+import { isRunning, until } from "./support/process.ts";
 import { TestMesh } from "./support/test-mesh.ts";
 
 /** Mounts a real file system of 2 MiB. */
@@ -79,6 +79,44 @@ describe.runIf(rootTestsWanted)("a full disk", () => {
     await mesh.redis.start();
     expect((await only(running)).stdout).toBe(readFileSync(`${gate.path}.out`, "utf8"));
     expect(await only(mesh.client.watch(stored.job))).toEqual(stored);
+  });
+});
+
+describe.runIf(rootTestsWanted)("a journal that turns read-only", () => {
+  /** An agent with one slot, in which a command waits to exit with 3. */
+  async function commandUnderWay() {
+    const mesh = await TestMesh.start();
+    await mesh.startAgent("a", "--max-runs", "1");
+    const [journal, started, gate] = [join(mesh.agentDir("a"), "journal"), new Marker(mesh), new Marker(mesh)];
+    const job = sh(mesh, "a", `${started.add("$$")}; ${gate.wait}; exit 3`);
+    const [pid] = await started.untilLines();
+    await untilRun(mesh, await job.id, "a", "running");
+    execFileSync("mount", ["--bind", "-o", "ro", journal, journal]);
+    const mend = () => void spawnSync("umount", ["--lazy", journal]);
+    onTestFinished(() => {
+      mend();
+      return mesh.stop();
+    });
+    return { mesh, job, gate, mend, pid: Number(pid) };
+  }
+
+  test.each(["its own agent", "the next agent"])("still gives the exit code to %s, and frees the slot", async (who) => {
+    const { mesh, job, gate, mend } = await commandUnderWay();
+    if (who === "the next agent") {
+      await mesh.agents.get("a")?.stop("SIGKILL");
+      await mesh.startAgent("a", "--max-runs", "1");
+    }
+    gate.open();
+    expect(await only(job)).toMatchObject({ status: "failed", exitCode: 3 });
+    expect((await only(sh(mesh, "a", "true"))).error).toMatch(/did not start: read-only file system$/);
+    mend();
+    expect((await only(sh(mesh, "a", "echo ok"))).stdout).toBe("ok\n");
+  });
+
+  test("still lets a run be cancelled", async () => {
+    const { job, pid } = await commandUnderWay();
+    await job.cancel();
+    expect([(await only(job)).status, isRunning(pid)]).toEqual(["cancelled", false]);
   });
 });
 

@@ -65,6 +65,13 @@ describe("an Ansible-style module", () => {
     await holding.cancel();
   });
 
+  test("an integer that JSON's readers would round comes as text", async () => {
+    await add("count.sh", `#!/bin/sh\necho '{"n": [9007199254740991, 9007199254740993, -18446744073709551615]}'\n`);
+    await add("big.js", "export default () => [7n, 2n ** 64n];");
+    expect((await call("count")).value).toEqual({ n: [9007199254740991, "9007199254740993", "-18446744073709551615"] });
+    expect((await call("big")).value).toEqual([7, "18446744073709551616"]);
+  });
+
   test("output that is not JSON fails with that output", async () => {
     await add("mumble.sh", "#!/bin/sh\necho mumble; echo why >&2\n");
     expect(await call("mumble")).toMatchObject({

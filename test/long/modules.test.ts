@@ -8,6 +8,7 @@ import { Marker, only, sharedMesh } from "../support/fixtures.ts";
 import { isRunning, until } from "../support/process.ts";
 import { program } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
+import { administer, TestUser } from "../support/users.ts";
 
 const mesh = sharedMesh({ agents: ["a"] });
 
@@ -66,6 +67,7 @@ describe.each(ansibleReleases)("%s", (release) => {
   test("arguments are secret, and no_log values leave the result and a traceback", async () => {
     const result = await call("probe", { act: "chatter", secret: "s3cr3t-word" });
     expect(result.value).toMatchObject({ echo: "<********>", warnings: ["mind the gap"] });
+    expect(Object.keys(result.value.by_secret)).toEqual(["********", "of ********"]);
     const crashed = await call("probe", { act: "raise", secret: "s3cr3t-word" });
     expect(crashed).toMatchObject({
       status: "failed",
@@ -168,6 +170,13 @@ describe.each(ansibleReleases)("%s", (release) => {
     const { value } = await call("probe", { act: "tmpdir" }, { user: "nobody" });
     expect(value).toMatchObject({ uid: 65534, mode: 0o700 });
     await until("the folder to go", () => !existsSync(value.tmpdir));
+  });
+
+  test.runIf(rootTestsWanted)("a module leaves no process of its user, so the account can go at once", async () => {
+    const user = new TestUser();
+    onTestFinished(() => user.remove());
+    expect((await call("probe", { act: "tmpdir" }, { user: user.name })).value.uid).toBe(user.uid);
+    expect(() => administer("userdel", user.name)).not.toThrow();
   });
 
   test("the replacer's mark becomes an import", async () => {

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { allProcesses, signalProcess } from "../../packages/agent/src/supervisor/process-table.ts";
 import { Ansible, ansibleReleases, recapOf } from "../support/ansible.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { Marker, sharedMesh } from "../support/fixtures.ts";
@@ -21,6 +22,14 @@ beforeAll(async () => {
   await mesh().client.label("web-1", { role: "web", "rack.id": "a-1", environment: "prod" });
   await mesh().client.groups.set("live-ones", "web-* or db-*");
 });
+
+function commandLineOf(pid: number): string {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, "utf8");
+  } catch {
+    return "";
+  }
+}
 
 describe.each(ansibleReleases)("%s", (release) => {
   let ansible: Ansible;
@@ -135,6 +144,40 @@ describe.each(ansibleReleases)("%s", (release) => {
     expect(jsonLines(stdout)[0]).toMatchObject({ title: "fetch", function: "file.read" });
   });
 
+  test("nor are large files and arguments, either way", async () => {
+    const [src, dest] = [join(ansible.dir, "large"), join(ansible.dir, "large.put")];
+    const word = randomBytes(8).toString("hex");
+    writeFileSync(src, word.repeat(100_000));
+    await passes("db-1", [
+      { copy: { src, dest } },
+      { fetch: { src: dest, dest: `${src}.got`, flat: true } },
+      { command: { cmd: "wc -c", stdin: word.repeat(50_000) }, register: "out", failed_when: "out.stdout != '800001'" },
+    ]);
+    expect(readFileSync(`${src}.got`, "utf8")).toBe(readFileSync(src, "utf8"));
+    const stored = readdirSync(join(mesh().dir, "file"), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => readFileSync(join(parentPath, name)));
+    expect(stored.filter(({ length }) => length === 1_600_000)).not.toHaveLength(0);
+    expect(stored.filter((content) => content.includes(word))).toHaveLength(0);
+  });
+
+  test("a remote_user that does not exist is UNREACHABLE, and a become_user fails", async () => {
+    const absent = "muster-absent";
+    const login = await play("web-1", [{ ping: {} }], { remote_user: absent }).finished;
+    expect(login.stdout).toMatch(/UNREACHABLE.*there is no such user/);
+    const become = await play("web-1", [{ ping: {} }], { become: true, become_user: absent }).finished;
+    expect(recapOf(become.stdout)["web-1"]).toContain("unreachable=0 failed=1");
+  });
+
+  test("reset_connection ends what is kept warm, and leaves no failed job", async () => {
+    const stdout = await passes("web-1", [{ ping: {} }, { meta: "reset_connection" }], {}, "-vvv");
+    const [, id = ""] = /RESET \(muster job (\w+)/.exec(stdout) ?? [];
+    expect(await mesh().client.runs(id)).toEqual([{ agent: "web-1", status: "succeeded" }]);
+    const probe = (register: string) => ({ probe: {}, register });
+    const differs = { assert: { that: "first.parent != second.parent" } };
+    await passes("web-1", [probe("first"), { meta: "reset_connection" }, probe("second"), differs]);
+  });
+
   test("a context that is lost under a task is UNREACHABLE", async () => {
     // The shell's parents are the module, the warm parent and the context.
     const up = (pid: string) => `$(awk '/^PPid/ { print $2 }' /proc/${pid}/status)`;
@@ -201,6 +244,17 @@ describe.each(ansibleReleases)("%s", (release) => {
     await until("the command to end", () => !started.lines.some((pid) => isRunning(Number(pid))));
   });
 
+  test("a helper that is killed leaves no job running", async () => {
+    const started = new Marker(mesh());
+    const playbook = play("web-1", [endless(started)], {}, "-vvv");
+    const [pid] = await started.untilLines();
+    await playbook.prints(/MODULE \S+ \(muster job/);
+    const helper = allProcesses().find(({ pid }) => commandLineOf(pid).includes(`helper\0${ansible.dir}/`));
+    if (helper) signalProcess(helper, "SIGKILL");
+    expect((await playbook.finished).stdout).toMatch(/UNREACHABLE.*helper has gone, and the job \w+ was cancelled/s);
+    await until("the command to end", () => !isRunning(Number(pid)));
+  });
+
   test("one helper serves a playbook, and goes when it is idle", async () => {
     const folder = join(ansible.dir, `muster-helper-${process.getuid?.()}`);
     const sockets = () => readdirSync(folder).filter((name) => name !== "lock");
@@ -226,6 +280,7 @@ describe.each(ansibleReleases)("%s", (release) => {
     onTestFinished(() => [login, other].forEach((user) => void user.remove()));
     login.allowSudoWith("pass word");
     const asLogin = (password: string) => ({ remote_user: login.name, vars: { ansible_become_password: password } });
+    other.allowSudoOf("/bin/sh");
     const source = join(other.home, "copied");
     await passes("web-1", [
       prints("id -un", login.name, { remote_user: login.name }),
@@ -237,9 +292,12 @@ describe.each(ansibleReleases)("%s", (release) => {
       { copy: { dest: source, content: "mine" }, become: true, become_user: other.name },
       prints("id -un", other.name, { become: true, become_user: other.name, become_method: "su" }),
       prints("id -un", other.name, { become: true, become_user: other.name, become_flags: "-H -S -n -E" }),
+      prints("id -un", "root", { become: true, remote_user: other.name }),
       prints("id -un", "root", { become: true, ...asLogin("pass word") }),
     ]);
     expect(readFileSync(source, "utf8")).toBe("mine");
+    const withoutPassword = await play("web-1", [{ ping: {}, become: true, remote_user: login.name }]).finished;
+    expect(withoutPassword.stdout).toMatch(/FAILED.*a password is required/s);
     const refused = await play("web-1", [{ ping: {}, become: true, ...asLogin("wrong") }]).finished;
     expect(refused.stdout).toContain("Incorrect become password");
   });

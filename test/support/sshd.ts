@@ -5,10 +5,13 @@ import { dirname, join } from "node:path";
 import { freePort } from "./network.ts";
 import { cleanEnv, Process } from "./process.ts";
 import { program, putOnPath } from "./programs.ts";
+import { installSshdAccount } from "./users.ts";
 
 export interface SshdOptions {
   /** More lines for sshd_config. They win over the usual ones. */
   readonly config?: readonly string[];
+  /** For root tests: let any account of the machine in, through PAM and its own shell, as an installed sshd would. */
+  readonly installed?: boolean;
 }
 
 /** A real sshd on loopback, which lets the user who runs the tests log in with a key of its own. */
@@ -30,7 +33,7 @@ export class Sshd {
   }
 
   /** Keeps its files in `dir`, which it makes. It also puts `ssh` on this process's PATH, if it was not there. */
-  static async start(dir: string, { config = [] }: SshdOptions = {}): Promise<Sshd> {
+  static async start(dir: string, { config = [], installed }: SshdOptions = {}): Promise<Sshd> {
     const [sshd, python] = await Promise.all([program("sshd"), program("python3"), putOnPath("ssh")]);
     const unpacked = join(dirname(sshd), "root");
     const port = await freePort();
@@ -41,17 +44,20 @@ export class Sshd {
     }
     writeFileSync(join(dir, "known_hosts"), `[127.0.0.1]:${port} ${readFileSync(join(dir, "host_key.pub"))}`);
     for (const name of ["banner", "profile"]) writeFileSync(join(dir, name), "");
+    const withoutPam = [
+      `ForceCommand . ${dir}/profile; eval "$SSH_ORIGINAL_COMMAND"`,
+      `SetEnv "PATH=/usr/local/bin:/usr/bin:/bin:${dirname(python)}"`,
+      "UsePAM no",
+    ];
     const settings = [
       ...config,
+      ...(installed ? ["UsePAM yes", "Subsystem sftp internal-sftp"] : withoutPam),
       `ListenAddress 127.0.0.1:${port}`,
       `HostKey ${dir}/host_key`,
       `AuthorizedKeysFile ${dir}/identity.pub`,
       `Banner ${dir}/banner`,
-      `ForceCommand . ${dir}/profile; eval "$SSH_ORIGINAL_COMMAND"`,
-      `SetEnv "PATH=/usr/local/bin:/usr/bin:/bin:${dirname(python)}"`,
       "PidFile none",
       "StrictModes no",
-      "UsePAM no",
       "PasswordAuthentication no",
       "KbdInteractiveAuthentication no",
       "MaxStartups 100",
@@ -59,8 +65,12 @@ export class Sshd {
     ];
     writeFileSync(join(dir, "sshd_config"), `${settings.join("\n")}\n`);
 
-    const env = cleanEnv(provideAccounts(dir, unpacked));
+    // As root it insists on an empty folder.
+    if (process.getuid?.() === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
+    const uninstall = installed ? installSshdAccount(join(unpacked, "etc/pam.d/sshd")) : () => {};
+    const env = cleanEnv(installed ? {} : provideAccounts(dir, unpacked));
     const server = new Process(sshd, ["-D", "-e", "-f", join(dir, "sshd_config")], { env });
+    server.child.once("exit", uninstall);
     await server.prints(/Server listening/);
     return new Sshd(dir, port, server);
   }
@@ -104,11 +114,10 @@ function helperPaths(unpacked: string): string[] {
 
 /**
  * sshd sees a passwd file of its own, in which the user has a shell and is not locked. As root it
- * also insists on an empty folder, and an account to drop its privileges to.
+ * also insists on an account to drop its privileges to.
  */
 function provideAccounts(dir: string, unpacked: string): NodeJS.ProcessEnv {
   const { username, uid, gid } = userInfo();
-  if (uid === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
   const accounts = [`${username}:*:${uid}:${gid}::${homedir()}:/bin/sh`, "sshd:*:65534:65534::/run/sshd:/bin/false"];
   writeFileSync(join(dir, "passwd"), `${accounts.join("\n")}\n`);
   return {

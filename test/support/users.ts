@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 /** Test files run side by side, and neither apt nor useradd waits for another of its kind. */
-function administer(...argv: string[]): string {
+export function administer(...argv: string[]): string {
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, DEBIAN_FRONTEND: "noninteractive" };
   return execFileSync("flock", ["/etc", ...argv], { encoding: "utf8", env, stdio: "pipe" });
 }
@@ -27,6 +27,26 @@ function installPython(): void {
   administer("sh", "-c", "apt-get update; apt-get install -y --no-install-recommends python3");
 }
 
+/**
+ * Adds the account and the PAM rules that sshd's package would, where they are missing. Returns what undoes that.
+ * Several tests may need them at once, so each leaves a mark, and the last to go removes them.
+ */
+export function installSshdAccount(pamRules: string): () => void {
+  const add = `if mkdir "$0" 2>/dev/null; then
+      getent passwd sshd || { useradd --system --no-user-group -d /run/sshd -s /bin/false sshd; touch "$0/account"; }
+      [ -e /etc/pam.d/sshd ] || { cp "$2" /etc/pam.d/sshd; touch "$0/rules"; }
+    fi
+    touch "$0/user-$1"`;
+  const remove = `rm "$0/user-$1"
+    ls "$0" | grep -q ^user- && exit
+    [ ! -e "$0/account" ] || userdel --force sshd
+    [ ! -e "$0/rules" ] || rm /etc/pam.d/sshd
+    rm -r "$0"`;
+  const args = ["/run/muster-test-sshd", randomBytes(4).toString("hex"), pamRules];
+  administer("sh", "-c", add, ...args);
+  return () => void administer("sh", "-c", remove, ...args);
+}
+
 /** A real account with a name of its own, a home, and a second group. */
 export class TestUser {
   readonly name = `muster-t${randomBytes(4).toString("hex")}`;
@@ -36,8 +56,9 @@ export class TestUser {
   readonly gid: number;
   readonly extraGid: number;
   readonly #sudoersFile = `/etc/sudoers.d/${this.name}`;
+  readonly limitsFile = `/etc/security/limits.d/${this.name}.conf`;
 
-  constructor() {
+  constructor(shell = "/bin/sh") {
     installPython();
     // A number that is not soon used again, so that one test's files are never another's.
     this.uid = this.gid = 100_000 + 2 * (randomBytes(4).readUInt32BE() % 400_000);
@@ -45,7 +66,7 @@ export class TestUser {
     administer("groupadd", "-g", String(this.gid), this.name);
     administer("groupadd", "-g", String(this.extraGid), this.extraGroup);
     const groups = ["-g", this.name, "-G", this.extraGroup];
-    administer("useradd", "-M", "-l", "-u", String(this.uid), ...groups, "-d", this.home, "-s", "/bin/sh", this.name);
+    administer("useradd", "-M", "-l", "-u", String(this.uid), ...groups, "-d", this.home, "-s", shell, this.name);
     chownSync(this.home, this.uid, this.gid);
     chmodSync(this.home, 0o755);
   }
@@ -61,6 +82,12 @@ export class TestUser {
     writeFileSync(this.#sudoersFile, `${this.name} ALL=(${others.join(",")}) NOPASSWD: ALL\n`, { mode: 0o440 });
   }
 
+  /** Lets this user run one program as root, and no other. */
+  allowSudoOf(program: string): void {
+    installSudo();
+    writeFileSync(this.#sudoersFile, `${this.name} ALL=(root) NOPASSWD: ${program}\n`, { mode: 0o440 });
+  }
+
   /** Gives this user a password, with which sudo lets it run anything. */
   allowSudoWith(password: string): void {
     installSudo();
@@ -69,9 +96,14 @@ export class TestUser {
     writeFileSync(this.#sudoersFile, rules, { mode: 0o440 });
   }
 
+  forbidSudo(): void {
+    rmSync(this.#sudoersFile);
+  }
+
+  /** It may have been deleted already. */
   remove(): void {
-    rmSync(this.#sudoersFile, { force: true });
-    administer("userdel", "--force", this.name);
+    for (const path of [this.#sudoersFile, this.limitsFile]) rmSync(path, { force: true });
+    administer("sh", "-c", '! getent passwd "$0" || userdel --force "$0"', this.name);
     // On some systems userdel takes the user's own group along.
     administer(
       "sh",

@@ -1,46 +1,184 @@
-"""Replaces itself with a Python that runs as another user: become.py USER PYTHON [ARGUMENT...]
+"""Changes user, step by step, and then replaces itself with a Python.
+
+    python3 -c 'import sys;exec(sys.argv[1])' SOURCE [STEP USER]... -- PYTHON [ARGUMENT...]
+
+    login   as sshd would: the user's groups, limits, variables, umask and home folder
+    switch  the same for root, less the umask. Any other user gets what sudo gives.
+    sudo    as `sudo -u USER` would, typed in the home folder
+    enter   the rest of a login, once sudo has changed the user
 
 It travels on a command line and leaves stdin unread, for the Python that follows.
 """
 
 import os
 import pwd
+import resource
 import sys
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# The system's folders come first, since the caller's own Python may lie where the user cannot read it.
+SEARCH_PATH = os.pathsep.join(filter(None, [SYSTEM_PATH, os.environ.get("PATH")]))
+VARIABLE_FILES = ("/etc/environment", "/etc/default/locale", "/etc/locale.conf")
+# On one line, as it becomes a part of SUDO_COMMAND.
+PRINT_SESSION = (
+    "import os, resource; limits = [resource.getrlimit(number) for number in range(resource.RLIMIT_RTTIME + 1)]; "
+    "print((open('/proc/self/environ', 'rb').read(), os.getcwdb(), os.umask(0), os.getgroups(), limits))"
+)
 
 
-def become(name: str, *command: str) -> str:
-    """Returns only if it fails, with the reason."""
+def fail(reason: str) -> SystemExit:
+    return SystemExit("muster: " + reason)
+
+
+def read(path: str) -> str:
     try:
-        user = pwd.getpwnam(name)
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def find(program: str) -> str:
+    folders = [""] if "/" in program else filter(os.path.isabs, SEARCH_PATH.split(os.pathsep))
+    paths = (os.path.join(folder, program) for folder in folders)
+    return next((path for path in paths if os.access(path, os.X_OK)), "")
+
+
+def output_of(*argv: str) -> str:
+    """Nothing if it fails. Not by subprocess, which takes as long to import as Python does to start."""
+    read_fd, write_fd = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            null = os.open(os.devnull, os.O_RDWR)
+            for fd, place in ((null, 0), (write_fd, 1), (null, 2)):
+                os.dup2(fd, place)
+            os.execv(find(argv[0]), argv)
+        finally:
+            os._exit(127)
+    os.close(write_fd)
+    with open(read_fd, "rb") as pipe:
+        printed = pipe.read()
+    return os.fsdecode(printed) if os.waitpid(pid, 0)[1] == 0 else ""
+
+
+def account(name: str) -> pwd.struct_passwd:
+    try:
+        return pwd.getpwnam(name)
     except KeyError:
-        return "there is no such user"
+        raise fail("there is no such user") from None
 
-    # The system's folders come first, since the caller's own Python may lie where the user cannot read it.
-    path = os.pathsep.join(filter(None, [SYSTEM_PATH, os.environ.get("PATH")]))
-    environment = {"PATH": path, "LANG": os.environ.get("LANG", "")}
-    missing = "there is no Python that the user can run: " + command[0] + " was not found"
-    if os.geteuid() == 0:
-        try:
-            os.initgroups(name, user.pw_gid)
-            os.setgid(user.pw_gid)
-            os.setuid(user.pw_uid)
-        except OSError as error:
-            if user.pw_uid != 0:
-                return "cannot change user: " + str(error.strerror)
-    elif os.geteuid() != user.pw_uid:
-        command = ("sudo", "-n", "-u", name, "--", *command)
-        missing = "sudo is not installed"
 
-    # Not os.execvpe: it imports a module, which the new user may be unable to read.
-    for folder in [""] if "/" in command[0] else filter(os.path.isabs, path.split(os.pathsep)):
-        try:
-            os.execve(os.path.join(folder, command[0]), list(command), environment)
-        except OSError:
-            continue
-    return missing
+def change_user(user: pwd.struct_passwd) -> None:
+    """For root. Only PAM knows a user's limits, so runuser opens a session, and they are copied from there."""
+    rows = output_of("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits").splitlines()[1:]
+    for number, row in enumerate(rows):
+        soft, hard = (resource.RLIM_INFINITY if word == "unlimited" else int(word) for word in row[26:].split()[:2])
+        resource.setrlimit(number, (soft, hard))
+    try:
+        os.initgroups(user.pw_name, user.pw_gid)
+        os.setgid(user.pw_gid)
+        os.setuid(user.pw_uid)
+    except OSError as error:
+        if user.pw_uid != 0:
+            raise fail("cannot change user: " + str(error.strerror)) from None
+
+
+def set_variables(user: pwd.struct_passwd) -> None:
+    kept = {name: os.environ[name] for name in ["LANG"] if os.environ.get(name)}
+    os.environ.clear()
+    os.environ.update(kept, PATH=SYSTEM_PATH, HOME=user.pw_dir, SHELL=user.pw_shell or "/bin/sh")
+    os.environ.update(USER=user.pw_name, LOGNAME=user.pw_name)
+    for line in "\n".join(map(read, VARIABLE_FILES)).splitlines():
+        name, sign, value = (line[7:] if line.startswith("export ") else line).strip().partition("=")
+        if sign and name.isidentifier():
+            os.environ[name] = value.strip("\"'")
+
+
+def go_home(uid: int) -> None:
+    try:
+        os.chdir(pwd.getpwuid(uid).pw_dir)
+    except (KeyError, OSError):
+        os.chdir("/")
+
+
+def gains_by_sudo(user: pwd.struct_passwd, python: str) -> bool:
+    """Whether sudo would give this process's own user newer groups or limits. It logs a refusal, so is asked last."""
+    folder = "/etc/security/limits.d"
+    files = [os.path.join(folder, name) for name in (os.listdir(folder) if os.access(folder, os.R_OK) else [])]
+    lines = "\n".join(map(read, ["/etc/security/limits.conf", *files])).splitlines()
+    is_limited = any(line.lstrip().startswith(("*", "@", user.pw_name)) for line in lines)
+    has_other_groups = set(os.getgrouplist(user.pw_name, user.pw_gid)) != {os.getgid(), *os.getgroups()}
+    probe = ("sudo", "-n", "-u", user.pw_name, "--", python, "-I", "-S", "-c", "print(1)")
+    return (is_limited or has_other_groups) and output_of(*probe) != ""
+
+
+def replace_with_sudo(user: pwd.struct_passwd, *command: str) -> None:
+    if not find("sudo"):
+        raise fail("sudo is not installed")
+    os.execv(find("sudo"), ["sudo", "-n", "-H", "-u", user.pw_name, "--", *command])
+
+
+def copy_session(*argv: str) -> bool:
+    """Takes on the state of the Python that `argv` starts. False if that does not start."""
+    import ast
+
+    printed = output_of(*argv, "-I", "-S", "-c", PRINT_SESSION)
+    if not printed:
+        return False
+    variables, folder, umask, groups, limits = ast.literal_eval(printed.splitlines()[-1])
+    os.environb.clear()
+    os.environb.update(entry.split(b"=", 1) for entry in variables.split(b"\0") if b"=" in entry)
+    os.chdir(folder)
+    os.umask(umask)
+    os.setgroups(groups)
+    for number, limit in enumerate(limits):
+        resource.setrlimit(number, limit)
+    return True
+
+
+def main(source: str, *words: str) -> None:
+    end = words.index("--")
+    steps, command = words[:end], words[end + 1 :]
+    again = (command[0], "-I", "-S", "-c", "import sys;exec(sys.argv[1])", source)
+    # In the C locale, Python 3.7 and later set this for themselves.
+    if "\0LC_CTYPE=" not in "\0" + read("/proc/self/environ"):
+        os.environ.pop("LC_CTYPE", None)
+
+    if os.geteuid() == 0 and steps[-2] == "sudo" and not find("sudo"):
+        # Root needs none.
+        go_home(account(steps[1]).pw_uid if len(steps) > 2 else 0)
+        steps = ("switch", steps[-1])
+    elif os.geteuid() == 0 and steps[::2] == ("login", "sudo") and command[-1] != PRINT_SESSION:
+        # sudo stays its caller's process until its command ends. So from root to root, where the context is worth
+        # keeping warm, it runs only to give its leave and to show what it would set.
+        if account(steps[-1]).pw_uid == 0 and copy_session(*again, *steps, "--", command[0]):
+            steps = ()
+
+    while steps:
+        step, user, steps = steps[0], account(steps[1]), steps[2:]
+        if step == "sudo":
+            go_home(os.geteuid())
+            replace_with_sudo(user, *command)
+        elif step == "enter":
+            pass
+        elif os.geteuid() == 0:
+            change_user(user)
+        elif os.geteuid() != user.pw_uid or gains_by_sudo(user, command[0]):
+            os.environ["PATH"] = SEARCH_PATH
+            if step == "switch" and os.geteuid() != user.pw_uid:
+                replace_with_sudo(user, *command)
+            replace_with_sudo(user, *again, "enter", user.pw_name, *steps, "--", *command)
+        set_variables(user)
+        if step != "switch":
+            os.umask(0o022)
+
+    # Not os.execvp: it imports a module, which the new user may be unable to read.
+    if not find(command[0]):
+        print("muster: there is no Python that the user can run:", command[0], "was not found", file=sys.stderr)
+        sys.exit(127)
+    os.execv(find(command[0]), command)
 
 
 if __name__ == "__main__":
-    sys.exit("muster: " + become(*sys.argv[1:]))
+    main(*sys.argv[1:])

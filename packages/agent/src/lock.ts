@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import { MusterError, reasonOf, sleep } from "@muster/protocol";
+import { childEnvironment, MusterError, reasonOf, sleep } from "@muster/protocol";
 
 export interface Lock {
   /** A child that is given this descriptor holds the lock too, for as long as it lives. */
@@ -24,6 +24,7 @@ export async function lockFile(path: string, whenHeld: string, waitMs = 500): Pr
     const { status, error, stderr } = spawnSync("flock", ["-n", "3"], {
       stdio: ["ignore", "ignore", "pipe", fd],
       encoding: "utf8",
+      env: childEnvironment(),
     });
     if (status === 0) return { fd, release: () => closeSync(fd) };
     const trouble = error ? `cannot run flock, from util-linux: ${reasonOf(error)}` : stderr.trim();

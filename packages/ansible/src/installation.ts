@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { basename, delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { excerpt, hasCode, MusterError } from "@muster/protocol";
+import { childEnvironment, excerpt, hasCode, MusterError } from "@muster/protocol";
 import { Collection, coreName } from "./collection.ts";
 import { namesIn } from "./folders.ts";
 
@@ -49,7 +49,7 @@ function foldersKnownToGalaxy(): Promise<string[]> {
 
 async function ask(program: string, ...args: string[]): Promise<string> {
   try {
-    const env = { ...process.env, ANSIBLE_FORCE_COLOR: "0" };
+    const env = childEnvironment({ ANSIBLE_FORCE_COLOR: "0" });
     return (await promisify(execFile)(program, args, { env, maxBuffer: 16 * 1024 * 1024 })).stdout;
   } catch (cause) {
     const said = (cause as { stderr?: string }).stderr?.trim().split("\n").at(-1);

@@ -4,7 +4,7 @@ import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
-import { hasCode, limits, MusterError, quote, reasonOf } from "@muster/protocol";
+import { childEnvironment, hasCode, limits, MusterError, quote, reasonOf } from "@muster/protocol";
 import { slice } from "./chunks.ts";
 import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions, Written } from "./file-system.ts";
 import { type Location, pathOf, toLocation, under } from "./location.ts";
@@ -129,9 +129,9 @@ export class LocalFiles implements FileSystem {
 
   async idOf(kind: "user" | "group", name: string): Promise<number> {
     // getent asks the directory services too, which reading /etc/passwd would not.
-    const found = await promisify(execFile)("getent", [kind === "user" ? "passwd" : "group", "--", name]).catch(
-      () => undefined,
-    );
+    const found = await promisify(execFile)("getent", [kind === "user" ? "passwd" : "group", "--", name], {
+      env: childEnvironment(),
+    }).catch(() => undefined);
     const id = found?.stdout.split(":")[2];
     if (id === undefined) throw new MusterError("NOT_FOUND", `there is no ${kind} ${quote(name)}`);
     return Number(id);

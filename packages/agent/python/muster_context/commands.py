@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Any, Callable, Dict, Optional, Sequence, Tuple
 
-from . import process_tree, scratch
+from . import process_tree, scratch, working_folder
 from .output import Output
 from .process_tree import Processes
 from .stream import Request, Stream
@@ -25,6 +25,7 @@ Start = Callable[[int, int], Tuple[Any, Processes]]
 
 
 def run(request: Request, stream: Stream) -> Ending:
+    request = working_folder.choose(request)
     with scratch.holding(request.get("scratch")):
         ending = watch(partial(spawn, request, request["argv"]), to_agent(stream), request, stream)
         if request.get("returnPath") and not ending.get("stopped"):
@@ -64,7 +65,7 @@ def spawn(request: Request, argv: Sequence[str], stdout: int, stderr: int) -> Tu
     def start(*words: str) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
             [to_bytes(word) for word in words],
-            cwd=to_bytes(request["cwd"]),
+            cwd=request["cwd"] and to_bytes(request["cwd"]),
             env=environment_of(request),
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=stdout,

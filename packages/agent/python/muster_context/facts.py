@@ -6,6 +6,7 @@ import re
 import sys
 from typing import Dict
 
+from . import accounts, working_folder
 from .interfaces import addresses_by_interface
 from .stream import Request, Stream
 from .text import from_locale, read_optional, to_text
@@ -17,6 +18,8 @@ def describe(request: Request, stream: Stream) -> Dict[str, object]:
     model = re.search(rb"^model name\s*: (.*)", read_optional("/proc/cpuinfo", 8192), re.MULTILINE)
     return {
         "home": from_locale(_home()),
+        "firstFolder": working_folder.first,
+        "uidsInUse": accounts.in_use(),
         "python": from_locale(sys.executable or "python3"),
         "osRelease": to_text(release),
         "kernel": system.sysname,

@@ -11,7 +11,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
-from typing import Any, Callable, Dict, List, Set
+from typing import Any, Callable, Dict, List, Optional, Set
 
 from . import mail
 from .module_call import ModuleCall
@@ -66,10 +66,12 @@ def _perform(work: mail.Message, importer: ModuleImporter, tell: Callable[[mail.
     call.run()
 
 
-def _settle_in(cwd: str, env: Dict[str, str]) -> None:
-    os.chdir(to_bytes(cwd))
+def _settle_in(cwd: Optional[str], env: Dict[str, str]) -> None:
+    if cwd:
+        os.chdir(to_bytes(cwd))
     wanted = {to_bytes(name): to_bytes(value) for name, value in env.items()}
-    for name in set(os.environb) - set(wanted):
+    # The parent has the same locale, so it has an LC_CTYPE of its own only where a new Python would set one.
+    for name in set(os.environb) - set(wanted) - {b"LC_CTYPE"}:
         del os.environb[name]
     os.environb.update(item for item in wanted.items() if os.environb.get(item[0]) != item[1])
     time.tzset()

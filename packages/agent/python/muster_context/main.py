@@ -2,21 +2,17 @@
 
 import os
 import signal
+import sys
 import time
 
-from . import environment, scratch
+from . import environment, scratch, working_folder
 from .server import Server
-from .stream import Request, Stream
 from .wire import BEAT_SECONDS, HEARTBEAT, Wire
 from .workers import in_background
 
 # Longer than it can take to stop a command's processes.
 CLEAR_UP_SECONDS = 30
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-
-
-def ping(request: Request, stream: Stream) -> None:
-    return None
 
 
 def _beat(wire: Wire) -> None:
@@ -36,9 +32,9 @@ def _leave(*_: object) -> None:
     raise SystemExit()
 
 
-def main(greeting: str, clean_environment: bool) -> None:
-    os.chdir("/")
-    environment.prepare(clean_environment)
+def main(greeting: str) -> None:
+    working_folder.leave_first()
+    environment.prepare()
     wire = Wire()
     server = Server(wire)
     # If it was left ignored, no exit code could be had.
@@ -53,5 +49,9 @@ def main(greeting: str, clean_environment: bool) -> None:
         _hold_signals()
         server.cancel_all(CLEAR_UP_SECONDS)
         scratch.let_go_of_all()
+        # It is compiled only if a module has run.
+        parents = sys.modules.get(f"{__package__}.parents")
+        if parents:
+            parents.end_all()
     # A thread may be stuck on a pipe, and the interpreter need not be taken apart around it.
     os._exit(0)

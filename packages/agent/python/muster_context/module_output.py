@@ -10,6 +10,10 @@ ALREADY_HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 # Each costs a reading of all the output.
 MOST_FALSE_STARTS = 200
 RESULT_KEYS = {"changed", "failed", "invocation", "rc"}
+# Programs look for these, so they stay even where a short secret happens to be a part of one.
+KNOWN_KEYS = RESULT_KEYS | {"after", "before", "diff", "msg", "skipped", "stderr", "stdout", "warnings"}
+# Most readers of JSON, muster among them, would round a larger one.
+LARGEST_EXACT_INTEGER = 2**53 - 1
 
 
 def read(stdout: bytes, secrets: List[str], additions: Dict[str, object]) -> Optional[Dict[str, object]]:
@@ -72,13 +76,22 @@ def _censor(text: str, secrets: List[str]) -> str:
 def _plain(value: Any, secrets: List[str]) -> Any:
     if isinstance(value, str):
         return value if value == ALREADY_HIDDEN else _censor(value, secrets)
+    if isinstance(value, int) and abs(value) > LARGEST_EXACT_INTEGER:
+        return _censor(str(value), secrets)
     if isinstance(value, list):
         return [_plain(item, secrets) for item in value]
     if not isinstance(value, dict):
         return value
     if "__ansible_type" in value:
         return _plain(_untagged(value), secrets)
-    return {key: _plain(item, secrets) for key, item in value.items()}
+    plain: Dict[str, object] = {}
+    for key, item in value.items():
+        shown = key if key in KNOWN_KEYS else _censor(key, secrets)
+        # Two secrets would otherwise become one key.
+        while shown != key and (shown in plain or shown in value):
+            shown += "*"
+        plain[shown] = _plain(item, secrets)
+    return plain
 
 
 def _untagged(tagged: Dict[str, Any]) -> object:

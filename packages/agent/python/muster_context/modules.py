@@ -4,7 +4,7 @@ import json
 from contextlib import ExitStack
 from typing import List
 
-from . import bundles, commands, module_output
+from . import bundles, commands, module_output, working_folder
 from .runners import RUNNERS
 from .stream import Request, Stream
 from .wire import RETURNED, STDERR
@@ -18,6 +18,7 @@ def run(request: Request, stream: Stream) -> commands.Ending:
     if missing:
         return {"missing": missing}
 
+    request = working_folder.choose(request)
     out: List[bytes] = []
     err: List[bytes] = []
     runner = RUNNERS[call["style"]](request, found)

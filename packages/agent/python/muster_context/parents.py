@@ -22,6 +22,7 @@ MOST_KEPT = 4
 # One that has been sent this much is replaced, so that old versions of modules do not pile up in it.
 MOST_BUNDLE_BYTES = 64 * 1024 * 1024
 START_SECONDS = 60
+END_SECONDS = 2
 # The variables that an interpreter reads as it starts. A fork can be given any other.
 READ_AT_START = re.compile(rb"PYTHON\w*|LD_\w+|LC_\w+|LANG|HOME|PATH|OPENSSL_\w+")
 READ_A_LINE = "import sys;sys.path[:]=filter(None,sys.path);exec(sys.stdin.buffer.readline())#muster"
@@ -70,7 +71,7 @@ class Parent:
         self._known: Set[str] = set()
         self._sent_bytes = 0
         self._watched: Dict[str, int] = {}
-        self._ended = False
+        self._ended = threading.Event()
 
     def start(self, python: List[str], environment: Dict[bytes, bytes], library: Dict[str, bytes]) -> None:
         with self._lock:
@@ -80,7 +81,7 @@ class Parent:
     def is_stale(self) -> bool:
         """A package that was installed or removed may change what its interpreter would have imported at its start."""
         changed = any(_changed_at(path) != then for path, then in self._watched.items())
-        return self._ended or changed or self._sent_bytes > MOST_BUNDLE_BYTES
+        return self._ended.is_set() or changed or self._sent_bytes > MOST_BUNDLE_BYTES
 
     def fork(self, bundles: Dict[str, bytes], stdout: int, stderr: int) -> Fork:
         ours, theirs = socket.socketpair()
@@ -96,6 +97,10 @@ class Parent:
     def close(self) -> None:
         if self._control:
             self._control.close()
+
+    def wait(self) -> None:
+        if self.pid:
+            self._ended.wait(END_SECONDS)
 
     def _start(self, python: List[str], environment: Dict[bytes, bytes], library: Dict[str, bytes]) -> None:
         # With a run's marker, it would be stopped along with that run.
@@ -133,7 +138,7 @@ class Parent:
 
     def _reap(self, process: "subprocess.Popen[bytes]") -> None:
         process.wait()
-        self._ended = True
+        self._ended.set()
 
     def _teach(self, bundles: Dict[str, bytes]) -> None:
         for sha256 in set(bundles) - self._known:
@@ -170,6 +175,15 @@ def holding(python: List[str], environment: Dict[bytes, bytes], bundles: Dict[st
         with _lock:
             parent.holders -= 1
             _close_if_unused(parent)
+
+
+def end_all() -> None:
+    """So that once the context has exited, no process of its user is left."""
+    with _lock:
+        for parent in _kept.values():
+            parent.close()
+        for parent in _kept.values():
+            parent.wait()
 
 
 def _close_if_unused(parent: Parent) -> None:

@@ -9,6 +9,8 @@ export interface Parting {
 
 /** The stdin and stdout of a program such as ssh, on the agent's machine or in another context. */
 export interface Conduit {
+  /** Set if the program is on this machine. */
+  readonly pid?: number | undefined;
   /** Ends, and never throws, when the program or the way to it does. */
   readonly output: AsyncIterator<Buffer>;
   /** Rejects if the way to the program broke. */

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { formatBytes } from "@muster/protocol";
-import type { Conduit } from "./conduit.ts";
+import type { Conduit, Parting } from "./conduit.ts";
 import { diagnose } from "./diagnosis.ts";
 import { Link } from "./link.ts";
 import { methodOf } from "./methods/index.ts";
@@ -27,7 +27,32 @@ export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Pr
   signal.throwIfAborted();
   const method = methodOf(hop);
   const argv = method.command(hop, [operand("Python", hop.python || "python3"), ...pythonArguments], origin.python);
-  const conduit = origin.start(argv);
+  for (let words = argv; ; ) {
+    const conduit = origin.start(words);
+    try {
+      return await greet(hop, conduit, signal);
+    } catch (error) {
+      conduit.close();
+      const fewer = error instanceof Ended && method.withoutUnknownOption?.(words, error.parting.stderr);
+      if (!fewer) throw error instanceof Ended ? diagnose(hop, words[0] ?? "", error.parting, error.stdout) : error;
+      words = fewer;
+    }
+  }
+}
+
+/** The hop's program ended before the far side greeted. */
+class Ended extends Error {
+  readonly parting: Parting;
+  readonly stdout: string;
+
+  constructor(parting: Parting, stdout: string) {
+    super("it ended");
+    this.parting = parting;
+    this.stdout = stdout;
+  }
+}
+
+async function greet(hop: Hop, conduit: Conduit, signal: AbortSignal): Promise<Link> {
   // The program's text has the NUL escaped, so an echo of it is no greeting.
   const greeting = `\0muster-${randomBytes(12).toString("hex")}\n`;
 
@@ -35,7 +60,7 @@ export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Pr
     let heard = Buffer.alloc(0);
     for (let totalBytes = 0; totalBytes <= maxChatterBytes; ) {
       const { done, value } = await conduit.output.next();
-      if (done) throw diagnose(hop, argv[0] ?? "", await conduit.parting, heard.toString());
+      if (done) throw new Ended(await conduit.parting, heard.toString());
       totalBytes += value.length;
       heard = Buffer.concat([heard.subarray(-keptChatterBytes), value]);
       const at = heard.indexOf(greeting);
@@ -44,13 +69,8 @@ export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Pr
     throw new Error(`it printed more than ${formatBytes(maxChatterBytes)} before Python started`);
   }
 
-  try {
-    const sent = conduit.write(programLine(greeting, hop.method === "user"));
-    const late = (): Error => new Error(`it timed out: Python had not started after ${openMs / 1000} s`);
-    const [first] = await within(unlessAborted(Promise.all([untilGreeted(), sent]), signal), openMs, late);
-    return new Link(method.address(hop), conduit, first);
-  } catch (error) {
-    conduit.close();
-    throw error;
-  }
+  const sent = conduit.write(programLine(greeting));
+  const late = (): Error => new Error(`it timed out: Python had not started after ${openMs / 1000} s`);
+  const [first] = await within(unlessAborted(Promise.all([untilGreeted(), sent]), signal), openMs, late);
+  return new Link(methodOf(hop).address(hop), conduit, first);
 }

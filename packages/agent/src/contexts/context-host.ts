@@ -19,26 +19,29 @@ export class ContextHost extends ContextFiles implements Host {
   readonly #run: HostedRun;
   readonly #cwd: string;
   readonly #scratch: Scratch;
+  /** The hop, if the context is only another user of the agent's machine. */
   readonly #localUser: Hop | undefined;
 
-  /** `localUser` is the hop, if the context is only another user of the agent's machine. */
-  constructor({ link, description: { home } }: Context, run: HostedRun, scratch: Scratch, localUser: Hop | undefined) {
-    const expand = (text: string): string => text.replace(/^~(?=\/|$)/, () => home);
-    const cwd = resolve(home, expand(run.cwd));
+  constructor({ link, description }: Context, hops: readonly Hop[], run: HostedRun, scratch: Scratch) {
+    const last = hops.at(-1);
+    const expand = (text: string): string => text.replace(/^~(?=\/|$)/, () => description.home);
+    // sudo keeps its caller's folder.
+    const start = last?.method === "user" && last.by === "sudo" ? description.firstFolder : description.home;
+    const cwd = resolve(start, expand(run.cwd));
     super(link, (path) => resolve(cwd, expand(path)), run.signal);
     this.#link = link;
     this.#run = run;
     this.#cwd = cwd;
     this.#scratch = scratch;
-    this.#localUser = localUser;
+    this.#localUser = hops.length === 1 && last?.method === "user" ? last : undefined;
   }
 
   async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
     if (argv.some((word) => word.includes("\0"))) {
       throw new MusterError("INVALID_ARGUMENT", "an argument holds a NUL character");
     }
-    const cwd = await this.#startingFolder();
-    const command = { ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env } };
+    const command = { ...options, argv, cwd: this.#cwd, orRoot: this.#run.cwd === "", env: this.#run.env };
+    if (!command.orRoot) await this.#checkFolder();
     if (this.#localUser) {
       return this.#run.supervise({
         ...command,
@@ -64,11 +67,9 @@ export class ContextHost extends ContextFiles implements Host {
     }
   }
 
-  async #startingFolder(): Promise<string> {
+  async #checkFolder(): Promise<void> {
     const type = (await this.stat("."))?.type;
-    if (type === "directory") return this.#cwd;
-    // A system user often has no home.
-    if (this.#run.cwd === "") return "/";
+    if (type === "directory") return;
     throw new MusterError(
       "NOT_FOUND",
       `cannot start in ${this.#cwd}: ${type ? "it is not a folder" : "no such folder"}`,

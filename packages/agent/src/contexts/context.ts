@@ -1,5 +1,6 @@
 import { connect } from "./connect.ts";
 import { type Description, describe } from "./description.ts";
+import { accountStamp } from "./keep-warm.ts";
 import type { Link } from "./link.ts";
 import { localConduit } from "./local-conduit.ts";
 import type { Hop } from "./place.ts";
@@ -9,6 +10,8 @@ import { unlessAborted } from "./waiting.ts";
 /** A Python program at the end of some hops, ready for requests. */
 export interface Context {
   readonly link: Link;
+  /** As it was when the context opened. */
+  readonly accountStamp: string;
   description: Description;
 }
 
@@ -19,7 +22,11 @@ export async function openContext(hop: Hop, from: Context | undefined, signal: A
     : { start: localConduit };
   const link = await connect(hop, origin, signal);
   try {
-    return { link, description: await unlessAborted(describe(link), signal) };
+    const [stamp, description] = await unlessAborted(
+      Promise.all([accountStamp(hop, link, from), describe(link)]),
+      signal,
+    );
+    return { link, accountStamp: stamp, description };
   } catch (error) {
     link.close("it could not be opened");
     throw error;

@@ -8,6 +8,10 @@ import { asCount, asId, asList, asObject, asText } from "./shapes.ts";
 /** What a context says about itself. */
 export interface Description {
   readonly home: string;
+  /** The folder that it was started in. */
+  readonly firstFolder: string;
+  /** The users that have a process for as long as it is open. */
+  readonly uidsInUse: readonly number[];
   /** The path of its interpreter. */
   readonly python: string;
   /** Under the same names as an agent's. */
@@ -38,5 +42,11 @@ export async function describe(link: Link): Promise<Description> {
     muster_version: version,
   };
   checkFacts(JSON.stringify(facts));
-  return { home: resolve("/", asText(said.home)), python: asText(said.python), facts };
+  return {
+    home: resolve("/", asText(said.home)),
+    firstFolder: resolve("/", asText(said.firstFolder)),
+    uidsInUse: asList(said.uidsInUse).map(asId),
+    python: asText(said.python),
+    facts,
+  };
 }

@@ -4,6 +4,7 @@ import type { Context } from "./context.ts";
 import { ContextHost } from "./context-host.ts";
 import { describe } from "./description.ts";
 import type { Hop, HostedRun, Place } from "./place.ts";
+import type { Lease } from "./pool.ts";
 import { Scratch } from "./scratch.ts";
 
 /** One run's hold on a context of the pool. */
@@ -11,14 +12,14 @@ export class HeldPlace implements Place {
   readonly #hops: readonly Hop[];
   readonly #context: Context;
   readonly #scratch: Scratch;
-  readonly #onRelease: () => void;
+  readonly #onRelease: () => Promise<void>;
   #released: Promise<void> | undefined;
 
-  constructor(hops: readonly Hop[], context: Context, onRelease: () => void) {
+  constructor(hops: readonly Hop[], { context, release }: Lease) {
     this.#hops = hops;
     this.#context = context;
     this.#scratch = new Scratch(context.link);
-    this.#onRelease = onRelease;
+    this.#onRelease = release;
   }
 
   get facts(): JsonObject {
@@ -31,9 +32,7 @@ export class HeldPlace implements Place {
   }
 
   hostFor(run: HostedRun): Host {
-    const [first] = this.#hops;
-    const localUser = this.#hops.length === 1 && first?.method === "user" ? first : undefined;
-    return new ContextHost(this.#context, run, this.#scratch, localUser);
+    return new ContextHost(this.#context, this.#hops, run, this.#scratch);
   }
 
   release(): Promise<void> {

@@ -18,6 +18,8 @@ const narrowWindowBytes = 128 * 1024;
 const maxBacklogBytes = 64 * 1024 * 1024;
 /** How long to wait for a program's last words once its stdout has closed. */
 const partingMs = 1000;
+/** How long to wait for a context that was closed to exit. */
+const exitMs = 5000;
 
 const nothing = Buffer.alloc(0);
 
@@ -50,6 +52,10 @@ export class Link {
     );
   }
 
+  get pid(): number | undefined {
+    return this.#conduit.pid;
+  }
+
   /** `op` is a function of the Python package, as MODULE.FUNCTION. */
   start(op: string, args: object = {}, { wide } = { wide: this.#exchanges.size < wideStreams }): Exchange {
     do this.#lastId = (this.#lastId + 1) % 2 ** 32;
@@ -72,6 +78,11 @@ export class Link {
   /** Fails whatever is under way. The far side then stops its commands and clears up. */
   close(reason: string): ContextLost {
     return this.#end(new ContextLost(`lost the context (${this.#address}): ${reason}`));
+  }
+
+  /** After it has been closed, waits for the program at the other end. It never throws. */
+  async exited(): Promise<void> {
+    await within(this.#conduit.parting, exitMs, () => new Error("it is slow")).catch(() => {});
   }
 
   #end(loss: ContextLost): ContextLost {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Readable } from "node:stream";
-import { hasCode, reasonOf } from "@muster/protocol";
+import { childEnvironment, hasCode, reasonOf } from "@muster/protocol";
 import type { Conduit, Parting } from "./conduit.ts";
 
 const stderrTailLength = 4096;
@@ -11,11 +11,9 @@ const exitMs = 2000;
 const termMs = 30_000;
 
 /** Starts a program on the agent's machine. */
-export function localConduit([program = "", ...args]: readonly string[]): Conduit & { readonly pid?: number } {
-  // The agent's own settings, its join token among them, are none of a context's business.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MUSTER_")));
+export function localConduit([program = "", ...args]: readonly string[]): Conduit {
   // In a session of its own it has no terminal to ask for a password on, and Ctrl-C reaches the agent alone.
-  const child = spawn(program, args, { env, cwd: "/", detached: true });
+  const child = spawn(program, args, { env: childEnvironment(), cwd: "/", detached: true });
   let stderr = "";
   const parting = new Promise<Parting>((resolve) => {
     child.on("error", (error) => {

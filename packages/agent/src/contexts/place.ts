@@ -1,4 +1,4 @@
-import { type JsonObject, MusterError } from "@muster/protocol";
+import type { JsonObject } from "@muster/protocol";
 import type { Host } from "../host/host.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Command } from "../supervisor/supervisors.ts";
@@ -27,13 +27,20 @@ export type Hop =
   /** The agent's own machine and user, for what needs Python there. */
   | (HopBase & { readonly method: "self" })
   /** Another user of the same machine. Always the last hop. */
-  | (HopBase & { readonly method: "user"; readonly user: string });
+  | (HopBase & {
+      readonly method: "user";
+      readonly user: string;
+      /** python/become.py describes these. Default: `switch`. */
+      readonly by?: "switch" | "login" | "sudo" | undefined;
+      /** For `sudo`: who logs in first, and runs it. */
+      readonly login?: string | undefined;
+    });
 
 /** What a host needs to know of the run that it serves. */
 export interface HostedRun {
   /** The run's folder in the journal, where `stdout` and `stderr` go. */
   readonly dir: string;
-  /** As the job gave them. An empty `cwd` is the home folder, or `/` for a user that has none. */
+  /** As the job gave them. An empty `cwd` is the home folder, or `/` for a user that cannot enter one. */
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
   readonly signal: AbortSignal;
@@ -51,13 +58,6 @@ export interface Place {
   hostFor(run: HostedRun): Host;
   /** Removes the run's scratch files and lets the context go idle. It never throws. */
   release(): Promise<void>;
-}
-
-/** A context could not be opened because a machine or a container on the way is down. */
-export class ContextAway extends MusterError {
-  constructor(message: string) {
-    super("UNAVAILABLE", message);
-  }
 }
 
 /** The way to a context broke while it was doing something for a run, so nobody knows how that ended. */

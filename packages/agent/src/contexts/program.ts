@@ -1,4 +1,5 @@
 import boot from "../../python/boot.py";
+import accounts from "../../python/muster_context/accounts.py";
 import bundles from "../../python/muster_context/bundles.py";
 import commands from "../../python/muster_context/commands.py";
 import environment from "../../python/muster_context/environment.py";
@@ -27,8 +28,10 @@ import tunnel from "../../python/muster_context/tunnel.py";
 import warmParent from "../../python/muster_context/warm_parent.py";
 import wire from "../../python/muster_context/wire.py";
 import workers from "../../python/muster_context/workers.py";
+import workingFolder from "../../python/muster_context/working_folder.py";
 
 const sources = {
+  accounts,
   bundles,
   commands,
   environment,
@@ -57,6 +60,7 @@ const sources = {
   warm_parent: warmParent,
   wire,
   workers,
+  working_folder: workingFolder,
 };
 
 /**
@@ -67,12 +71,12 @@ export const pythonArguments = ["-I", "-c", "import sys;exec(sys.stdin.buffer.re
 
 /** Any Python 3 can parse this much. */
 const versionCheck =
-  'sys.version_info<(3,6) and sys.exit("muster: its Python is too old: %d.%d, and 3.6 is needed"%sys.version_info[:2])';
+  'sys.version_info<(3,6) and (sys.stderr.write("muster: its Python is too old: %d.%d, and 3.6 is needed"%sys.version_info[:2]),sys.exit(127))';
 
 /** That line: the whole program. It prints `greeting`, and from then on speaks in frames. */
-export function programLine(greeting: string, cleanEnvironment: boolean): Buffer {
+export function programLine(greeting: string): Buffer {
   // A JSON string is a Python string too.
   const preamble = `${versionCheck};exec(${JSON.stringify(boot)})`;
-  const parcel = JSON.stringify({ preamble, sources, start: "main", arguments: [greeting, cleanEnvironment] });
+  const parcel = JSON.stringify({ preamble, sources, start: "main", arguments: [greeting] });
   return Buffer.from(`${preamble};boot(${JSON.stringify(parcel)})\n`);
 }

@@ -14,6 +14,8 @@ import { cancelOnAbort } from "./stopping.ts";
 export interface FarCommand extends SpawnOptions {
   readonly argv: readonly string[];
   readonly cwd: string;
+  /** Start in `/` if `cwd` cannot be entered. A system user often has no home. */
+  readonly orRoot?: boolean | undefined;
   /** Added to the context's own. */
   readonly env: Readonly<Record<string, string>>;
   /** See `markerVariable`. */

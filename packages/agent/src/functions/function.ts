@@ -2,6 +2,7 @@ import type { Json, JsonObject, Module } from "@muster/protocol";
 import type { Depot } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import type { Bundles } from "../modules/bundle-cache.ts";
+import type { Login } from "../runs/route.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Arguments, Parameters } from "./parameters.ts";
 
@@ -24,6 +25,8 @@ export interface FunctionContext {
   otherRuns(): Json[];
   /** Closes the member's connection, if it is a context. Says whether one was open. */
   resetContext(): boolean;
+  /** Has the member's later runs log in afresh. Those under way go on. */
+  renewContexts(): Promise<void>;
 }
 
 /** A function ends with a value, or with the exit of the program that it ran. It throws to fail. */
@@ -39,6 +42,8 @@ export interface MusterFunction<Declared extends Parameters = Parameters> {
   readonly onGateway?: true;
   /** Set if it changes nothing when `check` is set. No other function is then called. */
   readonly honoursCheck?: boolean;
+  /** Whether a call is to reach its user as it would over ssh. */
+  loginOf?(args: NoInfer<Arguments<Declared>>): Login | undefined;
   run(args: Arguments<Declared>, context: FunctionContext): Promise<Returned>;
 }
 

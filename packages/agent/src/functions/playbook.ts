@@ -1,18 +1,42 @@
-import { formatBytes, invalid, limits } from "@muster/protocol";
+import { applyCipher, formatBytes, invalid, limits } from "@muster/protocol";
 import { gather, verified } from "@muster/transfer";
+import type { Host } from "../host/host.ts";
+import type { Login } from "../runs/route.ts";
 import { defineFunction, type FunctionContext } from "./function.ts";
+import type { Arguments } from "./parameters.ts";
+
+export const keyParameter = {
+  type: "text",
+  named: true,
+  help: "64 hex digits, with which the content is encrypted while the mesh holds it.",
+} as const;
 
 const input = {
   base64: { type: "text", named: true, help: "Its input." },
   sha256: { type: "sha256", named: true, help: "Instead: an upload that comes with the job." },
+  key: keyParameter,
 } as const;
 
-/** What the connection plugin asks of a member, beside files. */
+const asOverSsh = {
+  login: { type: "boolean", named: true, help: "Log in as the job's user, as ssh would." },
+  sudo_from: { type: "text", named: true, help: "Instead: log in as this user, and reach the job's with sudo." },
+} as const;
+
+function loginOf({ login, sudo_from: sudoFrom }: Arguments<typeof asOverSsh>): Login | undefined {
+  return login || sudoFrom !== undefined ? { sudoFrom } : undefined;
+}
+
+/** What Ansible's connection plugin asks of a member, beside small files. */
 export const playbookFunctions = [
   defineFunction({
     name: "playbook.command",
     summary: "Runs a program with some input. Ansible's connection plugin calls it.",
-    parameters: { argv: { type: "words", required: true, help: "The program and its arguments." }, ...input },
+    parameters: {
+      argv: { type: "words", required: true, help: "The program and its arguments." },
+      ...input,
+      ...asOverSsh,
+    },
+    loginOf,
     async run({ argv, ...given }, context) {
       return {
         exit: await context.host.spawn(argv, { stdinBase64: (await inputOf(given, context)).toString("base64") }),
@@ -29,7 +53,9 @@ export const playbookFunctions = [
       bundles: { type: "words", named: true, required: true, help: "The uploaded files. See Module.bundles." },
       profile: { type: "text", named: true, help: "How the input is encoded, since Ansible 2.19." },
       ...input,
+      ...asOverSsh,
     },
+    loginOf,
     async run({ entry, python, bundles, profile, ...given }, context) {
       const payload = { params: (await inputOf(given, context)).toString(), profile };
       const bundleDir = await context.bundles.fetch(bundles);
@@ -37,14 +63,50 @@ export const playbookFunctions = [
       return { exit: await context.host.spawn(python, { module }) };
     },
   }),
+
+  defineFunction({
+    name: "playbook.put",
+    summary: "Writes a file that was uploaded encrypted. Ansible's connection plugin calls it.",
+    parameters: {
+      path: { type: "text", required: true, help: "The file to write." },
+      sha256: { type: "sha256", named: true, required: true, help: "The upload." },
+      key: { ...keyParameter, required: true },
+      mode: { type: "mode", named: true, help: "Set this mode, such as 0644." },
+    },
+    async run({ path, sha256, key, mode }, { host, depot }) {
+      const data = applyCipher(verified(depot().fetch(sha256), sha256), key);
+      await host.write(path, data, { mode });
+      await host.sync(path);
+      return { value: { path } };
+    },
+  }),
+
+  defineFunction({
+    name: "playbook.reset",
+    summary: "Has the member's later runs log in afresh. Ansible's connection plugin calls it.",
+    parameters: {},
+    onGateway: true,
+    async run(_args, { renewContexts }) {
+      await renewContexts();
+      return { value: true };
+    },
+  }),
 ];
 
+/** For a pull. The copy goes with the run. */
+export async function encryptedCopy(host: Host, path: string, key: string): Promise<string> {
+  const copy = await host.scratch("encrypted");
+  await host.write(copy, applyCipher(host.read(path), key), { mode: 0o600 });
+  return copy;
+}
+
 async function inputOf(
-  { base64 = "", sha256 }: { readonly base64?: string | undefined; readonly sha256?: string | undefined },
+  { base64 = "", sha256, key }: Arguments<typeof input>,
   { depot }: FunctionContext,
 ): Promise<Buffer> {
   if (sha256 === undefined) return Buffer.from(base64, "base64");
-  const bytes = await gather(verified(depot().fetch(sha256), sha256), limits.bundleBytes);
+  const upload = verified(depot().fetch(sha256), sha256);
+  const bytes = await gather(key === undefined ? upload : applyCipher(upload, key), limits.bundleBytes);
   if (bytes === undefined) throw invalid(`the input is over the limit of ${formatBytes(limits.bundleBytes)}`);
   return bytes;
 }

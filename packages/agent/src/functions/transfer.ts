@@ -4,6 +4,7 @@ import { type Attributes, pack, unpack } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { inPlaceParameter } from "./file.ts";
 import { defineFunction } from "./function.ts";
+import { encryptedCopy, keyParameter } from "./playbook.ts";
 
 export const transferFunctions = [
   defineFunction({
@@ -28,8 +29,9 @@ export const transferFunctions = [
   defineFunction({
     name: "file.pull",
     summary: "Sends a file or a folder to the mesh, for the job's publisher to collect. `muster pull` calls it.",
-    parameters: { path: { type: "text", required: true, help: "What to send." } },
-    async run({ path }, { host, depot }) {
+    parameters: { path: { type: "text", required: true, help: "What to send." }, key: keyParameter },
+    async run({ path: given, key }, { host, depot }) {
+      const path = key === undefined ? given : await encryptedCopy(host, given, key);
       const { manifest, files, bytes, skipped } = await pack(host, path, depot());
       const left = skipped.length > 0 && { skipped: skipped.slice(0, 100).map((name) => excerpt(name, 200)) };
       return { value: { manifest, files, bytes, ...left } };

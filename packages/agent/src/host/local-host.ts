@@ -1,6 +1,7 @@
+import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { invalid, MusterError } from "@muster/protocol";
+import { hasCode, invalid, MusterError, reasonOf } from "@muster/protocol";
 import { LocalFiles } from "@muster/transfer";
 import type { HostedRun } from "../contexts/place.ts";
 import type { Exit } from "../supervisor/process-record.ts";
@@ -18,18 +19,29 @@ export class LocalHost extends LocalFiles implements Host {
 
   async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
     if (argv.some((word) => word.includes("\0"))) throw invalid("an argument holds a NUL character");
-    let cwd = locate(this.#run.cwd, ".");
-    const type = (await this.stat(cwd))?.type;
-    if (type !== "directory" && this.#run.cwd !== "") {
-      throw new MusterError("NOT_FOUND", `cannot start in ${cwd}: ${type ? "it is not a folder" : "no such folder"}`);
-    }
-    // A system user often has no home.
-    if (type !== "directory") cwd = "/";
+    const cwd = await this.#startingFolder();
     return this.#run.supervise({ ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env } });
   }
 
   async scratch(name: string): Promise<string> {
     return join(this.#run.dir, `scratch-${name}`);
+  }
+
+  async #startingFolder(): Promise<string> {
+    const folder = locate(this.#run.cwd, ".");
+    try {
+      // With the dot, this also fails for a folder that cannot be entered.
+      await stat(`${folder}/.`);
+      return folder;
+    } catch (cause) {
+      // A system user often has no home.
+      if (this.#run.cwd === "") return "/";
+      const reason = hasCode(cause, "ENOTDIR") ? "it is not a folder" : reasonOf(cause);
+      throw new MusterError(
+        "NOT_FOUND",
+        `cannot start in ${folder}: ${hasCode(cause, "ENOENT") ? "no such folder" : reason}`,
+      );
+    }
   }
 }
 

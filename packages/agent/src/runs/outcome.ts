@@ -8,7 +8,8 @@ import {
   messageOf,
   type ResultStatus,
 } from "@muster/protocol";
-import { ContextAway, ContextLost } from "../contexts/place.ts";
+import { HopError } from "../contexts/diagnosis.ts";
+import { ContextLost } from "../contexts/place.ts";
 import type { Returned } from "../functions/function.ts";
 import { returnedPathOf } from "../supervisor/process-record.ts";
 import type { Run } from "./run.ts";
@@ -41,13 +42,17 @@ export class Stop extends Error {
   }
 }
 
+/** A run that was to log in could not. Its value says so, since Ansible tells that from any other failure. */
+export class LoginRefused extends Error {}
+
 export function outcomeOfError(error: unknown): Outcome {
-  return { status: statusOf(error), error: excerpt(messageOf(error), limits.errorLength) };
+  const outcome = { status: statusOf(error), error: excerpt(messageOf(error), limits.errorLength) };
+  return error instanceof LoginRefused ? { ...outcome, valueJson: '{"loginRefused":true}' } : outcome;
 }
 
 function statusOf(error: unknown): ResultStatus {
   if (error instanceof ContextLost) return "lost";
-  if (error instanceof ContextAway) return "unreachable";
+  if (error instanceof HopError && error.trouble === "away") return "unreachable";
   return error instanceof Stop ? error.status : "failed";
 }
 
@@ -79,10 +84,10 @@ function outcomeOfValue(value: Json | undefined): Outcome {
 
 /** What a module returned. It may come from a hostile context. */
 function outcomeLeftIn(dir: string): Outcome | undefined {
-  const size = statSync(returnedPathOf(dir), { throwIfNoEntry: false })?.size;
-  if (!size) return undefined;
-  if (size >= limits.runOutputBytes) return tooLarge;
   try {
+    const size = statSync(returnedPathOf(dir), { throwIfNoEntry: false })?.size;
+    if (!size) return undefined;
+    if (size >= limits.runOutputBytes) return tooLarge;
     const { value, error } = JSON.parse(readFileSync(returnedPathOf(dir), "utf8"));
     const outcome = outcomeOfValue(value);
     return error === undefined ? outcome : { ...outcome, ...outcomeOfError(String(error)) };

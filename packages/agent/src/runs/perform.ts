@@ -7,11 +7,13 @@ import {
   type JsonObject,
   MusterError,
   type Order,
+  type Route,
   toMs,
   validTraceparent,
 } from "@muster/protocol";
 import type { Tracer } from "@muster/telemetry";
 import { Depot } from "@muster/transfer";
+import { HopError } from "../contexts/diagnosis.ts";
 import type { HostedRun, Place } from "../contexts/place.ts";
 import type { ContextPool } from "../contexts/pool.ts";
 import type { Executor } from "../executors/executor.ts";
@@ -24,8 +26,8 @@ import type { BundleCache } from "../modules/bundle-cache.ts";
 import { functionOf } from "../modules/function-of.ts";
 import type { Supervisors } from "../supervisor/supervisors.ts";
 import type { Journal } from "./journal.ts";
-import { type Outcome, outcomeOf, outcomeOfError, Stop } from "./outcome.ts";
-import { hopsOf } from "./route.ts";
+import { LoginRefused, type Outcome, outcomeOf, outcomeOfError, Stop } from "./outcome.ts";
+import { hopsOf, type Login, ownName } from "./route.ts";
 import type { Run } from "./run.ts";
 
 /** The parts of the agent that a run uses. */
@@ -76,8 +78,9 @@ export async function perform(run: Run, order: Order, workshop: Workshop, hooks:
 
   return workshop.execute({ invocation, signal }, async () => {
     // A context that cannot be opened ends the run before it has started.
-    const hops = called.onGateway ? [] : hopsOf(order.route, invocation.user, workshop.memberId);
-    const place = hops.length > 0 ? await workshop.contexts.acquire(hops, signal) : undefined;
+    const place = called.onGateway
+      ? undefined
+      : await placeOf(order.route, invocation.user, called.loginOf?.(args), workshop, signal);
     try {
       signal.throwIfAborted();
       return await new Performance(run, { ...order, invocation }, place, workshop, hooks).run((context) =>
@@ -87,6 +90,26 @@ export async function perform(run: Run, order: Order, workshop: Workshop, hooks:
       await place?.release();
     }
   });
+}
+
+/** Nothing for a run here, as the agent's own user. */
+async function placeOf(
+  route: Route | null,
+  user: string,
+  login: Login | undefined,
+  { contexts, memberId }: Workshop,
+  signal: AbortSignal,
+): Promise<Place | undefined> {
+  const hops = hopsOf(route, user, memberId, login);
+  try {
+    return hops.length > 0 ? await contexts.acquire(hops, signal) : undefined;
+  } catch (error) {
+    if (!(error instanceof HopError) || login === undefined || login.sudoFrom !== undefined) throw error;
+    if (error.trouble === "other") throw new LoginRefused(error.message);
+    // A playbook may be about to install Python.
+    if (error.trouble === "no-python" && route === null && (user === "" || user === ownName())) return undefined;
+    throw error;
+  }
 }
 
 /** A run from its start to its end. */
@@ -152,7 +175,7 @@ class Performance {
   }
 
   #context(): FunctionContext {
-    const { journal, bundles, functions, contexts, memberId } = this.#workshop;
+    const { journal, bundles, functions, contexts, supervisors, memberId } = this.#workshop;
     const {
       route,
       invocation: { check, diff, catalogue },
@@ -172,6 +195,10 @@ class Performance {
       resetContext() {
         if (route === null) throw invalid(`${memberId} is an agent, and not a context`);
         return contexts.reset(hopsOf(route, "", memberId));
+      },
+      renewContexts() {
+        if (route === null) supervisors.renewContexts();
+        return contexts.renew(hopsOf(route, "", memberId));
       },
     };
   }

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { readSync } from "node:fs";
 import { Socket } from "node:net";
+import { childEnvironment } from "@muster/protocol";
 import { OutputLog } from "./output-log.ts";
 
 /** The most that a pipe can hold, unless root raised it. */
@@ -30,7 +31,8 @@ export class Capture {
   finish(): void {
     if (!this.#socket.destroyed && !this.#drain()) {
       // A daemon holds the pipe, and would die of SIGPIPE if nobody read it. This reader goes when the daemon does.
-      const sink = spawn("cat", { stdio: [this.#pipeFd, "ignore", "ignore"], detached: true, cwd: "/" });
+      const options = { detached: true, cwd: "/", env: childEnvironment() };
+      const sink = spawn("cat", { ...options, stdio: [this.#pipeFd, "ignore", "ignore"] });
       sink.on("error", () => {}).unref();
     }
     this.#socket.destroy();

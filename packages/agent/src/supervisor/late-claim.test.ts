@@ -1,21 +1,21 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Bell } from "@muster/protocol";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Pipes } from "./pipes.ts";
 import { type ProcessRecord, readRecord, writeRecord } from "./process-record.ts";
 import { identify, type ProcessId } from "./process-table.ts";
 import { supervise } from "./supervise.ts";
+import { SupervisedRun } from "./supervised-run.ts";
 import { Supervisors } from "./supervisors.ts";
 
 /** An agent that has adopted an unclaimed run, and will be out of patience when it next looks. */
 function adoptUnclaimed() {
   const dir = mkdtempSync(join(tmpdir(), "muster-claim-"));
-  const bell = new Bell();
-  // This process plays the supervisor, and an agent never signals itself.
-  const ringing = setInterval(bell.ring, 20);
   const record: ProcessRecord = { supervisor: identify(process.pid) as ProcessId, marker: dir };
+  const run = new SupervisedRun(dir, record);
+  // This process plays the supervisor, and an agent never signals itself.
+  const ringing = setInterval(run.bell.ring, 20);
   writeRecord(dir, record, "wx");
   const onOutput = (): void => {};
   const exit = new Supervisors("", dir).adopt({ dir, signal: new AbortController().signal, onOutput });
@@ -27,7 +27,7 @@ function adoptUnclaimed() {
     rmSync(dir, { recursive: true });
   });
   const assignment = { dir, record, argv: ["sleep", "1"], cwd: "/", env: {}, elapsedMs: 0 };
-  return { exit, claim: () => supervise(assignment, { pipes: new Pipes(dir), bell, onOutput }), dir };
+  return { exit, claim: () => supervise(assignment, { run, pipes: new Pipes(dir), onOutput }), dir };
 }
 
 test("lets a command finish that was claimed just as the agent's patience ran out", async () => {

@@ -1,34 +1,54 @@
 // The supervisor: a small process that starts an agent's commands, reads their pipes, enforces their
 // timeouts and records how they end. It needs nothing more from the agent, so commands outlive it.
 // It exits once the agent has let go of it and its last command has ended.
-import { Bell } from "@muster/protocol";
-import { LocalContexts } from "./local-contexts.ts";
+import { ContextPool } from "../contexts/pool.ts";
+import { type Answer, answerQuestions, type Question } from "./control-socket.ts";
+import { fromMessage } from "./messages.ts";
 import { outputNews } from "./output-news.ts";
 import { Pipes } from "./pipes.ts";
 import { type Assignment, supervise } from "./supervise.ts";
+import { SupervisedRun } from "./supervised-run.ts";
 
 const pipes = new Pipes(process.argv[2] ?? ".");
-const contexts = new LocalContexts();
-const bells = new Set<Bell>();
+const contexts = new ContextPool({ maxOpen: 8, idleMs: 60_000 });
+/** By marker. */
+const runs = new Map<string, SupervisedRun>();
+let isListening = false;
 
 // What stops the agent must not stop this. A handler, unlike an ignored signal, is not inherited.
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, () => {});
 process.on("SIGUSR2", () => {
-  for (const bell of bells) bell.ring();
+  for (const { bell } of runs.values()) bell.ring();
 });
 
-process.on("disconnect", () => contexts.close());
+process.on("disconnect", () => contexts.drain());
 
-process.on("message", async (assignment: Assignment) => {
-  const notify = (): void => void (process.connected && process.send?.(assignment.dir, () => {}));
-  const news = outputNews(notify);
+process.on("message", (message: object) => {
+  const request = fromMessage(message);
+  // An agent keeps to one version, so no run is under way.
+  if (request === undefined) process.exit(1);
+  void ("assignment" in request ? take(request.assignment) : contexts.renew([]));
+});
 
-  const bell = new Bell();
-  bells.add(bell);
-  // It throws only if the run's folder has gone, and the agent sees that for itself.
-  await supervise(assignment, { pipes, contexts, bell, onOutput: news.note }).catch(() => {});
-  bells.delete(bell);
+async function take(assignment: Assignment): Promise<void> {
+  const { dir, record } = assignment;
+  const news = outputNews(() => void (process.connected && process.send?.(dir, () => {})));
+  const run = new SupervisedRun(dir, record);
+  runs.set(record.marker, run);
+  if (record.socket && !isListening) {
+    isListening = true;
+    answerQuestions(record.socket, answer);
+  }
+  await supervise(assignment, { run, pipes, contexts, onOutput: news.note });
   // An exit never waits.
   news.note();
   news.flush();
-});
+  await run.untilSaved();
+  runs.delete(record.marker);
+}
+
+function answer({ marker, stop }: Question): Answer {
+  const run = runs.get(marker);
+  if (stop) run?.tellToStop();
+  return { record: run?.record, isAlone: !process.connected };
+}

@@ -25,13 +25,22 @@ export class OutputLog {
       this.#fd ??= openSync(this.#path, "a", 0o600);
       appendFileSync(this.#fd, kept);
     } catch (error) {
-      this.truncated = true;
-      this.failure = `the agent could not keep all the output: ${reasonOf(error)}`;
+      this.#fail(error);
     }
     this.#onOutput();
   }
 
   close(): void {
-    if (this.#fd !== undefined) closeSync(this.#fd);
+    try {
+      if (this.#fd !== undefined) closeSync(this.#fd);
+    } catch (error) {
+      // A network file system reports a failed write only now.
+      this.#fail(error);
+    }
+  }
+
+  #fail(error: unknown): void {
+    this.truncated = true;
+    this.failure = `the agent could not keep all the output: ${reasonOf(error)}`;
   }
 }

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { childEnvironment } from "@muster/protocol";
 
 export interface Pipe {
   readonly readFd: number;
@@ -23,16 +24,18 @@ export class Pipes {
     this.#parentDir = parentDir;
   }
 
-  take(): Pipe {
-    return this.#spare.pop() ?? this.#refill().take();
+  /** One for stdout and one for stderr. */
+  takeTwo(): [Pipe, Pipe] {
+    if (this.#spare.length < 2) this.#refill();
+    return this.#spare.splice(-2) as [Pipe, Pipe];
   }
 
-  #refill(): this {
+  #refill(): void {
     this.#batchSize = Math.min(4 * this.#batchSize, largestBatch);
     const dir = mkdtempSync(join(this.#parentDir, "pipes-"));
     try {
       const paths = Array.from({ length: this.#batchSize }, (_, i) => join(dir, String(i)));
-      const env = { PATH: `${process.env.PATH ?? ""}:/usr/bin:/bin` };
+      const env = childEnvironment({ PATH: `${process.env.PATH ?? ""}:/usr/bin:/bin` });
       execFileSync("mkfifo", ["-m", "600", ...paths], { stdio: "ignore", env });
       for (const path of paths) {
         const readFd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -41,6 +44,5 @@ export class Pipes {
     } finally {
       rmSync(dir, { recursive: true, force: true });
     }
-    return this;
   }
 }

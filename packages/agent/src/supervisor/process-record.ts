@@ -1,5 +1,6 @@
-import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
+import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { excerpt } from "@muster/protocol";
 import type { ProcessId } from "./process-table.ts";
 
 // These files in a run's folder are all that an agent and a supervisor of different releases share:
@@ -10,6 +11,8 @@ import type { ProcessId } from "./process-table.ts";
 //   stop             created by the agent, which then sends the supervisor SIGUSR2
 //   abandoned        created by an agent that will wait no longer for the claim. It keeps the command from
 //                    starting, but unlike `stop` does nothing to one that has started.
+//
+// When they cannot be written, control-socket.ts takes their place.
 
 export type StreamName = "stdout" | "stderr";
 
@@ -30,6 +33,8 @@ export interface ProcessRecord {
   readonly supervisor: ProcessId;
   /** See `markerVariable`. */
   readonly marker: string;
+  /** The name of the supervisor's control socket. The first release had none. */
+  readonly socket?: string | undefined;
   /** Set before the supervisor looks for `stop` and `abandoned`, and starts the command. */
   readonly claimed?: boolean;
   readonly process?: ProcessId | undefined;
@@ -49,13 +54,21 @@ export const neverStarted: Exit = {
 
 export function writeRecord(dir: string, record: ProcessRecord, flags: "wx" | "r+" = "r+"): void {
   const bytes = Buffer.alloc(recordBytes, " ");
-  bytes.write(JSON.stringify(record));
+  bytes.write(fitted(record));
   const fd = openSync(join(dir, "process.json"), flags, 0o600);
   try {
-    writeSync(fd, bytes, 0, recordBytes, 0);
+    writeFileSync(fd, bytes);
   } finally {
     closeSync(fd);
   }
+}
+
+/** A record that was cut short could never be read. JSON takes six bytes for some characters. */
+function fitted(record: ProcessRecord): string {
+  const text = JSON.stringify(record);
+  const error = record.exit?.error;
+  if (!error || Buffer.byteLength(text) <= recordBytes) return text;
+  return JSON.stringify({ ...record, exit: { ...record.exit, error: excerpt(error, 200) } });
 }
 
 /** Nothing if the run has no command, or if the record was caught in the middle of a write. */

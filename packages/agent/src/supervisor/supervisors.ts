@@ -1,7 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
-import { Bell, MusterError, reasonOf } from "@muster/protocol";
+import { Bell, childEnvironment, MusterError, reasonOf } from "@muster/protocol";
+import { type Answer, ask, newSocketName } from "./control-socket.ts";
+import { toMessage } from "./messages.ts";
 import {
   abandonedPathOf,
   type Exit,
@@ -25,6 +27,12 @@ export interface Watcher {
   onOutput(): void;
 }
 
+interface Supervisor {
+  readonly child: ChildProcess;
+  readonly id: ProcessId;
+  readonly socket: string;
+}
+
 /** An idle agent keeps no second process. */
 const idleMs = 15_000;
 /** Warm parents cost far more to start again. This is as long as Ansible keeps its own ssh connections. */
@@ -33,17 +41,25 @@ const idleAfterModuleMs = 60_000;
 const adoptedPollMs = 100;
 /** The same for this agent's own, in case of news that it could not record. */
 const ownPollMs = 5000;
+/** A supervisor is asked for such news at most this often. */
+const askMs = 1000;
 /** A command that ends within this is reported once, its start along with its end. */
 const briefMs = 25;
 /** An earlier agent that died before it handed a command over leaves it unclaimed for good. */
 const claimPatienceMs = 3000;
+
+const notTaken: Exit = {
+  error:
+    "it did not start, since the process that was to supervise it exited; " +
+    "if another release of muster was installed under the running agent, restart the agent",
+};
 
 /** The agent's side of supervision: its own supervisor, started on demand, and those that earlier agents left. */
 export class Supervisors {
   readonly #program: string;
   readonly #workDir: string;
   readonly #watching = new Map<string, Bell>();
-  #own: { readonly child: ChildProcess; readonly id: ProcessId } | undefined;
+  #own: Supervisor | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #keptUntil = 0;
   #closed = false;
@@ -56,8 +72,8 @@ export class Supervisors {
   /** Runs a command, and returns when it has ended. */
   async run(command: Command, watcher: Watcher): Promise<Exit> {
     watcher.signal.throwIfAborted();
-    const { child, id } = this.#start(command.module ? idleAfterModuleMs : idleMs);
-    const record = { supervisor: id, marker: randomUUID() };
+    const { child, id, socket } = this.#start(command.module ? idleAfterModuleMs : idleMs);
+    const record = { supervisor: id, socket, marker: randomUUID() };
     try {
       writeRecord(watcher.dir, record, "wx");
     } catch (cause) {
@@ -65,7 +81,7 @@ export class Supervisors {
         cause,
       });
     }
-    child.send({ ...command, dir: watcher.dir, record } satisfies Assignment, () => {});
+    child.send(toMessage({ assignment: { ...command, dir: watcher.dir, record } }), () => {});
     return this.#watch(record, watcher, false);
   }
 
@@ -75,6 +91,11 @@ export class Supervisors {
     return record && this.#watch(record, watcher, true);
   }
 
+  /** Has the commands that follow open their contexts afresh. */
+  renewContexts(): void {
+    if (this.#own?.child.connected) this.#own.child.send(toMessage({ renew: true }), () => {});
+  }
+
   /** Lets go of everything. Commands go on, and the promises that wait for them never settle. */
   close(): void {
     this.#closed = true;
@@ -82,7 +103,7 @@ export class Supervisors {
     this.#dismiss();
   }
 
-  #start(keptMs: number): { child: ChildProcess; id: ProcessId } {
+  #start(keptMs: number): Supervisor {
     this.#keptUntil = Math.max(this.#keptUntil, performance.now() + keptMs);
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(
@@ -91,15 +112,11 @@ export class Supervisors {
     ).unref();
     if (this.#own?.child.connected) return this.#own;
 
-    // Commands inherit this. The agent's own settings, its join token among them, are none of their business.
-    const env = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !/^(MUSTER_|OTEL_.*HEADERS$|TRACEPARENT$)/.test(name)),
-    );
     const child = spawn(process.execPath, [this.#program, this.#workDir], {
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       detached: true,
       cwd: "/",
-      env,
+      env: childEnvironment(),
     });
     child.on("error", () => {});
     child.on("message", (dir) => this.#watching.get(String(dir))?.ring());
@@ -108,7 +125,7 @@ export class Supervisors {
     });
     const id = identify(child.pid);
     if (id === undefined) throw new MusterError("RESOURCE_EXHAUSTED", "the agent cannot start a process");
-    this.#own = { child, id };
+    this.#own = { child, id, socket: newSocketName() };
     return this.#own;
   }
 
@@ -119,28 +136,40 @@ export class Supervisors {
   }
 
   async #watch(initial: ProcessRecord, { dir, signal, onOutput }: Watcher, adopted: boolean): Promise<Exit> {
-    const { supervisor, marker } = initial;
+    const { supervisor, marker, socket } = initial;
     const bell = new Bell();
     const since = performance.now();
+    let askedAt = since;
     let stopAsked = false;
     this.#watching.set(dir, bell);
     signal.addEventListener("abort", bell.ring);
     try {
       for (let record = initial, isNew = !adopted; ; isNew = false) {
         const overdue = adopted && !record.claimed && performance.now() - since > claimPatienceMs;
+        if (this.#closed) return await new Promise(() => {});
         const abandoned = overdue && leaveMark(abandonedPathOf(dir));
         if (signal.aborted) stopAsked ||= leaveMark(stopPathOf(dir));
+        const mustAsk = (signal.aborted && !stopAsked) || performance.now() - askedAt >= askMs;
+        const question = { marker, stop: signal.aborted };
+        const answer: Answer | "deaf" | undefined = mustAsk ? await ask(socket, question) : undefined;
+        if (mustAsk) askedAt = performance.now();
         // In this order: what the supervisor did before it died, or before it could see a mark, is in the record.
+        // And once it has died, anybody may answer on its socket.
         const alive = isAlive(supervisor) && existsSync(dir);
-        record = readRecord(dir) ?? record;
+        const heard: Answer | undefined = alive && answer !== "deaf" ? answer : undefined;
+        const written = readRecord(dir);
+        record = written?.exit ? written : (heard?.record ?? written ?? record);
+        if (question.stop && heard?.record) stopAsked = true;
+
         if (record.exit) return record.exit;
-        if (!record.claimed && (!alive || abandoned)) return neverStarted;
-        if (!alive || (signal.aborted && !stopAsked)) return await stopUnsupervised(record, marker, alive);
+        if (!record.claimed && (!alive || abandoned || heard?.isAlone)) return adopted ? neverStarted : notTaken;
+        // A supervisor listens from before its first claim.
+        const cannotBeTold = signal.aborted && !stopAsked && answer === "deaf" && record.claimed;
+        if (!alive || cannotBeTold) return await stopUnsupervised(record, marker, alive);
         // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
         if (stopAsked && record.claimed) signalProcess(supervisor, "SIGUSR2");
         if (!isNew) onOutput();
-        await bell.wait(undefined, isNew ? briefMs : adopted || stopAsked ? adoptedPollMs : ownPollMs);
-        if (this.#closed) return await new Promise(() => {});
+        await bell.wait(undefined, isNew ? briefMs : adopted || signal.aborted ? adoptedPollMs : ownPollMs);
       }
     } finally {
       signal.removeEventListener("abort", bell.ring);
@@ -149,7 +178,7 @@ export class Supervisors {
   }
 }
 
-/** False if the disk is too full even for an empty file. */
+/** False if the disk is read-only, or too full even for an empty file. */
 function leaveMark(path: string): boolean {
   try {
     writeFileSync(path, "");

@@ -1,5 +1,5 @@
 import type { JobHandle, Mesh, Result, RunOptions } from "@muster/client";
-import { hasCode, MusterError } from "@muster/protocol";
+import { hasCode, isJsonObject, MusterError } from "@muster/protocol";
 
 /** The worker that asked for a job. */
 export interface Asker {
@@ -25,8 +25,8 @@ export class MemberJobs {
     return this.#resultOf(() => this.#mesh.run(`L@${this.member}`, name, { ...this.#options, ...call }));
   }
 
-  pull(remote: string, folder: string): Promise<Result> {
-    return this.#resultOf(() => this.#mesh.pull(`L@${this.member}`, remote, folder, this.#options));
+  pull(remote: string, folder: string, call: RunOptions = {}): Promise<Result> {
+    return this.#resultOf(() => this.#mesh.pull(`L@${this.member}`, remote, folder, { ...this.#options, ...call }));
   }
 
   async #resultOf(publish: () => JobHandle): Promise<Result> {
@@ -41,6 +41,9 @@ export class MemberJobs {
       // Its member or its context went away under it, which over ssh would be a lost connection.
       if (result?.error?.startsWith("interrupted: ")) {
         throw new MusterError("UNAVAILABLE", `the task on ${this.member} was ${result.error}`);
+      }
+      if (isJsonObject(result?.value) && result.value.loginRefused) {
+        throw new MusterError("UNAVAILABLE", `cannot log in to ${this.member}: ${result.error}`);
       }
       if (result?.status === "succeeded" || result?.status === "failed") return result;
       const code = result?.status === "cancelled" ? "CANCELLED" : "UNAVAILABLE";

@@ -6,9 +6,16 @@ import type { Mesh } from "@muster/client";
 import { MusterError, messageOf } from "@muster/protocol";
 import { encodeFrame, type Frame, FrameReader } from "./frames.ts";
 import { type InventoryRequest, inventory } from "./inventory.ts";
+import type { Asker } from "./member-jobs.ts";
 import { type TaskRequest, Tasks } from "./tasks.ts";
 
-type Request = InventoryRequest | TaskRequest;
+/** For a job that a helper which was killed had published. */
+interface CancelRequest {
+  readonly op: "cancel";
+  readonly job: string;
+}
+
+type Request = InventoryRequest | CancelRequest | TaskRequest;
 
 /** Serves until nobody has been connected for `idleMs`. */
 export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onReady: () => void): Promise<void> {
@@ -17,6 +24,13 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
   let connected = 0;
   const server = createServer(attend);
   const idle = setTimeout(() => connected === 0 && server.close(), idleMs);
+
+  async function answer(request: Request, body: Buffer, asker: Asker): Promise<Frame> {
+    if (request.op === "inventory") return inventory(mesh, request);
+    if (request.op !== "cancel") return tasks.perform(request, body, asker);
+    await mesh.watch(request.job).cancel();
+    return { head: { done: true } };
+  }
 
   function attend(socket: Socket): void {
     const reader = new FrameReader<Request>();
@@ -33,8 +47,7 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
     socket.on("data", (chunk) => {
       for (const { head, body } of reader.take(chunk)) {
         const asker = { signal: gone.signal, onJob: (job: string) => send({ head: { job } }) };
-        const answer = head.op === "inventory" ? inventory(mesh, head) : tasks.perform(head, body, asker);
-        const work = answer.catch(refusalOf).then(send);
+        const work = answer(head, body, asker).catch(refusalOf).then(send);
         underWay.add(work);
         work.then(() => underWay.delete(work));
       }

@@ -1,11 +1,23 @@
-import { copyFile, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { randomBytes } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { readFile, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { Mesh, Result } from "@muster/client";
-import { checkName, excerpt, formatBytes, hasCode, type JsonObject, limits, MusterError } from "@muster/protocol";
+import type { Mesh, Result, RunOptions } from "@muster/client";
+import {
+  applyCipher,
+  checkName,
+  excerpt,
+  formatBytes,
+  hasCode,
+  type JsonObject,
+  limits,
+  MusterError,
+} from "@muster/protocol";
 import type { Frame } from "./frames.ts";
 import { type Asker, MemberJobs } from "./member-jobs.ts";
-import { type Bundle, Payloads } from "./payloads.ts";
+import { failedUnstarted, OlderAgents } from "./older-agents.ts";
+import { Payloads } from "./payloads.ts";
+import { inTemporaryFolder, Uploads } from "./uploads.ts";
 
 interface Common {
   readonly member: string;
@@ -14,14 +26,19 @@ interface Common {
   readonly title: string;
 }
 
+interface Program extends Common {
+  /** Set under `become`: who logs in, and then reaches `user` with sudo. Empty is the member's own user. */
+  readonly sudoFrom: string | null;
+}
+
 /** The body is the program's input. */
-interface Command extends Common {
+interface Command extends Program {
   readonly op: "command";
   readonly argv: string[];
 }
 
 /** The body is the payload's zip, in base64. */
-interface ModuleCall extends Common {
+interface ModuleCall extends Program {
   readonly op: "module";
   readonly entry: string;
   readonly params: string;
@@ -44,8 +61,6 @@ export type TaskRequest = Command | ModuleCall | Transfer | (Common & { readonly
 /** Up to this, bytes travel in the job's arguments, which are sealed. More are uploaded. */
 const largestInlineBytes = limits.argumentBytes / 2;
 
-const homeKeptMs = 60_000;
-
 /** Asks the plugin to run the task as it would over ssh. Nothing has run. */
 const declined: Frame = { head: { declined: true } };
 
@@ -53,11 +68,12 @@ const declined: Frame = { head: { declined: true } };
 export class Tasks {
   readonly #mesh: Mesh;
   readonly #payloads = new Payloads();
-  readonly #homes = new Map<string, { readonly answer: Frame; readonly since: number }>();
-  readonly #uploads = new Map<string, Promise<string>>();
+  readonly #agents = new OlderAgents();
+  readonly #uploads: Uploads;
 
   constructor(mesh: Mesh) {
     this.#mesh = mesh;
+    this.#uploads = new Uploads(mesh);
   }
 
   async perform(request: TaskRequest, body: Buffer, asker: Asker): Promise<Frame> {
@@ -72,23 +88,21 @@ export class Tasks {
       case "put":
         return this.#put(job, request);
       case "fetch":
-        return fetch(job, request);
+        return this.#fetch(job, request);
       case "reset":
-        // It fails on an agent, which has no connection to reset and sees changed accounts by itself.
-        await job.run("context.reset", {});
+        // On an older agent this fails, unless the member is a context. Such an agent sees changed accounts by itself.
+        await this.#agents.either(
+          job,
+          () => job.run("playbook.reset", {}),
+          () => job.run("context.reset", {}),
+        );
         return { head: { done: true } };
     }
   }
 
-  async #command(job: MemberJobs, { member, user, argv }: Command, input: Buffer): Promise<Frame> {
-    // Ansible asks this in every task that copies a file.
-    const key = argv.at(-1) === "echo ~" && `${member} ${user}`;
-    const known = key && this.#homes.get(key);
-    if (known && performance.now() - known.since < homeKeptMs) return known.answer;
-    const result = await job.run("playbook.command", { args: argv, ...(await this.#input(input)) });
-    const answer = endingOf(result);
-    if (key && result.status === "succeeded") this.#homes.set(key, { answer, since: performance.now() });
-    return answer;
+  async #command(job: MemberJobs, request: Command, input: Buffer): Promise<Frame> {
+    const result = await this.#run(job, "playbook.command", request, { args: request.argv }, input);
+    return couldNotBecome(request, result) ? declined : endingOf(result);
   }
 
   async #module(job: MemberJobs, request: ModuleCall, zip: Buffer): Promise<Frame> {
@@ -96,19 +110,32 @@ export class Tasks {
     const bundles = this.#payloads.bundlesOf(zip, ansibleFolder);
     if (bundles === undefined) return declined;
     const attempt = async (): Promise<Result> => {
-      const hashes = await Promise.all(bundles.map((bundle) => this.#uploadOnce(bundle)));
-      const { kwargs, files } = await this.#input(Buffer.from(params));
-      const call = { args: [entry, ...python], kwargs: { ...kwargs, bundles: hashes, profile } };
-      return job.run("playbook.module", { ...call, env, files: [...hashes, ...files] });
+      const files = await Promise.all(bundles.map((bundle) => this.#uploads.bundle(bundle)));
+      const call = { args: [entry, ...python], kwargs: { bundles: files, profile }, env, files };
+      return this.#run(job, "playbook.module", request, call, Buffer.from(params));
     };
     const result = await attempt().catch((error: unknown) => {
       // The job was refused: the mesh may have dropped a bundle that had not been used for long.
       if (!hasCode(error, "FAILED_PRECONDITION")) throw error;
-      this.#uploads.clear();
+      this.#uploads.forgetBundles();
       return attempt();
     });
-    const neverStarted = result.exitCode === undefined && /there is no Python/.test(result.error ?? "");
-    return neverStarted ? declined : endingOf(result);
+    const hasNoPython = result.exitCode === undefined && /there is no Python/.test(result.error ?? "");
+    return hasNoPython || couldNotBecome(request, result) ? declined : endingOf(result);
+  }
+
+  #run(job: MemberJobs, name: string, { sudoFrom }: Program, call: RunOptions, input: Buffer): Promise<Result> {
+    const attempt = async (more: JsonObject, upload: () => Promise<{ sha256: string }>): Promise<Result> => {
+      const uploaded = input.length > largestInlineBytes ? await upload() : undefined;
+      const kwargs = { ...call.kwargs, ...more, ...(uploaded ?? { base64: input.toString("base64") }) };
+      return job.run(name, { ...call, kwargs, files: [...(call.files ?? []), ...(uploaded ? [uploaded.sha256] : [])] });
+    };
+    return this.#agents.either(
+      job,
+      () =>
+        attempt(sudoFrom === null ? { login: true } : { sudo_from: sudoFrom }, () => this.#uploads.encrypted(input)),
+      () => attempt({}, () => this.#uploads.plain(input)),
+    );
   }
 
   async #put(job: MemberJobs, { local, remote, mode }: Transfer): Promise<Frame> {
@@ -117,42 +144,37 @@ export class Tasks {
       const kwargs = { content: await readFile(local, "base64"), base64: true, ...how };
       return done(await job.run("file.write", { args: [remote], kwargs }));
     }
-    const sha256 = await this.#mesh.upload(local);
-    return done(await job.run("file.write", { args: [remote], kwargs: { sha256, ...how }, files: [sha256] }));
+    const write = (name: string, upload: { sha256: string }): Promise<Result> =>
+      job.run(name, { args: [remote], kwargs: { ...upload, ...how }, files: [upload.sha256] });
+    const result = await this.#agents.either(
+      job,
+      async () => write("playbook.put", await this.#uploads.encrypted(local)),
+      async () => write("file.write", await this.#uploads.plain(local)),
+    );
+    return done(result);
   }
 
-  async #input(bytes: Buffer): Promise<{ kwargs: JsonObject; files: string[] }> {
-    if (bytes.length <= largestInlineBytes) return { kwargs: { base64: bytes.toString("base64") }, files: [] };
-    const sha256 = await this.#mesh.upload(bytes);
-    return { kwargs: { sha256 }, files: [sha256] };
-  }
-
-  #uploadOnce({ sha256, bytes }: Bundle): Promise<string> {
-    const known = this.#uploads.get(sha256);
-    if (known) return known;
-    const upload = this.#mesh.upload(bytes);
-    this.#uploads.set(sha256, upload);
-    upload.catch(() => this.#uploads.delete(sha256));
-    return upload;
+  async #fetch(job: MemberJobs, { local, remote }: Transfer): Promise<Frame> {
+    // If the file is too large for a result, or unreadable, pull takes over.
+    const { value } = await job.run("file.read", { args: [remote], kwargs: { base64: true } });
+    if (typeof value === "string") {
+      await writeFile(local, value, "base64");
+      return { head: { done: true } };
+    }
+    const pull = (key?: string): Promise<Result> =>
+      inTemporaryFolder(async (folder) => {
+        const result = await job.pull(remote, folder, key ? { kwargs: { key } } : {});
+        if (result.status !== "succeeded") return result;
+        const pulled = createReadStream(join(folder, job.member, basename(remote)));
+        await writeFile(local, key ? applyCipher(pulled, key) : pulled);
+        return result;
+      });
+    return done(await this.#agents.either(job, () => pull(randomBytes(32).toString("hex")), pull));
   }
 }
 
-async function fetch(job: MemberJobs, { local, remote }: Transfer): Promise<Frame> {
-  // A result is sealed, and the file service is not. If the file is too large for one, or unreadable, pull takes over.
-  const { value } = await job.run("file.read", { args: [remote], kwargs: { base64: true } });
-  if (typeof value === "string") {
-    await writeFile(local, value, "base64");
-    return { head: { done: true } };
-  }
-  const folder = await mkdtemp(join(tmpdir(), "muster-fetch-"));
-  try {
-    const answer = done(await job.pull(remote, folder));
-    await copyFile(join(folder, job.member, basename(remote)), local);
-    return answer;
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
+/** sudo may still allow Ansible's own command line. If it does not, Ansible reports that as it would over ssh. */
+const couldNotBecome = ({ sudoFrom }: Program, result: Result): boolean => sudoFrom !== null && failedUnstarted(result);
 
 function done({ status, error }: Result): Frame {
   if (status !== "succeeded") throw new MusterError("ABORTED", error ?? `the run ${status}`);

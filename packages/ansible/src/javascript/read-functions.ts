@@ -5,6 +5,7 @@ import { join } from "node:path";
 import {
   blankModule,
   checkModuleName,
+  childEnvironment,
   invalid,
   isJsonObject,
   type JsonObject,
@@ -56,6 +57,7 @@ function declarationsOf(path: string, program: Buffer): Record<string, Declared>
       input: JSON.stringify({ returnPath }),
       stdio: ["pipe", "ignore", "ignore"],
       timeout: loadSeconds * 1000,
+      env: childEnvironment(),
       killSignal: "SIGKILL",
     });
     const ended = signal === "SIGKILL" ? `it was still loading after ${loadSeconds} s` : "it exits as it loads";

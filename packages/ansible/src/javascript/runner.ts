@@ -33,9 +33,16 @@ function declarations(exports: Record<string, Declared>): Record<string, Declare
   );
 }
 
+/** JSON has no BigInt, and most of its readers would round a large one. */
+function exactly(_key: string, value: unknown): unknown {
+  if (typeof value !== "bigint") return value;
+  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+}
+
 export async function serve(load: () => Promise<Record<string, Declared>>): Promise<void> {
   const { entry, args, returnPath, ...context }: Work = JSON.parse(readFileSync(0, "utf8"));
-  const answer = (returned: object): void => writeFileSync(returnPath, JSON.stringify(returned), { mode: 0o600 });
+  const answer = (returned: object): void =>
+    writeFileSync(returnPath, JSON.stringify(returned, exactly), { mode: 0o600 });
   const fail = (error: unknown): void => {
     console.error(error);
     const said = error instanceof Error ? error.message : format("%s", error);

@@ -1,4 +1,5 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { childEnvironment } from "@muster/protocol";
 
 /** How long a child may take to stop before it is killed. An agent first gives its commands 5 s. */
 const patienceMs = 15_000;
@@ -12,7 +13,11 @@ export class Child {
   constructor(program: string, args: readonly string[], options: SpawnOptions) {
     // The kernel sends TERM if this process dies, even by `kill -9`. In a session of its own the
     // child does not get the terminal's Ctrl-C, so everything stops in order.
-    this.process = spawn("setpriv", ["--pdeathsig", "TERM", "--", program, ...args], { ...options, detached: true });
+    this.process = spawn("setpriv", ["--pdeathsig", "TERM", "--", program, ...args], {
+      env: childEnvironment(),
+      ...options,
+      detached: true,
+    });
     this.exited = new Promise((resolve) => {
       this.process.once("error", (error) => resolve(`cannot run setpriv, from util-linux: ${error.message}`));
       this.process.once("close", (code, signal) => resolve(signal ? `killed by ${signal}` : `exit code ${code}`));

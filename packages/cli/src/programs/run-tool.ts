@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { basename } from "node:path";
+import { childEnvironment } from "@muster/protocol";
 
 export interface ToolOptions {
   cwd?: string;
@@ -14,7 +15,7 @@ const maxOutputBytes = 16 * 1024 * 1024;
 export function runTool(file: string, args: readonly string[], options: ToolOptions = {}): Promise<string> {
   const { cwd, timeoutMs = 600_000 } = options;
   // The output is parsed, so it must not be translated.
-  const env = { ...process.env, LC_ALL: "C", ...options.env };
+  const env = childEnvironment({ LC_ALL: "C", ...options.env });
   return new Promise((resolve, reject) => {
     const child = execFile(
       file,

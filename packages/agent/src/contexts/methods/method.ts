@@ -10,6 +10,8 @@ export interface Method<Step extends Hop> {
    * of the context in which it is started, if it is started in one. Throws if the hop cannot be spelled.
    */
   command(hop: Step, python: readonly string[], pythonHere: string | undefined): string[];
+  /** The command less an option that this release of its program does not know, if that is what `stderr` says. */
+  withoutUnknownOption?(command: readonly string[], stderr: string): string[] | undefined;
   /** What its program's stderr means. The first that matches wins. */
   readonly symptoms: readonly (readonly [RegExp, string])[];
   /** In that stderr: the place is not there at all, as opposed to there and unwilling. */

@@ -15,11 +15,14 @@ const settings = [
   "LogLevel=ERROR",
 ];
 
+/** With any of these set for a host, Python would not start or would get no input. They came with OpenSSH 7.6 and 8.7. */
+const newerSettings = ["RemoteCommand=none", "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
+
 export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
   address: ({ host, user, port }) => `ssh ${user ? `${user}@` : ""}${host}${port ? `:${port}` : ""}`,
 
   command({ host, user, port, identityFile, knownHostsFile }, python) {
-    const options = [...settings];
+    const options = [...settings, ...newerSettings];
     if (identityFile) options.push(`IdentityFile=${configPath(identityFile)}`, "IdentitiesOnly=yes");
     if (knownHostsFile) options.push(`UserKnownHostsFile=${configPath(knownHostsFile)}`);
     return [
@@ -32,6 +35,12 @@ export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
       operand("host", host),
       python.map(shellWord).join(" "),
     ];
+  },
+
+  withoutUnknownOption(command, stderr) {
+    const name = /^command-line: line 0: Bad configuration option: (\w+)/m.exec(stderr)?.[1];
+    const at = command.findIndex((word) => newerSettings.includes(word) && word.toLowerCase().startsWith(`${name}=`));
+    return at < 0 ? undefined : command.toSpliced(at - 1, 2);
   },
 
   absence: /^ssh: (connect to host|Could not resolve hostname)/m,

@@ -3,22 +3,22 @@ import type { Hop } from "../place.ts";
 import { type Method, operand } from "./method.ts";
 
 export const user: Method<Extract<Hop, { method: "user" }>> = {
-  address: (hop) => `user ${hop.user}`,
+  address: ({ user, login }) => `user ${user}${login ? `, from ${login}` : ""}`,
 
   // Only on the spot can it be known whether the user exists, and whether it takes sudo to become them.
   command: (hop, python, pythonHere = hop.python || "python3") => [
-    pythonHere,
-    "-I",
-    "-S",
-    "-c",
-    become,
-    operand("user", hop.user),
+    ...[pythonHere, "-I", "-S", "-c", "import sys;exec(sys.argv[1])", become],
+    ...(hop.login ? ["login", operand("user", hop.login)] : []),
+    ...[hop.by ?? "switch", operand("user", hop.user)],
+    "--",
     ...python,
   ],
 
+  // In the words of sudo, and then of sudo-rs.
   symptoms: [
-    [/password is required/, "sudo wants a password"],
+    [/password is required|interactive authentication is required/, "sudo wants a password"],
     [/must have a tty/, "sudo wants a terminal: turn off requiretty"],
-    [/not in the sudoers|not allowed to|may not run sudo/, "sudo does not allow it"],
+    [/not in the sudoers|not allowed to|may not run sudo|afraid I can't do that/, "sudo does not allow it"],
+    [/"no new privileges" flag/, "sudo cannot work under NoNewPrivileges"],
   ],
 };

@@ -44,6 +44,9 @@ options:
 
 Ending = tuple[int, bytes, bytes]
 
+# sshd gives a command to the user's shell. A service account has none, and muster lets it in all the same.
+IN_LOGIN_SHELL = 'case $SHELL in "" | */nologin | */false) exec /bin/sh -c "$0" ;; esac; exec "$SHELL" -c "$0"'
+
 display = Display()
 
 
@@ -71,17 +74,21 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         return self
 
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Ending:
-        user, data = self.get_option("remote_user"), in_data or b""
+        data = in_data or b""
         script = recognise.script_of(cmd)
         if script and not sudoable and (output := self._folders.answer(script)) is not None:
             return 0, output, b""
         becoming = bool(sudoable and self.become and self.become.success and self.become.success in cmd)
         if script and becoming and (sudo := recognise.sudo_of(script, self.become.success)):
-            (user, script), becoming = sudo, False
+            user, inner = sudo
+            who = {"user": user, "sudoFrom": self.get_option("remote_user") or ""}
+            if ending := self._run_module(inner, data, who) or self._try(["/bin/sh", "-c", inner], data, who):
+                return ending
         if becoming and self.become.get_option("become_pass"):
-            return self._run_with_password(cmd, data, user)
-        ending = self._run_module(script, data, user) if script and data else None
-        return ending or self._run(["/bin/sh", "-c", script or cmd], data, user)
+            return self._run_with_password(cmd, data)
+        if not script:
+            return self._run(["/bin/sh", "-c", IN_LOGIN_SHELL, cmd], data)
+        return self._run_module(script, data, self._login()) or self._run(["/bin/sh", "-c", script], data)
 
     def put_file(self, in_path: str, out_path: str) -> None:
         if not os.path.exists(in_path):
@@ -92,7 +99,6 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         self._transfer("fetch", out_path, in_path)
 
     def reset(self) -> None:
-        """So that a user's new groups count."""
         self._ask("RESET", {"op": "reset", "user": None})
 
     def close(self) -> None:
@@ -100,9 +106,12 @@ class Connection(ConnectionBase):  # type: ignore[misc]
             self._helper.close()
         self._helper, self._connected = None, False
 
-    def _run_module(self, script: str, data: bytes, user: str | None) -> Ending | None:
+    def _login(self) -> Head:
+        return {"user": self.get_option("remote_user"), "sudoFrom": None}
+
+    def _run_module(self, script: str, data: bytes, who: Head) -> Ending | None:
         """Nothing, and nothing has run, unless this is a module that a warm parent can take."""
-        interpreter = recognise.interpreter_of(script)
+        interpreter = recognise.interpreter_of(script) if data else None
         payload = interpreter and recognise.payload_of(data)
         if not interpreter or not payload:
             return None
@@ -111,7 +120,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
             self._make_folders()
         request = {
             "op": "module",
-            "user": user,
+            **who,
             "entry": payload.entry,
             "params": params or payload.params,
             "profile": payload.profile,
@@ -120,13 +129,19 @@ class Connection(ConnectionBase):  # type: ignore[misc]
             "ansibleFolder": os.path.dirname(ansible.__file__),
         }
         answer, output = self._ask(f"MODULE {payload.entry}", request, payload.zip_base64)
-        return None if answer.get("declined") else _ending_of(answer, output)
+        return _ending_of(answer, output)
 
-    def _run(self, argv: list[str], data: bytes, user: str | None, shown: str = "") -> Ending:
+    def _try(self, argv: list[str], data: bytes, who: Head, shown: str = "") -> Ending | None:
+        """Nothing, and nothing has run, if sudo would not start muster's Python."""
         self._make_folders()
-        return _ending_of(*self._ask(f"EXEC {shown or argv[-1]}", {"op": "command", "user": user, "argv": argv}, data))
+        return _ending_of(*self._ask(f"EXEC {shown or argv[-1]}", {"op": "command", "argv": argv, **who}, data))
 
-    def _run_with_password(self, cmd: str, data: bytes, user: str | None) -> Ending:
+    def _run(self, argv: list[str], data: bytes, shown: str = "") -> Ending:
+        ending = self._try(argv, data, self._login(), shown)
+        assert ending, "without sudo, a command is never declined"
+        return ending
+
+    def _run_with_password(self, cmd: str, data: bytes) -> Ending:
         given = {
             "command": cmd,
             "prompt": self.become.prompt if isinstance(self.become.prompt, str) else "",
@@ -134,11 +149,11 @@ class Connection(ConnectionBase):  # type: ignore[misc]
             "success": self.become.success,
         }
         argv = ["python3", "-I", "-c", Path(answer_prompt.__file__).read_text("utf-8")]
-        return self._run(argv, json.dumps(given).encode("ascii") + b"\n" + data, user, cmd)
+        return self._run(argv, json.dumps(given).encode("ascii") + b"\n" + data, cmd)
 
     def _make_folders(self) -> None:
         for script in self._folders.take_unmade():
-            code, _, errors = self._run(["/bin/sh", "-c", script], b"", self.get_option("remote_user"))
+            code, _, errors = self._run(["/bin/sh", "-c", script], b"")
             if code != 0:
                 reason = errors.decode("utf-8", "replace").strip()
                 raise AnsibleConnectionFailure(f"cannot make a temporary folder; see Ansible's remote_tmp: {reason}")
@@ -167,5 +182,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
                 helper.close()
 
 
-def _ending_of(answer: Head, output: bytes) -> Ending:
+def _ending_of(answer: Head, output: bytes) -> Ending | None:
+    if answer.get("declined"):
+        return None
     return answer["exitCode"], output[: answer["stdoutBytes"]], output[answer["stdoutBytes"] :]

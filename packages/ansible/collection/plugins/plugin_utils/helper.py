@@ -12,7 +12,7 @@ import stat
 import struct
 import subprocess
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ class Helper:
 
     def __init__(self, mesh_dir: str | None) -> None:
         mesh_dir = os.path.abspath(mesh_dir or os.environ.get("MUSTER_DIR") or os.path.expanduser("~/.muster"))
+        self._mesh_dir = mesh_dir
         command_file = os.path.normpath(COMMAND_FILE)
         path = _socket_path(mesh_dir, command_file)
         if self._connect(path):
@@ -47,21 +48,33 @@ class Helper:
 
     def ask(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
         encoded = json.dumps(head).encode("ascii")
+        job = None
         try:
             self._socket.sendall(LENGTHS.pack(len(encoded), len(body)) + encoded + body)
             answer, data = self._receive()
             while "job" in answer:
+                job = answer["job"]
                 if on_job:
-                    on_job(answer["job"])
+                    on_job(job)
                 answer, data = self._receive()
         except (EOFError, ConnectionError) as error:
-            raise HelperError("muster's helper has gone, and the task may have run") from error
+            outcome = f", and {self._cancel(job)}" if job else ""
+            raise HelperError(f"muster's helper has gone{outcome}; the task may have run") from error
         if "error" in answer:
             raise HelperError(answer["error"], answer["code"])
         return answer, data
 
     def close(self) -> None:
         self._socket.close()
+
+    def _cancel(self, job: str) -> str:
+        """Through a new helper, since nothing else would stop a job that nobody waits for. Says how that went."""
+        try:
+            with closing(Helper(self._mesh_dir)) as successor:
+                successor.ask({"op": "cancel", "job": job})
+        except HelperError as error:
+            return f"the job {job} could not be cancelled ({error})"
+        return f"the job {job} was cancelled"
 
     def _connect(self, path: str) -> bool:
         self._socket = socket.socket(socket.AF_UNIX)

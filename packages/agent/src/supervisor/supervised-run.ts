@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { Bell, hasCode } from "@muster/protocol";
+import { type ProcessRecord, stopPathOf, writeRecord } from "./process-record.ts";
+
+const retryMs = 1000;
+
+/** What a supervisor knows of one run. It is all in memory, so a disk that takes no writes changes none of it. */
+export class SupervisedRun {
+  /** Rung when the run may have been told to stop. */
+  readonly bell = new Bell();
+  readonly #dir: string;
+  #record: ProcessRecord;
+  #isSaved = true;
+  #isToldToStop = false;
+
+  constructor(dir: string, record: ProcessRecord) {
+    this.#dir = dir;
+    this.#record = record;
+  }
+
+  get record(): ProcessRecord {
+    return this.#record;
+  }
+
+  get isToldToStop(): boolean {
+    return this.#isToldToStop || existsSync(stopPathOf(this.#dir));
+  }
+
+  tellToStop(): void {
+    this.#isToldToStop = true;
+    this.bell.ring();
+  }
+
+  /** Returns why the record could not be written, if it could not. */
+  update(changes: Partial<ProcessRecord>): unknown {
+    this.#record = { ...this.#record, ...changes };
+    try {
+      writeRecord(this.#dir, this.#record);
+      this.#isSaved = true;
+      return undefined;
+    } catch (error) {
+      // Once the run's folder has gone, nobody will look for the record.
+      this.#isSaved = hasCode(error, "ENOENT");
+      return error;
+    }
+  }
+
+  /** Goes on trying, since an agent that restarts needs the exit again. */
+  async untilSaved(): Promise<void> {
+    while (!this.#isSaved) {
+      await this.bell.wait(undefined, retryMs);
+      this.update({});
+    }
+  }
+}
