@@ -3,7 +3,7 @@ import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
-import { until } from "./support/process.ts";
+import { isRunning, until } from "./support/process.ts";
 import { program } from "./support/programs.ts";
 
 const mesh = sharedMesh({ serve: ["--grace", "5s"] });
@@ -35,6 +35,22 @@ test.each([
   await mesh().startAgent(id);
   await until("the agent to work", async () => (await only(sh(mesh(), id, "true"))).status === "succeeded");
   expect([await mesh().client.watch(jobId).results(), log.lines.length]).toMatchObject([[{ status: "lost" }], 1]);
+});
+
+test("a restore that forgets only a command's end gives lost, and not a claim that it was interrupted", async () => {
+  const agent = await mesh().startAgent("stale");
+  const [dir, copy] = [`${mesh().agentDir("stale")}/`, join(mesh().root, "copy-of-stale/")];
+  const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
+  const job = sh(mesh(), "stale", `${started.add("$PPID")}; ${gate.wait}`);
+  const [supervisor] = await started.untilLines();
+  await untilRun(mesh(), await job.id, "stale", "running");
+  execFileSync(await program("rsync"), ["-a", dir, copy]);
+  await agent.stop("SIGKILL");
+  gate.open();
+  await until("the supervisor to finish", () => !isRunning(Number(supervisor)));
+  execFileSync(await program("rsync"), ["-a", "--delete", "--checksum", copy, dir]);
+  await mesh().startAgent("stale");
+  expect((await only(job)).status).toBe("lost");
 });
 
 test("output that the disk will not give back is cut short, and its run still ends", async () => {

@@ -1,5 +1,6 @@
 import { connect } from "@muster/client";
 import { afterEach, expect, onTestFinished, test } from "vitest";
+import { FakeClock } from "./support/fake-clock.ts";
 import { Marker, only, sh, sharedMesh, statuses, untilRun } from "./support/fixtures.ts";
 import { until } from "./support/process.ts";
 
@@ -82,4 +83,20 @@ test("deadlines hold through a step back while the services are down", async () 
   mesh().clock.step(-hour);
   await mesh().startService("all");
   expect((await only(waiting)).status).toBe("unreachable");
+});
+
+test("an agent keeps trying while the mesh's clock makes its certificate seem expired", async () => {
+  await awayAgent("patient");
+  const clock = await FakeClock.create(mesh().root);
+  await mesh().services.get("all")?.stop("SIGKILL");
+  mesh().env = clock.env;
+  await mesh().startService("all");
+  mesh().env = {};
+  await until("the services to reach each other", () => mesh().client.jobs());
+
+  clock.step(40 * 24 * hour);
+  const agent = mesh().spawnAgent("patient");
+  await agent.prints(/check the clocks/);
+  clock.reset();
+  await agent.prints(/"connected"/);
 });

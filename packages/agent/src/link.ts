@@ -66,8 +66,12 @@ export class Link {
         const advice = "start it with --join and a new token, and it will be the same member";
         throw new MusterError("UNAUTHENTICATED", `this agent's certificate expired at ${when}: ${advice}`);
       }
-      if (hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED")) throw error;
-      const reason = messageOf(error);
+      // Its certificate is valid by its own clock, so the mesh's clock is off, and may be put right.
+      const isClockOff = error instanceof MusterError && error.reason === "no_credential";
+      if (hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED") && !isClockOff) throw error;
+      const reason = isClockOff
+        ? "the mesh does not accept its certificate: check the clocks of both machines"
+        : messageOf(error);
       if (reason !== lastReason) this.#log.warn(`not connected, and trying again: ${reason}`);
       lastReason = reason;
       this.#failures++;

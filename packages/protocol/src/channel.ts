@@ -3,11 +3,11 @@ import { formatAddress } from "./address.ts";
 import { type CallOptions, type Stub, stubMethod } from "./calls.ts";
 import { withOwnConnector } from "./connector.ts";
 import { type ServiceName, tlsNameOf } from "./credentials.ts";
-import { errorCodes, MusterError, messageOf } from "./error.ts";
+import { errorCodes, errorReasons, MusterError, messageOf } from "./error.ts";
 import { type ApiName, definitionOf } from "./schema.ts";
 import { type Way, wayTo } from "./way.ts";
 
-/** Marks a status that a muster service chose, as opposed to one that the transport made up. */
+/** Marks a status that a muster service chose, as opposed to one that the transport made up. Its value is the error's reason, or "1". */
 export const deliberateTrailer = "muster-error";
 
 /** Options for both ends of every connection. Each end notices a silent peer within 16 s. */
@@ -133,7 +133,10 @@ export class Channel {
     const code = errorCodes[number ?? grpc.status.UNAVAILABLE] ?? "UNKNOWN";
     const deliberate =
       metadata?.get(deliberateTrailer).length || ["RESOURCE_EXHAUSTED", "UNIMPLEMENTED"].includes(code);
-    if (deliberate && code !== "OK") return new MusterError(code, details);
+    if (deliberate && code !== "OK") {
+      const reason = errorReasons.find((each) => metadata?.get(deliberateTrailer).includes(each));
+      return new MusterError(code, details, { reason });
+    }
     const reason =
       code === "DEADLINE_EXCEEDED"
         ? "it did not answer in time"

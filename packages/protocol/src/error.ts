@@ -23,14 +23,21 @@ export const errorCodes = [
 
 export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
 
+/** `no_credential`: the caller showed no token, and no certificate that is valid by the service's clock. */
+export const errorReasons = ["no_credential"] as const;
+export type ErrorReason = (typeof errorReasons)[number];
+
 /** A failure that muster expects: a gRPC status, and a sentence that names the cause. */
 export class MusterError extends Error {
   override readonly name = "MusterError";
   readonly code: ErrorCode;
+  /** Set where a program must tell this failure from others with the same code. */
+  declare readonly reason?: ErrorReason;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; reason?: ErrorReason | undefined }) {
     super(message, options);
     this.code = code;
+    if (options?.reason) this.reason = options.reason;
   }
 }
 

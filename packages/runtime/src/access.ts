@@ -99,7 +99,7 @@ export function authorize(api: ApiName, rpc: string, caller: Caller, peer: Calle
     const needed = audience.startsWith("agent")
       ? "a valid agent's certificate"
       : 'the header "authorization: Bearer TOKEN"';
-    throw new MusterError("UNAUTHENTICATED", `${rpc} needs ${needed}`);
+    throw new MusterError("UNAUTHENTICATED", `${rpc} needs ${needed}`, { reason: "no_credential" });
   }
   const reason = refusalOf(audience, caller, peer);
   if (reason !== undefined) throw new MusterError("PERMISSION_DENIED", `${rpc} ${reason}`);

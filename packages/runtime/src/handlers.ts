@@ -80,9 +80,9 @@ export class ServedCall {
   fail(error: unknown): void {
     if (this.#over.signal.aborted) return;
     if (!(error instanceof MusterError)) this.#log.error({ err: error, rpc: this.#call.getPath() }, "a handler failed");
-    const { code, message } = error instanceof MusterError ? error : unexpected;
+    const { code, message, reason = "1" } = error instanceof MusterError ? error : unexpected;
     const metadata = new grpc.Metadata();
-    metadata.set(deliberateTrailer, "1");
+    metadata.set(deliberateTrailer, reason);
     const status = { code: errorCodes.indexOf(code), details: message.toWellFormed(), metadata };
     this.#over.abort(error);
     if (this.#respond) this.#respond(status);

@@ -1,3 +1,5 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import { readRecord } from "../supervisor/process-record.ts";
 import type { RunRecord } from "./journal.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
@@ -16,19 +18,32 @@ export async function resume(
   // The context ended the run when its pipe closed, unless the run had just ended by itself.
   if (contextUid !== "")
     return { status: "lost", error: "the gateway restarted during the run, which may have finished" };
+  // Before the wait, since later writes cover the traces.
+  const isStale = ["", "process.json"].some((name) => wasPutBack(join(dir, name)));
   if (record === undefined)
-    return { status: "failed", error: "interrupted: the agent or the machine stopped as the run began" };
+    return isStale
+      ? restored
+      : { status: "failed", error: "interrupted: the agent or the machine stopped as the run began" };
   const sameBoot = record.bootId === journal.bootId;
+  const isOwn = record.journalId === journal.id;
 
   // Pids mean nothing in another boot, and a copied journal's processes belong to the original.
-  const adoptable = sameBoot && record.journalId === journal.id;
-  const exit = readRecord(dir)?.exit ?? (adoptable ? await supervisors.adopt({ dir, signal, onOutput }) : undefined);
+  const exit =
+    readRecord(dir)?.exit ?? (sameBoot && isOwn ? await supervisors.adopt({ dir, signal, onOutput }) : undefined);
+  // An old copy of the run's folder proves neither that it was interrupted nor that it never started.
+  if (isStale && exit?.code === undefined && !exit?.stopped) return restored;
   if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
-  if (record.journalId !== journal.id) {
-    return {
-      status: "lost",
-      error: "the agent's folder was copied, moved or restored during the run, which may have finished",
-    };
-  }
+  if (!isOwn) return restored;
   return { status: "failed", error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run` };
+}
+
+const restored: Outcome = {
+  status: "lost",
+  error: "the agent's folder was copied, moved or restored during the run, which may have finished",
+};
+
+/** A write sets both of these times, and a restore puts back only the first. */
+function wasPutBack(path: string): boolean {
+  const found = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return found !== undefined && found.mtimeNs !== found.ctimeNs;
 }
