@@ -12,9 +12,22 @@ import { modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
 import { soak } from "./soak/run.ts";
+import { stalledReaders } from "./stalled-readers.ts";
 import { runTransfer } from "./transfer/run.ts";
 
-const comparisons = { ping, shell, modules, playbook, latency, idle: idleAgent, growth, soak, push, fleet: largeFleet };
+const comparisons = {
+  ping,
+  shell,
+  modules,
+  playbook,
+  latency,
+  idle: idleAgent,
+  growth,
+  soak,
+  stalled: stalledReaders,
+  push,
+  fleet: largeFleet,
+};
 
 /** Returns the exit status: 1 if a promise was broken. */
 export async function main(args: readonly string[]): Promise<number> {
@@ -27,7 +40,7 @@ export async function main(args: readonly string[]): Promise<number> {
   const program = new Command("npm run bench --");
   program
     .command("faults")
-    .description("publish jobs while processes are killed and links are cut, then account for every run")
+    .description("publish jobs while processes, links, disks and clocks fail, then account for every run")
     .option("--seed <n>", "decides the jobs and the faults (default: a random one)", wholeNumber)
     .option("--runs <n>", "publish at least this many runs", wholeNumber, fullSize.runs)
     .action(async ({ seed = randomInt(1, 1_000_000), runs }: { seed?: number; runs: number }) => {

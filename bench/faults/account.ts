@@ -1,10 +1,14 @@
 import type { JobEvent, ResultStatus } from "@muster/client";
-import { type JobEvent as EventMessage, fromRunStatus } from "@muster/protocol";
+import { type JobEvent as EventMessage, fromRunStatus, fromValue, isJsonObject } from "@muster/protocol";
 
 export interface Ending {
   readonly status: ResultStatus;
   readonly exitCode?: number | undefined;
   readonly error?: string | undefined;
+  readonly truncated?: true | undefined;
+  /** Those fields of its value, if it has them. */
+  readonly changed?: unknown;
+  readonly run?: unknown;
 }
 
 /** All that one reader was told about a run, repeats included. */
@@ -30,8 +34,8 @@ export class Accounts {
     if (event.type === "started") this.of(event.agent).starts++;
     if (event.type === "output") this.of(event.agent)[event.stream] += event.data;
     if (event.type === "result") {
-      const { agent, status, exitCode, error } = event.result;
-      this.of(agent).results.push({ status, exitCode, error });
+      const { agent, status, exitCode, error, truncated, value } = event.result;
+      this.of(agent).results.push({ status, exitCode, error, truncated, ...fieldsOf(value) });
     }
   }
 
@@ -43,7 +47,19 @@ export class Accounts {
     account.stderr += output?.stderr ?? output?.stderrBytes ?? "";
     if (result) {
       const status = fromRunStatus(result.status) as ResultStatus;
-      account.results.push({ status, exitCode: result.exitCode, error: result.error || undefined });
+      const { exitCode, error, truncated, value } = result;
+      const fields = fieldsOf(value ? fromValue(value) : undefined);
+      account.results.push({
+        status,
+        exitCode,
+        error: error || undefined,
+        truncated: truncated || undefined,
+        ...fields,
+      });
     }
   }
+}
+
+function fieldsOf(value: unknown): Pick<Ending, "changed" | "run"> {
+  return isJsonObject(value) ? { changed: value.changed, run: value.run } : {};
 }

@@ -24,8 +24,20 @@ export function commandOf({ number, pieces, pauseMs, countTo, exitCodes }: Plann
   ].join("\n");
 }
 
-/** What the command writes if it runs to its end. */
-export function outputOf({ number, pieces, countTo }: PlannedJob, member: string): Output {
+export const moduleName = "ledger";
+
+/** An Ansible module of the old style, which keeps the ledger as a command does. */
+export const moduleSource = `#!/bin/sh
+. "$1"
+echo "start $number $MUSTER_MEMBER_ID" >> "$LEDGER"
+sleep "$pause"
+echo "end $number $MUSTER_MEMBER_ID" >> "$LEDGER"
+echo "{\\"changed\\": true, \\"run\\": \\"$number $MUSTER_MEMBER_ID\\"}"
+`;
+
+/** What the run writes if it gets to its end. */
+export function outputOf({ kind, number, pieces, countTo }: PlannedJob, member: string): Output {
+  if (kind !== "command") return { stdout: "", stderr: "" };
   const lines = (count: number, line: (n: number) => string): string =>
     range(count)
       .map((n) => `${line(n)}\n`)

@@ -1,11 +1,22 @@
 import type { RunOptions } from "@muster/client";
 import type { Random } from "./random.ts";
 
+export interface Members {
+  readonly agents: readonly string[];
+  /** Reached over ssh, each through one of the agents. */
+  readonly contexts: readonly string[];
+  /** An agent that has joined, and never comes back. */
+  readonly absent: string;
+}
+
 /** A job before it is published: enough to write its command, and to know what each run must report. */
 export interface PlannedJob {
   /** Names the job in the ledger. Its id would not do: a publish that made two jobs must show as a repeat. */
   readonly number: number;
+  readonly kind: "command" | "module" | "push" | "pull";
+  /** A push or a pull has one, since all members share this machine's files. */
   readonly members: readonly string[];
+  readonly fileBytes: number;
   /** It writes this many lines to each stream, and pauses after each. */
   readonly pieces: number;
   readonly pauseMs: number;
@@ -41,26 +52,49 @@ const timesOut: Trait = (random) => ({ pauseMs: 10_000, options: { timeoutMs: ra
 // A splayed run waits in the agent's memory only, where a crash or a broken link drops it.
 const splayed: Trait = (random) => ({ options: { splayMs: random.between(200, 3000) } });
 
-const traits = [instant, instant, instant, instant, slow, chatty, long, exits, rollout, cancelled, timesOut, splayed];
+const module: Trait = (random) => ({ kind: "module", pauseMs: random.oneIn(2) ? 0 : random.between(0, 1500) });
+const transfer =
+  (kind: "push" | "pull"): Trait =>
+  (random, members) => ({
+    kind,
+    members: random.shuffled(members).slice(0, 1),
+    fileBytes: random.between(1, random.oneIn(2) ? 2000 : 3_000_000),
+  });
 
-export function planJobs(random: Random, agents: readonly string[], runs: number): PlannedJob[] {
+const commands = [instant, instant, instant, instant, slow, chatty, long, exits, rollout, cancelled, timesOut, splayed];
+const traits = [...commands, module, transfer("push"), transfer("pull")];
+
+export function planJobs(random: Random, { agents, contexts, absent }: Members, runs: number): PlannedJob[] {
+  const present = [...agents, ...contexts];
+  const awaited: Trait = () => ({ members: [absent], options: { waitOnlineMs: random.between(2000, 20_000) } });
   const jobs: PlannedJob[] = [];
   for (let planned = 0; planned < runs; ) {
-    for (const trait of random.shuffled(traits)) {
-      const members = random.oneIn(5) ? random.shuffled(agents).slice(0, random.between(1, agents.length)) : agents;
+    for (const trait of random.shuffled([...traits, awaited])) {
+      const members = random.oneIn(5) ? random.shuffled(present).slice(0, random.between(1, present.length)) : present;
       const { options, ...shape } = trait(random, members);
       const waitOnlineMs = random.oneIn(5) ? random.between(1000, 10_000) : undefined;
-      jobs.push({
+      const job = {
         ...plainJob(jobs.length, members),
         ...shape,
-        options: { ...options, waitOnlineMs, sensitive: random.oneIn(8) },
-      });
-      planned += members.length;
+        options: { waitOnlineMs, ...options, sensitive: random.oneIn(8) },
+      };
+      jobs.push(job);
+      planned += job.members.length;
     }
   }
   return jobs;
 }
 
 export function plainJob(number: number, members: readonly string[]): PlannedJob {
-  return { number, members, pieces: 1, pauseMs: 0, countTo: 0, exitCodes: {}, options: {} };
+  return {
+    number,
+    kind: "command",
+    members,
+    fileBytes: 0,
+    pieces: 1,
+    pauseMs: 0,
+    countTo: 0,
+    exitCodes: {},
+    options: {},
+  };
 }

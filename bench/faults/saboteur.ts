@@ -1,12 +1,28 @@
 import { sleep } from "@muster/protocol";
 import type { Cable } from "../../test/support/network.ts";
+import type { TestMesh } from "../../test/support/test-mesh.ts";
 import type { Random } from "./random.ts";
+import { fillRedis, makeJournalReadOnly, restoreFolder } from "./store-faults.ts";
 import type { Victim } from "./victims.ts";
 
-export type CabledAgent = Victim & { readonly cable: Cable };
+export type CabledAgent = Victim & { readonly id: string; readonly dir: string; readonly cable: Cable };
 
 const processFaults = ["kill", "kill", "kill", "term", "freeze"] as const;
-const agentFaults = [...processFaults, "cut", "cut", "silence", "silence and kill"] as const;
+const agentFaults = [
+  ...processFaults,
+  "cut",
+  "cut",
+  "silence",
+  "silence and kill",
+  "read-only journal",
+  "restore folder",
+] as const;
+/** So that a few agents between them meet the main kinds, however short the run. */
+const firstFaults = ["kill", "cut", "silence", "freeze", "term", "read-only journal", "restore folder"] as const;
+
+export type AgentFault = (typeof agentFaults)[number];
+
+const hourMs = 3_600_000;
 
 /** Breaks things, and mends each after a while. Whenever one of its methods returns, what it broke is whole again. */
 export class Saboteur {
@@ -14,6 +30,7 @@ export class Saboteur {
   readonly faults: string[] = [];
   /** Processes that ended with no fault to blame. */
   readonly crashes: string[] = [];
+  readonly #struck: { agent: string; fault: AgentFault; from: number; to: number }[] = [];
   readonly #longestOutageMs: number;
   readonly #done: AbortSignal;
 
@@ -47,11 +64,32 @@ export class Saboteur {
     for (const server of servers) await this.#reviveIfCrashed(server);
   }
 
-  /** `turn` chooses the first fault, so that a few agents between them meet the main kinds however short the run. */
+  /** Fills Redis now and then, and steps its clock. Each step back is the larger, so a deadline that misses one never comes. */
+  async harassRedis({ redis, clock }: TestMesh, random: Random): Promise<void> {
+    await sleep(random.between(1000, 4000));
+    do {
+      this.faults.push("step clock forward");
+      clock.step(hourMs);
+      await sleep(random.between(3000, 8000));
+      this.faults.push("step clock back");
+      clock.step(-2 * hourMs);
+      this.faults.push("fill redis");
+      await fillRedis(redis, random.between(2000, 6000));
+    } while (await this.#pause(random.between(5000, 30_000)));
+  }
+
+  /** What an agent went through between two moments, by `performance.now()`. */
+  faultsOf(agent: string, from: number, to: number): AgentFault[] {
+    const overlapping = this.#struck.filter((each) => each.agent === agent && each.from <= to && each.to >= from);
+    return [...new Set(overlapping.map(({ fault }) => fault))];
+  }
+
+  /** `turn` chooses the first fault. */
   async harassAgent(agent: CabledAgent, turn: number, random: Random): Promise<void> {
-    let fault = (["kill", "cut", "silence", "freeze", "term"] as const)[turn % 5] as (typeof agentFaults)[number];
+    let fault: AgentFault = firstFaults[turn % firstFaults.length] ?? "kill";
     await sleep(random.between(200, 3000));
     do {
+      const from = performance.now();
       const outageMs = random.oneIn(4) ? this.#longOutageMs(random) : random.between(0, 1500);
       if (fault === "cut") {
         this.faults.push("cut link");
@@ -63,9 +101,16 @@ export class Saboteur {
         if (fault === "silence and kill") await this.#strike(agent, "kill", 0);
         await sleep(outageMs);
         agent.cable.mend();
+      } else if (fault === "read-only journal") {
+        this.faults.push(fault);
+        await makeJournalReadOnly(agent, random.between(1000, 5000));
+      } else if (fault === "restore folder") {
+        this.faults.push(fault);
+        await restoreFolder(agent, random.between(500, 3000));
       } else {
         await this.#strike(agent, fault, outageMs);
       }
+      this.#struck.push({ agent: agent.id, fault, from, to: performance.now() });
       [fault = "kill"] = random.shuffled(agentFaults);
     } while (await this.#pause(random.between(500, 16_000)));
     await this.#reviveIfCrashed(agent);

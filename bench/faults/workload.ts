@@ -1,14 +1,20 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { JobHandle, Mesh } from "@muster/client";
 import { messageOf, sleep } from "@muster/protocol";
 import { persist } from "../persist.ts";
 import { Accounts } from "./account.ts";
-import { commandOf } from "./command.ts";
+import { commandOf, moduleName } from "./command.ts";
+import { Files } from "./files.ts";
 import type { PlannedJob } from "./plan.ts";
 
 export interface PublishedJob {
   readonly plan: PlannedJob;
   readonly id: string;
   readonly live: Accounts;
+  /** By `performance.now()`: before it was published, and when its watcher ended. */
+  readonly beganAt: number;
+  endedAt?: number;
 }
 
 /** Few enough that an outage does not use up the jobs, and enough that it catches several in mid-publish. */
@@ -22,12 +28,15 @@ export class Workload {
   /** Watchers and cancellations that have not ended. */
   pending = 0;
   resumedWatches = 0;
+  readonly ledgerPath: string;
+  readonly files: Files;
   readonly #client: Mesh;
-  readonly #ledgerPath: string;
 
-  constructor(client: Mesh, ledgerPath: string) {
+  constructor(client: Mesh, dir: string) {
     this.#client = client;
-    this.#ledgerPath = ledgerPath;
+    this.ledgerPath = join(dir, "ledger");
+    this.files = new Files(dir);
+    writeFileSync(this.ledgerPath, "");
   }
 
   /** Returns once all are stored. Their watchers go on. */
@@ -41,20 +50,16 @@ export class Workload {
   }
 
   async publish(plan: PlannedJob): Promise<void> {
-    const { number, members, options, cancelAfterMs } = plan;
-    const request = {
-      ...options,
-      args: [commandOf(plan)],
-      env: { LEDGER: this.#ledgerPath },
-      requestId: `job-${number}`,
-    };
+    const { number, cancelAfterMs } = plan;
+    const beganAt = performance.now();
+    const start = this.#starterOf(plan);
     const { handle, id } = await persist(async () => {
-      const handle = this.#client.run(`L@${members.join(",")}`, "cmd.run", request);
+      const handle = start();
       return { handle, id: await handle.id };
-    });
-    const live = new Accounts();
-    this.jobs.push({ plan, id, live });
-    this.#track(`watching job ${number}`, this.#watch(handle, live));
+    }, "RESOURCE_EXHAUSTED");
+    const job: PublishedJob = { plan, id, live: new Accounts(), beganAt };
+    this.jobs.push(job);
+    this.#track(`watching job ${number}`, this.#watch(handle, job));
     if (cancelAfterMs !== undefined) {
       this.#track(
         `cancelling job ${number}`,
@@ -63,11 +68,24 @@ export class Workload {
     }
   }
 
-  async #watch(handle: JobHandle, live: Accounts): Promise<void> {
+  #starterOf(plan: PlannedJob): () => JobHandle {
+    const { kind, number, members, pauseMs } = plan;
+    const [client, target] = [this.#client, `L@${members.join(",")}`];
+    const options = { ...plan.options, env: { LEDGER: this.ledgerPath }, requestId: `job-${number}` };
+    if (kind === "command") return () => client.run(target, "cmd.run", { ...options, args: [commandOf(plan)] });
+    if (kind === "module")
+      return () => client.run(target, moduleName, { ...options, kwargs: { number, pause: pauseMs / 1000 } });
+    const source = this.files.writeSource(plan);
+    if (kind === "pull") return () => client.pull(target, source, this.files.pulledDir, options);
+    return () => client.push(target, source, this.files.destinationOf(plan), options);
+  }
+
+  async #watch(handle: JobHandle, job: PublishedJob): Promise<void> {
     for await (const event of handle.events()) {
       if (event.type === "interrupted") this.resumedWatches++;
-      live.addEvent(event);
+      job.live.addEvent(event);
     }
+    job.endedAt = performance.now();
   }
 
   #track(what: string, work: Promise<unknown>): void {

@@ -7,10 +7,12 @@ import { once, type Row } from "../row.ts";
 
 const [agents, jobs] = [100, 1000];
 
+/** The environment of a process that `liveBytesOf` is to ask. */
+export const withMemoryProbe = { NODE_OPTIONS: `--import ${pathToFileURL(resolve("bench/soak/live-memory.js"))}` };
+
 /** Many jobs and many runs. Garbage is collected before each reading, or it would hide a leak, or pass for one. */
 export async function soak(): Promise<Row[]> {
-  const probe = `--import ${pathToFileURL(resolve("bench/soak/live-memory.js"))}`;
-  const mesh = await TestMesh.start({ split: true, env: { NODE_OPTIONS: probe } });
+  const mesh = await TestMesh.start({ split: true, env: withMemoryProbe });
   const fleet = new Fleet(mesh, "/dev/shm");
   try {
     await fleet.growTo(agents);
@@ -32,7 +34,7 @@ export async function soak(): Promise<Row[]> {
   }
 }
 
-async function liveBytesOf(service: Process): Promise<number> {
+export async function liveBytesOf(service: Process): Promise<number> {
   service.stdout = "";
   service.signal("SIGUSR2");
   return Number(await until("a service to say how much it holds", () => /^live (\d+)\n/m.exec(service.stdout)?.[1]));

@@ -24,13 +24,13 @@ export class Cable {
   silentAt = Number.POSITIVE_INFINITY;
   readonly #server: Server;
   readonly #sockets = new Set<Socket>();
-  #silent = false;
+  #silent: "both ways" | "outbound" | undefined;
 
   private constructor(port: number) {
     this.#server = createServer({ noDelay: true }, (near) => {
       const far = connect({ port, host: "127.0.0.1", noDelay: true });
-      this.#carry(near, far);
-      this.#carry(far, near);
+      this.#carry(near, far, () => this.#silent !== undefined);
+      this.#carry(far, near, () => this.#silent === "both ways");
     });
   }
 
@@ -49,14 +49,14 @@ export class Cable {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  /** A partition: nothing passes, not even the news that one end has hung up. */
-  silence(): void {
-    this.#silent = true;
+  /** A partition: nothing passes, not even the news that one end has hung up. `outbound` is from the end that dialled. */
+  silence(direction: "both ways" | "outbound" = "both ways"): void {
+    this.#silent = direction;
   }
 
   /** Ends a partition. What was sent meanwhile is gone, and so are the connections. */
   mend(): void {
-    this.#silent = false;
+    this.#silent = undefined;
     this.cut();
   }
 
@@ -65,13 +65,13 @@ export class Cable {
     this.cut();
   }
 
-  #carry(from: Socket, to: Socket): void {
+  #carry(from: Socket, to: Socket, isSilent: () => boolean): void {
     this.#sockets.add(from);
     from.on("error", () => {});
     from.on("data", (chunk) => {
-      if (!this.#silent && !to.write(chunk)) from.pause();
+      if (!isSilent() && !to.write(chunk)) from.pause();
       this.carried += chunk.length;
-      this.#silent ||= this.carried >= this.silentAt;
+      if (this.carried >= this.silentAt) this.silence();
       if (this.carried < this.cutAt) return;
       this.cutAt = Number.POSITIVE_INFINITY;
       this.cut();
@@ -79,7 +79,7 @@ export class Cable {
     to.on("drain", () => from.resume());
     from.on("close", () => {
       this.#sockets.delete(from);
-      if (!this.#silent) to.end();
+      if (!isSilent()) to.end();
     });
   }
 }

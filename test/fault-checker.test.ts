@@ -3,22 +3,6 @@ import type { Account, Ending } from "../bench/faults/account.ts";
 import { brokenPromises, type Evidence, type PromiseName, promiseNames } from "../bench/faults/check.ts";
 import { outputOf } from "../bench/faults/command.ts";
 import { plainJob } from "../bench/faults/plan.ts";
-import { runFaults } from "../bench/faults/run.ts";
-
-test("accounts for every run while processes are killed and links are cut", { timeout: 240_000 }, async () => {
-  const size = { runs: 400, agents: 5, jobsPerSecond: 8, longestOutageMs: 6000 };
-  const { figures, violations } = await runFaults({ ...size, seed: 1 });
-
-  expect(violations).toEqual([]);
-  expect(figures.runs).toBeGreaterThanOrEqual(size.runs);
-  expect(Object.keys(figures.faultsByKind)).toEqual(
-    expect.arrayContaining([
-      ...["redis", "context", "file", "job-result", "publisher", "agent"].map((victim) => `kill ${victim}`),
-      ...["term agent", "freeze agent", "cut link", "silence link"],
-    ]),
-  );
-  expect(Object.keys(figures.results)).toEqual(expect.arrayContaining(["succeeded", "failed", "timed_out"]));
-});
 
 describe("the checker", () => {
   const job = plainJob(7, ["a"]);
@@ -29,7 +13,19 @@ describe("the checker", () => {
   const ran = (...results: Ending[]): Account => ({ starts: 1, ...output, results });
   const silent = (...results: Ending[]): Account => ({ starts: 0, stdout: "", stderr: "", results });
   const both = (account: Account) => ({ live: account, stored: account });
-  const sound: Evidence = { job, member: "a", trace: { starts: 1, ends: 1 }, ...both(ran(success)) };
+  const sound: Evidence = {
+    job,
+    member: "a",
+    place: "agent",
+    faults: ["kill"],
+    watchedMs: 10,
+    copy: "absent",
+    trace: { starts: 1, ends: 1 },
+    ...both(ran(success)),
+  };
+  const cut: Ending = { ...success, truncated: true };
+  const changed: Ending = { status: "succeeded", changed: true };
+  const pushed = { job: { ...job, kind: "push" }, trace: never, copy: "whole", ...both(silent(changed)) } as const;
 
   test.each<[string, Partial<Evidence>]>([
     ["a success", {}],
@@ -38,6 +34,10 @@ describe("the checker", () => {
     ["a watcher whose job ended on lost", { live: silent(lost) }],
     ["an unreachable run that did not run", { trace: never, ...both(silent({ status: "unreachable" })) }],
     ["a run that could not start", { trace: never, ...both(silent({ status: "failed" })) }],
+    ["a run that a restored folder forgot", { faults: ["restore folder"], ...both(silent(lost)) }],
+    ["a run that went with its gateway", { place: "context", ...both(ran(lost)) }],
+    ["output that a read-only disk cut short", { faults: ["read-only journal"], ...both({ ...ran(cut), stdout: "" }) }],
+    ["a push", pushed],
   ])("accepts %s", (_, change) => {
     expect(brokenPromises({ ...sound, ...change })).toEqual([]);
   });
@@ -61,7 +61,28 @@ describe("the checker", () => {
       both({ ...ran(success), stderr: output.stderr.repeat(2) }),
       { job: { ...job, cancelAfterMs: 0 }, ...both({ ...ran({ status: "cancelled" }), stdout: "other" }) },
     ],
+    "loses output only to its agent's disk": [both(ran(cut))],
+    "has its true value": [
+      { ...pushed, ...both(silent({ ...changed, changed: false })) },
+      { job: { ...job, kind: "module" }, ...both(silent({ status: "succeeded", run: "7 b" })) },
+    ],
+    "leaves a whole file or none": [
+      { ...pushed, copy: "absent" },
+      { ...pushed, copy: "damaged", ...both(silent({ status: "failed" })) },
+    ],
+    "is interrupted only by a fault of its agent": [
+      { faults: ["cut"], trace: never, ...both(silent({ status: "failed" })) },
+    ],
+    "is waited for as long as its job asks": [
+      {
+        job: { ...job, options: { waitOnlineMs: 5000 } },
+        place: "absent",
+        trace: never,
+        ...both(silent({ status: "unreachable" })),
+      },
+    ],
     "did not run if it is unreachable or skipped": [
+      { ...pushed, ...both(silent({ status: "unreachable" })) },
       both(silent({ status: "unreachable" })),
       { job: rollout, ...both(silent({ status: "skipped" })) },
     ],
@@ -80,7 +101,7 @@ describe("the checker", () => {
       { live: { ...ran(lost), stdout: output.stdout.repeat(2) } },
     ],
     "keeps the result that was watched": [{ live: ran({ status: "failed", exitCode: 1 }) }],
-    "is not lost once its agent is back": [both(ran(lost))],
+    "is not lost once its agent is back": [both(ran(lost)), { place: "context", faults: ["cut"], ...both(ran(lost)) }],
   };
 
   test.each(promiseNames)("notices when it is false that a run %s", (name) => {

@@ -1,0 +1,76 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { musterPath } from "../../test/support/muster.ts";
+import { Cable } from "../../test/support/network.ts";
+import { Process } from "../../test/support/process.ts";
+import { Sshd } from "../../test/support/sshd.ts";
+import { TestMesh } from "../../test/support/test-mesh.ts";
+import { moduleName, moduleSource } from "./command.ts";
+import type { Members } from "./plan.ts";
+import type { CabledAgent } from "./saboteur.ts";
+
+const serve = ["--grace", "2s", "--sensitive-retention", "24h"];
+
+/** Permissions make a journal read-only, so an agent must not have root's right to ignore them. */
+const withoutOverride = process.getuid?.() === 0 ? ["--bounding-set=-dac_override", "--inh-caps=-dac_override"] : [];
+
+/** The mesh that the faults are aimed at. */
+export interface Stage {
+  readonly mesh: TestMesh;
+  readonly agents: readonly CabledAgent[];
+  readonly members: Members;
+  /** The id of the agent that runs a member's jobs. */
+  agentOf(member: string): string;
+}
+
+export async function onStage<Result>(
+  size: { agents: number; contexts: number },
+  use: (stage: Stage) => Promise<Result>,
+): Promise<Result> {
+  const ids = (prefix: string, length: number): string[] => Array.from({ length }, (_, i) => `${prefix}-${i}`);
+  const members = { agents: ids("agent", size.agents), contexts: ids("context", size.contexts), absent: "absent" };
+  const agentOf = (member: string): string => member.replace("context", "agent");
+  const mesh = await TestMesh.start({ split: true, serve, fakeClock: true });
+  const cables: Cable[] = [];
+  let sshd: Sshd | undefined;
+
+  async function startAgent(id: string): Promise<CabledAgent> {
+    const cable = await Cable.to(mesh.ports.publisher);
+    cables.push(cable);
+    const dir = mesh.agentDir(id);
+    const args = ["agent", "--dir", dir, "--id", id, "--join", mesh.joinToken, "--server", cable.address];
+    const start = async (): Promise<Process> => {
+      const agent = mesh.track(
+        new Process("setpriv", [...withoutOverride, "--", process.execPath, musterPath, ...args]),
+      );
+      mesh.agents.set(id, agent);
+      return agent;
+    };
+    const first = await start();
+    await first.prints(/"msg":"connected"/);
+    return { name: "agent", id, dir, cable, process: first, start };
+  }
+
+  try {
+    sshd = await Sshd.start(join(mesh.root, "sshd"));
+    const agents = await Promise.all(members.agents.map(startAgent));
+    await (await mesh.startAgent(members.absent)).stop();
+    const { user, host, port, identityFile, knownHostsFile } = sshd;
+    for (const id of members.contexts) {
+      await mesh.client.contexts.add(id, `ssh://${user}@${host}:${port}`, {
+        gateway: agentOf(id),
+        identityFile,
+        knownHostsFile,
+      });
+    }
+    const modulePath = join(mesh.root, `${moduleName}.sh`);
+    writeFileSync(modulePath, moduleSource);
+    const added = await mesh.muster("module", "add", modulePath);
+    if (added.code !== 0) throw new Error(added.stderr);
+    return await use({ mesh, agents, members, agentOf });
+  } finally {
+    await mesh.stop();
+    await sshd?.stop();
+    for (const cable of cables) cable.close();
+  }
+}

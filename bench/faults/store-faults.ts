@@ -1,0 +1,41 @@
+// Faults of what the mesh and its agents keep things in. Each returns once it has been mended.
+import { join } from "node:path";
+import { sleep } from "@muster/protocol";
+import { runToEnd, until } from "../../test/support/process.ts";
+import { program } from "../../test/support/programs.ts";
+import type { RedisServer } from "../../test/support/redis-server.ts";
+import type { CabledAgent } from "./saboteur.ts";
+
+export async function fillRedis(redis: RedisServer, ms: number): Promise<void> {
+  // Another fault may have Redis down just now.
+  const limit = (bytes: number): Promise<unknown> =>
+    until("Redis to take its limit", () => redis.call("CONFIG", "SET", "maxmemory", bytes), 120_000);
+  await limit(1);
+  await sleep(ms);
+  await limit(0);
+}
+
+export async function makeJournalReadOnly({ dir }: CabledAgent, ms: number): Promise<void> {
+  // Files come and go meanwhile, so chmod may complain.
+  const chmod = (mode: string): Promise<unknown> =>
+    runToEnd("chmod", ["-R", mode, join(dir, "journal/runs"), join(dir, "journal/ended")]);
+  await chmod("u-w");
+  await sleep(ms);
+  await chmod("u+w");
+}
+
+/** The worst moment: the agent has started runs since the copy, and the mesh has heard of none of them. */
+export async function restoreFolder(agent: CabledAgent, unheardMs: number): Promise<void> {
+  const rsync = async (from: string, to: string): Promise<void> => {
+    const { code, stderr } = await runToEnd(await program("rsync"), ["-a", "--delete", `${from}/`, `${to}/`]);
+    // With these two, some files changed or vanished under it.
+    if (![0, 23, 24].includes(code ?? 1)) throw new Error(stderr);
+  };
+  await rsync(agent.dir, `${agent.dir}.copy`);
+  agent.cable.silence("outbound");
+  await sleep(unheardMs);
+  await agent.process.stop("SIGKILL");
+  await rsync(`${agent.dir}.copy`, agent.dir);
+  agent.cable.mend();
+  agent.process = await agent.start();
+}

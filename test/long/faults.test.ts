@@ -1,0 +1,20 @@
+import { expect, test } from "vitest";
+import { runFaults } from "../../bench/faults/run.ts";
+
+test("accounts for every run while processes, links, disks and clocks fail", { timeout: 400_000 }, async () => {
+  const size = { runs: 700, agents: 7, contexts: 2, jobsPerSecond: 8, longestOutageMs: 6000 };
+  const { figures, violations } = await runFaults({ ...size, seed: 1 });
+
+  expect(violations).toEqual([]);
+  expect(figures.runs).toBeGreaterThanOrEqual(size.runs);
+  expect(Object.keys(figures.runsByKind)).toEqual(["command", "module", "pull", "push"]);
+  expect(figures.runsOnContexts).toBeGreaterThan(0);
+  expect(Object.keys(figures.faultsByKind)).toEqual(
+    expect.arrayContaining([
+      ...["redis", "context", "file", "job-result", "publisher", "agent"].map((victim) => `kill ${victim}`),
+      ...["term agent", "freeze agent", "cut link", "silence link", "read-only journal", "restore folder"],
+      ...["fill redis", "step clock back", "step clock forward"],
+    ]),
+  );
+  expect(Object.keys(figures.results)).toEqual(expect.arrayContaining(["succeeded", "failed", "timed_out"]));
+});
