@@ -2,9 +2,9 @@ import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { limits, toStruct } from "@muster/protocol";
 import { expect, test } from "vitest";
-import { asAdmin, dial } from "./support/callers.ts";
-import { only, sh, sharedMesh } from "./support/fixtures.ts";
-import { residentBytes, until } from "./support/process.ts";
+import { asAdmin, dial } from "../support/callers.ts";
+import { only, sh, sharedMesh } from "../support/fixtures.ts";
+import { residentBytes, until } from "../support/process.ts";
 
 const MiB = 2 ** 20;
 const ids = Array.from({ length: 10 }, (_, i) => `y${i}`);

@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { asAdmin } from "./support/callers.ts";
-import { only, sh, sharedMesh } from "./support/fixtures.ts";
-import { runToEnd } from "./support/process.ts";
-import { program } from "./support/programs.ts";
+import { asAdmin } from "../support/callers.ts";
+import { only, sh, sharedMesh } from "../support/fixtures.ts";
+import { runToEnd } from "../support/process.ts";
+import { program } from "../support/programs.ts";
 
 const mesh = sharedMesh({ agents: ["a"], serve: ["--debug-socket"] });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { runFleetReturns } from "../bench/fleet-returns/run.ts";
+import { runFleetReturns } from "../../bench/fleet-returns/run.ts";
 
 test("takes back a fleet that returns at once, and runs a job on all of it", { timeout: 240_000 }, async () => {
   const { figures, violations } = await runFleetReturns(100);

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { connect } from "@muster/client";
 import { expiryOf } from "@muster/protocol";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { asAgent, asService } from "./support/callers.ts";
-import { Marker, only, sh, sharedMesh } from "./support/fixtures.ts";
-import { Process, runToEnd, until } from "./support/process.ts";
-import { TestMesh } from "./support/test-mesh.ts";
+import { asAgent, asService } from "../support/callers.ts";
+import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
+import { Process, runToEnd, until } from "../support/process.ts";
+import { TestMesh } from "../support/test-mesh.ts";
 
 test("short certificates renew themselves under a job, and one that has expired needs a token", async () => {
   const mesh = await TestMesh.start({ agents: ["on", "off"], init: ["--certificate-ttl", "15s"] });

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { describe, expect, test } from "vitest";
-import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
-import { Cable } from "./support/network.ts";
+import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
+import { Cable } from "../support/network.ts";
 
 // These wait out the real keepalive and the default grace, so they run side by side.
 const mesh = sharedMesh({ agents: ["patient", "frozen"] });

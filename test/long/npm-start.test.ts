@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { copyCheckout, terminalEnv } from "./support/fresh-checkout.ts";
-import { jsonLines, scratchDir } from "./support/muster.ts";
-import { isRunning, Process, runToEnd } from "./support/process.ts";
-import { program } from "./support/programs.ts";
+import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
+import { jsonLines, scratchDir } from "../support/muster.ts";
+import { isRunning, Process, runToEnd } from "../support/process.ts";
+import { program } from "../support/programs.ts";
 
 const root = scratchDir();
 const [checkout, dir] = [join(root, "checkout"), join(root, "mesh")];
