@@ -1,11 +1,19 @@
-FROM node:20-bookworm-slim AS build
+FROM node:24-bookworm-slim AS build
 WORKDIR /opt/muster
 COPY . .
+# The checkout may have been made with CRLF.
+RUN grep -rlIZ '' . | xargs -0 sed -i 's/\r$//'
 RUN npm ci --ignore-scripts && npm run build
 # With scripts, `prepare` would install the dev dependencies again in order to build.
 RUN npm ci --omit=dev --ignore-scripts
+# Or under a umask that shuts the image's user out.
+RUN chmod -R a+rX .
 
-FROM node:20-bookworm-slim
+# For deploy/compose/scale.yml.
+FROM haproxy:2.8 AS balancer
+COPY --from=build /opt/muster/deploy/compose/haproxy.cfg /usr/local/etc/haproxy/haproxy.cfg
+
+FROM node:24-bookworm-slim
 # The agent's flock, mkfifo, cat and sleep are part of every Debian.
 RUN apt-get update \
   && apt-get install --yes --no-install-recommends tini \
@@ -25,9 +33,9 @@ RUN useradd --uid 10001 --user-group --create-home muster \
 WORKDIR /opt/muster
 COPY --from=build /opt/muster/node_modules node_modules
 COPY --from=build /opt/muster/dist dist
-COPY package.json LICENSE ./
-COPY proto proto
-COPY deploy deploy
+COPY --from=build /opt/muster/package.json /opt/muster/LICENSE ./
+COPY --from=build /opt/muster/proto proto
+COPY --from=build /opt/muster/deploy deploy
 RUN ln -s /opt/muster/dist/muster.js /usr/local/bin/muster
 
 USER 10001:10001

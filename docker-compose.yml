@@ -1,4 +1,4 @@
-# A whole mesh: `docker compose up`. docs/deploy.md explains it.
+# A whole mesh: `docker compose up -d --build --wait`. docs/deploy.md explains it.
 name: muster
 
 x-muster: &muster
@@ -160,7 +160,11 @@ services:
     environment:
       MUSTER_SERVER: publisher:7443
       MUSTER_JOIN_FILE: /var/lib/muster-join/token
+      MUSTER_METRICS_LISTEN: 127.0.0.1:9464
       AGENTS_DIR: /var/lib/muster-agents
+    healthcheck:
+      <<: *health
+      test: [CMD, node, /opt/muster/deploy/compose/agent-health.js]
     deploy:
       replicas: 3
     networks: [public]

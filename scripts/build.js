@@ -13,8 +13,6 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { setFlagsFromString } from "node:v8";
-import { Script } from "node:vm";
 import { build } from "esbuild";
 import { root } from "./lib/root.js";
 
@@ -50,23 +48,6 @@ const shared = {
   client: "packages/client/src/index.ts",
   reactor: "packages/reactor/src/index.ts",
 };
-
-/** See packages/cli/src/main.ts. The script's value is a function that takes `require`, and returns the exports. */
-async function buildRunOnly() {
-  const built = await build({
-    ...common,
-    entryPoints: { "run-only": "packages/cli/src/run-only.ts" },
-    format: "cjs",
-    banner: { js: '(function (require) { "use strict"; const module = {};' },
-    footer: { js: "return module.exports; })" },
-  });
-  // V8 would otherwise leave each function until its first call. It takes bytecode only under the flags that it was saved under.
-  setFlagsFromString("--no-lazy");
-  const script = new Script(readFileSync(join(draft, "run-only.js"), "utf8"), { filename: "run-only.js" });
-  setFlagsFromString("--lazy");
-  writeFileSync(join(draft, "run-only.bytecode"), script.createCachedData());
-  return built;
-}
 
 function writeTypes() {
   const types = join(draft, "types");
@@ -117,7 +98,6 @@ try {
     // In pieces, so that a client command loads no service, and an agent no Redis client.
     // The libraries share those pieces, so that a reactor's file and the command have one registry.
     build({ ...common, entryPoints: shared, splitting: true }),
-    buildRunOnly(),
     build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
     build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/ansible/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),

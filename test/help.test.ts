@@ -1,9 +1,6 @@
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { Script } from "node:vm";
-import { expect, onTestFinished, test } from "vitest";
-import { musterPath, scratchDir, startMuster } from "./support/muster.ts";
-import { runToEnd } from "./support/process.ts";
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { startMuster } from "./support/muster.ts";
 
 test("every command's help has an example", async () => {
   const seen: string[] = [];
@@ -25,19 +22,4 @@ test("reports the package's version", async () => {
   expect((await startMuster(["--version"]).finished).stdout.trim()).toBe(
     JSON.parse(readFileSync("package.json", "utf8")).version,
   );
-});
-
-test("the bytecode of `run` suits the Node that built it, and any other Node does without", async () => {
-  const dist = dirname(musterPath);
-  const check = `const [source, cachedData] = ["js", "bytecode"].map((end) => fs.readFileSync("run-only." + end));
-    new vm.Script(String(source), { cachedData }).cachedDataRejected`;
-  expect((await runToEnd(process.execPath, ["-p", check], { cwd: dist })).stdout).toBe("false\n");
-
-  const copy = scratchDir();
-  onTestFinished(() => rmSync(copy, { recursive: true }));
-  cpSync(dist, copy, { recursive: true, filter: (path) => !/\/(types|ansible)$/.test(path) });
-  writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
-  writeFileSync(join(copy, "run-only.bytecode"), new Script("0").createCachedData());
-  const { code, stdout } = await runToEnd(process.execPath, [join(copy, "muster.js"), "sh", "--help"]);
-  expect([code, stdout]).toEqual([0, (await startMuster(["help", "sh"]).finished).stdout]);
 });

@@ -1,6 +1,6 @@
 # Two replicas of each service behind haproxy, on a Redis and an S3 that you run. docs/production.md explains it.
 #
-#   docker compose -f docker-compose.yml -f deploy/compose/scale.yml up -d --wait
+#   docker compose -f docker-compose.yml -f deploy/compose/scale.yml up -d --build --wait
 
 x-replicated: &replicated
   deploy:
@@ -10,25 +10,31 @@ x-stores: &stores
   MUSTER_REDIS: ${MUSTER_REDIS:?set MUSTER_REDIS to the URL of your Redis, with its password}
   MUSTER_REDIS_PASSWORD_FILE: ""
   MUSTER_REDIS_REPLICAS: ${MUSTER_REDIS_REPLICAS:-}
+  MUSTER_REDIS_CA_FILE: ${MUSTER_REDIS_CA_FILE:+/etc/muster/redis-ca.pem}
+
+x-redis-ca: &redis-ca
+  type: bind
+  source: ${MUSTER_REDIS_CA_FILE:-/dev/null}
+  target: /etc/muster/redis-ca.pem
+  read_only: true
 
 services:
   redis:
     profiles: [unused]
 
   balancer:
-    image: haproxy:2.8
+    build: { context: ., target: balancer }
     restart: unless-stopped
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     ports:
       - ${MUSTER_BIND:-127.0.0.1}:${MUSTER_PORT:-7443}:7443
     networks: [public, services]
-    volumes:
-      - ./deploy/compose/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro
 
   context:
     <<: *replicated
     environment: *stores
+    volumes: [*redis-ca]
     depends_on: !override
       init: { condition: service_completed_successfully }
 
@@ -42,6 +48,8 @@ services:
       AWS_ENDPOINT_URL:
       AWS_ACCESS_KEY_ID:
       AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
+    volumes: [*redis-ca]
     depends_on: [balancer]
 
   job-result:
@@ -49,6 +57,7 @@ services:
     environment:
       <<: *stores
       MUSTER_CONTEXT_ADDRESS: balancer:7444
+    volumes: [*redis-ca]
     depends_on: [balancer]
 
   publisher:

@@ -1,5 +1,5 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type ComposeService, type ComposeServices, readComposeFile, shareNetwork } from "../support/compose-file.ts";
 import { ComposeProcesses } from "../support/compose-processes.ts";
@@ -59,6 +59,21 @@ describe("the compose file", () => {
     expect((await runToEnd(await program("haproxy"), ["-c", "-f", "deploy/compose/haproxy.cfg"])).code).toBe(0);
   });
 
+  test("passes a CA for Redis, and a session token for S3, if there are any", async () => {
+    const stores = { MUSTER_REDIS: "rediss://redis.example", MUSTER_S3: "s3://files" };
+    const more = { MUSTER_REDIS_CA_FILE: "./ca/redis.pem", AWS_SESSION_TOKEN: "brief" };
+    const [plain, full] = await Promise.all(
+      [stores, { ...stores, ...more }].map((variables) => readComposeFile(variables, "deploy/compose/scale.yml")),
+    );
+    for (const name of ["context", "file", "job-result"]) {
+      const target = full[name].environment?.MUSTER_REDIS_CA_FILE;
+      expect(full[name].volumes).toContainEqual(expect.objectContaining({ source: resolve("ca/redis.pem"), target }));
+      expect(full[name].volumes).toContainEqual(expect.objectContaining({ source: name }));
+      expect(plain[name].environment?.MUSTER_REDIS_CA_FILE).toBe("");
+    }
+    expect(full.file.environment?.AWS_SESSION_TOKEN).toBe("brief");
+  });
+
   test("runs nothing as root, and has the image own each folder that a volume is mounted on", () => {
     const dockerfile = readFileSync("Dockerfile", "utf8");
     expect(dockerfile).toMatch(/^USER 10001:10001\nENV MUSTER_DIR=\/var\/lib\/muster$/m);
@@ -81,9 +96,8 @@ describe("its commands, as plain processes", () => {
   /** Checks that the mesh has these agents and no others, and that a job runs on them all. */
   async function expectAgents(count: number): Promise<void> {
     const ids = Array.from({ length: count }, (_, i) => `agent-${i + 1}`);
-    await expect
-      .poll(async () => jsonLines((await muster("agents", "--json")).stdout), { timeout: 45_000 })
-      .toMatchObject(ids.map((id) => ({ id, online: true })));
+    // At once, as `up --wait` has returned.
+    expect(jsonLines((await muster("agents", "--json")).stdout)).toMatchObject(ids.map((id) => ({ id, online: true })));
     const { code, stdout } = await muster("sh", "*", "--json", 'printf "$MUSTER_MEMBER_ID"');
     expect(
       jsonLines(stdout)
@@ -150,7 +164,7 @@ describe("its commands, as plain processes", () => {
 
   test("fail their health checks while they are down", async () => {
     const checked = those(({ healthcheck }) => healthcheck);
-    expect(checked).toEqual(["context", "file", "job-result", "publisher", "redis"]);
+    expect(checked).toEqual(["agent", "context", "file", "job-result", "publisher", "redis"]);
     for (const name of checked) expect(await project.isHealthy(name), name).toBe(false);
   });
 

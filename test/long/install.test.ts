@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -6,6 +6,8 @@ import { defaultTimes } from "../../packages/cli/src/layout.ts";
 import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
 import { Process, runToEnd } from "../support/process.ts";
+import { program } from "../support/programs.ts";
+import { smokeTest } from "../support/smoke-test.ts";
 
 const root = scratchDir();
 const source = join(root, "source");
@@ -61,6 +63,14 @@ describe("installed in a project from a tarball", () => {
 
   test("runs a mesh, and a command on it", () => expectWorkingMesh(join(project, "node_modules/.bin/muster"), project));
 
+  test.each(["oldest-node", "newest-node"] as const)("passes a smoke test on the %s", async (name) => {
+    await smokeTest(await program(name), project);
+  });
+
+  test("asks for the Node that the oldest is", () => {
+    expect(JSON.parse(readFileSync(join(installed, "package.json"), "utf8")).engines).toEqual({ node: ">=20.19" });
+  });
+
   test("has the .proto files and the systemd unit", () => {
     const protos = readdirSync("proto/muster/v1").map((name) => join("proto/muster/v1", name));
     for (const path of [...protos, "deploy/muster-agent.service"]) {
@@ -91,6 +101,33 @@ describe("installed in a project from a tarball", () => {
       export const status: Result["status"] = "fine";`);
     expect(stdout.match(/^main\.ts\(\d+/gm)).toEqual(["main.ts(4", "main.ts(5"]);
   });
+});
+
+test("git gives a checkout LF, whatever core.autocrlf says", async () => {
+  await succeed(root, "git", "-c", "core.autocrlf=true", "clone", source, "windows");
+  expect(await succeed(join(root, "windows"), "git", "ls-files", "--eol")).not.toContain("w/crlf");
+});
+
+test("the image's steps make a mesh of a checkout with CRLF that only its owner can read", async () => {
+  const image = join(root, "image");
+  copyCheckout(image);
+  const spoil = "grep -rlI '' . | xargs sed -i 's/$/\\r/' && chmod -R go= .";
+  await succeed(image, "sh", "-c", spoil);
+  symlinkSync(resolve("node_modules"), join(image, "node_modules"));
+  const [first = "", ...others] = readFileSync("Dockerfile", "utf8")
+    .split(/^FROM /m)
+    .slice(1);
+  // The dependencies are there already.
+  const steps = [...first.matchAll(/^RUN (.*)/gm)].map(([, step = ""]) => step.replace(/npm ci( --\S+)*/, "true"));
+  await succeed(image, "sh", "-ec", ["umask 077", ...steps].join("\n"));
+
+  expect(others.join("").match(/^COPY (?!--from=build )/gm)).toBeNull();
+  expect(await succeed(image, "find", "dist", "deploy", "proto", "package.json", "!", "-perm", "-o=r")).toBe("");
+  mkdirSync(join(image, "bin"));
+  symlinkSync(join(image, "dist/muster.js"), join(image, "bin/muster"));
+  const variables = [`PATH=${image}/bin:${env.PATH}`, `REDIS_SECRET_DIR=${image}/bin`, `MUSTER_DIR=${image}/mesh`];
+  await succeed(image, "env", ...variables, "sh", "deploy/compose/init.sh", "--host", "localhost");
+  expect(readdirSync(join(image, "mesh"))).toContain("client.json");
 });
 
 test("installed globally from git, runs a mesh and a command on it", async () => {

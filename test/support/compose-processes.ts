@@ -23,7 +23,12 @@ interface Container {
   /** Stands for its `/`, and holds a link to each of its volumes. */
   readonly root: string;
   readonly process: Process;
+  /** Stands for the port on its own loopback. */
+  readonly ownPort: number;
 }
+
+/** Every agent's container has this port to itself. */
+const ownPort = "9464";
 
 /**
  * Runs docker-compose.yml's own commands, environments and health checks as plain processes. Volumes become scratch
@@ -68,7 +73,7 @@ export class ComposeProcesses {
         for (const container of await startOnce(other)) await this.#until(container, condition);
       }
       const wanted = scale[name] ?? deploy?.replicas ?? 1;
-      while (this.#running(name).length < wanted) this.#create(name, command);
+      while (this.#running(name).length < wanted) this.#create(name, command, await freePort());
       return this.#running(name);
     };
     const startOnce = (name: string): Promise<Container[]> => {
@@ -76,18 +81,20 @@ export class ComposeProcesses {
       started.set(name, containers);
       return containers;
     };
-    await Promise.all(Object.keys(this.#services).map(startOnce));
+    for (const container of (await Promise.all(Object.keys(this.#services).map(startOnce))).flat()) {
+      if (this.#services[container.service].healthcheck) await this.#until(container, "service_healthy");
+    }
   }
 
   /** Like `run --no-deps`. */
-  run(service: string, command: readonly string[]): Promise<Finished> {
-    return this.#create(service, command).process.finished;
+  async run(service: string, command: readonly string[], port?: number): Promise<Finished> {
+    return this.#create(service, command, port ?? (await freePort())).process.finished;
   }
 
-  /** Runs a service's health check once. */
-  async isHealthy(service: string): Promise<boolean> {
+  /** Runs a service's health check once, for the container that has this port. */
+  async isHealthy(service: string, port?: number): Promise<boolean> {
     const [kind, ...words] = this.#services[service].healthcheck?.test ?? [];
-    const { code } = await this.run(service, kind === "CMD-SHELL" ? ["sh", "-c", ...words] : words);
+    const { code } = await this.run(service, kind === "CMD-SHELL" ? ["sh", "-c", ...words] : words, port);
     return code === 0;
   }
 
@@ -103,9 +110,9 @@ export class ComposeProcesses {
     return this.#containers.filter((container) => container.service === service && container.process.running);
   }
 
-  async #until({ service, process }: Container, condition: string): Promise<void> {
+  async #until({ service, process, ownPort }: Container, condition: string): Promise<void> {
     if (condition === "service_healthy") {
-      await until(`${service} to be healthy`, () => !process.running || this.isHealthy(service));
+      await until(`${service} to be healthy`, () => !process.running || this.isHealthy(service, ownPort));
       if (process.running) return;
     } else if (condition !== "service_completed_successfully") {
       throw new Error(`the condition ${condition} is not imitated`);
@@ -115,11 +122,11 @@ export class ComposeProcesses {
     throw new Error(`${service} failed:\n${process.stdout}${process.stderr}`);
   }
 
-  #create(service: string, command: readonly string[]): Container {
+  #create(service: string, command: readonly string[], port: number): Container {
     const { environment, build } = this.#services[service];
     const root = mkdtempSync(join(this.root, `${service}-`));
     const unmount = this.#mount(service, root);
-    const translate = (text: string): string => this.#translate(service, root, text);
+    const translate = (text: string): string => this.#translate(service, root, text).replace(`:${ownPort}`, `:${port}`);
     const variables = Object.entries({ ...(build && { MUSTER_DIR: "/var/lib/muster" }), ...environment });
     const env = {
       PATH: [join(this.root, "bin"), process.env.PATH].join(delimiter),
@@ -127,7 +134,7 @@ export class ComposeProcesses {
       ...Object.fromEntries(variables.map(([name, value]) => [name, translate(value)])),
     };
     const [name, ...args] = command.map(translate);
-    const container = { service, root, process: new Process(name, args, { cwd: root, env }) };
+    const container = { service, root, ownPort: port, process: new Process(name, args, { cwd: root, env }) };
     container.process.child.once("exit", unmount);
     this.#containers.push(container);
     return container;
