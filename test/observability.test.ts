@@ -4,7 +4,9 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
+import { promisify } from "node:util";
+import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { only, sh, sharedMesh } from "./support/fixtures.ts";
 import { jsonLines, musterPath, startMuster } from "./support/muster.ts";
 import { freePort } from "./support/network.ts";
@@ -70,6 +72,71 @@ test("an agent sends protobuf by default, and one without tracing still passes t
   );
 });
 
+test("a call's span has the attributes of the conventions, and a caller's mistake is no error of the server's", async () => {
+  await mesh()
+    .client.job("0".repeat(20))
+    .catch(() => {});
+  const { attributes, status } = await until("the span", () => spans.find(({ name }) => name.endsWith("/GetJob")));
+  expect([status.code, Object.fromEntries(attributes.map(({ key, value }) => [key, value.stringValue]))]).toEqual([
+    0,
+    {
+      "rpc.system.name": "grpc",
+      "rpc.method": "muster.v1.JobResultService/GetJob",
+      "rpc.response.status_code": "NOT_FOUND",
+    },
+  ]);
+});
+
+describe("an agent's exporters", () => {
+  async function runWith(id: string, env: NodeJS.ProcessEnv) {
+    mesh().env = { OTEL_BSP_SCHEDULE_DELAY: "100", ...env };
+    const agent = await mesh().startAgent(id);
+    mesh().env = {};
+    onTestFinished(async () => void (await agent.stop()));
+    return { agent, result: await only(sh(mesh(), id, "printenv OTEL_TRACES_SAMPLER", { traceparent })) };
+  }
+
+  test("may be gRPC and the console at once, and one that is unknown is only warned of", async () => {
+    const received: string[] = [];
+    const server = new Server();
+    const same = (bytes: Buffer) => bytes;
+    const path = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
+    const onExport = ({ metadata, request }, reply) => {
+      received.push(`${metadata.get("team")} ${request}`);
+      reply(null, Buffer.alloc(0));
+    };
+    server.register(path, onExport, same, same, "unary");
+    const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", ServerCredentials.createInsecure());
+    onTestFinished(() => server.forceShutdown());
+
+    const { agent, result } = await runWith("grpc", {
+      OTEL_TRACES_EXPORTER: "otlp, Console,zipkin",
+      OTEL_EXPORTER_OTLP_PROTOCOL: "grpc",
+      OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`,
+      OTEL_EXPORTER_OTLP_HEADERS: "team=ops",
+      OTEL_EXPORTER_OTLP_COMPRESSION: "GZIP",
+      OTEL_TRACES_SAMPLER: "ALWAYS_ON",
+    });
+    await until("the span", () => received.some((each) => /^ops .*exec\.cmd\.run/s.test(each)));
+    await agent.prints(/name: 'exec.cmd.run'/);
+    expect(jsonLines(agent.stderr).filter(({ level }) => level === "warn")).toMatchObject([
+      { msg: expect.stringContaining("zipkin") },
+    ]);
+    expect(result.stdout).toBe("ALWAYS_ON\n");
+  });
+
+  test("that cannot work are logged, and runs go on", async () => {
+    const endpoint = { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${await freePort()}` };
+    const refused = await runWith("refused", { ...endpoint, OTEL_EXPORTER_OTLP_TIMEOUT: "500" });
+    await refused.agent.prints(/OpenTelemetry: .*ECONNREFUSED/);
+    const headers = { OTEL_EXPORTER_OTLP_PROTOCOL: "grpc", OTEL_EXPORTER_OTLP_HEADERS: "key=secret%0A" };
+    const malformed = await runWith("malformed", { ...endpoint, ...headers });
+    await malformed.agent.prints(/its headers are malformed/);
+    expect(malformed.agent.stderr).not.toContain("secret");
+    for (const { result } of [refused, malformed]) expect(result.exitCode).toBe(1);
+  });
+});
+
 const agentPort = await freePort();
 
 test("promtool accepts the metrics and the rules, and no caller can make labels without bound", async () => {
@@ -89,7 +156,7 @@ test("promtool accepts the metrics and the rules, and no caller can make labels 
 
   expect(services.split("\n")).toEqual(
     expect.arrayContaining([
-      'muster_run_duration_seconds_count{function="cmd.run",status="succeeded"} 3',
+      'muster_run_duration_seconds_count{function="cmd.run",status="succeeded"} 4',
       'muster_runs_total{function="other",status="failed"} 11',
       "muster_members_online 2",
       "muster_runs_waiting 1",

@@ -1,5 +1,5 @@
-import { type ApiName, errorCodes, MusterError, type ServiceName, validTraceparent } from "@muster/protocol";
-import type { Metrics, Span, Tracer } from "@muster/telemetry";
+import { type ApiName, MusterError, type ServiceName, validTraceparent } from "@muster/protocol";
+import type { CallSpan, Metrics, Tracer } from "@muster/telemetry";
 import { authorize } from "./access.ts";
 import type { Auditor } from "./auditor.ts";
 import type { Caller, Identified, IncomingCall } from "./caller.ts";
@@ -48,7 +48,7 @@ export class Reception {
     // Only a tunnelled connection has no address.
     const from = known?.address ?? incoming.getPeer().replace("unknown", "websocket");
     let who: Identified = { caller: anonymous, peer: anonymous, address: from };
-    let span: Span | undefined;
+    let span: CallSpan | undefined;
     let release: (() => void) | undefined;
     let ending: { response?: unknown; error?: unknown };
     try {
@@ -57,11 +57,7 @@ export class Reception {
       const parent = validTraceparent(incoming.metadata.get("traceparent")[0]);
       // The services' own upkeep, and streams that last for days, would only be noise.
       if (call.kind !== "stream-stream" && (parent || peer.kind === "token")) {
-        span = tracer?.begin(`muster.v1.${api}/${rpc}`, "SERVER", parent, {
-          "rpc.system": "grpc",
-          "rpc.service": `muster.v1.${api}`,
-          "rpc.method": rpc,
-        });
+        span = tracer?.beginCall(`muster.v1.${api}/${rpc}`, parent);
       }
       authorize(api, rpc, caller, peer);
       if (!handler) throw new MusterError("PERMISSION_DENIED", `${rpc} is not served at this address`);
@@ -82,7 +78,7 @@ export class Reception {
     else call.succeed(ending.response);
 
     const code = "error" in ending ? (ending.error instanceof MusterError ? ending.error.code : "INTERNAL") : "OK";
-    span?.end(code !== "OK" && code !== "CANCELLED", { "rpc.grpc.status_code": errorCodes.indexOf(code) });
+    span?.end(code);
     if (call.kind === "one-one")
       this.#latency?.observe({ service: name, rpc, code }, (performance.now() - since) / 1000);
   }

@@ -43,7 +43,7 @@ export async function startService(
   const scope = new ServiceScope(name, config);
   const { log, identity } = scope;
   const { metrics, webSocketListen } = config;
-  const tracer = await startTracing(`muster-${name}`);
+  const tracer = await startTracing(`muster-${name}`, log);
   let server: Server | undefined;
   const close = async (): Promise<void> => {
     await server?.close(config.drainMs);

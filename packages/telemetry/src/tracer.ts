@@ -1,5 +1,5 @@
-import { invalid, quote, version } from "@muster/protocol";
-import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
+import { type ErrorCode, version } from "@muster/protocol";
+import { type Attributes, DiagLogLevel, diag, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { OTLPTraceExporter as OverGrpc } from "@opentelemetry/exporter-trace-otlp-grpc";
 import { OTLPTraceExporter as AsJson } from "@opentelemetry/exporter-trace-otlp-http";
 import { OTLPTraceExporter as AsProtobuf } from "@opentelemetry/exporter-trace-otlp-proto";
@@ -10,6 +10,7 @@ import {
   ConsoleSpanExporter,
   type SpanExporter,
 } from "@opentelemetry/sdk-trace-base";
+import type { TraceSettings, Warn } from "./settings.ts";
 
 export interface Span {
   /** For what this span leads to. */
@@ -17,24 +18,47 @@ export interface Span {
   end(failed: boolean, attributes?: Attributes): void;
 }
 
+export interface CallSpan extends Pick<Span, "traceparent"> {
+  end(code: ErrorCode | "OK"): void;
+}
+
 const closePatienceMs = 2000;
 
-const exporters = new Map<string, new () => SpanExporter>([
-  ["http/protobuf", AsProtobuf],
-  ["http/json", AsJson],
-  ["grpc", OverGrpc],
-]);
+const otlpExporters = { "http/protobuf": AsProtobuf, "http/json": AsJson, grpc: OverGrpc };
+
+/** By the conventions for gRPC, any other status is the caller's doing, and no error of the server's span. */
+const serverErrors = new Set(["UNKNOWN", "DEADLINE_EXCEEDED", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"]);
 
 /** Spans, whose parents are always named. Nothing is kept in an async context, and nothing is patched. */
 export class Tracer {
   readonly #provider: BasicTracerProvider;
 
-  constructor(serviceName: string, exporter: string) {
+  constructor(serviceName: string, settings: TraceSettings, warn: Warn) {
+    const report = (message: string): void => warn(`OpenTelemetry: ${message}`);
+    const ignore = (): void => {};
+    diag.setLogger(
+      { error: report, warn: report, info: ignore, debug: ignore, verbose: ignore },
+      { logLevel: DiagLogLevel.WARN, suppressOverrideMessage: true },
+    );
     const resource = defaultResource()
       .merge(resourceFromAttributes({ "service.name": serviceName, "service.version": version }))
       .merge(detectResources({ detectors: [envDetector] }));
-    const spanProcessors = [new BatchSpanProcessor(exporterOf(exporter))];
-    this.#provider = new BasicTracerProvider({ resource, spanProcessors });
+    this.#provider = withVariables(settings.forSdk, () => {
+      const spanProcessors = exportersOf(settings, warn).map((exporter) => new BatchSpanProcessor(exporter));
+      return new BasicTracerProvider({ resource, spanProcessors });
+    });
+  }
+
+  /** For a call that this process serves. `method` is as in "muster.v1.FileService/Fetch". */
+  beginCall(method: string, parent: string | undefined): CallSpan {
+    const span = this.begin(method, "SERVER", parent, { "rpc.system.name": "grpc", "rpc.method": method });
+    return {
+      traceparent: span.traceparent,
+      end(code) {
+        const failed = serverErrors.has(code);
+        span.end(failed, { "rpc.response.status_code": code, "error.type": failed ? code : undefined });
+      },
+    };
   }
 
   begin(name: string, kind: "SERVER" | "CONSUMER", parent: string | undefined, attributes: Attributes): Span {
@@ -60,13 +84,30 @@ export class Tracer {
   }
 }
 
-function exporterOf(name: string): SpanExporter {
-  if (name === "console") return new ConsoleSpanExporter();
-  if (name !== "otlp") throw invalid(`OTEL_TRACES_EXPORTER is ${quote(name)}, and must be otlp, console or none`);
-  const protocol =
-    process.env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || process.env.OTEL_EXPORTER_OTLP_PROTOCOL || "http/protobuf";
-  const Exporter = exporters.get(protocol);
-  if (!Exporter)
-    throw invalid(`the OTLP protocol is ${quote(protocol)}, and must be one of ${[...exporters.keys()].join(", ")}`);
-  return new Exporter();
+function exportersOf({ otlp, console }: TraceSettings, warn: Warn): SpanExporter[] {
+  const exporters: SpanExporter[] = console ? [new ConsoleSpanExporter()] : [];
+  try {
+    if (otlp) exporters.push(new otlpExporters[otlp]());
+  } catch {
+    // Its own message may quote a header, which may hold a secret.
+    warn("no spans are sent over OTLP: its endpoint or its headers are malformed");
+  }
+  return exporters;
+}
+
+/** The SDK takes its settings from the environment, which is put back afterwards for the commands that inherit it. */
+function withVariables<Result>(variables: TraceSettings["forSdk"], build: () => Result): Result {
+  const assign = (values: TraceSettings["forSdk"]): void => {
+    for (const [name, value] of Object.entries(values)) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+  };
+  const before = Object.fromEntries(Object.keys(variables).map((name) => [name, process.env[name]]));
+  assign(variables);
+  try {
+    return build();
+  } finally {
+    assign(before);
+  }
 }

@@ -70,12 +70,13 @@ export function addAgentCommand(program: Command): void {
         throw invalid("the allow-list is empty: name some functions, or leave it out to allow all");
       const signal = stopSignal();
       const [{ runAgent }, { createLogger }] = await Promise.all([import("@muster/agent"), import("../log.ts")]);
+      const log = createLogger(flags.logLevel);
       const options = {
         dir,
         joinToken: flags.join || (flags.joinFile && readTextFile(flags.joinFile)) || undefined,
         rejoin: flags.rejoin,
         metrics: await startMetrics(flags.metricsListen),
-        tracer: await startTracing("muster-agent"),
+        tracer: await startTracing("muster-agent", log),
         id: flags.id,
         factsFile: flags.facts,
         servers: flags.server?.length ? flags.server : undefined,
@@ -87,7 +88,7 @@ export function addAgentCommand(program: Command): void {
         contextIdleMs: flags.contextIdle,
         supervisorPath: builtPath("supervisor.js"),
         cancelRunsOnStop: () => signal.reason === "SIGINT",
-        log: createLogger(flags.logLevel),
+        log,
       };
       await runAgent(options, signal)
         .catch((error: unknown) => {
