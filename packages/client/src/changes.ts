@@ -1,4 +1,4 @@
-import { Backoff, type CallOptions, hasCode } from "@muster/protocol";
+import { Backoff, type CallOptions, guardMethods, hasCode } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { type Job, toJob } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";
@@ -28,6 +28,11 @@ export interface FollowOptions {
 /** The mesh's two logs of changes. A loop over one has no end, and no gap or repeat even if the mesh restarts. */
 export class Changes {
   readonly #connection: Connection;
+
+  static {
+    const options = { cursor: true, signal: true } as const;
+    guardMethods(Changes, { members: [options], jobs: [options] });
+  }
 
   constructor(connection: Connection) {
     this.#connection = connection;

@@ -16,13 +16,16 @@ export class Connection {
   readonly file: Stub<"FileService">;
   readonly jobs: Stub<"JobResultService">;
   readonly publisher: Stub<"PublisherService">;
+  readonly settings: Settings;
   readonly retryMs: number;
   readonly resumeMs: number;
   readonly #channel: Channel;
   readonly #closed = new AbortController();
   readonly #unfinished = new Set<Promise<unknown>>();
 
-  constructor({ server, token, ca }: Settings, { retryMs = 2000, resumeMs = 600_000, traceparent }: ConnectOptions) {
+  constructor(settings: Settings, { retryMs = 2000, resumeMs = 600_000, traceparent }: ConnectOptions) {
+    const { server, token, ca } = settings;
+    this.settings = settings;
     this.#channel = new Channel({
       address: server,
       service: "publisher",

@@ -1,4 +1,4 @@
-import { invalid } from "@muster/protocol";
+import { notOptions as _, guardMethods, invalid } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { type Member, toMember } from "./members.ts";
 
@@ -18,6 +18,17 @@ export interface ContextOptions {
 /** Members without an agent. They are removed like any other, and the function `context.reset` closes one's connection. */
 export class Contexts {
   readonly #connection: Connection;
+
+  static {
+    guardMethods(Contexts, {
+      add: [
+        _,
+        _,
+        { gateway: true, via: true, identityFile: true, knownHostsFile: true, discriminator: true, labels: true },
+      ],
+      list: [],
+    });
+  }
 
   constructor(connection: Connection) {
     this.#connection = connection;

@@ -9,12 +9,13 @@ import {
   type JsonObject,
   MusterError,
   messageOf,
+  type OptionNames,
 } from "@muster/protocol";
 import { Depot, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
 import type { Result } from "./job-events.ts";
-import type { RunOptions } from "./publish.ts";
+import { jobOptions, type RunOptions } from "./publish.ts";
 
 interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> {
   /** Give everything its source's mode and numeric owner, whether it is new or not. */
@@ -38,6 +39,15 @@ export interface PushOptions extends TransferOptions {
 }
 
 export type PullOptions = TransferOptions;
+
+export const transferOptions: OptionNames<TransferOptions> = {
+  preserve: true,
+  inPlace: true,
+  onProgress: true,
+  ...jobOptions,
+};
+
+export const pushOptions: OptionNames<PushOptions> = { mode: true, owner: true, onSkipped: true, ...transferOptions };
 
 /** Larger than this, a script is taken to be a program or an archive, and is sent as it is. */
 const largestTextScriptBytes = 8 * 1024 * 1024;

@@ -1,4 +1,4 @@
-import { checkTargetLength } from "@muster/protocol";
+import { notOptions as _, checkTargetLength, guardMethods } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 
 /** A target with a name, which other targets use as `N@name`. */
@@ -9,6 +9,10 @@ export interface Group {
 
 export class Groups {
   readonly #connection: Connection;
+
+  static {
+    guardMethods(Groups, { set: [_, _], list: [], remove: [_] });
+  }
 
   constructor(connection: Connection) {
     this.#connection = connection;

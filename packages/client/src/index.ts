@@ -1,3 +1,8 @@
+import { notOptions as _, guarded } from "@muster/protocol";
+import * as members from "./members.ts";
+import * as mesh from "./mesh.ts";
+import * as settings from "./settings.ts";
+
 export {
   type ErrorCode,
   type Json,
@@ -14,8 +19,13 @@ export type { Group } from "./groups.ts";
 export type { JobEvent, Result } from "./job-events.ts";
 export type { JobHandle } from "./job-handle.ts";
 export type { Job, JobCounts, JobFilter, RunState } from "./jobs.ts";
-export { lineOf, type Member, type MemberLine } from "./members.ts";
-export { connect, type Mesh } from "./mesh.ts";
+export type { Member, MemberLine } from "./members.ts";
+export type { Mesh } from "./mesh.ts";
 export type { Governor, PairChanges, RunOptions } from "./publish.ts";
-export { type ConnectOptions, findSettings } from "./settings.ts";
+export type { ConnectOptions } from "./settings.ts";
 export type { ApiTokenOptions, JoinTokenOptions, Role, Token } from "./tokens.ts";
+
+/** Finds a mesh's address and credentials as the `muster` command does. The connection opens with the first call. */
+export const connect = guarded(mesh.connect, [settings.connectOptions]);
+export const findSettings = guarded(settings.findSettings, [settings.connectOptions, _]);
+export const lineOf = guarded(members.lineOf, [_]);

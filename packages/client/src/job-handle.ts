@@ -1,4 +1,4 @@
-import { Backoff, hasCode, MusterError, messageOf } from "@muster/protocol";
+import { Backoff, guardMethods, hasCode, MusterError, messageOf } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { Assembler, type JobEvent, type Result } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";
@@ -23,6 +23,10 @@ export class JobHandle implements AsyncIterable<Result> {
   readonly #connection: Connection;
   readonly #published: Promise<Published>;
   readonly #watching: Watching;
+
+  static {
+    guardMethods(JobHandle, { results: [], events: [], cancel: [] });
+  }
 
   constructor(connection: Connection, published: Promise<Published>, watching: Watching = { known: true }) {
     this.#connection = connection;

@@ -4,6 +4,8 @@ import { compact, pairsOrNothing, toIsoTime } from "./fields.ts";
 export interface Member {
   readonly id: string;
   readonly online: boolean;
+  /** Set while its agent is away, but may yet be back within the grace. */
+  readonly inGrace?: true;
   /** Set by administrators, and so trusted. */
   readonly labels: Readonly<Record<string, string>>;
   /** What the member says about itself, and so not trusted. */
@@ -39,6 +41,7 @@ export interface Member {
 export function toMember({
   id,
   online,
+  inGrace,
   labels,
   facts,
   annotations,
@@ -55,6 +58,7 @@ export function toMember({
   return compact({
     id,
     online,
+    inGrace: inGrace || undefined,
     labels: pairsOrNothing(labels) ?? {},
     annotations: pairsOrNothing(annotations),
     finalizers: finalizers.length > 0 ? finalizers : undefined,

@@ -1,6 +1,8 @@
 import {
+  notOptions as _,
   checkTargetLength,
   fromRunStatus,
+  guardMethods,
   hasCode,
   invalid,
   MusterError,
@@ -17,6 +19,8 @@ import {
   type PushOptions,
   preparePush,
   prepareScript,
+  pushOptions,
+  transferOptions,
   uploadBytes,
   uploadFile,
   Workbench,
@@ -34,6 +38,7 @@ import {
   publishAndWatch,
   publishOnce,
   type RunOptions,
+  runOptions,
   toEdit,
   toRequest,
 } from "./publish.ts";
@@ -41,7 +46,6 @@ import { Reactors } from "./reactors.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { Tokens } from "./tokens.ts";
 
-/** Finds a mesh's address and credentials as the `muster` command does. The connection opens with the first call. */
 export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
   return new Mesh(new Connection(findSettings(options, process.env), options));
 }
@@ -62,6 +66,34 @@ export class Mesh {
   readonly reactors: Reactors;
   readonly #connection: Connection;
   readonly #governor: Governor | undefined;
+
+  static {
+    const failed = (mesh: Mesh, error: unknown) => new JobHandle(mesh.#connection, Promise.reject(error));
+    guardMethods(
+      Mesh,
+      {
+        run: [_, _, runOptions],
+        push: [_, _, _, pushOptions],
+        pull: [_, _, _, transferOptions],
+        dryRun: [_, _, runOptions],
+        upload: [_],
+        watch: [_, { snapshot: true }],
+        retry: [_, { includeLost: true, requestId: true }],
+        job: [_],
+        jobs: [{ limit: true, page: true, state: true, function: true, publisher: true }],
+        runs: [_],
+        members: [_],
+        label: [_, _],
+        annotate: [_, _],
+        labelJob: [_, { labels: true, annotations: true }],
+        remove: [_, { force: true }],
+        audit: [{ cursor: true, oldestFirst: true }],
+        governedBy: [_],
+        close: [],
+      },
+      { run: failed, push: failed, pull: failed, watch: failed, retry: failed },
+    );
+  }
 
   constructor(connection: Connection, governor?: Governor) {
     this.#governor = governor;
@@ -115,7 +147,7 @@ export class Mesh {
   }
 
   /** Stores some bytes, or the file at a path, unless they are there. Returns the SHA-256 for `RunOptions.files`. */
-  upload(content: string | Buffer): Promise<string> {
+  async upload(content: string | Buffer): Promise<string> {
     const bench = new Workbench(this.#connection, this.#connection.options.signal);
     return typeof content === "string" ? uploadFile(bench, content) : uploadBytes(bench, content);
   }
@@ -218,8 +250,8 @@ export class Mesh {
   }
 
   /** The audit log, newest first unless asked otherwise. */
-  audit(options: AuditOptions = {}): AsyncGenerator<AuditEntry> {
-    return readAudit(this.#connection, options);
+  async *audit(options: AuditOptions = {}): AsyncGenerator<AuditEntry> {
+    yield* readAudit(this.#connection, options);
   }
 
   /** The same mesh over the same connection, with a governor for its jobs. A reactor gives one to each handler. */
@@ -228,8 +260,8 @@ export class Mesh {
   }
 
   /** Waits for the jobs that are being published, then ends every call. Jobs go on in the mesh. */
-  close(): Promise<void> {
-    return this.#connection.close();
+  async close(): Promise<void> {
+    await this.#connection.close();
   }
 
   #publish(

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { formatBytes, invalid, limits, type Module } from "@muster/protocol";
+import { notOptions as _, formatBytes, guardMethods, invalid, limits, type Module } from "@muster/protocol";
 import { sha256Of, sideBySide } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { uploadBytes, Workbench } from "./files.ts";
@@ -10,6 +10,10 @@ const batchSize = 100;
 /** The functions that administrators have added. `muster module add` and `muster ansible sync` make them from files. */
 export class Modules {
   readonly #connection: Connection;
+
+  static {
+    guardMethods(Modules, { put: [_, _, _], get: [_], list: [_], remove: [_] });
+  }
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -24,7 +28,8 @@ export class Modules {
     const bench = new Workbench(connection, connection.options.signal);
     const byHash = new Map(bundles.map((bundle) => [sha256Of(bundle), bundle]));
     for (const sha256 of inBatches([...byHash.keys()], limits.filesPerJob)) {
-      const missing = await connection.repeat((call) => connection.file.FindMissing({ sha256 }, call));
+      const sizes = Object.fromEntries(sha256.map((hash) => [hash, byHash.get(hash)?.length ?? 0]));
+      const missing = await connection.repeat((call) => connection.file.FindMissing({ sha256, sizes }, call));
       await sideBySide(
         missing.sha256.flatMap((hash) => byHash.get(hash) ?? []),
         (bundle) => uploadBytes(bench, bundle),

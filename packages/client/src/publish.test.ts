@@ -2,7 +2,6 @@ import { expect, test } from "vitest";
 import { toRequest } from "./publish.ts";
 
 test.each([
-  [{ timeout: 5 }, 'there is no option "timeout": use timeoutMs'],
   [{ timeoutMs: "5s" }, "timeoutMs must be a number"],
   [{ args: "uptime" }, "args must be a list of strings"],
   [{ env: { APP: undefined } }, "the variable APP must be a string"],

@@ -10,8 +10,8 @@ import {
   type JsonObject,
   MusterError,
   messageOf,
+  type OptionNames,
   type PublishRequestInit,
-  quote,
   type RolloutInit,
   type RunRequestInit,
   type RunResponse,
@@ -60,6 +60,28 @@ export interface RunOptions {
   readonly files?: readonly string[] | undefined;
 }
 
+/** Those that every job has, whatever it calls. */
+export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files">> = {
+  timeoutMs: true,
+  user: true,
+  cwd: true,
+  env: true,
+  splayMs: true,
+  waitOnlineMs: true,
+  batch: true,
+  maxFailures: true,
+  sensitive: true,
+  check: true,
+  diff: true,
+  title: true,
+  labels: true,
+  annotations: true,
+  requestId: true,
+  traceparent: true,
+};
+
+export const runOptions: OptionNames<RunOptions> = { args: true, kwargs: true, files: true, ...jobOptions };
+
 /** Has a say in every job that is published through `mesh.governedBy`. */
 export interface Governor {
   /** For a job that has none. Called as the job is asked for, so in the program's order. */
@@ -67,7 +89,7 @@ export interface Governor {
   readonly annotations: Readonly<Record<string, string>>;
   /** Told that such an id belongs to a job with other arguments. That job then stands for this one. */
   onMismatch(jobId: string): void;
-  onPublish(stored: Promise<unknown>): void;
+  onPublish(stored: Promise<{ readonly jobId: string }>): void;
 }
 
 export interface Published {
@@ -127,25 +149,8 @@ const maxCount = 2 ** 32 - 1;
 
 /** Protobuf would drop or bend a wrong option without a word, and a job must not run other than it was meant. */
 export function toRequest(target: string, name: string, options: RunOptions): PublishRequestInit {
-  const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures, ...rest } = options;
-  const {
-    user,
-    sensitive,
-    check,
-    diff,
-    title,
-    labels,
-    annotations,
-    requestId,
-    files = [],
-    traceparent: _,
-    ...unknown
-  } = rest;
-  const [stray] = Object.keys(unknown);
-  if (stray !== undefined) {
-    const hint = ["timeout", "splay", "waitOnline"].includes(stray) ? `: use ${stray}Ms` : "";
-    throw invalid(`there is no option ${quote(stray)}${hint}`);
-  }
+  const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures } = options;
+  const { user, sensitive, check, diff, title, labels, annotations, requestId, files = [] } = options;
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string"))
     throw invalid("args must be a list of strings");
   for (const [option, ms] of Object.entries({ timeoutMs, splayMs, waitOnlineMs })) {

@@ -1,12 +1,29 @@
 import type { HoldReactorRequestInit, HoldReactorResponse, Reactor, SaveProgressRequestInit } from "@muster/protocol";
+import { notOptions as _, guardMethods } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
+import type { Settings } from "./settings.ts";
 
 /** What the mesh keeps for reactors. `muster-mesh/reactor` is built on this. */
 export class Reactors {
   readonly #connection: Connection;
 
+  static {
+    guardMethods(Reactors, {
+      list: [],
+      remove: [_],
+      hold: [{ name: true, holder: true, renewal: true, release: true }],
+      save: [{ name: true, holder: true, entries: true, finalizers: true }],
+      read: [_, _],
+    });
+  }
+
   constructor(connection: Connection) {
     this.#connection = connection;
+  }
+
+  /** With which another thread can connect to the same mesh. */
+  get settings(): Settings {
+    return this.#connection.settings;
   }
 
   async list(): Promise<Reactor[]> {
@@ -18,7 +35,7 @@ export class Reactors {
     await this.#connection.context.RemoveReactor({ name }, this.#connection.options);
   }
 
-  hold(request: HoldReactorRequestInit): Promise<HoldReactorResponse> {
+  async hold(request: HoldReactorRequestInit): Promise<HoldReactorResponse> {
     return this.#connection.repeat((call) => this.#connection.context.HoldReactor(request, call));
   }
 

@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { checkFormat, invalid, MusterError, readJsonFile, readTextFile } from "@muster/protocol";
+import { checkFormat, invalid, MusterError, type OptionNames, readJsonFile, readTextFile } from "@muster/protocol";
 
 const clientFileFormat = 1;
 
@@ -23,6 +23,16 @@ export interface ConnectOptions {
   /** How long a job's watcher waits for a mesh that has gone away. Default: 10 minutes. */
   readonly resumeMs?: number | undefined;
 }
+
+export const connectOptions: OptionNames<ConnectOptions> = {
+  dir: true,
+  server: true,
+  token: true,
+  ca: true,
+  traceparent: true,
+  retryMs: true,
+  resumeMs: true,
+};
 
 export interface Settings {
   readonly server: string;

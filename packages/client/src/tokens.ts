@@ -1,4 +1,14 @@
-import { fromMs, invalid, type RoleInit, type Scope, type Token as TokenMessage } from "@muster/protocol";
+import {
+  notOptions as _,
+  checkOptions,
+  fromMs,
+  guardMethods,
+  invalid,
+  type OptionNames,
+  type RoleInit,
+  type Scope,
+  type Token as TokenMessage,
+} from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { compact, toIsoTime } from "./fields.ts";
 
@@ -38,19 +48,29 @@ export interface Token {
   readonly usesLeft?: number;
 }
 
+const scopeOptions: OptionNames<Scope> = { target: true, functions: true, env: true, users: true };
+
 export class Tokens {
   readonly #connection: Connection;
+
+  static {
+    guardMethods(Tokens, {
+      createApi: [{ name: true, role: true, ttlMs: true, scope: true }],
+      createJoin: [{ name: true, labels: true, idPattern: true, ttlMs: true, uses: true }],
+      list: [],
+      revoke: [_],
+    });
+  }
 
   constructor(connection: Connection) {
     this.#connection = connection;
   }
 
   /** Returns the token, which cannot be read again. */
-  async createApi({ name, role, ttlMs, scope, ...unknown }: ApiTokenOptions): Promise<string> {
+  async createApi({ name, role, ttlMs, scope }: ApiTokenOptions): Promise<string> {
+    checkOptions("scope", scope, scopeOptions);
     // On the wire each of these would mean "anything".
-    const { target, functions, env: _, users: __, ...others } = scope ?? {};
-    const [stray] = Object.keys({ ...unknown, ...others });
-    if (stray !== undefined) throw invalid(`a token has no option ${stray}`);
+    const { target, functions } = scope ?? {};
     if (target?.trim() === "" || functions?.length === 0)
       throw invalid("the scope's target or list of functions is empty");
     const request = { name, scope, role: `ROLE_${String(role).toUpperCase()}` as RoleInit, ttl: fromMs(ttlMs) };

@@ -20,6 +20,7 @@ export * from "./labels.ts";
 export * from "./limits.ts";
 export * from "./modules.ts";
 export * from "./names.ts";
+export * from "./options.ts";
 export * from "./renewal.ts";
 export * from "./schema.ts";
 export * from "./status.ts";

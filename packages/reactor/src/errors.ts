@@ -1,10 +1,14 @@
+import { checkOptions } from "@muster/protocol";
+
 /** Thrown by a handler: try again after a while. It uses up none of the handler's retries. */
 export class TemporaryError extends Error {
   override readonly name = "TemporaryError";
   readonly delayMs: number;
 
-  constructor(message: string, { delayMs = 60_000 }: { readonly delayMs?: number } = {}) {
-    super(message);
+  constructor(message: string, options: { readonly delayMs?: number; readonly cause?: unknown } = {}) {
+    checkOptions("TemporaryError", options, { delayMs: true, cause: true });
+    super(message, options);
+    const { delayMs = 60_000 } = options;
     if (!Number.isFinite(delayMs) || delayMs < 0) throw new RangeError("delayMs must be a number of milliseconds");
     this.delayMs = delayMs;
   }
@@ -13,4 +17,9 @@ export class TemporaryError extends Error {
 /** Thrown by a handler: give up on this change. */
 export class PermanentError extends Error {
   override readonly name = "PermanentError";
+
+  constructor(message?: string, options?: { readonly cause?: unknown }) {
+    checkOptions("PermanentError", options, { cause: true });
+    super(message, options);
+  }
 }

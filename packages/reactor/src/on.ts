@@ -1,3 +1,4 @@
+import { invalid } from "@muster/protocol";
 import type {
   Bodies,
   Body,
@@ -44,12 +45,15 @@ interface On extends Readonly<Record<"create" | "update" | "delete" | "resume", 
 
 /** Parts the arguments of `on.*` and of `sub`. */
 export function optionsAndFunction(given: readonly unknown[]): [HandlerOptions<Body>, Handler["run"]] {
+  if (given.length > 2) throw invalid("a handler's options come before its function, and nothing after it");
   return (given.length === 1 ? [{}, given[0]] : [given[0] ?? {}, given[1]]) as [HandlerOptions<Body>, Handler["run"]];
 }
 
 function register(cause: Handler["cause"], resource: Resource, given: readonly unknown[], more: object = {}): void {
   const [all, run] = optionsAndFunction(given);
   const { registry = defaultRegistry, ...options } = all as HandlerOptions<Body> & { registry?: Registry };
+  const repeated = Object.keys(more).find((key) => key in options);
+  if (repeated) throw invalid(`a ${cause} handler has no option "${repeated}"`);
   registry.add(resource, cause, { ...options, ...more }, run);
 }
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { invalid, isJsonObject, limits, quote } from "@muster/protocol";
+import { checkOptions, invalid, isJsonObject, limits, quote } from "@muster/protocol";
 import { valueAt } from "./diff.ts";
 import { type Obstacle, obstacleTo, pathOf, type Revision } from "./filters.ts";
 import type { Body, Cause, Handler, HandlerOptions, Resource } from "./handler.ts";
@@ -20,6 +20,7 @@ export class Registry {
 
   /** A registry of sub-handlers has the id of their parent. */
   constructor(parentId?: string) {
+    if (typeof parentId !== "string") checkOptions("Registry", parentId, {});
     this.#prefix = parentId === undefined ? "" : `${parentId}/`;
   }
 
@@ -30,7 +31,9 @@ export class Registry {
     const name = options.id ?? run.name;
     if (!name)
       throw invalid(`a ${cause} handler of ${resource} has no name: give it an id, under which to store its progress`);
-    checkOptions(name, options);
+    checkHandlerOptions(name, options);
+    if (cause === "event" && (options.retries ?? options.backoffMs) !== undefined)
+      throw invalid(`the event handler ${quote(name)} is never tried again, so it takes no retries or backoffMs`);
     const field = pathOf(options.field)?.map((key) => key.replaceAll(".", "\\."));
     const id = this.#prefix + (field ? `${name}/${field.join(".")}` : name);
     if (this.#handlers.some((other) => other.id === id && other.run !== run)) {
@@ -85,7 +88,7 @@ function repeats(handler: Handler, earlier: Handler): boolean {
 }
 
 /** A misspelt or malformed filter would otherwise let everything through, or nothing. */
-function checkOptions(name: unknown, options: HandlerOptions<Body>): void {
+function checkHandlerOptions(name: unknown, options: HandlerOptions<Body>): void {
   const wrong = (problem: string): Error => invalid(`the handler ${quote(String(name))} ${problem}`);
   const { labels, annotations, field, value, when, timeoutMs = 1, retries = 0, backoffMs = 0 } = options;
   if (typeof name !== "string" || name.length > limits.nameLength) throw wrong("needs a short text as its id");

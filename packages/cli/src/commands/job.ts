@@ -82,7 +82,7 @@ export function addJobCommands(program: Command): void {
   );
 
   withId("retry", "publish a job again for the members on which it did not succeed", (mesh, id, flags) =>
-    waitForJob(mesh.retry(id, flags), flags),
+    waitForJob(mesh.retry(id, { includeLost: flags.includeLost, requestId: flags.requestId }), flags),
   )
     .option("--include-lost", "also retry where the run was lost, and so may have happened")
     .option("--request-id <id>", "make a retry safe: the same id gives the same job")

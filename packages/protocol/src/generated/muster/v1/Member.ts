@@ -22,6 +22,7 @@ export interface MemberInit {
   'removing'?: (boolean);
   'revision'?: (number | string | Long);
   'features'?: (string)[];
+  'inGrace'?: (boolean);
 }
 
 export interface Member {
@@ -41,4 +42,5 @@ export interface Member {
   'removing': (boolean);
   'revision': (number);
   'features': (string)[];
+  'inGrace': (boolean);
 }

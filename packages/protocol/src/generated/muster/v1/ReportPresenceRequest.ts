@@ -11,6 +11,7 @@ export interface ReportPresenceRequestInit {
   'departures'?: (_muster_v1_ConnectionInit)[];
   'arrivals'?: (_muster_v1_ArrivalInit)[];
   'facts'?: (_muster_v1_FactsUpdateInit)[];
+  'crowded'?: (boolean);
 }
 
 export interface ReportPresenceRequest {
@@ -19,4 +20,5 @@ export interface ReportPresenceRequest {
   'departures': (_muster_v1_Connection)[];
   'arrivals': (_muster_v1_Arrival)[];
   'facts': (_muster_v1_FactsUpdate)[];
+  'crowded': (boolean);
 }
