@@ -11,9 +11,11 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
+import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { asAdmin, dial } from "./support/callers.ts";
+import { damagedContents } from "./support/damaged-contents.ts";
 import { only, sharedMesh } from "./support/fixtures.ts";
 import { startMuster } from "./support/muster.ts";
 import { Cable } from "./support/network.ts";
@@ -57,17 +59,21 @@ test("replaces a file by rename, through a link, keeping its mode; and then chan
   expect([readFileSync(file, "utf8"), statSync(file).mode & 0o777]).toEqual(["new", 0o600]);
 });
 
-test("leaves the old file, and nothing else, if the content arrives damaged", async () => {
-  const { local, folder } = localFile("precious".repeat(200_000));
-  const sha256 = await mesh().client.upload(local);
-  writeFileSync(join(mesh().dir, "file/contents", sha256.slice(0, 2), sha256), "rotten");
-  writeFileSync(join(folder, "file"), "old");
+describe("in the file service's folder", () => {
+  const pathOf = (sha256: string) => join(mesh().dir, "file/contents", sha256.slice(0, 2), sha256);
+  damagedContents(mesh, () => ({
+    list: async () => readdirSync(mesh().dir, { recursive: true }).flatMap((name) => name.match(/[0-9a-f]{64}$/) ?? []),
+    read: (sha256) => readFile(pathOf(sha256)),
+    write: (sha256, bytes) => (bytes ? writeFile(pathOf(sha256), bytes) : rm(pathOf(sha256))),
+  }));
 
-  expect(await only(mesh().client.push("a", local, join(folder, "file")))).toMatchObject({
-    status: "failed",
-    error: expect.stringContaining("SHA-256"),
+  test("a content that arrives damaged leaves the old file, and nothing else", async () => {
+    const { local, folder } = localFile("precious".repeat(200_000));
+    writeFileSync(pathOf(await mesh().client.upload(local)), "perished".repeat(200_000));
+    writeFileSync(join(folder, "file"), "old");
+    expect((await only(mesh().client.push("a", local, join(folder, "file")))).status).toBe("failed");
+    expect([readdirSync(folder), readFileSync(join(folder, "file"), "utf8")]).toEqual([["file"], "old"]);
   });
-  expect([readdirSync(folder), readFileSync(join(folder, "file"), "utf8")]).toEqual([["file"], "old"]);
 });
 
 test("says what is wrong with a path", async () => {

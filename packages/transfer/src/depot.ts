@@ -41,7 +41,10 @@ export class Depot {
     const { delivery, signal } = this.#options;
     for (let furthest = -1; ; ) {
       try {
-        const missing = await this.#service.FindMissing({ sha256: [sha256], delivery }, { signal });
+        const missing = await this.#service.FindMissing(
+          { sha256: [sha256], sizes: { [sha256]: size }, delivery },
+          { signal },
+        );
         const offset = missing.received[sha256] ?? 0;
         if (offset > furthest) this.#progressed();
         furthest = Math.max(furthest, offset);

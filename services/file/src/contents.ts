@@ -1,10 +1,12 @@
-/** Contents by SHA-256. A content never changes once it is there. */
+/** Contents by SHA-256. Storing one again puts the new copy in place of the old. */
 export interface Shelf {
-  has(sha256: string): Promise<boolean>;
+  /** Nothing if it is not there. */
+  sizeOf(sha256: string): Promise<number | undefined>;
   /** Throws NOT_FOUND if it is not there. A `length` of 0 is all of it. */
   read(sha256: string, offset: number, length: number): AsyncIterable<Buffer>;
   /** Stores a content durably. If `data` throws it is not stored, and what had arrived is kept as a fragment. */
   put(sha256: string, uploader: string, data: AsyncIterable<Buffer>): Promise<void>;
+  remove(sha256: string): Promise<void>;
   /** The sizes of what this uploader's broken uploads left, by hash. */
   fragments(uploader: string): Promise<Map<string, number>>;
   readFragment(sha256: string, uploader: string, length: number): AsyncIterable<Buffer>;
@@ -15,6 +17,5 @@ export interface Shelf {
 export interface Contents {
   readonly shared: Shelf;
   delivery(grantId: string, memberId: string): Shelf;
-  remove(sha256: string): Promise<void>;
   removeDeliveries(grantId: string): Promise<void>;
 }

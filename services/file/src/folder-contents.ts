@@ -3,7 +3,7 @@ import { createReadStream, type Stats } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, limits, MusterError, unlessMissing } from "@muster/protocol";
-import { writeChunks } from "@muster/transfer";
+import { writeContent } from "@muster/transfer";
 import type { Contents, Shelf } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
@@ -20,10 +20,6 @@ export class FolderContents implements Contents {
 
   delivery(grantId: string, memberId: string): FolderShelf {
     return new FolderShelf(join(this.#deliveries, grantId, memberId));
-  }
-
-  remove(sha256: string): Promise<void> {
-    return rm(this.shared.pathOf(sha256), { force: true });
   }
 
   removeDeliveries(grantId: string): Promise<void> {
@@ -45,8 +41,12 @@ export class FolderShelf implements Shelf {
     return join(this.#dir, sha256.slice(0, 2), sha256);
   }
 
-  async has(sha256: string): Promise<boolean> {
-    return (await stat(this.pathOf(sha256)).catch(unlessMissing)) !== undefined;
+  async sizeOf(sha256: string): Promise<number | undefined> {
+    return (await stat(this.pathOf(sha256)).catch(unlessMissing))?.size;
+  }
+
+  remove(sha256: string): Promise<void> {
+    return rm(this.pathOf(sha256), { force: true });
   }
 
   read(sha256: string, offset: number, length: number): AsyncIterable<Buffer> {
@@ -64,7 +64,7 @@ export class FolderShelf implements Shelf {
     try {
       await makeFolder(this.#incoming);
       const file = await open(draft, "wx", 0o600);
-      await writeChunks(file, data)
+      await writeContent(file, data, { sparse: true })
         .then(() => file.sync())
         .finally(() => file.close());
       await makeFolder(dirname(path));
@@ -72,7 +72,7 @@ export class FolderShelf implements Shelf {
       await sync(dirname(path));
     } catch (cause) {
       // Another upload of the same content finished first, and took this draft for a fragment.
-      if (hasCode(cause, "ENOENT") && (await this.has(sha256))) return;
+      if (hasCode(cause, "ENOENT") && (await this.sizeOf(sha256)) !== undefined) return;
       if (!hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
       await rm(draft, { force: true });
       throw new MusterError("RESOURCE_EXHAUSTED", "the file service's disk is full", { cause });

@@ -10,7 +10,8 @@ import {
   MusterError,
 } from "@muster/protocol";
 import { type Caller, expectCaller, type Handlers, type Logger, type Retention, scopeOf } from "@muster/runtime";
-import { compress, decompress, verified } from "@muster/transfer";
+import { compress, decompress, sideBySide, verified } from "@muster/transfer";
+import { checkedRead } from "./checked-read.ts";
 import type { Contents, Shelf } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
 import type { ModuleRpc } from "./modules.ts";
@@ -59,7 +60,12 @@ export function fileHandlers(
   }
 
   /** For a token with a scope, knowing a hash is not enough: what it `named` and did not upload itself is missing. */
-  async function missingOf(shelf: Shelf, hashes: string[], caller: Caller, named = hashes): Promise<string[]> {
+  async function missingOf(
+    shelf: Shelf,
+    hashes: string[],
+    caller: Caller,
+    { named = hashes, sizes = {} }: { named?: string[]; sizes?: Record<string, number> },
+  ): Promise<string[]> {
     if (hashes.length > limits.filesPerJob) {
       throw invalid(`that is ${hashes.length} contents, and the limit is ${limits.filesPerJob} at once`);
     }
@@ -67,7 +73,11 @@ export function fileHandlers(
     const foreign = new Set(scopeOf(caller) ? await store.notUploadedBy(expectCaller(caller, "token").uid, named) : []);
     // First, so that what is found is still there when its job comes.
     if (shelf === contents.shared) await store.keep(hashes);
-    const present = await Promise.all(hashes.map((hash) => !foreign.has(hash) && shelf.has(hash)));
+    const present = await sideBySide(hashes, async (hash) => {
+      const size = foreign.has(hash) ? undefined : await shelf.sizeOf(hash);
+      // A caller who is wrong about the size only uploads in vain: the copy stays until a sound one has arrived.
+      return size !== undefined && size === (sizes[hash] ?? size);
+    });
     return hashes.filter((_, i) => !present[i]);
   }
 
@@ -114,9 +124,9 @@ export function fileHandlers(
       return { size };
     },
 
-    async FindMissing({ sha256, delivery }, { caller }) {
+    async FindMissing({ sha256, delivery, sizes }, { caller }) {
       const { shelf, uploader } = await shelfToWrite(caller, delivery);
-      const missing = await missingOf(shelf, sha256, caller);
+      const missing = await missingOf(shelf, sha256, caller, { sizes });
       const fragments = missing.length > 0 ? [...(await shelf.fragments(uploader))] : [];
       return { sha256: missing, received: Object.fromEntries(fragments.filter(([hash]) => missing.includes(hash))) };
     },
@@ -127,15 +137,19 @@ export function fileHandlers(
       checkSha256(sha256);
       if ([offset, length].some((n) => n < 0 || n > limits.fileBytes))
         throw invalid("the range is outside the content");
-      const chunks = shelf.read(sha256, offset, length);
+      const chunks = checkedRead(shelf, request, log);
       if (acceptDeflated) yield* compress(chunks);
       else for await (const data of chunks) yield { data };
     },
 
     async Grant({ sha256, namedSha256, members, deliveries, sensitive }, { caller }) {
-      const [missing] = await missingOf(contents.shared, sha256, caller, namedSha256);
-      if (missing)
-        throw new MusterError("FAILED_PRECONDITION", `the content ${missing} has not been uploaded, or has expired`);
+      const [missing] = await missingOf(contents.shared, sha256, caller, { named: namedSha256 });
+      if (missing) {
+        const problem = namedSha256.includes(missing)
+          ? `the content ${missing} has not been uploaded, or has expired`
+          : `the content ${missing} is no longer stored: send the file, or add the module, again`;
+        throw new MusterError("FAILED_PRECONDITION", problem);
+      }
       const rights = members.flatMap(({ id, uid, hops, gatewayUids }): Right[] => {
         const agents = hops.length > 0 ? gatewayUids : [uid];
         const toFetch = agents.map((agent): Right => `fetch:${agent}`);
@@ -151,7 +165,7 @@ export function fileHandlers(
     async Sweep({ openGrantIds }) {
       await store.sweep(openGrantIds, retention, async ({ grants, hashes }) => {
         for (const id of grants) await contents.removeDeliveries(id);
-        for (const hash of hashes) await contents.remove(hash);
+        for (const hash of hashes) await contents.shared.remove(hash);
       });
       return {};
     },

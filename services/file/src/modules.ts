@@ -40,7 +40,8 @@ export function moduleHandlers(
       const hashes = bundlesOf(modules);
       await files.keep(hashes);
       await sideBySide(hashes, async (hash) => {
-        if (!(await shelf.has(hash))) throw new MusterError("FAILED_PRECONDITION", `${hash} has not been uploaded`);
+        if ((await shelf.sizeOf(hash)) === undefined)
+          throw new MusterError("FAILED_PRECONDITION", `${hash} has not been uploaded`);
       });
       // A connection that died looked like the end of the list.
       signal.throwIfAborted();

@@ -19,12 +19,19 @@ import type { FolderContents, FolderShelf } from "./folder-contents.ts";
 const partBytes = 8 * 1024 * 1024;
 
 /**
+ * A download holds its socket for as long as its member takes, and the SDK counts a wait for a socket as a failure
+ * to connect. So there is no limit here: each socket serves a call that already holds a stream of its own.
+ */
+const pool = { maxSockets: Number.POSITIVE_INFINITY, maxFreeSockets: 64 };
+
+/**
  * Contents in a bucket, under the names that they would have in a folder. An upload goes to the
  * replica's own folder first, where it can be resumed, and to S3 once its hash has been checked.
  */
 export class S3Contents implements Contents {
   readonly shared: Shelf;
   readonly #client: S3Client;
+  readonly #healthClient: S3Client;
   readonly #url: string;
   readonly #bucket: string;
   readonly #prefix: string;
@@ -37,13 +44,15 @@ export class S3Contents implements Contents {
     const isElsewhere = Boolean(process.env.AWS_ENDPOINT_URL || process.env.AWS_ENDPOINT_URL_S3);
     // The SDK is bundled, so its warning about the Node that its later releases will need is nothing that a user can act on.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-    this.#client = new S3Client({
-      ...(isElsewhere && { forcePathStyle: true, region: process.env.AWS_REGION || "us-east-1" }),
-      requestHandler: { connectionTimeout: 5000, socketTimeout: 60_000 },
-      // Readers check the SHA-256, and not every S3 knows the newer checksums.
-      requestChecksumCalculation: "WHEN_REQUIRED",
-      responseChecksumValidation: "WHEN_REQUIRED",
-    });
+    const connect = (): S3Client =>
+      new S3Client({
+        ...(isElsewhere && { forcePathStyle: true, region: process.env.AWS_REGION || "us-east-1" }),
+        requestHandler: { connectionTimeout: 5000, socketTimeout: 60_000, httpAgent: pool, httpsAgent: pool },
+        // The SHA-256 is checked, and not every S3 knows the newer checksums.
+        requestChecksumCalculation: "WHEN_REQUIRED",
+        responseChecksumValidation: "WHEN_REQUIRED",
+      });
+    [this.#client, this.#healthClient] = [connect(), connect()];
     [this.#url, this.#bucket, this.#prefix, this.#spool] = [url, bucket, prefix ? `${prefix}/` : "", spool];
     this.shared = this.#shelf("contents", spool.shared);
   }
@@ -52,8 +61,8 @@ export class S3Contents implements Contents {
   async check(): Promise<void> {
     const where = this.#at("format");
     const found = await this.#attempt(async () => {
-      const object = await this.#client.send(new GetObjectCommand(where)).catch(unlessAbsent);
-      if (!object) await this.#client.send(new PutObjectCommand({ ...where, Body: `${serviceDirFormat}\n` }));
+      const object = await this.#healthClient.send(new GetObjectCommand(where)).catch(unlessAbsent);
+      if (!object) await this.#healthClient.send(new PutObjectCommand({ ...where, Body: `${serviceDirFormat}\n` }));
       return object?.Body?.transformToString();
     });
     checkFormat(this.#url, found?.trim() ?? serviceDirFormat, serviceDirFormat);
@@ -61,10 +70,6 @@ export class S3Contents implements Contents {
 
   delivery(grantId: string, memberId: string): Shelf {
     return this.#shelf(`deliveries/${grantId}/${memberId}`, this.#spool.delivery(grantId, memberId));
-  }
-
-  async remove(sha256: string): Promise<void> {
-    await this.#attempt(() => this.#client.send(new DeleteObjectCommand(this.#at(nameOf("contents", sha256)))));
   }
 
   async removeDeliveries(grantId: string): Promise<void> {
@@ -79,15 +84,18 @@ export class S3Contents implements Contents {
 
   close(): void {
     this.#client.destroy();
+    this.#healthClient.destroy();
   }
 
   #shelf(folder: string, spool: FolderShelf): Shelf {
     const at = (sha256: string) => this.#at(nameOf(folder, sha256));
-    const has = async (sha256: string): Promise<boolean> =>
-      (await this.#attempt(() => this.#client.send(new HeadObjectCommand(at(sha256))).catch(unlessAbsent))) !==
-      undefined;
+    const sizeOf = async (sha256: string): Promise<number | undefined> =>
+      (await this.#attempt(() => this.#client.send(new HeadObjectCommand(at(sha256))).catch(unlessAbsent)))
+        ?.ContentLength;
     return {
-      has,
+      sizeOf,
+      remove: async (sha256) =>
+        void (await this.#attempt(() => this.#client.send(new DeleteObjectCommand(at(sha256))))),
       read: (sha256, offset, length) => this.#read(at(sha256), sha256, offset, length),
       put: async (sha256, uploader, data) => {
         await spool
@@ -96,7 +104,7 @@ export class S3Contents implements Contents {
           .catch(async (error: unknown) => {
             // Another upload of the same content finished first, and cleared the spool.
             if (!hasCode(error, "ENOENT")) throw error;
-            if (!(await has(sha256)))
+            if ((await sizeOf(sha256)) === undefined)
               throw new MusterError("UNAVAILABLE", "the upload met another of the same content");
           });
       },

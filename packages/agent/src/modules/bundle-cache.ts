@@ -16,8 +16,8 @@ const keptMs = 30 * dayMs;
 /** The bundles that this agent has fetched, for itself and for its contexts. Anything here may be deleted. */
 export class BundleCache {
   readonly #dir: string;
-  /** Those that were found whole, and when. */
-  readonly #checkedAt = new Map<string, number>();
+  /** Those that were found whole: when, and how their files then looked. */
+  readonly #checked = new Map<string, { readonly at: number; readonly stamp: string | undefined }>();
   readonly #fetching = new Map<string, Promise<void>>();
 
   constructor(dir: string) {
@@ -44,7 +44,8 @@ export class BundleCache {
   async #load(sha256: string, depot: () => Depot): Promise<void> {
     const path = join(this.#dir, sha256);
     const now = Date.now();
-    if (now - (this.#checkedAt.get(sha256) ?? 0) < dayMs && (await stat(path).catch(unlessMissing))) return;
+    const checked = this.#checked.get(sha256);
+    if (checked?.stamp && now - checked.at < dayMs && checked.stamp === (await stampOf(path))) return;
     const found = await readFile(path).catch(unlessMissing);
     if (found && sha256Of(found) === sha256) {
       await utimes(path, new Date(now), new Date(now));
@@ -53,7 +54,7 @@ export class BundleCache {
       await this.#dropUnused(now);
       await new LocalFiles({}).write(path, verified(depot().fetch(sha256), sha256), { mode: 0o600 });
     }
-    this.#checkedAt.set(sha256, now);
+    this.#checked.set(sha256, { at: now, stamp: await stampOf(path) });
   }
 
   async #dropUnused(now: number): Promise<void> {
@@ -62,4 +63,10 @@ export class BundleCache {
       if (now - usedAt > keptMs) await rm(join(this.#dir, name), { force: true });
     }
   }
+}
+
+/** It changes whenever the file is written. Nothing if there is no such file. */
+async function stampOf(path: string): Promise<string | undefined> {
+  const info = await stat(path).catch(unlessMissing);
+  return info && `${info.ino} ${info.size} ${info.ctimeMs}`;
 }
