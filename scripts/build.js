@@ -47,6 +47,7 @@ const shared = {
   muster: "packages/cli/src/main.ts",
   client: "packages/client/src/index.ts",
   reactor: "packages/reactor/src/index.ts",
+  "reactor-lease": "packages/reactor/src/lease-worker.ts",
 };
 
 function writeTypes() {

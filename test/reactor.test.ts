@@ -1,4 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { on, PermanentError, Registry, readHistory, runReactor, TemporaryError } from "@muster/reactor";
 import { pino } from "pino";
@@ -314,10 +316,85 @@ test("a handler that keeps triggering itself is slowed and reported, on a member
   await scene.start();
   await scene.add("echo", { scene: "none", echo: scene.name });
   await Promise.all([tier(id, "+"), mesh().client.run("a", "test.ping", { labels: scene.mine.labels }).id]);
-  expect((await scene.history(id, 11))[10]).toBe("member 0 slowed");
+  await until("the note", async () => (await scene.history(id, 11)).includes("member 0 slowed"));
   for (const handler of ["job", "event"])
     await until("the report", () => new RegExp(`"handler":"${handler}".*keep triggering itself`).test(scene.log));
 });
+
+test("a loop that goes through other objects is slowed and reported too", async () => {
+  const scene = new Scene();
+  const [x, p] = [await scene.add("x"), await scene.add("p")];
+  const partner = { [p]: await scene.add("q"), [`${scene.name}-q`]: p };
+  on.field("agent", "labels.tier", { ...scene.mine, id: "publish" }, async ({ mesh }) => {
+    await mesh.run("a", "test.ping", { labels: scene.mine.labels }).id;
+  });
+  on.update("job", { ...scene.mine, id: "relabel" }, async ({ body, mesh }) => {
+    await sleep(20);
+    await mesh.label(x, { tier: body.id });
+  });
+  on.field("agent", "labels.ball", { ...scene.mine, id: "pass" }, ({ body, mesh }) =>
+    mesh.label(partner[body.id], { ball: `${body.labels.ball}+` }),
+  );
+  await scene.start();
+  await Promise.all([tier(x, "first"), mesh().client.label(p, { ball: "+" })]);
+  for (const handler of ["(publish|relabel)", "pass"])
+    await until("the report", () => new RegExp(`"handler":"${handler}.*keep triggering itself`).test(scene.log));
+});
+
+test("so is a handler whose job changes its member's facts", async () => {
+  const scene = new Scene();
+  const facts = join(mesh().root, "facts.json");
+  writeFileSync(facts, '{ "count": 0 }');
+  await mesh().startAgent(scene.name, "--facts", facts);
+  await mesh().client.label(scene.name, scene.mine.labels);
+  on.field("agent", "facts.count", { ...scene.mine, id: "h" }, ({ body, mesh, new: count }) => {
+    writeFileSync(facts, JSON.stringify({ count: count + 1 }));
+    mesh.run(body.id, "facts.refresh", { splayMs: 50 });
+  });
+  await scene.start();
+  await until("the report", () => scene.log.includes("keep triggering itself"));
+});
+
+test("one object's queue is bounded, and its last state is still handled", async () => {
+  const scene = new Scene();
+  const [busy, events] = [gate(), []];
+  on.field("agent", "labels.tier", { ...scene.mine, id: "f" }, async ({ old, new: now }) => {
+    await busy.opened;
+    scene.calls.push(`${old}>${now}`);
+  });
+  on.event("agent", { ...scene.mine, id: "e" }, ({ body }) => busy.opened.then(() => events.push(body.labels.tier)));
+  const id = await scene.add();
+  await scene.start();
+  for (let value = 1; value <= 270; value++) await tier(id, String(value));
+  const stored = async () => [...(await mesh().client.reactors.read(scene.name))].filter(([key]) => /^cycle/.test(key));
+  await until("the last change", async () => (await stored()).some(([, cycle]) => cycle.includes('"tier":"270"')));
+  expect(await stored()).toHaveLength(256);
+  busy.open();
+  await until("the handlers", () => scene.calls.length === 256 && events.includes("270"));
+  expect([scene.calls.slice(-2), events.length]).toEqual([["254>255", "255>270"], 257]);
+  expect(scene.log).toMatch(/the oldest are dropped/);
+  expect(scene.log).toMatch(/folded into one/);
+});
+
+test.each(["running", "stopped"])(
+  "--force wakes a delete handler that waits to try again, in a %s reactor",
+  async (how) => {
+    const scene = new Scene();
+    on.delete("agent", { ...scene.mine, id: "drain" }, ({ gone }) => {
+      scene.calls.push({ gone });
+      throw new TemporaryError("still busy", { delayMs: 3_600_000 });
+    });
+    const id = await scene.add();
+    const stop = await scene.start();
+    await mesh().client.remove([await member(id)]);
+    await scene.history(id, 1);
+    if (how === "stopped") await stop();
+    await mesh().client.remove([await member(id)], { force: true });
+    if (how === "stopped") await scene.start();
+    await scene.history(id, 2);
+    await scene.untilCalls([{ gone: false }, { gone: true }]);
+  },
+);
 
 test("changes from outside are not blamed on a handler that is always at work when they come", async () => {
   const scene = new Scene();

@@ -1,9 +1,10 @@
 // Every way in which muster writes a file, beside cp and scp, on real file systems. It takes root.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { PushOptions, Result } from "@muster/client";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { startAgentAs } from "../support/agent-as.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { describeAll, shellIn } from "../support/file-tools.ts";
 import { only } from "../support/fixtures.ts";
@@ -27,15 +28,8 @@ describe.runIf(rootTestsWanted)("files", () => {
     process.umask(0o022);
     user = new TestUser();
     mesh = await TestMesh.start({ agents: ["root"] });
-    chmodSync(mesh.root, 0o755);
     sshd = await Sshd.start(join(mesh.root, "sshd"));
-    // The checkout, and Node too, may lie where the user cannot go.
-    for (const name of ["dist", "package.json"]) cpSync(name, join(user.home, name), { recursive: true });
-    cpSync(process.execPath, join(user.home, "node"));
-    const agent = ["agent", "--dir", join(user.home, "agent"), "--id", "user", "--join", mesh.joinToken];
-    const [setpriv = "", ...asUser] = user.prefix;
-    const args = [...asUser, join(user.home, "node"), join(user.home, "dist/muster.js"), ...agent];
-    await mesh.track(new Process(setpriv, args, { cwd: "/" })).prints(/"msg":"connected"/);
+    await startAgentAs(mesh, user, "user", {});
   });
   afterAll(async () => {
     await Promise.all([mesh?.stop(), sshd?.stop()]);
@@ -216,7 +210,9 @@ describe.runIf(rootTestsWanted)("files", () => {
       for (const end = Date.now() + 100_000; Date.now() < end; )
         for (const [a, b] of ["fx", "lf", "fl", "xf"]) try { mv(a, b); } catch {}`;
     const [setpriv = "", ...prefix] = user.prefix;
-    const racer = mesh.track(new Process(setpriv, [...prefix, join(user.home, "node"), "-e", swap], { cwd: dir }));
+    const racer = mesh.track(
+      new Process(setpriv, [...prefix, join(mesh.root, "public/node"), "-e", swap], { cwd: dir }),
+    );
     for (let round = 0; round < 5; round++) {
       for (const as of [undefined, "root"]) {
         await only(mesh.client.push("root", source, `${dir}/f`, { user: as, owner: user.name }));

@@ -1,6 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { inspect } from "node:util";
+import type { Mesh } from "@muster/client";
 import { formatDuration, MusterError } from "@muster/protocol";
+import type { Effects } from "./effects.ts";
 import type { Handler, Logger } from "./handler.ts";
 import { depthAnnotation } from "./loops.ts";
 import type { Shift } from "./shift.ts";
@@ -11,16 +13,14 @@ interface Turn {
   readonly depth: number;
   /** The same in a replay, so that its jobs are the same jobs. */
   readonly seed?: string;
-  /** Told when the handler sets labels or annotations. */
-  readonly onEdit?: () => void;
 }
 
-const defaultTimeoutMs = 3_600_000;
+export const defaultTimeoutMs = 3_600_000;
 
 /** Calls a handler once. At its timeout this throws, and the handler, which nothing can stop, can publish no more. */
 export async function call(
   shift: Shift,
-  { handler, logger, depth, seed = randomUUID(), onEdit }: Turn,
+  { handler, logger, depth, seed = randomUUID() }: Turn,
   given: object,
 ): Promise<void> {
   shift.signal.throwIfAborted();
@@ -48,18 +48,17 @@ export async function call(
     },
     onMismatch: (job) =>
       logger.warn({ job }, "this job was published before with other arguments, and is not run again"),
-    onPublish: (stored) => void publishing.push(stored),
+    onPublish(stored) {
+      publishing.push(stored);
+      if (!shift.registry.resources.includes("agent")) return;
+      const membersOf = async (jobId: string) => (await shift.mesh.runs(jobId)).map(({ agent }) => agent);
+      stored.then(({ jobId }) => shift.effects.expect("job", "agent", membersOf(jobId), depth + 1)).catch(() => {});
+    },
   });
 
   // The connection is the reactor's, and every other handler's.
   mesh.close = async () => {};
-  for (const method of onEdit ? (["label", "annotate", "labelJob"] as const) : []) {
-    const edit = mesh[method];
-    Reflect.set(mesh, method, (...given: unknown[]) => {
-      onEdit?.();
-      return Reflect.apply(edit, mesh, given);
-    });
-  }
+  reportEdits(mesh, shift.effects, depth + 1);
 
   const work = async (): Promise<void> => {
     await handler.run({ ...given, logger, signal, mesh } as never);
@@ -74,4 +73,32 @@ export async function call(
     clearTimeout(timer);
     shift.signal.removeEventListener("abort", stop);
   }
+}
+
+function reportEdits(mesh: Mesh, effects: Effects, depth: number): void {
+  for (const method of ["label", "annotate"] as const) {
+    const edit = mesh[method].bind(mesh);
+    mesh[method] = (...given) => {
+      const edited = edit(...given);
+      effects.expect(
+        "edit",
+        "agent",
+        edited.then(({ ids }) => ids),
+        depth,
+      );
+      // A promise of its own, so that a failure which the handler does not wait for is still logged.
+      return edited.then();
+    };
+  }
+  const labelJob = mesh.labelJob.bind(mesh);
+  mesh.labelJob = (...given) => {
+    const edited = labelJob(...given);
+    effects.expect(
+      "edit",
+      "job",
+      edited.then(() => [given[0]]),
+      depth,
+    );
+    return edited.then();
+  };
 }

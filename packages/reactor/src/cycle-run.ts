@@ -17,6 +17,7 @@ export interface Lane {
   /** Rung at each change of the object. */
   readonly bell: Bell;
   readonly watch: LoopWatch;
+  hasOverflowed?: true;
 }
 
 const longestBackoffMs = 300_000;
@@ -42,11 +43,15 @@ export class CycleRun {
     this.#cycle = cycle;
   }
 
-  async run(): Promise<void> {
+  async run(inheritedDepth: number): Promise<void> {
     const cycle = this.#cycle;
     const { resource, uid, causes, body } = cycle;
     const chosen = this.#choose(this.#shift.registry);
-    this.#depth = Math.max(depthOf(body), await this.#lane.watch.confirm(cycle.depth, this.#shift.signal));
+    this.#depth = Math.max(
+      depthOf(body),
+      inheritedDepth,
+      await this.#lane.watch.confirm(cycle.depth, this.#shift.signal),
+    );
     const loop = loopAt(this.#depth);
     if (loop && !causes.includes("delete")) {
       for (const each of chosen) await this.#record(each, this.#standingOf(each), "slowed", loop.message);
@@ -73,7 +78,7 @@ export class CycleRun {
       if (standing.state === "succeeded" || standing.state === "gave up") return standing.state === "succeeded";
       if (standing.state === "running") {
         await this.#record(chosen, { ...standing, state: "waiting" }, "interrupted", "the reactor stopped");
-      } else if (standing.retryAt !== undefined && !(await this.#pauseUntil(standing.retryAt))) {
+      } else if (standing.retryAt !== undefined && !(await this.#pauseUntil(standing.retryAt, standing.knewGone))) {
         await this.#record(
           chosen,
           { ...standing, state: "gave up" },
@@ -111,7 +116,7 @@ export class CycleRun {
       return subs.length > 0 ? subs : undefined;
     } catch (error) {
       this.#shift.signal.throwIfAborted();
-      const next = this.#afterFailure(handler, standing, error);
+      const next = { ...this.#afterFailure(handler, standing, error), knewGone: context.gone };
       await this.#record(chosen, next, next.state === "gave up" ? "gave up" : "failed", messageOf(error), error);
       return undefined;
     } finally {
@@ -146,10 +151,13 @@ export class CycleRun {
     };
   }
 
-  /** Returns false, and early, if the object is leaving and this is not its delete cycle. */
-  async #pauseUntil(timeMs: number): Promise<boolean> {
+  /**
+   * Returns false, and early, if the object is leaving and this is not its delete cycle. That
+   * one goes on early if the object has gone, as by `--force`, and its handler has yet to hear so.
+   */
+  async #pauseUntil(timeMs: number, knewGone = false): Promise<boolean> {
     while (this.#known?.leaving === false || this.#cycle.causes.includes("delete")) {
-      if (Date.now() >= timeMs) return true;
+      if (Date.now() >= timeMs || !(this.#known || knewGone)) return true;
       await this.#lane.bell.wait(this.#shift.signal, Math.min(timeMs - Date.now(), limits.durationMs));
     }
     return false;

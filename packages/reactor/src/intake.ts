@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Change } from "@muster/client";
 import { hasCode } from "@muster/protocol";
+import { EventLanes } from "./event-lanes.ts";
 import type { Cause } from "./handler.ts";
 import { type HistoryEntry, historyKey, oldestOf } from "./history.ts";
 import type { Lanes } from "./lanes.ts";
@@ -18,6 +19,7 @@ export class Intake<Subject> {
   readonly #source: Source<Subject>;
   readonly #shift: Shift;
   readonly #lanes: Lanes;
+  readonly #events: EventLanes;
   readonly #cursorKey: string;
   readonly #objects: string;
   /** The uids of the objects that have changed since the log last had no more. */
@@ -29,6 +31,7 @@ export class Intake<Subject> {
     this.#source = source;
     this.#shift = shift;
     this.#lanes = lanes;
+    this.#events = new EventLanes(shift);
     this.#cursorKey = `cursor/${source.resource}`;
     this.#objects = `object/${source.resource}/`;
   }
@@ -81,11 +84,13 @@ export class Intake<Subject> {
     const now = source.read(subject, kind, before?.body);
     // The listing that it began with was taken later.
     if (before && now.revision <= before.revision) return;
-    this.#lanes.addEvent(source.resource, kind, now.body);
+    const { resource } = source;
+    const inheritedDepth = this.#shift.effects.claim(resource, now.body.id, kind);
+    this.#events.add({ resource, kind, body: now.body, inheritedDepth });
     const isGone = kind === source.last;
     const isNews = kind === source.first || source.isNews(subject, undefined);
     // Of an object that was there before the reactor, only what happens from now on can be told.
-    this.#note(before ?? (isNews ? undefined : now), now, isGone, cursor, { [this.#cursorKey]: cursor });
+    this.#note(before ?? (isNews ? undefined : now), now, isGone, cursor, { inheritedDepth });
   }
 
   /** Without the log, only the difference between what was known and what is can be handled. */
@@ -108,18 +113,27 @@ export class Intake<Subject> {
     await progress.save({ entries: { [this.#cursorKey]: cursor } });
   }
 
-  #note(before: Known | undefined, now: Known, isGone: boolean, cursor: string, more: object = {}): void {
+  #note(
+    before: Known | undefined,
+    now: Known,
+    isGone: boolean,
+    cursor: string,
+    logged?: { inheritedDepth: Promise<number> },
+  ): void {
     const { resource } = this.#source;
     const { uid, body, finalized } = now;
     const cause = causeOf(before, now, isGone);
     const old = cause === "create" ? undefined : cause === "delete" ? body : before?.body;
-    const entries: Record<string, unknown> = { ...more, [this.#objects + uid]: isGone ? undefined : now };
+    const entries: Record<string, unknown> = { [this.#objects + uid]: isGone ? undefined : now };
+    if (logged) entries[this.#cursorKey] = cursor;
     if (isGone && resource === "job") entries[historyKey(resource, uid)] = undefined;
     // A delete cycle ends by releasing the finalizer, so that one is needed even if no handler wants it.
     const always = cause === "delete" && finalized;
     const cycle =
-      cause && this.#lanes.add({ name: `${uid}@${cursor}`, resource, uid, causes: [cause], body, old }, always);
+      cause &&
+      this.#lanes.add({ name: `${uid}@${cursor}`, resource, uid, causes: [cause], body, old }, { always, ...logged });
     this.#shift.progress.save({ entries: { ...entries, ...cycle } });
+    this.#lanes.wake(resource, body);
     this.#changed.add(uid);
     this.#departures += Number(isGone);
   }

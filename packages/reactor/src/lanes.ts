@@ -1,28 +1,22 @@
-import { Bell, sleep } from "@muster/protocol";
-import { call } from "./call.ts";
+import { Bell } from "@muster/protocol";
 import { CycleRun, cycleKey, type Lane, revisionOf } from "./cycle-run.ts";
-import type { Body, Handler, Resource } from "./handler.ts";
-import { depthOf, LoopWatch, slowDown } from "./loops.ts";
+import type { Body, Resource } from "./handler.ts";
+import { LoopWatch } from "./loops.ts";
 import type { Cycle } from "./progress.ts";
-import { obstacleOf } from "./registry.ts";
 import type { Shift } from "./shift.ts";
 
 type NewCycle = Omit<Cycle, "number" | "depth" | "standings">;
 type Entries = Record<string, Cycle>;
 
-interface EventLane {
-  readonly watch: LoopWatch;
-  last: Promise<void>;
-}
-
-/** How long a change may take to come back through the log. */
-const echoMs = 50;
+/** For each object. */
+export const maxQueued = 256;
 
 /** One queue of cycles for each object. They are by id, so a machine that rejoins comes after the one that left. */
 export class Lanes {
   readonly #shift: Shift;
   readonly #lanes = new Map<string, Lane>();
-  readonly #events = new Map<string, EventLane>();
+  /** What Effects makes of each cycle that came through the log in this shift. */
+  readonly #inheritedDepths = new WeakMap<Cycle, Promise<number>>();
   #count = 0;
   #isOpen = false;
 
@@ -39,18 +33,18 @@ export class Lanes {
   }
 
   /** Queues a cycle if a handler wants it, and returns what the caller must then save. */
-  add(change: NewCycle, always = false): Entries {
+  add(change: NewCycle, { always = false, inheritedDepth = Promise.resolve(0) } = {}): Entries {
     const { registry, logger } = this.#shift;
     const { resource, body, causes } = change;
     const chosen = registry.choose(resource, causes, revisionOf(change), ({ id }, reason) =>
       logger.error({ handler: id, [resource]: body.id }, reason),
     );
-    const lane = this.#lanes.get(laneKey(change));
-    // Whoever is waiting to try again must hear that the object is leaving.
-    lane?.bell.ring();
     if (chosen.length === 0 && !always) return {};
+    const lane = this.#lanes.get(laneKey(change));
     const depth = lane?.watch.noteChange() ?? 0;
-    return this.#enqueue({ ...change, number: this.#count + 1, depth, standings: {} });
+    const cycle = { ...change, number: this.#count + 1, depth, standings: {} };
+    this.#inheritedDepths.set(cycle, inheritedDepth);
+    return (lane && this.#fold(lane, change)) ?? this.#enqueue(cycle);
   }
 
   /** It joins a creation that has not begun, and stands back for an earlier resumption that has not. */
@@ -65,47 +59,22 @@ export class Lanes {
     return creation ? { [cycleKey(creation)]: creation } : this.add(change);
   }
 
-  /** Calls the `event` handlers, in order for each object and apart from its cycles. */
-  addEvent(resource: Resource, kind: string, body: Body): void {
-    const { registry, limit, signal } = this.#shift;
-    const key = laneKey({ resource, body });
-    const loggerOf = ({ id }: Handler) => this.#shift.logger.child({ handler: id, [resource]: body.id });
-    const handlers = registry.handlersOf(resource).filter((handler) => {
-      if (handler.cause !== "event") return false;
-      const obstacle = obstacleOf(handler, { body, old: undefined, new: body });
-      if (obstacle?.threw) loggerOf(handler).error(obstacle.reason);
-      return !obstacle;
-    });
-    if (handlers.length === 0) return;
+  /** Whoever is waiting to try again must hear that the object is leaving, or has gone. */
+  wake(resource: Resource, body: Body): void {
+    this.#lanes.get(laneKey({ resource, body }))?.bell.ring();
+  }
 
-    const lane = this.#events.get(key) ?? { watch: new LoopWatch(), last: Promise.resolve() };
-    const suspected = lane.watch.noteChange();
-    const run = async (): Promise<void> => {
-      const depth = Math.max(depthOf(body), await lane.watch.confirm(suspected, signal));
-      for (const handler of handlers) {
-        const logger = loggerOf(handler);
-        await slowDown(depth, logger, signal);
-        let hasEdited = false;
-        const onEdit = (): void => {
-          hasEdited = true;
-        };
-        const endTurn = await limit(async () => {
-          const end = lane.watch.beginTurn(suspected);
-          await call(this.#shift, { handler, logger, depth, onEdit }, { kind, body: structuredClone(body) }).catch(
-            (err: unknown) => signal.aborted || logger.error({ err }, "an event handler failed"),
-          );
-          return end;
-        });
-        if (hasEdited) await sleep(echoMs, signal);
-        endTurn();
-      }
-    };
-    const done: Promise<void> = lane.last
-      .then(run)
-      .catch(this.#shift.fail)
-      .finally(() => lane.last === done && this.#events.delete(key));
-    lane.last = done;
-    this.#events.set(key, lane);
+  /** If the queue is full, makes one update of its last and this one. */
+  #fold(lane: Lane, change: NewCycle): Entries | undefined {
+    const last = lane.cycles.at(-1);
+    const isUpdate = ({ uid, causes }: NewCycle): boolean => uid === change.uid && causes.includes("update");
+    if (lane.cycles.length < maxQueued || !last || !isUpdate(last) || !isUpdate(change)) return undefined;
+    const message = `${maxQueued} changes wait for its handlers, so further updates are folded into one`;
+    if (!lane.hasOverflowed) this.#shift.logger.warn({ [change.resource]: change.body.id }, message);
+    lane.hasOverflowed = true;
+    const folded = { ...last, body: change.body };
+    lane.cycles[lane.cycles.length - 1] = folded;
+    return { [cycleKey(folded)]: folded };
   }
 
   #enqueue(cycle: Cycle): Entries {
@@ -123,7 +92,7 @@ export class Lanes {
   async #drive(key: string, lane: Lane): Promise<void> {
     try {
       for (let cycle = lane.cycles[0]; cycle; cycle = lane.cycles[0]) {
-        await new CycleRun(this.#shift, lane, cycle).run();
+        await new CycleRun(this.#shift, lane, cycle).run((await this.#inheritedDepths.get(cycle)) ?? 0);
         lane.cycles.shift();
       }
       this.#lanes.delete(key);

@@ -34,6 +34,8 @@ export interface Standing {
   readonly round: number;
   /** Unix milliseconds. */
   readonly retryAt?: number;
+  /** Set if the attempt that failed was told that the object had gone. */
+  readonly knewGone?: boolean;
 }
 
 /** One change of one object, and the handlers' progress with it. */

@@ -3,9 +3,12 @@ import { setMaxListeners } from "node:events";
 import type { Mesh } from "@muster/client";
 import { hasCode, invalid, MusterError, sleep } from "@muster/protocol";
 import pLimit from "p-limit";
+import { defaultTimeoutMs } from "./call.ts";
+import { Effects } from "./effects.ts";
 import type { Logger } from "./handler.ts";
 import { Intake } from "./intake.ts";
 import { Lanes } from "./lanes.ts";
+import { startLeaseThread } from "./lease-thread.ts";
 import { getDefaultRegistry } from "./on.ts";
 import { Progress, persistently } from "./progress.ts";
 import type { Registry } from "./registry.ts";
@@ -81,6 +84,7 @@ async function work(options: ReactorOptions & { readonly concurrency: number }, 
       mesh,
       registry,
       progress,
+      effects: new Effects(),
       logger,
       signal,
       fail,
@@ -103,9 +107,15 @@ async function work(options: ReactorOptions & { readonly concurrency: number }, 
 
   signal.throwIfAborted();
   const renewing = keepPlace().catch(fail);
-  begin().catch(fail);
-  await new Promise((resolve) => signal.addEventListener("abort", resolve));
+  const handlers = registry.resources.flatMap((resource) => registry.handlersOf(resource));
+  const longestBlockMs = Math.max(defaultTimeoutMs, ...handlers.map(({ options }) => options.timeoutMs ?? 0));
+  const connection = mesh.reactors.settings;
+  const endThread = await startLeaseThread({ connection, name, holder, renewalMs, longestBlockMs }, logger);
+  if (!signal.aborted) {
+    begin().catch(fail);
+    await new Promise((resolve) => signal.addEventListener("abort", resolve));
+  }
   // The outcome of a handler that has just ended is still stored.
-  await Promise.all([renewing, saving]);
+  await Promise.all([renewing, saving, endThread()]);
   throw signal.reason;
 }

@@ -1,4 +1,5 @@
 import type { Mesh } from "@muster/client";
+import type { Effects } from "./effects.ts";
 import type { Logger } from "./handler.ts";
 import type { Progress } from "./progress.ts";
 import type { Registry } from "./registry.ts";
@@ -10,6 +11,7 @@ export interface Shift {
   readonly mesh: Mesh;
   readonly registry: Registry;
   readonly progress: Progress;
+  readonly effects: Effects;
   readonly logger: Logger;
   /** Runs a handler as soon as few enough others are running. */
   readonly limit: <Result>(work: () => Promise<Result>) => Promise<Result>;

@@ -28,13 +28,14 @@ export function memberSource(mesh: Mesh, reactor: string): Source<Member> {
     list: async () => (await mesh.members()).members,
     uidOf: ({ uid }) => uid,
     read(member, kind, before) {
-      const { uid, revision, finalizers, since, context, removing = false } = member;
+      const { uid, revision, finalizers, since, context, removing = false, inGrace = false } = member;
       const facts = kind !== "facts" && before && "facts" in before ? before.facts : member.facts;
       const finalized = finalizers?.includes(reactor) ?? false;
       return {
         uid,
         revision,
-        body: lineOf({ ...member, facts }),
+        // An agent that only restarts must page nobody.
+        body: lineOf({ ...member, facts, online: member.online || inGrace }),
         finalized,
         unborn: !since && !context,
         leaving: removing,

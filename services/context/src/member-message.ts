@@ -30,6 +30,7 @@ export function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: numbe
     version,
     address,
     online,
+    inGrace: !online && stored.inGrace,
     // The way to it names other members.
     context:
       context &&

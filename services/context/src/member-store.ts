@@ -48,6 +48,8 @@ export interface StoredMember {
   /** The lease of the publisher that has its stream. Absent while it is away. */
   readonly lease?: string;
   readonly presenceChangedAt?: number;
+  /** Set from when it goes away until it is back, or its grace has run out. */
+  readonly inGrace?: true;
   readonly version?: string;
   /** With commas between them. */
   readonly features?: string;
@@ -104,6 +106,7 @@ interface PresenceInput {
   lease: string;
   sequence: number;
   graceMs: number;
+  crowded: boolean;
   departures: Connection[];
   arrivals: (Omit<Arrival, "instanceId" | "factsJson" | "features"> & {
     instance: string;
@@ -178,7 +181,7 @@ export class MemberStore {
 
   /** Returns nothing if the lease has expired. */
   async reportPresence(
-    { leaseId: lease, sequence, departures, arrivals, facts }: ReportPresenceRequest,
+    { leaseId: lease, sequence, departures, arrivals, facts, crowded }: ReportPresenceRequest,
     graceMs: number,
   ): Promise<{ verdicts: Verdict[]; evictions: Eviction[] } | undefined> {
     const blobs = new Blobs();
@@ -186,6 +189,7 @@ export class MemberStore {
       lease,
       sequence,
       graceMs,
+      crowded,
       departures,
       arrivals: arrivals.map(({ instanceId, factsJson, features, ...rest }) => ({
         ...rest,

@@ -85,6 +85,7 @@ export class Presence {
         leaseId,
         sequence,
         departures,
+        crowded: performance.now() <= this.#crowdedUntil,
         arrivals: arrivals.map(({ session: { uid, address, hello }, factsJson }) => ({
           ...hello,
           uid,

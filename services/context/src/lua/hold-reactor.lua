@@ -7,7 +7,9 @@ local HOLD_MS = 5000
 
 local reactor = load_reactor(input.name) or { heldUntil = 0, address = '' }
 local is_free = reactor.heldUntil <= now and not input.renewal and not input.release
-if reactor.holder ~= input.holder and not is_free then
+-- A renewal that was under way when the place was given up does not take it back.
+local is_late = input.renewal and reactor.heldUntil == 0
+if is_late or (reactor.holder ~= input.holder and not is_free) then
   return { 0, reactor.address }
 end
 local held_until = input.release and 0 or now + HOLD_MS

@@ -1,14 +1,16 @@
 -- Renews a publisher's lease, applies what happened there, and reaps leases that have run out.
 -- Safe to repeat.
 --
--- input    lease, sequence, graceMs, departures, arrivals, facts (see ReportPresenceRequest)
+-- input    lease, sequence, graceMs, crowded, departures, arrivals, facts (see ReportPresenceRequest)
 -- blobs    facts, as JSON
 -- returns  nil if the lease has expired, else { { { verdict, detail, id }... }, evictions }
 --          A verdict is "admitted" with the connection number, "held" with the holder's address,
 --          or "removed".
--- emits    online, away, facts, cloned
+-- emits    online, away, absent, facts, cloned
 --
 -- lease-sequences   hash: lease id -> how many of its reports have been applied
+-- absences          sorted set: uid -> when it went away, until it is back or its grace has run out
+-- crowded-at        when a publisher last said that a fleet was coming back
 
 -- Or one member could fill Redis by changing its facts again and again.
 local LOGGED_FACTS_BYTES = 8192
@@ -28,7 +30,29 @@ local function mark_away(member)
   redis.call('SREM', key('lease', member.lease, 'members'), member.uid)
   member.lease = nil
   member.presenceChangedAt = now
+  member.inGrace = true
+  redis.call('ZADD', key('absences'), now, member.uid)
   save_member(member, 'away')
+end
+
+-- As for runs, no grace runs out until the mesh has been up, and letting agents in, for a whole grace.
+local function end_graces()
+  if input.crowded then
+    redis.call('SET', key('crowded-at'), now)
+  end
+  local calm_ms = now - (tonumber(redis.call('GET', key('crowded-at'))) or 0)
+  if math.min(uptime_ms, calm_ms) < input.graceMs then
+    return
+  end
+  for _, uid in ipairs(redis.call('ZRANGEBYSCORE', key('absences'), 0, now - input.graceMs, 'LIMIT', 0, 5000)) do
+    redis.call('ZREM', key('absences'), uid)
+    local member = load_member(uid)
+    if member then
+      member.inGrace = nil
+      -- A replica of an older release admits a member and leaves it listed here.
+      save_member(member, member.lease and 'online' or 'absent')
+    end
+  end
 end
 
 local function store_facts(member, facts)
@@ -76,6 +100,8 @@ local function admit(arrival)
   member.lease, member.instance, member.origin = lease, arrival.instance, arrival.origin
   member.version, member.features, member.address = arrival.version, arrival.features, arrival.address
   redis.call('SADD', key('lease', lease, 'members'), member.uid)
+  member.inGrace = nil
+  redis.call('ZREM', key('absences'), member.uid)
   store_facts(member, arrival.facts)
   save_member(member, 'online')
   return { 'admitted', member.connection, member.id }
@@ -111,5 +137,6 @@ end, function(dead)
   redis.call('DEL', key('lease', dead, 'evictions'))
   redis.call('HDEL', key('lease-sequences'), dead)
 end)
+end_graces()
 
 return { admissions, redis.call('HGETALL', key('lease', lease, 'evictions')) }
