@@ -11,6 +11,7 @@ const checkFormatScript = new Script<{ format: number }, string>(checkFormatLua)
 
 /** How long a starting service waits for Redis, which may be starting too. */
 const startupWaitMs = 30_000;
+const refusedPollMs = 250;
 
 /** One service's share of Redis. It runs scripts, and while Redis is away it fails them at once. */
 export class RedisConnection {
@@ -76,7 +77,7 @@ export class RedisConnection {
   /**
    * Hears what scripts publish on one of the service's channels. `onGap` is called whenever a
    * message may have been missed, or Redis may have restarted. Where that cannot be known,
-   * `onDoubt` is called each second.
+   * `onDoubt` is called at least once a second.
    */
   async subscribe(
     name: string,
@@ -90,8 +91,17 @@ export class RedisConnection {
     subscriber.on("error", () => {});
     subscriber.on("message", (_channel, message) => onMessage(message));
     for (const client of this.#clients) client.on("close", onGap);
-    await this.#whenReady(() => subscriber.subscribe(channel));
-    subscriber.on("ready", () => subscriber.subscribe(channel).then(onGap, () => subscriber.disconnect(!this.#closed)));
+    // Newer releases of Redis take no subscription while they are full. Until one does, the readers poll.
+    let isRefused = false;
+    const subscribe = async (): Promise<void> => {
+      isRefused = await subscriber.subscribe(channel).then(
+        () => false,
+        (error: unknown) => isOutOfMemory(error) || Promise.reject(error),
+      );
+    };
+    await this.#whenReady(subscribe);
+    subscriber.on("ready", () => subscribe().then(onGap, () => subscriber.disconnect(!this.#closed)));
+    this.#timers.push(setInterval(() => isRefused && subscribe().then(onDoubt, () => {}), refusedPollMs).unref());
     // A subscriber only listens, so without this it would never notice a dead connection.
     this.#timers.push(setInterval(() => subscriber.ping().catch(() => {}), 2000).unref());
     // A cluster's client moves its subscription from node to node without a word.
