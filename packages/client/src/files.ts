@@ -53,7 +53,7 @@ export const pushOptions: OptionNames<PushOptions> = { mode: true, owner: true, 
 const largestTextScriptBytes = 8 * 1024 * 1024;
 
 /** This end of one transfer. */
-export class Workbench {
+export class Transfer {
   readonly local: LocalFiles;
   readonly depot: Depot;
 
@@ -63,14 +63,14 @@ export class Workbench {
   }
 }
 
-export async function uploadFile({ local, depot }: Workbench, path: string): Promise<string> {
+export async function uploadFile({ local, depot }: Transfer, path: string): Promise<string> {
   const size = (await local.stat(path))?.size ?? 0;
   const sha256 = await local.hash(path, size);
   await depot.upload({ sha256, size, read: () => local.read(path) });
   return sha256;
 }
 
-export async function uploadBytes({ depot }: Workbench, bytes: Buffer): Promise<string> {
+export async function uploadBytes({ depot }: Transfer, bytes: Buffer): Promise<string> {
   const sha256 = sha256Of(bytes);
   await depot.upload({ sha256, size: bytes.length, read: () => [bytes] });
   return sha256;
@@ -78,7 +78,7 @@ export async function uploadBytes({ depot }: Workbench, bytes: Buffer): Promise<
 
 /** Uploads a file or a folder, and returns the call of `file.push` that puts it in place. */
 export async function preparePush(
-  { local, depot }: Workbench,
+  { local, depot }: Transfer,
   source: string,
   remote: string,
   { mode, owner, preserve, inPlace, onProgress, onSkipped, ...options }: PushOptions,
@@ -120,7 +120,7 @@ export async function collect(
     const name = basename(remote);
     const folder = join(resolve(localDir), agent);
     const copy = under(folder, ["", ".", "..", "~"].includes(name) ? "" : name);
-    const { local, depot } = new Workbench(connection, signal, { grantId, memberId: agent });
+    const { local, depot } = new Transfer(connection, signal, { grantId, memberId: agent });
     await local.makeFolder(folder, { parents: true });
     const unpacked = await unpack(local, copy, value.manifest, depot, {
       preserve,
@@ -136,11 +136,11 @@ export async function collect(
 }
 
 /** Uploads the script that is the first argument of a call of `cmd.script`, and returns the call with its hash. */
-export async function prepareScript(bench: Workbench, options: RunOptions): Promise<RunOptions> {
+export async function prepareScript(transfer: Transfer, options: RunOptions): Promise<RunOptions> {
   const [path] = options.args ?? [];
   if (path === undefined) throw invalid("cmd.script needs the path of a local script as its first argument");
-  const whole = await gather(bench.local.read(path), largestTextScriptBytes);
-  const sha256 = await (whole ? uploadBytes(bench, asScript(path, whole)) : uploadFile(bench, path));
+  const whole = await gather(transfer.local.read(path), largestTextScriptBytes);
+  const sha256 = await (whole ? uploadBytes(transfer, asScript(path, whole)) : uploadFile(transfer, path));
   return { ...options, kwargs: { ...options.kwargs, sha256 }, files: [...(options.files ?? []), sha256] };
 }
 

@@ -20,10 +20,10 @@ import {
   preparePush,
   prepareScript,
   pushOptions,
+  Transfer,
   transferOptions,
   uploadBytes,
   uploadFile,
-  Workbench,
 } from "./files.ts";
 import { Groups } from "./groups.ts";
 import type { Result } from "./job-events.ts";
@@ -109,12 +109,12 @@ export class Mesh {
   /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */
   run(target: string, name: string, options: RunOptions = {}): JobHandle {
     const needsUpload = name === "cmd.script" && options.kwargs?.sha256 === undefined;
-    return this.#publish(target, name, async (bench) => (needsUpload ? prepareScript(bench, options) : options));
+    return this.#publish(target, name, async (transfer) => (needsUpload ? prepareScript(transfer, options) : options));
   }
 
   /** Copies a file or a folder to the members. A `remote` that ends in `/` is the folder to put it in. */
   push(target: string, local: string, remote: string, options: PushOptions = {}): JobHandle {
-    return this.#publish(target, "file.push", (bench) => preparePush(bench, local, remote, options));
+    return this.#publish(target, "file.push", (transfer) => preparePush(transfer, local, remote, options));
   }
 
   /** Copies a file or a folder from each member into `localDir/<its id>/`. A member's files arrive as its result is read. */
@@ -148,8 +148,8 @@ export class Mesh {
 
   /** Stores some bytes, or the file at a path, unless they are there. Returns the SHA-256 for `RunOptions.files`. */
   async upload(content: string | Buffer): Promise<string> {
-    const bench = new Workbench(this.#connection, this.#connection.options.signal);
-    return typeof content === "string" ? uploadFile(bench, content) : uploadBytes(bench, content);
+    const transfer = new Transfer(this.#connection, this.#connection.options.signal);
+    return typeof content === "string" ? uploadFile(transfer, content) : uploadBytes(transfer, content);
   }
 
   /** A job that was published before, by anyone. With `snapshot`, a loop over it ends after what is stored now. */
@@ -267,7 +267,7 @@ export class Mesh {
   #publish(
     target: string,
     name: string,
-    prepare: (bench: Workbench) => Promise<RunOptions>,
+    prepare: (transfer: Transfer) => Promise<RunOptions>,
     finish?: (result: Result, grantId: string, signal: AbortSignal) => Promise<Result>,
   ): JobHandle {
     const connection = this.#connection;
@@ -277,7 +277,7 @@ export class Mesh {
     const governor = this.#governor;
     const governedId = governor?.requestIdFor(target, name);
     const publish = async (): Promise<Published> => {
-      const options = await prepare(new Workbench(connection, unwanted.signal));
+      const options = await prepare(new Transfer(connection, unwanted.signal));
       const annotations = { ...options.annotations, ...governor?.annotations };
       const request = { ...toRequest(target, name, { ...options, annotations }), deliveries: finish !== undefined };
       const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };

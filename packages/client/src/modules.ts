@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { notOptions as _, formatBytes, guardMethods, invalid, limits, type Module } from "@muster/protocol";
 import { sha256Of, sideBySide } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
-import { uploadBytes, Workbench } from "./files.ts";
+import { Transfer, uploadBytes } from "./files.ts";
 
 /** How many modules go in one message. */
 const batchSize = 100;
@@ -25,14 +25,14 @@ export class Modules {
     if (bundles.some(({ length }) => length > limits.bundleBytes)) {
       throw invalid(`a module's files are over the limit of ${formatBytes(limits.bundleBytes)}`);
     }
-    const bench = new Workbench(connection, connection.options.signal);
+    const transfer = new Transfer(connection, connection.options.signal);
     const byHash = new Map(bundles.map((bundle) => [sha256Of(bundle), bundle]));
     for (const sha256 of inBatches([...byHash.keys()], limits.filesPerJob)) {
       const sizes = Object.fromEntries(sha256.map((hash) => [hash, byHash.get(hash)?.length ?? 0]));
       const missing = await connection.repeat((call) => connection.file.FindMissing({ sha256, sizes }, call));
       await sideBySide(
         missing.sha256.flatMap((hash) => byHash.get(hash) ?? []),
-        (bundle) => uploadBytes(bench, bundle),
+        (bundle) => uploadBytes(transfer, bundle),
       );
     }
     const messages = inBatches(modules, batchSize).map((batch) => ({ source, modules: batch }));

@@ -1,25 +1,25 @@
 import { createHash } from "node:crypto";
 import { hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
-import type { Shelf } from "./contents.ts";
+import type { ContentStore } from "./contents.ts";
 
 /** So much is read beyond each end of a range, to check the whole content. It is more than a pack of small files has. */
 const marginBytes = 8 * 1024 * 1024;
 
 /**
- * Reads as a shelf does, and checks the content on the way, unless the range is a small part of a large one.
+ * Reads a range of a content, and checks the content on the way, unless the range is a small part of a large one.
  * A damaged content is dropped, so that its next upload is not passed over. No reader has a say in that.
  */
 export async function* checkedRead(
-  shelf: Shelf,
+  store: ContentStore,
   { sha256, offset, length }: { readonly sha256: string; readonly offset: number; readonly length: number },
   log: Logger,
 ): AsyncGenerator<Buffer> {
-  if (offset > marginBytes) return yield* shelf.read(sha256, offset, length);
+  if (offset > marginBytes) return yield* store.read(sha256, offset, length);
   const end = length > 0 ? offset + length : Number.POSITIVE_INFINITY;
   const hash = createHash("sha256");
   let position = 0;
-  for await (const chunk of shelf.read(sha256, 0, 0)) {
+  for await (const chunk of store.read(sha256, 0, 0)) {
     hash.update(chunk);
     const wanted = chunk.subarray(Math.max(0, offset - position), Math.max(0, end - position));
     if (wanted.length > 0) yield wanted;
@@ -27,7 +27,7 @@ export async function* checkedRead(
     if (position > end + marginBytes) return;
   }
   if (hash.digest("hex") === sha256) return;
-  if (await dropIfDamaged(shelf, sha256)) log.error({ sha256, size: position }, "dropped a content that was damaged");
+  if (await dropIfDamaged(store, sha256)) log.error({ sha256, size: position }, "dropped a content that was damaged");
   throw new MusterError(
     "DATA_LOSS",
     "the file service's copy was damaged, and has been dropped: send the file, or add the module, again",
@@ -35,15 +35,15 @@ export async function* checkedRead(
 }
 
 /** It looks again, for a sound copy may have taken the place of the one that was being read. */
-async function dropIfDamaged(shelf: Shelf, sha256: string): Promise<boolean> {
+async function dropIfDamaged(store: ContentStore, sha256: string): Promise<boolean> {
   const hash = createHash("sha256");
   try {
-    for await (const chunk of shelf.read(sha256, 0, 0)) hash.update(chunk);
+    for await (const chunk of store.read(sha256, 0, 0)) hash.update(chunk);
   } catch (error) {
     if (hasCode(error, "NOT_FOUND")) return false;
     throw error;
   }
   if (hash.digest("hex") === sha256) return false;
-  await shelf.remove(sha256);
+  await store.remove(sha256);
   return true;
 }

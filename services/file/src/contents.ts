@@ -1,5 +1,5 @@
 /** Contents by SHA-256. Storing one again puts the new copy in place of the old. */
-export interface Shelf {
+export interface ContentStore {
   /** Nothing if it is not there. */
   sizeOf(sha256: string): Promise<number | undefined>;
   /** Throws NOT_FOUND if it is not there. A `length` of 0 is all of it. */
@@ -13,9 +13,9 @@ export interface Shelf {
   dropFragments(sha256: string, uploader: string): Promise<void>;
 }
 
-/** Where contents are kept: those of operators on one shelf, and each delivery on its own. */
+/** Where contents are kept: those of operators in one store, and each delivery in its own. */
 export interface Contents {
-  readonly shared: Shelf;
-  delivery(grantId: string, memberId: string): Shelf;
+  readonly shared: ContentStore;
+  delivery(grantId: string, memberId: string): ContentStore;
   removeDeliveries(grantId: string): Promise<void>;
 }

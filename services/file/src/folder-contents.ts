@@ -4,22 +4,22 @@ import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, limits, MusterError, unlessMissing } from "@muster/protocol";
 import { writeContent } from "@muster/transfer";
-import type { Contents, Shelf } from "./contents.ts";
+import type { ContentStore, Contents } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
 
 /** Contents as files: `contents/` for those of operators, and `deliveries/GRANT/MEMBER/`. */
 export class FolderContents implements Contents {
-  readonly shared: FolderShelf;
+  readonly shared: FolderStore;
   readonly #deliveries: string;
 
   constructor(dir: string) {
-    this.shared = new FolderShelf(join(dir, "contents"));
+    this.shared = new FolderStore(join(dir, "contents"));
     this.#deliveries = join(dir, "deliveries");
   }
 
-  delivery(grantId: string, memberId: string): FolderShelf {
-    return new FolderShelf(join(this.#deliveries, grantId, memberId));
+  delivery(grantId: string, memberId: string): FolderStore {
+    return new FolderStore(join(this.#deliveries, grantId, memberId));
   }
 
   removeDeliveries(grantId: string): Promise<void> {
@@ -28,7 +28,7 @@ export class FolderContents implements Contents {
 }
 
 /** A content is `ab/abcdef...`. It is written as `incoming/UPLOADER.SHA256.RANDOM`, and renamed into place. */
-export class FolderShelf implements Shelf {
+export class FolderStore implements ContentStore {
   readonly #dir: string;
   readonly #incoming: string;
 

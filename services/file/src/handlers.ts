@@ -12,7 +12,7 @@ import {
 import { type Caller, expectCaller, type Handlers, type Logger, type Retention, scopeOf } from "@muster/runtime";
 import { compress, decompress, sideBySide, verified } from "@muster/transfer";
 import { checkedRead } from "./checked-read.ts";
-import type { Contents, Shelf } from "./contents.ts";
+import type { ContentStore, Contents } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
 import type { ModuleRpc } from "./modules.ts";
 
@@ -21,13 +21,13 @@ const chargeBytes = 4 * 1024 * 1024;
 
 export function fileHandlers(
   contents: Contents,
-  store: FileStore,
+  files: FileStore,
   retention: Retention,
   log: Logger,
 ): Omit<Handlers<"FileService">, ModuleRpc> {
   /** A refusal is the same whether or not a content exists, so a hash tells a member nothing. */
   async function demand(caller: Caller, grantId: string, rights: Right[], refusal: string): Promise<void> {
-    if (await store.allows(grantId, ...rights)) return;
+    if (await files.allows(grantId, ...rights)) return;
     log.warn(
       { [caller.kind === "agent" ? "member" : "token"]: "name" in caller && caller.name },
       `refused: ${refusal}`,
@@ -36,14 +36,17 @@ export function fileHandlers(
   }
 
   /** Only an operator adds to what jobs can name. What an agent sends is kept apart, under its job's grant. */
-  async function shelfToWrite(caller: Caller, delivery: Delivery | null): Promise<{ shelf: Shelf; uploader: string }> {
-    if (caller.kind !== "agent") return { shelf: contents.shared, uploader: expectCaller(caller, "token").uid };
+  async function storeToWrite(
+    caller: Caller,
+    delivery: Delivery | null,
+  ): Promise<{ store: ContentStore; uploader: string }> {
+    if (caller.kind !== "agent") return { store: contents.shared, uploader: expectCaller(caller, "token").uid };
     const { grantId = "", memberId = "" } = delivery ?? {};
     await demand(caller, grantId, [`deliver:${caller.uid}:${memberId}`], "no job of this member lets it send files");
-    return { shelf: contents.delivery(grantId, memberId), uploader: caller.uid };
+    return { store: contents.delivery(grantId, memberId), uploader: caller.uid };
   }
 
-  async function shelfToRead(caller: Caller, { grantId, sha256, delivery }: FetchRequest): Promise<Shelf> {
+  async function storeToRead(caller: Caller, { grantId, sha256, delivery }: FetchRequest): Promise<ContentStore> {
     if (caller.kind === "agent") {
       await demand(
         caller,
@@ -61,7 +64,7 @@ export function fileHandlers(
 
   /** For a token with a scope, knowing a hash is not enough: what it `named` and did not upload itself is missing. */
   async function missingOf(
-    shelf: Shelf,
+    store: ContentStore,
     hashes: string[],
     caller: Caller,
     { named = hashes, sizes = {} }: { named?: string[]; sizes?: Record<string, number> },
@@ -70,11 +73,11 @@ export function fileHandlers(
       throw invalid(`that is ${hashes.length} contents, and the limit is ${limits.filesPerJob} at once`);
     }
     hashes.forEach(checkSha256);
-    const foreign = new Set(scopeOf(caller) ? await store.notUploadedBy(expectCaller(caller, "token").uid, named) : []);
+    const foreign = new Set(scopeOf(caller) ? await files.notUploadedBy(expectCaller(caller, "token").uid, named) : []);
     // First, so that what is found is still there when its job comes.
-    if (shelf === contents.shared) await store.keep(hashes);
+    if (store === contents.shared) await files.keep(hashes);
     const present = await sideBySide(hashes, async (hash) => {
-      const size = foreign.has(hash) ? undefined : await shelf.sizeOf(hash);
+      const size = foreign.has(hash) ? undefined : await store.sizeOf(hash);
       // A caller who is wrong about the size only uploads in vain: the copy stays until a sound one has arrived.
       return size !== undefined && size === (sizes[hash] ?? size);
     });
@@ -87,11 +90,11 @@ export function fileHandlers(
       const first = await messages.next();
       if (first.done) throw invalid("an upload needs at least one message, with the content's SHA-256");
       const { sha256, offset, delivery } = first.value;
-      const { shelf, uploader } = await shelfToWrite(caller, delivery);
+      const { store, uploader } = await storeToWrite(caller, delivery);
       checkSha256(sha256);
 
       async function* sent(): AsyncGenerator<Buffer> {
-        if (offset > 0) yield* shelf.readFragment(sha256, uploader, offset);
+        if (offset > 0) yield* store.readFragment(sha256, uploader, offset);
         for (let next = first; !next.done; next = await messages.next()) yield await decompress(next.value);
       }
       let size = 0;
@@ -101,43 +104,43 @@ export function fileHandlers(
           size += data.length;
           if (size > limits.fileBytes)
             throw invalid(`the upload is over the limit of ${formatBytes(limits.fileBytes)}`);
-          for (; delivery && shelf !== contents.shared && charged <= size; charged += chargeBytes)
-            await store.charge(delivery, chargeBytes);
+          for (; delivery && store !== contents.shared && charged <= size; charged += chargeBytes)
+            await files.charge(delivery, chargeBytes);
           yield data;
         }
         // A connection that dies looks like the end of its stream, for a moment.
         await setImmediate();
         signal.throwIfAborted();
-        if (shelf === contents.shared) await store.keep([sha256]);
+        if (store === contents.shared) await files.keep([sha256]);
       }
       try {
-        await shelf.put(sha256, uploader, verified(received(), sha256));
+        await store.put(sha256, uploader, verified(received(), sha256));
       } catch (error) {
         if (hasCode(error, "DATA_LOSS", "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED") && !signal.aborted)
-          await shelf.dropFragments(sha256, uploader);
+          await store.dropFragments(sha256, uploader);
         throw error;
       }
-      await shelf.dropFragments(sha256, uploader);
-      if (scopeOf(caller)) await store.noteUploader(sha256, uploader);
+      await store.dropFragments(sha256, uploader);
+      if (scopeOf(caller)) await files.noteUploader(sha256, uploader);
       // Without its hash, which would confirm a guess at a short secret.
       log.info({ size, resumedAt: offset || undefined, member: delivery?.memberId }, "stored a content");
       return { size };
     },
 
     async FindMissing({ sha256, delivery, sizes }, { caller }) {
-      const { shelf, uploader } = await shelfToWrite(caller, delivery);
-      const missing = await missingOf(shelf, sha256, caller, { sizes });
-      const fragments = missing.length > 0 ? [...(await shelf.fragments(uploader))] : [];
+      const { store, uploader } = await storeToWrite(caller, delivery);
+      const missing = await missingOf(store, sha256, caller, { sizes });
+      const fragments = missing.length > 0 ? [...(await store.fragments(uploader))] : [];
       return { sha256: missing, received: Object.fromEntries(fragments.filter(([hash]) => missing.includes(hash))) };
     },
 
     async *Fetch(request, { caller }) {
       const { sha256, offset, length, acceptDeflated } = request;
-      const shelf = await shelfToRead(caller, request);
+      const store = await storeToRead(caller, request);
       checkSha256(sha256);
       if ([offset, length].some((n) => n < 0 || n > limits.fileBytes))
         throw invalid("the range is outside the content");
-      const chunks = checkedRead(shelf, request, log);
+      const chunks = checkedRead(store, request, log);
       if (acceptDeflated) yield* compress(chunks);
       else for await (const data of chunks) yield { data };
     },
@@ -158,12 +161,12 @@ export function fileHandlers(
           : toFetch;
       });
       return {
-        grantId: await store.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256, sensitive),
+        grantId: await files.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256, sensitive),
       };
     },
 
     async Sweep({ openGrantIds }) {
-      await store.sweep(openGrantIds, retention, async ({ grants, hashes }) => {
+      await files.sweep(openGrantIds, retention, async ({ grants, hashes }) => {
         for (const id of grants) await contents.removeDeliveries(id);
         for (const hash of hashes) await contents.shared.remove(hash);
       });

@@ -10,7 +10,7 @@ import {
 } from "@muster/protocol";
 import { expectCaller, type Handlers, type Logger, pageOf } from "@muster/runtime";
 import { sideBySide } from "@muster/transfer";
-import type { Shelf } from "./contents.ts";
+import type { ContentStore } from "./contents.ts";
 import type { FileStore } from "./file-store.ts";
 import { bundlesOf, type ModuleStore } from "./module-store.ts";
 
@@ -22,7 +22,7 @@ const largestEntryBytes = 32 * 1024;
 export function moduleHandlers(
   catalogue: ModuleStore,
   files: FileStore,
-  shelf: Shelf,
+  store: ContentStore,
   log: Logger,
 ): Pick<Handlers<"FileService">, ModuleRpc> {
   return {
@@ -40,7 +40,7 @@ export function moduleHandlers(
       const hashes = bundlesOf(modules);
       await files.keep(hashes);
       await sideBySide(hashes, async (hash) => {
-        if ((await shelf.sizeOf(hash)) === undefined)
+        if ((await store.sizeOf(hash)) === undefined)
           throw new MusterError("FAILED_PRECONDITION", `${hash} has not been uploaded`);
       });
       // A connection that died looked like the end of the list.

@@ -12,8 +12,8 @@ import { Upload } from "@aws-sdk/lib-storage";
 import { checkFormat, hasCode, invalid, limits, MusterError, messageOf, quote } from "@muster/protocol";
 import { serviceDirFormat } from "@muster/runtime";
 import { slice } from "@muster/transfer";
-import type { Contents, Shelf } from "./contents.ts";
-import type { FolderContents, FolderShelf } from "./folder-contents.ts";
+import type { ContentStore, Contents } from "./contents.ts";
+import type { FolderContents, FolderStore } from "./folder-contents.ts";
 
 /** S3 takes 10,000 parts, so this is enough for the largest content. */
 const partBytes = 8 * 1024 * 1024;
@@ -29,7 +29,7 @@ const pool = { maxSockets: Number.POSITIVE_INFINITY, maxFreeSockets: 64 };
  * replica's own folder first, where it can be resumed, and to S3 once its hash has been checked.
  */
 export class S3Contents implements Contents {
-  readonly shared: Shelf;
+  readonly shared: ContentStore;
   readonly #client: S3Client;
   readonly #healthClient: S3Client;
   readonly #url: string;
@@ -54,7 +54,7 @@ export class S3Contents implements Contents {
       });
     [this.#client, this.#healthClient] = [connect(), connect()];
     [this.#url, this.#bucket, this.#prefix, this.#spool] = [url, bucket, prefix ? `${prefix}/` : "", spool];
-    this.shared = this.#shelf("contents", spool.shared);
+    this.shared = this.#storeAt("contents", spool.shared);
   }
 
   /** Stamps a bucket that has no format, and refuses one with a newer. */
@@ -68,8 +68,8 @@ export class S3Contents implements Contents {
     checkFormat(this.#url, found?.trim() ?? serviceDirFormat, serviceDirFormat);
   }
 
-  delivery(grantId: string, memberId: string): Shelf {
-    return this.#shelf(`deliveries/${grantId}/${memberId}`, this.#spool.delivery(grantId, memberId));
+  delivery(grantId: string, memberId: string): ContentStore {
+    return this.#storeAt(`deliveries/${grantId}/${memberId}`, this.#spool.delivery(grantId, memberId));
   }
 
   async removeDeliveries(grantId: string): Promise<void> {
@@ -87,7 +87,7 @@ export class S3Contents implements Contents {
     this.#healthClient.destroy();
   }
 
-  #shelf(folder: string, spool: FolderShelf): Shelf {
+  #storeAt(folder: string, spool: FolderStore): ContentStore {
     const at = (sha256: string) => this.#at(nameOf(folder, sha256));
     const sizeOf = async (sha256: string): Promise<number | undefined> =>
       (await this.#attempt(() => this.#client.send(new HeadObjectCommand(at(sha256))).catch(unlessAbsent)))
