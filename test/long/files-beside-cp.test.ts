@@ -104,18 +104,24 @@ describe.runIf(rootTestsWanted)("files", () => {
     ["a capability, which is for the old content only", `${old}; ${capability}`],
     ["a setgid folder with a default ACL", "chgrp 1235 .; chmod 2775 .; setfacl -dm g:1234:r,o::- ."],
     ["a file on tmpfs, mounted noexec", `mount -t tmpfs -o noexec,mode=755 test .; cd $PWD; ${old}; chmod 750 f`],
+    [
+      "an ACL in the lower layer of an overlay",
+      `cd ..; mkdir l u w; (cd l; ${old}; setfacl -m u:1234:rw f); mount -t overlay -o lowerdir=l,upperdir=u,workdir=w test root`,
+    ],
     ["a file on ramfs, which has no attributes", `mount -t ramfs test .; cd $PWD; ${old}; chmod 640 f`],
   ])("root leaves what cp and scp do, given %s", async (_, setUp) => {
     await expectLikeCp(asRoot, setUp);
     await expectLikeCp(pushes, setUp, { inPlace: true });
 
-    const { source, dir, state } = await scene(setUp);
+    // Unlike cp, scp applies the umask even under a default ACL. With this source's mode, that makes no difference.
+    const withSource = `${setUp}; echo new > $SOURCE`;
+    const { source, dir, state } = await scene(withSource);
     const unpacked = join(dirname(await program("sshd")), "root/usr/bin");
     const login = ["-F", "none", "-i", sshd.identityFile, "-o", `UserKnownHostsFile=${sshd.knownHostsFile}`];
     const route = ["-O", "-S", await program("ssh"), "-P", String(sshd.port)];
     sshd.setProfile(`PATH=$PATH:${unpacked}`);
     execFileSync(join(unpacked, "scp"), [...login, ...route, source, `${sshd.host}:${dir}/f`]);
-    expect(state()).toBe(await afterCp(setUp));
+    expect(state()).toBe(await afterCp(withSource));
   });
 
   const tree = "mkdir -p $SOURCE/sub $SOURCE/shut; echo x > $SOURCE/sub/x; ln -s sub $SOURCE/l; chmod -R a+w $SOURCE";
@@ -167,6 +173,13 @@ describe.runIf(rootTestsWanted)("files", () => {
     ],
   ])("where %s, the old file stays, in place too (%#)", async (reason, writers, setUp) => {
     for (const inPlace of [false, true]) await expectRefusal(writers, setUp, reason, { inPlace });
+  });
+
+  test("a user who asks for another owner is not sent to an option that would not help", async () => {
+    const { "file.write": _, ...writers } = asUser;
+    const reason = "only root can give a new file that owner and group";
+    for (const setUp of ["chown $U .", `${old}; chown $U:$G . f`])
+      await expectRefusal(writers, setUp, reason, { owner: "0" });
   });
 
   test("a new owner does not inherit setuid, and a new mode leaves a capability", async () => {

@@ -12,6 +12,7 @@ import { writeContent } from "./write-chunks.ts";
 import { openForWriting, writeInPlace } from "./write-in-place.ts";
 
 const { O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
+const onlyRoot = "only root can give a new file that owner and group";
 
 export interface WriteFileOptions extends WriteOptions {
   readonly signal?: AbortSignal | undefined;
@@ -79,15 +80,16 @@ async function replace(entry: DirectoryEntry, data: Chunks, options: WriteFileOp
       hidden = await folder.openFolder(draft);
       file = await hidden.open(draft, O_WRONLY | O_CREAT | O_EXCL, 0o600);
       const { uid = info.uid, gid = info.gid } = options;
+      const changesOwner = uid !== info.uid || gid !== info.gid;
       await applyAttributes(file, { uid, gid }).catch(
-        obstacle("only root can give a new file that owner and group", "EPERM", "EINVAL"),
+        changesOwner ? refusedOwner : obstacle(onlyRoot, "EPERM", "EINVAL"),
       );
       // Before the content, so that writing it takes away capabilities, as it would from the old file.
       const copied = await copyAttributes(old.fd, file.fd);
       if (copied === "failed") throw new CannotRename("its extended attributes cannot be copied");
       if (copied === "unsupported") throw new CannotCopyAcl();
       // What was setuid to one user must not become setuid to another.
-      if (uid !== info.uid || gid !== info.gid) await file.chown(uid, gid);
+      if (changesOwner) await file.chown(uid, gid);
       await fill(file, data, options);
       await rename(hidden.at(draft), folder.at(name))
         .catch(obstacle("it is a mount point", "EBUSY"))
@@ -102,12 +104,14 @@ async function replace(entry: DirectoryEntry, data: Chunks, options: WriteFileOp
 
 async function fill(file: FileHandle, data: Chunks, options: WriteFileOptions): Promise<void> {
   await writeContent(file, data, options);
-  await applyAttributes(file, options).catch((error: unknown) => {
-    throw hasCode(error, "EPERM") ? new Error("only root can give a new file that owner and group") : error;
-  });
+  await applyAttributes(file, options).catch(refusedOwner);
   // Or a crash could leave the new name on a file with nothing in it.
   await file.sync();
   options.signal?.throwIfAborted();
+}
+
+function refusedOwner(cause: unknown): never {
+  throw hasCode(cause, "EPERM") ? new Error(onlyRoot, { cause }) : cause;
 }
 
 function obstacle(reason: string, ...codes: `E${string}`[]): (error: unknown) => never {

@@ -95,12 +95,15 @@ def _replace(folder: Folder, name: bytes, request: Request, stream: Stream) -> N
         fd = stack.enter_context(closing_fd(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=hidden)))
 
         uid, gid = request.get("uid", info.st_uid), request.get("gid", info.st_gid)
+        changes_owner = (uid, gid) != (info.st_uid, info.st_gid)
+        if changes_owner:
+            _apply_wanted(fd, {"uid": uid, "gid": gid})
         with _obstacle(ONLY_ROOT, errno.EPERM, errno.EINVAL):
             apply_attributes(fd, {"uid": uid, "gid": gid})
         with _obstacle("its extended attributes cannot be copied", errno.EPERM, errno.EACCES, errno.ENOTSUP):
             _copy_attributes(old, fd)
         # What was setuid to one user must not become setuid to another.
-        if (uid, gid) != (info.st_uid, info.st_gid):
+        if changes_owner:
             os.fchown(fd, uid, gid)
         _fill(fd, request, stream)
         with _obstacle("it is a mount point", errno.EBUSY), _obstacle("it cannot be renamed over", errno.EPERM):
@@ -130,12 +133,16 @@ def _copy_attributes(old: int, new: int) -> None:
             os.setxattr(new, key, value)
 
 
-def _fill(fd: int, request: Request, stream: Stream) -> None:
-    write_content(fd, stream.receive(), request)
+def _apply_wanted(fd: int, wanted: Request) -> None:
     try:
-        apply_attributes(fd, request)
+        apply_attributes(fd, wanted)
     except PermissionError:
         raise Failure(ONLY_ROOT) from None
+
+
+def _fill(fd: int, request: Request, stream: Stream) -> None:
+    write_content(fd, stream.receive(), request)
+    _apply_wanted(fd, request)
     # Or a crash could leave the new name on a file with nothing in it.
     os.fsync(fd)
     stream.check()
