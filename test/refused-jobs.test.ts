@@ -31,7 +31,7 @@ test.each<[string, RunOptions]>([
   const run = (more = {}) =>
     mesh().client.run("a", "test.ping", { title, requestId: title, labels: { a: "1" }, ...more });
   const { job } = await only(run());
-  await mesh().client.labelJob(job, { a: "changed since" });
+  await mesh().client.labelJob(job, { labels: { a: "changed since" } });
   expect(await run().id).toBe(job);
   await expect(run(change).id).rejects.toMatchObject({ code: "ALREADY_EXISTS" });
   expect((await entriesOf(title)).at(-1)?.refusal).toContain("already used for something else");
@@ -46,7 +46,7 @@ test.each<[string, RunOptions]>([
 test("a retry's request id is refused with other members, but not because the first job was labelled since", async () => {
   const { job } = await only(sh(mesh(), "a", "false"));
   const retried = await mesh().client.retry(job, { requestId: "again" }).id;
-  await mesh().client.labelJob(job, { a: "1" });
+  await mesh().client.labelJob(job, { labels: { a: "1" } });
   expect(await mesh().client.retry(job, { requestId: "again" }).id).toBe(retried);
   await expect(mesh().client.retry(job, { requestId: "again", includeLost: true }).id).rejects.toMatchObject({
     code: "ALREADY_EXISTS",

@@ -191,7 +191,7 @@ describe("a token with a scope", () => {
     };
     const changes = (jobId: string) => [
       () => app.watch(jobId).cancel(),
-      () => app.labelJob(jobId, { a: "b" }),
+      () => app.labelJob(jobId, { labels: { a: "b" } }),
       () => app.retry(jobId).id,
     ];
     const withFile = await failed("web-1", { args: ["/nosuch/file"], kwargs: { sha256 }, files: [sha256] });

@@ -109,7 +109,9 @@ test("while a replica is stopped, listings are not behind the writes that wait f
     Number(/cmdstat_wait:calls=(\d+)/.exec(String(await mesh.redis.call("INFO", "commandstats")))?.[1]);
   replica.process.signal("SIGSTOP");
   const before = await waits();
-  const writes = Array.from({ length: 30 }, (_, i) => client.labelJob(job, { n: String(i) }).catch(({ code }) => code));
+  const writes = Array.from({ length: 30 }, (_, i) =>
+    client.labelJob(job, { labels: { n: String(i) } }).catch(({ code }) => code),
+  );
   await until("a write to wait", async () =>
     /flags=b .*cmd=wait/.test(String(await mesh.redis.call("CLIENT", "LIST"))),
   );
