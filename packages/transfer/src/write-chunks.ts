@@ -31,14 +31,16 @@ const zeroBlock = Buffer.alloc(4096);
 export async function writeContent(file: FileHandle, data: Chunks, { sparse }: Pick<WriteOptions, "sparse">) {
   let size = 0;
   async function writeFile(chunk: Buffer): Promise<void> {
+    // Not by writing past its end: XFS would then set aside room in which the next hole lies.
+    if (sparse) await file.truncate(size + chunk.length);
     for (const [start, end] of sparse ? spansWithData(chunk, size) : [[0, chunk.length] as const]) {
       await writeAt(file, chunk.subarray(start, end), size + start);
     }
     size += chunk.length;
   }
   await writeChunks({ writeFile, datasync: () => file.datasync() }, data);
-  // It may end in a hole. And like any write, this takes the old file's capabilities from one with no content.
-  if (sparse || size === 0) await file.truncate(size);
+  // Like any write, this takes the old file's capabilities from a new one that has no content.
+  if (size === 0) await file.truncate(0);
 }
 
 /** Returns the position after it. */

@@ -3,7 +3,7 @@ import { createReadStream, type Stats } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode, limits, MusterError, unlessMissing } from "@muster/protocol";
-import { writeContent } from "@muster/transfer";
+import { writeChunks } from "@muster/transfer";
 import type { ContentStore, Contents } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
@@ -64,7 +64,7 @@ export class FolderStore implements ContentStore {
     try {
       await makeFolder(this.#incoming);
       const file = await open(draft, "wx", 0o600);
-      await writeContent(file, data, { sparse: true })
+      await writeChunks(file, data)
         .then(() => file.sync())
         .finally(() => file.close());
       await makeFolder(dirname(path));

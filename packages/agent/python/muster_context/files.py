@@ -158,8 +158,6 @@ def write_content(fd: int, chunks: Iterable[bytes], request: Request) -> None:
     for chunk in chunks:
         (_write_around_zeros if request.get("sparse") else write_at)(fd, chunk, size)
         size += len(chunk)
-    if request.get("sparse") or size == 0:
-        os.ftruncate(fd, size)
 
 
 def write_at(fd: int, chunk: bytes, position: int) -> None:
@@ -169,6 +167,8 @@ def write_at(fd: int, chunk: bytes, position: int) -> None:
 
 
 def _write_around_zeros(fd: int, chunk: bytes, position: int) -> None:
+    # Not by writing past its end: XFS would then set aside room in which the next hole lies.
+    os.ftruncate(fd, position + len(chunk))
     for start in range(-(position % BLOCK_BYTES), len(chunk), BLOCK_BYTES):
         block = chunk[max(0, start) : start + BLOCK_BYTES]
         if not ZERO_BLOCK.startswith(block):
