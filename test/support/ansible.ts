@@ -4,6 +4,7 @@ import { delimiter, join } from "node:path";
 import { musterPath } from "./muster.ts";
 import { cleanEnv, type Finished, Process } from "./process.ts";
 import { program } from "./programs.ts";
+import { librariesBeside } from "./unpacked.ts";
 
 export const ansibleReleases = ["debian-ansible", "newest-ansible"] as const;
 
@@ -25,7 +26,10 @@ export class Ansible {
   private constructor(dir: string, python: string, meshDir: string) {
     this.dir = dir;
     this.python = python;
+    // Ansible imports cryptography, which loads one of these.
+    const sslModules = join(librariesBeside(python), "ossl-modules");
     this.env = cleanEnv({
+      ...(existsSync(sslModules) && { OPENSSL_MODULES: sslModules }),
       PATH: [join(dir, "bin"), process.env.PATH].join(delimiter),
       // Debian compiles what it installs, and this copy is only unpacked.
       PYTHONDONTWRITEBYTECODE: undefined,

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { freePort } from "./network.ts";
 import { cleanEnv, Process } from "./process.ts";
 import { program, putOnPath } from "./programs.ts";
+import { librariesBeside } from "./unpacked.ts";
 import { installSshdAccount } from "./users.ts";
 
 export interface SshdOptions {
@@ -34,19 +35,21 @@ export class Sshd {
 
   /** Keeps its files in `dir`, which it makes. It also puts `ssh` on this process's PATH, if it was not there. */
   static async start(dir: string, { config = [], installed }: SshdOptions = {}): Promise<Sshd> {
-    const [sshd, python] = await Promise.all([program("sshd"), program("python3"), putOnPath("ssh")]);
+    const [sshd, python, ssh] = await Promise.all([program("sshd"), program("python3"), program("ssh")]);
+    await putOnPath("ssh");
     const unpacked = join(dirname(sshd), "root");
     const port = await freePort();
 
     mkdirSync(dir, { recursive: true });
     for (const name of ["identity", "host_key"]) {
-      execFileSync(join(unpacked, "usr/bin/ssh-keygen"), ["-q", "-t", "ed25519", "-N", "", "-f", join(dir, name)]);
+      const args = ["-q", "-t", "ed25519", "-N", "", "-f", join(dir, name)];
+      execFileSync(join(unpacked, "usr/bin/ssh-keygen"), args, { env: { LD_LIBRARY_PATH: librariesBeside(sshd) } });
     }
     writeFileSync(join(dir, "known_hosts"), `[127.0.0.1]:${port} ${readFileSync(join(dir, "host_key.pub"))}`);
     for (const name of ["banner", "profile"]) writeFileSync(join(dir, name), "");
     const withoutPam = [
       `ForceCommand . ${dir}/profile; eval "$SSH_ORIGINAL_COMMAND"`,
-      `SetEnv "PATH=/usr/local/bin:/usr/bin:/bin:${dirname(python)}"`,
+      `SetEnv "PATH=/usr/local/bin:/usr/bin:/bin:${dirname(python)}:${dirname(ssh)}"`,
       "UsePAM no",
     ];
     const settings = [

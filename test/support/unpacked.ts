@@ -1,7 +1,14 @@
-// Debian's git and zsh look for their own files where they would be installed, and must be told where those were unpacked.
+// Some of Debian's programs look for their own files where they would be installed, and must be told where those were unpacked.
+import { existsSync, readdirSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { debian, type Source } from "../../packages/cli/src/programs/index.ts";
+
+/** For what is unpacked beside `program`: the folder with the libraries that the system lacks. */
+export function librariesBeside(program: string): string {
+  const parent = join(dirname(program), "root/usr/lib");
+  return join(parent, (existsSync(parent) && readdirSync(parent).find((name) => name.includes("-linux-"))) || "");
+}
 
 /** Adds files to what `source` fetches. One takes the place of its executable, which is then NAME.plain. */
 function withFiles(source: Source, files: Readonly<Record<string, string>>): Source {
