@@ -1,0 +1,284 @@
+// The release stores one of everything, and is upgraded as docs/production.md says. The tests are its stages, in order.
+import { randomBytes } from "node:crypto";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
+import { type ServiceName, serviceNames } from "@muster/protocol";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Ansible } from "../support/ansible.ts";
+import { jsonLines, scratchDir } from "../support/muster.ts";
+import { freePort } from "../support/network.ts";
+import { cleanEnv, Process, until } from "../support/process.ts";
+import { RedisServer } from "../support/redis-server.ts";
+import { buildRelease, installBuild, todaysBuild as today } from "../support/release.ts";
+import { startS3 } from "../support/servers.ts";
+import { Sshd } from "../support/sshd.ts";
+
+const root = scratchDir();
+const dir = join(root, "mesh");
+const at = (name: string): string => join(root, name);
+const ports = {} as Record<ServiceName, number>;
+/** Services and agents, by name. */
+const running = new Map<string, Process>();
+const everStarted: Process[] = [];
+const env = cleanEnv();
+let released: string;
+let redis: RedisServer;
+let sshd: Sshd;
+const tokens = { join: "", operator: "", revoked: "" };
+const jobs = { finished: "", sensitive: "", running: "", waiting: "", requested: "", push: "" };
+let listedByRelease: Record<string, unknown[]>;
+
+function track(process: Process): Process {
+  everStarted.push(process);
+  return process;
+}
+
+function start(build: string, ...args: string[]): Process {
+  const started = new Process(process.execPath, [join(build, "muster.js"), ...args], { cwd: root, env });
+  return track(started);
+}
+
+async function muster(build: string, ...args: string[]): Promise<string> {
+  const { code, stdout, stderr } = await start(build, "--dir", dir, ...args).finished;
+  expect(code, `${args.join(" ")}: ${stdout}${stderr}`).toBe(0);
+  return stdout.trim();
+}
+
+const json = async (build: string, ...args: string[]) => jsonLines(await muster(build, ...args, "--json"));
+
+async function restart(name: string, build: string, args: string[], ready: RegExp): Promise<void> {
+  await running.get(name)?.stop("SIGTERM");
+  const next = start(build, ...args);
+  running.set(name, next);
+  await next.prints(ready);
+}
+
+function serve(build: string, name: ServiceName): Promise<void> {
+  const peers = serviceNames.filter((peer) => peer !== "publisher");
+  const addresses = peers.flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${ports[peer]}`]);
+  // On a busy machine, neither may run out during the test.
+  const times = ["--grace", "5m", "--sensitive-retention", "1h"];
+  const where = ["--dir", dir, "--listen", `127.0.0.1:${ports[name]}`, "--redis", redis.url];
+  return restart(name, build, ["serve", name, ...where, ...addresses, ...times], /"listening"/);
+}
+
+function runAgent(build: string, id: string, ...args: string[]): Promise<void> {
+  return restart(id, build, ["agent", "--dir", at(`agent-${id}`), "--id", id, ...args], /"msg":"connected"/);
+}
+
+async function untilHealthy(): Promise<void> {
+  // A push passes through every service.
+  await until("a push to go through", () => muster(released, "push", "*", "twice.js", at("probe")), 100_000);
+}
+
+/** Both releases' commands run a command and a stored module on every member, and carry a file there and back. */
+async function expectWorkingMesh(members: readonly string[]): Promise<void> {
+  await untilHealthy();
+  for (const build of [released, today]) {
+    const all = (wanted: object) => members.map(() => expect.objectContaining(wanted));
+    expect(await json(build, "sh", "*", "echo hello")).toEqual(all({ stdout: "hello\n" }));
+    expect(await json(build, "run", "I@role:web", "twice", "n:=21")).toMatchObject([{ value: 42 }]);
+    const text = randomBytes(8).toString("hex");
+    writeFileSync(at("sent"), text);
+    await muster(build, "push", "kept", "sent", at("pushed"));
+    await muster(build, "pull", "kept", at("pushed"), "pulled");
+    expect(readFileSync(at("pulled/kept/pushed"), "utf8")).toBe(text);
+  }
+}
+
+/** What a build's command says of all that is stored. */
+async function listings(build: string): Promise<Record<string, unknown[]>> {
+  const shown = async (id: string) =>
+    (await json(build, "job", "show", id)).sort((a, b) => (a.agent < b.agent ? -1 : 1));
+  const ids = Object.values(jobs);
+  return {
+    tokens: await json(build, "token", "list"),
+    members: (await json(build, "agents")).map(({ id, labels, annotations }) => ({ id, labels, annotations })),
+    groups: await json(build, "group", "list"),
+    contexts: await json(build, "context", "list"),
+    modules: await json(build, "module", "list"),
+    reactors: (await json(build, "reactor", "list")).map(({ name }) => name),
+    history: await json(build, "react", "fleet.ts", "--history", "kept"),
+    finished: await shown(jobs.finished),
+    sensitive: await shown(jobs.sensitive),
+    jobs: (await json(build, "job", "list", "--limit", "1000")).filter(({ id }) => ids.includes(id)),
+  };
+}
+
+/** Runs the reactor until it has greeted `id`, and returns whom it greeted. */
+async function greetedUntil(build: string, id: string): Promise<string[]> {
+  const reactor = start(build, "--dir", dir, "react", "fleet.ts");
+  await until(`${id} to be greeted`, async () => (await json(build, "react", "fleet.ts", "--history", id)).length > 0);
+  return (await reactor.stop()).stdout.match(/(?<=^hello )\S+/gm) ?? [];
+}
+
+const requested = ["sh", "kept", `echo once >> ${at("once")}`, "--request-id", "r-1", "--label", "a=b", "--async"];
+const gate = `until [ -e ${at("gate")} ] || [ ! -d ${root} ]; do sleep 0.1; done`;
+const members = ["far", "kept", "moved"];
+
+beforeAll(async () => {
+  released = await buildRelease(at("release"));
+  redis = await RedisServer.start(at("redis"));
+  sshd = await Sshd.start(at("sshd"));
+  for (const name of serviceNames) ports[name] = await freePort();
+}, 400_000);
+
+afterAll(async () => {
+  await Promise.all(everStarted.map((process) => process.stop("SIGKILL")));
+  await Promise.all([sshd?.stop(), redis?.process.stop("SIGKILL")]);
+  rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+});
+
+test("the release stores one of everything", async () => {
+  const release = (...args: string[]) => muster(released, ...args);
+  await release("init", "--host", `127.0.0.1:${ports.publisher}`);
+  await Promise.all(serviceNames.map((name) => serve(released, name)));
+  tokens.join = await until("the mesh to answer", () => release("token", "create", "join", "--label", "site=one"));
+  const operator = ["token", "create", "api", "--role", "operator", "--name"];
+  tokens.operator = await release(...operator, "ops", "--target", "I@role:web", "--function", "test.*");
+  tokens.revoked = await release(...operator, "gone");
+  await release("token", "revoke", "gone");
+  await Promise.all(["kept", "moved"].map((id) => runAgent(released, id, "--join", tokens.join)));
+  await release("label", "kept", "role=web");
+  await release("annotate", "kept", "note=the first");
+  await release("group", "set", "webs", "I@role:web");
+  const keys = ["--identity", sshd.identityFile, "--known-hosts", sshd.knownHostsFile];
+  await release("context", "add", "far", `ssh://${sshd.user}@${sshd.host}:${sshd.port}`, "--gateway", "kept", ...keys);
+
+  writeFileSync(at("twice.js"), "export default ({ n }) => 2 * n;");
+  await release("module", "add", "twice.js");
+  const handler = 'on.create("agent", { id: "greet" }, ({ body }) => void console.log("hello", body.id));';
+  writeFileSync(at("fleet.ts"), `import { on } from "muster-mesh/reactor";\n${handler}`);
+  const reactor = start(released, "--dir", dir, "react", "fleet.ts");
+  for (const id of members)
+    await until(id, async () => (await json(released, "react", "fleet.ts", "--history", id))[0]);
+  await reactor.stop();
+
+  jobs.finished = (await json(released, "sh", "*", "echo out; echo err >&2", "--title", "first"))[0].job;
+  jobs.sensitive = (await json(released, "sh", "kept", "echo s3cr3t", "--sensitive"))[0].job;
+  jobs.requested = await release(...requested);
+  await release("job", "watch", jobs.requested);
+  writeFileSync(at("stored"), "by the release");
+  jobs.push = await release("push", "moved", "stored", at("later/copy"), "--async");
+  expect((await start(released, "--dir", dir, "job", "watch", jobs.push).finished).code).toBe(1);
+  // A rollout: the second member's run is held until the first has ended.
+  jobs.running = await release("sh", "L@kept,moved", `echo before; ${gate}; echo after`, "--batch", "1", "--async");
+  jobs.waiting = await release(
+    "sh",
+    "moved",
+    `echo before; touch ${at("begun")}; ${gate}; echo after; exit 3`,
+    "--async",
+  );
+  await until("it to begin", () => readFileSync(at("begun")));
+  await expectWorkingMesh(members);
+  listedByRelease = await listings(released);
+  expect(Object.entries(listedByRelease).filter(([, listed]) => listed.length === 0)).toEqual([]);
+}, 240_000);
+
+test.each(["context", "file", "job-result", "publisher"] as const)("the mesh works with today's %s", async (name) => {
+  await serve(today, name);
+  await expectWorkingMesh(members);
+});
+
+test("both releases' commands list all that was stored", async () => {
+  expect(await listings(released)).toEqual(listedByRelease);
+  expect(await listings(today)).toMatchObject(listedByRelease);
+  for (const build of [released, today]) {
+    const audit = await muster(build, "audit", "--json", "--limit", "1000");
+    for (const word of [jobs.finished, "gone", "webs"]) expect(audit).toContain(word);
+  }
+});
+
+test("the release's tokens keep their rights, and no more", async () => {
+  const { connect } = await import(pathToFileURL(join(released, "client.js")).href);
+  const withToken = (token: string) =>
+    connect({ server: `127.0.0.1:${ports.publisher}`, ca: join(dir, "ca.pem"), token });
+  const [operator, revoked] = [await withToken(tokens.operator), await withToken(tokens.revoked)];
+  expect(await operator.run("N@webs", "test.ping").results()).toMatchObject([{ agent: "kept", value: true }]);
+  await expect(operator.run("kept", "cmd.run", { args: ["true"] }).id).rejects.toMatchObject({
+    code: "PERMISSION_DENIED",
+  });
+  await expect(revoked.members()).rejects.toMatchObject({ code: "UNAUTHENTICATED" });
+  await Promise.all([operator.close(), revoked.close()]);
+});
+
+test("a request id that the release stored gives the same job", async () => {
+  for (const build of [released, today]) expect(await muster(build, ...requested)).toBe(jobs.requested);
+  expect(readFileSync(at("once"), "utf8")).toBe("once\n");
+});
+
+test("today's agent takes over the released agent's folder and command, and the rollout goes on", async () => {
+  await runAgent(today, "moved");
+  writeFileSync(at("gate"), "");
+  const { stdout } = await start(released, "--dir", dir, "job", "watch", jobs.waiting, "--json").finished;
+  expect(jsonLines(stdout)).toMatchObject([{ agent: "moved", exitCode: 3, stdout: "before\nafter\n" }]);
+  const whole = { status: "succeeded", stdout: "before\nafter\n" };
+  expect(await json(today, "job", "watch", jobs.running)).toMatchObject([whole, whole]);
+  await expectWorkingMesh(members);
+});
+
+test("a push that failed under the release is retried from the files that it stored", async () => {
+  mkdirSync(at("later"));
+  await muster(today, "job", "retry", jobs.push);
+  expect(readFileSync(at("later/copy"), "utf8")).toBe("by the release");
+});
+
+test("the release's join token lets a machine in, and today's reactor goes on where the release's stopped", async () => {
+  await runAgent(released, "late", "--join", tokens.join);
+  expect(await json(today, "agents", "late")).toMatchObject([{ labels: { site: "one" } }]);
+  expect(await greetedUntil(today, "late")).toEqual(["late"]);
+});
+
+test("a released agent runs commands under today's supervisor, and today's agent refuses the released one", async () => {
+  const ways = [
+    ["up", released, today],
+    ["down", today, released],
+  ] as const;
+  for (const [id, first, second] of ways) {
+    await runAgent(installBuild(first, at(id)), id, "--join", tokens.join);
+    installBuild(second, at(id));
+  }
+  expect(await json(today, "sh", "up", "echo plain")).toMatchObject([{ stdout: "plain\n" }]);
+  expect(await json(today, "sh", "up", "--user", sshd.user, "echo $USER")).toMatchObject([
+    { stdout: `${sshd.user}\n` },
+  ]);
+  const { stdout } = await start(today, "--dir", dir, "sh", "down", "--json", `touch ${at("ran")}`).finished;
+  expect(jsonLines(stdout)).toMatchObject([{ error: expect.stringMatching(/did not start.*restart the agent/) }]);
+  expect(() => readFileSync(at("ran"))).toThrow("ENOENT");
+});
+
+test.each([
+  ["today's plugin", "kept"],
+  ["the released plugin", "moved"],
+])("%s runs a play on the other release's agent", async (plugin, member) => {
+  const ansible = await Ansible.install("debian-ansible", at(`ansible-${member}`), dir);
+  const [src, dest] = [join(ansible.dir, "large"), join(ansible.dir, "copy")];
+  writeFileSync(src, randomBytes(1_500_000));
+  const tasks = [
+    { copy: { src, dest } },
+    { meta: "reset_connection" },
+    { fetch: { src: dest, dest: `${src}.got`, flat: true } },
+  ];
+  ansible.env.ANSIBLE_COLLECTIONS_PATH = join(plugin === "today's plugin" ? today : released, "ansible");
+  const { code, stdout, stderr } = await ansible.play(member, tasks, { vars: { ansible_remote_tmp: ansible.dir } })
+    .finished;
+  expect(code, stdout + stderr).toBe(0);
+  expect(readFileSync(`${src}.got`).equals(readFileSync(src))).toBe(true);
+});
+
+test("today's file service opens a bucket that the release filled", async () => {
+  const { AWS_ENDPOINT_URL: endpoint } = Object.assign(env, await startS3({ root, track }), {
+    MUSTER_S3: "s3://files/mesh",
+  });
+  const credentials = { accessKeyId: "key", secretAccessKey: "secret" };
+  const s3 = new S3Client({ endpoint, region: "us-east-1", forcePathStyle: true, credentials });
+  await until("a bucket", () => s3.send(new CreateBucketCommand({ Bucket: "files" })));
+  s3.destroy();
+  await serve(released, "file");
+  writeFileSync(at("thrice.js"), "export default ({ n }) => 3 * n;");
+  await until("the module to be stored", () => muster(released, "module", "add", "thrice.js"));
+  await serve(today, "file");
+  await until("it to run", async () => (await json(today, "run", "kept", "thrice", "n:=14"))[0].value === 42);
+});
