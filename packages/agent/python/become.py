@@ -71,8 +71,9 @@ def account(name: str) -> pwd.struct_passwd:
 
 def change_user(user: pwd.struct_passwd) -> None:
     """For root. Only PAM knows a user's limits, so runuser opens a session, and they are copied from there."""
-    rows = output_of("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits").splitlines()[1:]
-    for number, row in enumerate(rows):
+    printed = output_of("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits")
+    # The rows are in the order of the limits' numbers, and their names take 26 columns.
+    for number, row in enumerate(line for line in printed.splitlines() if line.startswith("Max ")):
         soft, hard = (resource.RLIM_INFINITY if word == "unlimited" else int(word) for word in row[26:].split()[:2])
         resource.setrlimit(number, (soft, hard))
     try:
