@@ -38,7 +38,8 @@ export interface PushOptions extends TransferOptions {
   readonly onSkipped?: ((paths: readonly string[]) => void) | undefined;
 }
 
-export type PullOptions = TransferOptions;
+/** `kwargs` go to the function `file.pull`. */
+export type PullOptions = TransferOptions & Pick<RunOptions, "kwargs">;
 
 export const transferOptions: OptionNames<TransferOptions> = {
   preserve: true,

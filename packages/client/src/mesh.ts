@@ -74,7 +74,7 @@ export class Mesh {
       {
         run: [_, _, runOptions],
         push: [_, _, _, pushOptions],
-        pull: [_, _, _, transferOptions],
+        pull: [_, _, _, { ...transferOptions, kwargs: true }],
         dryRun: [_, _, runOptions],
         upload: [_],
         watch: [_, { snapshot: true }],

@@ -1,4 +1,4 @@
-import type { JobHandle, Mesh, Result, RunOptions } from "@muster/client";
+import type { JobHandle, Mesh, PullOptions, Result, RunOptions } from "@muster/client";
 import { hasCode, isJsonObject, MusterError } from "@muster/protocol";
 
 /** The worker that asked for a job. */
@@ -25,7 +25,7 @@ export class MemberJobs {
     return this.#resultOf(() => this.#mesh.run(`L@${this.member}`, name, { ...this.#options, ...call }));
   }
 
-  pull(remote: string, folder: string, call: RunOptions = {}): Promise<Result> {
+  pull(remote: string, folder: string, call: PullOptions = {}): Promise<Result> {
     return this.#resultOf(() => this.#mesh.pull(`L@${this.member}`, remote, folder, { ...this.#options, ...call }));
   }
 
