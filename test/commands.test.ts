@@ -150,6 +150,8 @@ describe("the built-in functions", () => {
         "job.running",
         "playbook.command",
         "playbook.module",
+        "playbook.put",
+        "playbook.reset",
         "sys.doc",
         "sys.functions",
         "test.echo",

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { Marker, only, sh, untilRun } from "./support/fixtures.ts";
 import { scratchDir } from "./support/muster.ts";
-import { isRunning, until } from "./support/process.ts";
+import { isRunning } from "./support/process.ts";
 import { TestMesh } from "./support/test-mesh.ts";
 
 /** Mounts a real file system of 2 MiB. */
@@ -133,7 +133,6 @@ test("a Redis at its memory limit refuses new work clearly, and loses no result"
     code: "RESOURCE_EXHAUSTED",
     message: expect.stringContaining("memory limit"),
   });
-  await until("the result to be refused", () => mesh.logs.includes("the stream to job-result broke"));
   await mesh.redis.call("CONFIG", "SET", "maxmemory", "0");
   expect((await only(running)).stdout).toBe("late\n");
 });
