@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readlinkSync } from "node:fs";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "@muster/protocol";
 
 // Node has no calls for ACLs or extended attributes. GNU cp has, and is on nearly every Linux, where Python and
@@ -18,17 +19,23 @@ interface Pair {
 /** `all` brings the SELinux label where there is one. Naming `xattr` as well makes a failure to copy one an error. */
 const cpOptions = ["--attributes-only", "--preserve=all,xattr", "--no-preserve=ownership,timestamps,links"];
 
+/** As many as a transfer has under way. */
+const fullBatch = 64;
+const firstWaitMs = 2;
+const lullMs = 10;
+
 let gathering: { readonly pairs: Pair[]; readonly outcomes: Promise<Copied[]> } | undefined;
 let running: Promise<unknown> = Promise.resolve();
 
 /**
  * Gives one open file the mode, ACL and extended attributes of another. Starting a program costs
- * more than writing a small file, so the calls that come while cp runs share the next one.
+ * more than writing a small file, so calls that come close together share one.
  */
 export async function copyAttributes(from: number, to: number): Promise<Copied> {
   if (gathering === undefined) {
     const pairs: Pair[] = [];
-    const outcomes = running.then(() => {
+    const outcomes = running.then(async () => {
+      await untilLull(pairs);
       gathering = undefined;
       return copyAll(pairs);
     });
@@ -37,6 +44,14 @@ export async function copyAttributes(from: number, to: number): Promise<Copied> 
   }
   const index = gathering.pairs.push({ from, to }) - 1;
   return (await gathering.outcomes)[index] ?? "failed";
+}
+
+/** A file that comes alone waits once, and briefly. */
+async function untilLull(pairs: readonly Pair[]): Promise<void> {
+  for (let seen = 0; seen < pairs.length && pairs.length < fullBatch; ) {
+    seen = pairs.length;
+    await sleep(seen === 1 ? firstWaitMs : lullMs);
+  }
 }
 
 async function copyAll(pairs: readonly Pair[]): Promise<Copied[]> {
