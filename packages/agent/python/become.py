@@ -19,9 +19,11 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The system's folders come first, since the caller's own Python may lie where the user cannot read it.
 SEARCH_PATH = os.pathsep.join(filter(None, [SYSTEM_PATH, os.environ.get("PATH")]))
 VARIABLE_FILES = ("/etc/environment", "/etc/default/locale", "/etc/locale.conf")
+# Linux has one more, RLIMIT_RTTIME, which some builds of Python refuse.
+LIMIT_COUNT = 15
 # On one line, as it becomes a part of SUDO_COMMAND.
 PRINT_SESSION = (
-    "import os, resource; limits = [resource.getrlimit(number) for number in range(resource.RLIMIT_RTTIME + 1)]; "
+    f"import os, resource; limits = [resource.getrlimit(number) for number in range({LIMIT_COUNT})]; "
     "print((open('/proc/self/environ', 'rb').read(), os.getcwdb(), os.umask(0), os.getgroups(), limits))"
 )
 
@@ -73,7 +75,8 @@ def change_user(user: pwd.struct_passwd) -> None:
     """For root. Only PAM knows a user's limits, so runuser opens a session, and they are copied from there."""
     printed = output_of("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits")
     # The rows are in the order of the limits' numbers, and their names take 26 columns.
-    for number, row in enumerate(line for line in printed.splitlines() if line.startswith("Max ")):
+    rows = [line for line in printed.splitlines() if line.startswith("Max ")]
+    for number, row in enumerate(rows[:LIMIT_COUNT]):
         soft, hard = (resource.RLIM_INFINITY if word == "unlimited" else int(word) for word in row[26:].split()[:2])
         resource.setrlimit(number, (soft, hard))
     try:
