@@ -5,7 +5,6 @@ import {
   existsSync,
   lchownSync,
   mkdirSync,
-  mkdtempSync,
   readdirSync,
   readFileSync,
   rmdirSync,
@@ -21,17 +20,11 @@ import { rootTestsWanted } from "./support/as-root.ts";
 import { asAdmin, asAgent, dial } from "./support/callers.ts";
 import { only, sharedMesh } from "./support/fixtures.ts";
 import { jsonLines } from "./support/muster.ts";
-import { describeTree, makeTree } from "./support/trees.ts";
+import { describeTree, makeTree, scratchFiles } from "./support/trees.ts";
 
 const MiB = 2 ** 20;
 const mesh = sharedMesh({ agents: ["a", "b"] });
-const scratch = () => mkdtempSync(join(mesh().root, "files-"));
-
-function file(content: Buffer | string): string {
-  const path = join(scratch(), "file");
-  writeFileSync(path, content);
-  return path;
-}
+const { scratch, file } = scratchFiles(mesh);
 
 describe("a folder", () => {
   test("is pushed whole; and again, only what differs travels", async () => {

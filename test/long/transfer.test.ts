@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@muster/client";
 import { sha256Of } from "@muster/transfer";
@@ -8,17 +8,11 @@ import { only, sharedMesh } from "../support/fixtures.ts";
 import { Cable } from "../support/network.ts";
 import { until } from "../support/process.ts";
 import { TestMesh } from "../support/test-mesh.ts";
-import { describeTree } from "../support/trees.ts";
+import { describeTree, scratchFiles } from "../support/trees.ts";
 
 const MiB = 2 ** 20;
 const mesh = sharedMesh({ agents: ["a", "b"] });
-const scratch = () => mkdtempSync(join(mesh().root, "files-"));
-
-function file(content: Buffer | string): string {
-  const path = join(scratch(), "file");
-  writeFileSync(path, content);
-  return path;
-}
+const { scratch, file } = scratchFiles(mesh);
 
 test("a folder of 10,000 small files takes a handful of uploads", async () => {
   const [source, into] = [scratch(), scratch()];

@@ -3,12 +3,25 @@ import {
   chmodSync,
   lstatSync,
   mkdirSync,
+  mkdtempSync,
   readdirSync,
   readFileSync,
   readlinkSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
+import { join } from "node:path";
+
+/** Makers of empty folders and of files, which go with the mesh. */
+export function scratchFiles(mesh: () => { readonly root: string }) {
+  const scratch = (): string => mkdtempSync(join(mesh().root, "files-"));
+  function file(content: Buffer | string): string {
+    const path = join(scratch(), "file");
+    writeFileSync(path, content);
+    return path;
+  }
+  return { scratch, file };
+}
 
 /** Makes a folder with everything awkward that a real one can hold. */
 export function makeTree(root: string): string {
