@@ -33,6 +33,19 @@ def _inspect(pid: int) -> Optional[Process]:
     return Process(pid, int(fields[19]), int(fields[1]), int(fields[3]), dead)
 
 
+def _parents_first(processes: List[Process]) -> List[Process]:
+    """A shell that outlived its child by a moment would go on to its next command."""
+    parents = {each.pid: each.parent for each in processes}
+
+    def depth(process: Process) -> int:
+        count, pid = 0, process.parent
+        while pid in parents and count < len(parents):
+            count, pid = count + 1, parents[pid]
+        return count
+
+    return sorted(processes, key=depth)
+
+
 class Tree:
     """The leader's session, its descendants, and the orphans that inherited its marker."""
 
@@ -58,7 +71,7 @@ class Tree:
             found = {each for each in others - tree if each.parent in pids or each.session in self._sessions}
             if not found:
                 break
-        self._living = [each for each in tree if not each.dead]
+        self._living = _parents_first([each for each in tree if not each.dead])
         return len(self._living)
 
     def send(self, number: int) -> None:

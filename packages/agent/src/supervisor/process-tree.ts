@@ -40,7 +40,7 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
     // The leader of one of our sessions is known already, so another with its number has a recycled pid.
     for (const { pid } of others) sessions.delete(pid);
     while (adopt(({ parent, session }) => tree.has(parent) || sessions.has(session)));
-    return [...tree.values()].filter(({ dead }) => !dead);
+    return parentsFirst(tree).filter(({ dead }) => !dead);
   }
 
   let left = survivors();
@@ -56,4 +56,15 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
     if (performance.now() - startedAt >= graceMs) for (const target of left) signalProcess(target, "SIGKILL");
   }
   return left.length;
+}
+
+/** A shell that outlived its child by a moment would go on to its next command. Pids wrap, so their order will not do. */
+function parentsFirst(tree: ReadonlyMap<number, ProcessInfo>): ProcessInfo[] {
+  const depthOf = ({ parent }: ProcessInfo): number => {
+    let depth = 0;
+    for (let above = tree.get(parent); above && depth < tree.size; above = tree.get(above.parent)) depth++;
+    return depth;
+  };
+  const ranked = [...tree.values()].map((info) => ({ info, depth: depthOf(info) }));
+  return ranked.sort((a, b) => a.depth - b.depth).map(({ info }) => info);
 }
