@@ -13,6 +13,7 @@ import {
 } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { connect } from "@muster/client";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { asAdmin, dial } from "./support/callers.ts";
 import { damagedContents } from "./support/damaged-contents.ts";
@@ -159,4 +160,18 @@ test("a script keeps a CR that ends no line, and loses its BOM and CRLF", async 
     const { local } = localFile(script);
     expect((await only(mesh().client.run("a", "cmd.script", { args: [local] }))).stdout).toBe("a\rb");
   }
+});
+
+test("a pull waits for a mesh that has gone away just as its result came", async () => {
+  const cable = await Cable.to(mesh().ports.publisher);
+  const client = await connect({ dir: mesh().dir, server: cable.address, retryMs: 0 });
+  onTestFinished(() => client.close().then(() => cable.close()));
+  const source = join(mesh().root, "awaited");
+  writeFileSync(source, "content");
+  const pull = client.pull("a", source, join(mesh().root, "awaited-copies"));
+  await only(mesh().client.watch(await pull.id));
+  // A loop that begins now gets the whole job in its first message.
+  await pull.events().next();
+  for await (const event of pull.events()) if (event.type === "started") cable.cut();
+  expect(readFileSync(join(mesh().root, "awaited-copies/a/awaited"), "utf8")).toBe("content");
 });

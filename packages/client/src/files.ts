@@ -60,7 +60,8 @@ export class Transfer {
 
   constructor({ file, retryMs, resumeMs }: Connection, signal: AbortSignal, delivery?: Delivery) {
     this.local = new LocalFiles({ signal });
-    this.depot = new Depot(file, { signal, retryMs, resumeMs, delivery });
+    // A delivery is known to be there, so a mesh that is away from the start is worth waiting for.
+    this.depot = new Depot(file, { signal, retryMs: delivery ? resumeMs : retryMs, resumeMs, delivery });
   }
 }
 
