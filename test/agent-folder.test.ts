@@ -53,6 +53,19 @@ test("a restore that forgets only a command's end gives lost, and not a claim th
   expect((await only(job)).status).toBe("lost");
 });
 
+test("output that has gone from the disk makes the result truncated", async () => {
+  const agent = await mesh().startAgent("short");
+  const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
+  const job = sh(mesh(), "short", `${started.add("$PPID")}; ${gate.wait}; echo lost`);
+  const [supervisor] = await started.untilLines();
+  await agent.stop("SIGKILL");
+  gate.open();
+  await until("the supervisor to finish", () => !isRunning(Number(supervisor)));
+  rmSync(join(mesh().agentDir("short"), "journal/runs", await job.id, "stdout"));
+  await mesh().startAgent("short");
+  expect(await only(job)).toMatchObject({ status: "succeeded", stdout: "", truncated: true });
+});
+
 test("output that the disk will not give back is cut short, and its run still ends", async () => {
   const agent = await mesh().startAgent("unreadable");
   const gate = new Marker(mesh());

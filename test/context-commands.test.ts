@@ -17,6 +17,7 @@ test("gives a command real pipes, no input, a session, and the run's folder and 
   expect(await gateway.sh(box, script, { cwd: gateway.dir, env: { A: "a'\n" } })).toEqual({
     code: 7,
     truncated: false,
+    outputBytes: gateway.dir.length + 7,
     stdout: `${gateway.dir}\na'\n\n`,
     stderr: "e\n",
   });
@@ -71,6 +72,17 @@ test("stops the whole tree: children, orphans in other sessions, and those that 
   run.stop.abort();
   expect(await exit).toMatchObject({ stopped: "request", code: 143 });
   expect(pids.filter(isRunning)).toEqual([]);
+});
+
+test("stops a shell before its children, so that it never goes on to its next command", async () => {
+  const gateway = new Gateway();
+  const run = await gateway.begin(box);
+  const [started, wentOn] = [join(gateway.dir, "started"), join(gateway.dir, "went-on")];
+  const shells = `for i in $(seq 40); do (echo >> ${started}; sleep 600; echo >> ${wentOn}) & done; wait`;
+  const ended = run.sh(shells);
+  await until("the shells", () => statSync(started).size === 40);
+  run.stop.abort();
+  expect([(await ended).stopped, existsSync(wentOn)]).toEqual(["request", false]);
 });
 
 test("a context that is cut off loses its runs, ends them, and removes their scratch files", async () => {

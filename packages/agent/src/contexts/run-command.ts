@@ -60,6 +60,7 @@ export async function runCommand(link: Link, command: FarCommand, watcher: Watch
       stopped: stopped === true && signal.aborted ? "request" : undefined,
       error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asRemark(error), 200),
       truncated: truncated === true || stdout.truncated || stderr.truncated,
+      outputBytes: stdout.bytes + stderr.bytes,
     };
   } catch (error) {
     if (!(error instanceof Refused)) throw error instanceof Garbled ? link.close(error.message) : error;

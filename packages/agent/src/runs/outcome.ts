@@ -22,6 +22,8 @@ export interface Outcome {
   readonly error?: string | undefined;
   readonly durationMs?: number | undefined;
   readonly truncated?: boolean | undefined;
+  /** See Exit. */
+  readonly outputBytes?: number | undefined;
 }
 
 /** The reason with which a run's signal aborts. */
@@ -63,12 +65,12 @@ export function outcomeOf(
   timeoutMs: number | undefined,
 ): Outcome {
   if ("value" in returned) return outcomeOfValue(returned.value);
-  const { code: exitCode, stopped, error, truncated, durationMs } = returned.exit;
-  const common = { exitCode, truncated, durationMs };
+  const { code: exitCode, stopped, error, truncated, outputBytes, durationMs } = returned.exit;
+  const common = { exitCode, truncated, outputBytes, durationMs };
   if (stopped === "timeout") return { ...common, ...outcomeOfError(Stop.timedOut(timeoutMs ?? 0)) };
   if (stopped === "request") return { ...common, ...outcomeOfError(stop.signal.reason ?? Stop.cancelled()) };
   const left = outcomeLeftIn(dir);
-  if (left) return { truncated, durationMs, ...left };
+  if (left) return { truncated, outputBytes, durationMs, ...left };
   return { ...common, status: exitCode === 0 && !error ? "succeeded" : "failed", error };
 }
 

@@ -116,6 +116,7 @@ function nextReport({ jobId, contextUid, sensitive, dir, phase }: Run, progress:
   const hasNews = progress.told === "nothing" || stdout.data.length + stderr.data.length > 0;
   if (!last && (progress.unanswered > 0 || !hasNews)) return undefined;
 
+  const toldBytes = progress.stdout + stdout.data.length + progress.stderr + stderr.data.length;
   progress.told = last ? "end" : "start";
   progress.stdout = stdout.offset + stdout.data.length;
   progress.stderr = stderr.offset + stderr.data.length;
@@ -128,13 +129,21 @@ function nextReport({ jobId, contextUid, sensitive, dir, phase }: Run, progress:
     stdout: stdout.data,
     stderrOffset: stderr.offset,
     stderr: stderr.data,
-    outcome: last ? toMessage(phase.outcome, stdout.failure ?? stderr.failure) : undefined,
+    outcome: last ? toMessage(phase.outcome, toldBytes, stdout.failure ?? stderr.failure) : undefined,
   };
 }
 
-/** Output that the disk will not give back must not keep the run from ending. */
-function toMessage(outcome: Outcome, readFailure: string | undefined): OutcomeInit {
-  const message = { ...outcome, status: toRunStatus(outcome.status) };
+/** Output that the disk will not give back must not keep the run from ending, nor go unmentioned. */
+function toMessage(
+  { outputBytes = 0, ...outcome }: Outcome,
+  toldBytes: number,
+  readFailure: string | undefined,
+): OutcomeInit {
+  const message = {
+    ...outcome,
+    status: toRunStatus(outcome.status),
+    truncated: outcome.truncated || toldBytes < outputBytes,
+  };
   if (readFailure === undefined) return message;
   return {
     ...message,

@@ -4,12 +4,13 @@ import { limits, reasonOf } from "@muster/protocol";
 /** A run's `stdout` or `stderr` file. Past the limit, or on a full disk, it drops what it is given. */
 export class OutputLog {
   truncated = false;
+  /** How much it has been given to keep. */
+  bytes = 0;
   /** Why output could not be kept, if it could not. */
   failure: string | undefined;
   readonly #path: string;
   readonly #onOutput: () => void;
   #fd: number | undefined;
-  #bytes = 0;
 
   constructor(path: string, onOutput: () => void) {
     this.#path = path;
@@ -18,9 +19,9 @@ export class OutputLog {
 
   append(chunk: Buffer): void {
     if (this.truncated || chunk.length === 0) return;
-    const kept = chunk.subarray(0, limits.runOutputBytes - this.#bytes);
+    const kept = chunk.subarray(0, limits.runOutputBytes - this.bytes);
     this.truncated = kept.length < chunk.length;
-    this.#bytes += kept.length;
+    this.bytes += kept.length;
     try {
       this.#fd ??= openSync(this.#path, "a", 0o600);
       appendFileSync(this.#fd, kept);

@@ -25,6 +25,8 @@ export interface Exit {
   /** What went wrong, beyond what the code says. */
   readonly error?: string | undefined;
   readonly truncated?: boolean | undefined;
+  /** The sizes of `stdout` and `stderr` together, which a restore or a loss of power can leave shorter. */
+  readonly outputBytes?: number | undefined;
   /** From the start of the run. */
   readonly durationMs?: number | undefined;
 }

@@ -143,7 +143,8 @@ async function runCommand(
   }
   const unkept = returnPath && keepReturned(returnPath, dir);
   const error = exit.error ?? unkept ?? captures.map(({ log }) => log.failure).find(Boolean);
-  return { ...exit, error, truncated: captures.some(({ log }) => log.truncated) };
+  const outputBytes = captures.reduce((sum, { log }) => sum + log.bytes, 0);
+  return { ...exit, error, outputBytes, truncated: captures.some(({ log }) => log.truncated) };
 }
 
 /** Returns why it could not. */
