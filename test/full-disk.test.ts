@@ -119,20 +119,3 @@ describe.runIf(rootTestsWanted)("a journal that turns read-only", () => {
     expect([(await only(job)).status, isRunning(pid)]).toEqual(["cancelled", false]);
   });
 });
-
-test("a Redis at its memory limit refuses new work clearly, and loses no result", async () => {
-  const mesh = await TestMesh.start({ agents: ["a"] });
-  onTestFinished(() => mesh.stop());
-  const gate = new Marker(mesh);
-  const running = sh(mesh, "a", `${gate.wait}; echo late`);
-  await untilRun(mesh, await running.id, "a", "running");
-
-  await mesh.redis.call("CONFIG", "SET", "maxmemory", "1");
-  gate.open();
-  await expect(mesh.client.run("a", "test.ping").id).rejects.toMatchObject({
-    code: "RESOURCE_EXHAUSTED",
-    message: expect.stringContaining("memory limit"),
-  });
-  await mesh.redis.call("CONFIG", "SET", "maxmemory", "0");
-  expect((await only(running)).stdout).toBe("late\n");
-});

@@ -32,7 +32,7 @@ test.each<[string, RunOptions]>([
     mesh().client.run("a", "test.ping", { title, requestId: title, labels: { a: "1" }, ...more });
   const { job } = await only(run());
   await mesh().client.labelJob(job, { labels: { a: "changed since" } });
-  expect(await run().id).toBe(job);
+  expect(await run({ annotations: { "muster/depth": "2" } }).id).toBe(job);
   await expect(run(change).id).rejects.toMatchObject({ code: "ALREADY_EXISTS" });
   expect((await entriesOf(title)).at(-1)?.refusal).toContain("already used for something else");
 

@@ -213,7 +213,7 @@ describe("a token with a scope", () => {
     [{ target: "G@os:Debian" }, "ids and labels alone"],
     [{ target: "N@all" }, "ids and labels alone"],
     [{ target: "" }, "is empty"],
-    [{ targets: "web-*" }, "no option targets"],
+    [{ targets: "web-*" }, 'no option "targets"'],
     [{ env: ["A"] }, "only along with functions"],
   ])("cannot be made with %j", async (scope, message) => {
     await expect(as("wrong", "viewer", scope)).rejects.toThrow(message);

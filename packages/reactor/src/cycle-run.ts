@@ -156,9 +156,11 @@ export class CycleRun {
    * one goes on early if the object has gone, as by `--force`, and its handler has yet to hear so.
    */
   async #pauseUntil(timeMs: number, knewGone = false): Promise<boolean> {
+    // The date is only for a copy that takes over. This one's wait holds through a step of the clock.
+    const deadline = performance.now() + timeMs - Date.now();
     while (this.#known?.leaving === false || this.#cycle.causes.includes("delete")) {
-      if (Date.now() >= timeMs || !(this.#known || knewGone)) return true;
-      await this.#lane.bell.wait(this.#shift.signal, Math.min(timeMs - Date.now(), limits.durationMs));
+      if (performance.now() >= deadline || !(this.#known || knewGone)) return true;
+      await this.#lane.bell.wait(this.#shift.signal, Math.min(deadline - performance.now(), limits.durationMs));
     }
     return false;
   }

@@ -91,7 +91,8 @@ export interface Changes {
 export type Verdict =
   | [verdict: "admitted", connection: number, id: string]
   | [verdict: "held", holderAddress: string, id: string]
-  | [verdict: "removed"];
+  | [verdict: "removed"]
+  | [verdict: "unknown"];
 
 export type Standing = [kind: "member", id: string] | [kind: "removed" | "unknown"];
 

@@ -13,7 +13,7 @@ export function presenceHandlers(store: MemberStore, directory: Directory, grace
       );
       if (reply === undefined) return { expired: true };
       const admissions = reply.verdicts.map(([verdict, detail, member], i): AdmissionInit => {
-        if (verdict === "removed") return { removed: true };
+        if (verdict === "removed" || verdict === "unknown") return { removed: verdict === "removed" };
         if (verdict === "admitted") return { number: detail };
         const addresses = { holder: detail, refused: request.arrivals[i]?.address };
         log.warn({ member, ...addresses }, "refused a second process with this member's certificate: is it a clone?");

@@ -51,9 +51,13 @@ export function describeJob(
   };
 }
 
-/** A retry takes its labels from the first job as they are then, so they are no part of its request. */
+/**
+ * A retry takes its labels from the first job as they are then, so they are no part of its request.
+ * Nor are the annotations under `muster/`, which a reactor adds and may work out anew for each attempt.
+ */
 function metadataOf({ retryOf, includeLost, labels, annotations }: CreateJobRequest): object | undefined {
-  if (!retryOf) return { labels, annotations };
+  const asked = Object.entries(annotations ?? {}).filter(([key]) => !key.startsWith("muster/"));
+  if (!retryOf) return { labels, annotations: Object.fromEntries(asked) };
   return includeLost === undefined ? undefined : { includeLost };
 }
 

@@ -10,6 +10,7 @@ import {
   type ReportPresenceRequestInit,
   type ReportPresenceResponse,
   type Stub,
+  unknownMachine,
 } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
 import type { Session } from "./session.ts";
@@ -121,13 +122,14 @@ export class Presence {
     }
   }
 
-  #settle(session: Session, { number, heldFrom }: Admission): void {
+  #settle(session: Session, { number, heldFrom, removed }: Admission): void {
     const { uid } = session;
     if (heldFrom !== undefined) {
       const message = `the mesh has a stream with this certificate from ${heldFrom}; if that lasts, is this machine a clone?`;
       session.end(new MusterError("ALREADY_EXISTS", message));
     } else if (number === undefined) {
-      session.endAsRemoved();
+      if (removed) session.endAsRemoved();
+      else session.end(unknownMachine());
     } else {
       this.#admitted.get(uid)?.end(replaced);
       this.#admitted.set(uid, session);

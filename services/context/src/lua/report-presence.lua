@@ -5,7 +5,7 @@
 -- blobs    facts, as JSON
 -- returns  nil if the lease has expired, else { { { verdict, detail, id }... }, evictions }
 --          A verdict is "admitted" with the connection number, "held" with the holder's address,
---          or "removed".
+--          "removed", or "unknown" if there is no record of the member.
 -- emits    online, away, absent, facts, cloned
 --
 -- lease-sequences   hash: lease id -> how many of its reports have been applied
@@ -29,7 +29,7 @@ redis.call('HSET', key('lease-sequences'), lease, input.sequence + 1)
 local function mark_away(member)
   redis.call('SREM', key('lease', member.lease, 'members'), member.uid)
   member.lease = nil
-  member.presenceChangedAt = now
+  member.presenceChangedAt, member.awaySince = wall, now
   member.inGrace = true
   redis.call('ZADD', key('absences'), now, member.uid)
   save_member(member, 'away')
@@ -72,13 +72,14 @@ local function is_held_against(member, arrival)
     return true
   end
   local known_clone = member.clone and member.clone.origin == arrival.origin and arrival.origin ~= member.origin
-  return known_clone and (member.lease ~= nil or math.min(uptime_ms, now - member.presenceChangedAt) < input.graceMs)
+  local away_since = member.awaySince or member.presenceChangedAt
+  return known_clone and (member.lease ~= nil or math.min(uptime_ms, now - away_since) < input.graceMs)
 end
 
 local function admit(arrival)
   local member = load_member(arrival.uid)
   if not member then
-    return { 'removed', '', '' }
+    return { was_removed(arrival.uid) and 'removed' or 'unknown', '', '' }
   end
   if is_held_against(member, arrival) then
     local since = member.clone and member.clone.origin == arrival.origin and member.clone.since or now
@@ -94,7 +95,7 @@ local function admit(arrival)
   if member.clone and member.clone.origin == arrival.origin then
     member.clone = nil
   end
-  member.presenceChangedAt = member.lease and member.presenceChangedAt or now
+  member.presenceChangedAt, member.awaySince = member.lease and member.presenceChangedAt or wall, nil
   -- Taken from the clock, so that it still grows after Redis has lost a write.
   member.connection = math.max((member.connection or 0) + 1, now)
   member.lease, member.instance, member.origin = lease, arrival.instance, arrival.origin
