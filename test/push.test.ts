@@ -163,15 +163,20 @@ test("a script keeps a CR that ends no line, and loses its BOM and CRLF", async 
 });
 
 test("a pull waits for a mesh that has gone away just as its result came", async () => {
-  const cable = await Cable.to(mesh().ports.publisher);
-  const client = await connect({ dir: mesh().dir, server: cable.address, retryMs: 0 });
-  onTestFinished(() => client.close().then(() => cable.close()));
+  const client = await connect({ dir: mesh().dir, retryMs: 0 });
+  onTestFinished(() => client.close());
   const source = join(mesh().root, "awaited");
   writeFileSync(source, "content");
   const pull = client.pull("a", source, join(mesh().root, "awaited-copies"));
   await only(mesh().client.watch(await pull.id));
-  // A loop that begins now gets the whole job in its first message.
+  // This uses up the stream that published it, so the loop gets the whole job in one message.
   await pull.events().next();
-  for await (const event of pull.events()) if (event.type === "started") cable.cut();
+  let restarted: Promise<unknown> | undefined;
+  for await (const event of pull.events()) {
+    if (event.type !== "started") continue;
+    await mesh().services.get("all")?.stop("SIGKILL");
+    restarted = mesh().startService("all");
+  }
+  await restarted;
   expect(readFileSync(join(mesh().root, "awaited-copies/a/awaited"), "utf8")).toBe("content");
 });
