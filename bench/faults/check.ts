@@ -33,9 +33,9 @@ const streams = ["stdout", "stderr"] as const;
 const is = ({ results }: Account, ...statuses: ResultStatus[]): boolean =>
   statuses.some((status) => results.at(-1)?.status === status);
 
-/** It failed with no exit code: its agent could not start it, or did not see it through. */
+/** It failed with no exit code, or by a signal: its agent could not start it, or did not see it through. */
 export const wasInterrupted = (account: Account): boolean =>
-  is(account, "failed") && account.results.at(-1)?.exitCode === undefined;
+  is(account, "failed") && (account.results.at(-1)?.exitCode ?? 128) >= 128;
 
 const claimsItsEnd = (account: Account): boolean => is(account, "succeeded", "failed") && !wasInterrupted(account);
 

@@ -38,4 +38,7 @@ export async function restoreFolder(agent: CabledAgent, unheardMs: number): Prom
   await rsync(`${agent.dir}.copy`, agent.dir);
   agent.cable.mend();
   agent.process = await agent.start();
+  // Until the mesh has stored the new connection, it may still send runs to the old journal.
+  await agent.process.prints(/"msg":"connected"/, 120_000);
+  await sleep(1000);
 }
