@@ -56,8 +56,7 @@ export async function smokeTest(node: string, project: string): Promise<void> {
     const reactor = start("react", file);
     await until(`${file} to react`, () => reactor.stdout.includes("hello dev-1") || !reactor.running);
     expect(reactor.stdout + reactor.stderr).toContain("hello dev-1");
-    // Node 26 deprecates module.register(), by which the file is loaded.
-    expect((await reactor.stop()).stderr).not.toMatch(/(?<!DEP0205\] Deprecation)Warning/);
+    expect((await reactor.stop()).stderr).not.toContain("Warning");
   }
   expect(dev.stdout + dev.stderr).not.toContain("Warning");
 }

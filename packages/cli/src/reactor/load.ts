@@ -1,10 +1,10 @@
 import { realpathSync } from "node:fs";
-import { Module, register } from "node:module";
+import { Module } from "node:module";
 import { pathToFileURL } from "node:url";
 import { invalid, messageOf, readTextFile } from "@muster/protocol";
 import { getDefaultRegistry, type Registry } from "@muster/reactor";
-import { builtPath } from "../built.ts";
 import { provided } from "./provided.ts";
+import { registerHooks } from "./register-hooks.ts";
 
 /** Runs a reactor's file, and returns the handlers that it registered. */
 export async function loadHandlers(file: string): Promise<Registry> {
@@ -13,7 +13,7 @@ export async function loadHandlers(file: string): Promise<Registry> {
   const path = realpathSync(file);
   const url = pathToFileURL(path).href;
   process.setSourceMapsEnabled(true);
-  register(pathToFileURL(builtPath("reactor-hooks.js")), { data: url });
+  registerHooks(url);
   await provideToRequire();
   try {
     await import(url);
