@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { connect } from "@muster/client";
 import { limits } from "@muster/protocol";
 import { expect, onTestFinished, test } from "vitest";
-import { Marker, only, sh, untilRun } from "./support/fixtures.ts";
-import { until } from "./support/process.ts";
-import { TestMesh, type TestMeshOptions } from "./support/test-mesh.ts";
+import { Marker, only, sh, untilRun } from "../support/fixtures.ts";
+import { until } from "../support/process.ts";
+import { TestMesh, type TestMeshOptions } from "../support/test-mesh.ts";
 
 const MiB = 2 ** 20;
 const full = { code: "RESOURCE_EXHAUSTED", message: expect.stringContaining("memory limit") };

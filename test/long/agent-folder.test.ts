@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Marker, only, sh, sharedMesh, untilRun } from "./support/fixtures.ts";
-import { isRunning, until } from "./support/process.ts";
-import { program } from "./support/programs.ts";
+import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
+import { isRunning, until } from "../support/process.ts";
+import { program } from "../support/programs.ts";
 
 const mesh = sharedMesh({ serve: ["--grace", "5s"] });
 

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { jsonLines, scratchDir, startMuster } from "./support/muster.ts";
-import { freePort } from "./support/network.ts";
-import { cleanEnv, isRunning, until } from "./support/process.ts";
+import { jsonLines, scratchDir, startMuster } from "../support/muster.ts";
+import { freePort } from "../support/network.ts";
+import { cleanEnv, isRunning, until } from "../support/process.ts";
 
 async function setUp() {
   const root = scratchDir();
