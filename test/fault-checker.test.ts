@@ -38,6 +38,10 @@ describe("the checker", () => {
     ["a run that went with its gateway", { place: "context", ...both(ran(lost)) }],
     ["output that a read-only disk cut short", { faults: ["read-only journal"], ...both({ ...ran(cut), stdout: "" }) }],
     ["a push", pushed],
+    [
+      "a run that its gateway stopped just as it ended",
+      { place: "context", ...both(ran({ status: "failed", exitCode: 0, error: "interrupted" })) },
+    ],
   ])("accepts %s", (_, change) => {
     expect(brokenPromises({ ...sound, ...change })).toEqual([]);
   });

@@ -33,9 +33,11 @@ const streams = ["stdout", "stderr"] as const;
 const is = ({ results }: Account, ...statuses: ResultStatus[]): boolean =>
   statuses.some((status) => results.at(-1)?.status === status);
 
-/** It failed with no exit code, or by a signal: its agent could not start it, or did not see it through. */
-export const wasInterrupted = (account: Account): boolean =>
-  is(account, "failed") && (account.results.at(-1)?.exitCode ?? 128) >= 128;
+/** Its agent could not start it, or stopped it. One that was just ending then has the exit code 0, and an error. */
+export function wasInterrupted(account: Account): boolean {
+  const { exitCode = 128, error, truncated } = account.results.at(-1) ?? {};
+  return is(account, "failed") && (exitCode >= 128 || (exitCode === 0 && error !== undefined && !truncated));
+}
 
 const claimsItsEnd = (account: Account): boolean => is(account, "succeeded", "failed") && !wasInterrupted(account);
 
@@ -62,10 +64,14 @@ const promises = {
   "has its true exit code": ({ job, member, stored }) => {
     const code = job.exitCodes[member] ?? 0;
     if (!claimsItsEnd(stored) || job.kind !== "command") return true;
-    return stored.results.at(-1)?.exitCode === code && is(stored, "failed") === code > 0;
+    // Output that the agent could not keep fails a run, whatever its exit code.
+    const { exitCode, truncated } = stored.results.at(-1) ?? {};
+    return exitCode === code && (is(stored, "failed") === code > 0 || (truncated === true && code === 0));
   },
 
   "has its exact output": ({ job, member, stored }) => {
+    // What a module printed is shown only if it was stopped before that became its value.
+    if (job.kind === "module" && wasInterrupted(stored)) return true;
     const whole = outputOf(job, member);
     const claimsAll = claimsItsEnd(stored) && !stored.results.at(-1)?.truncated;
     return streams.every((name) => (claimsAll ? stored[name] === whole[name] : whole[name].startsWith(stored[name])));
