@@ -85,6 +85,19 @@ test("deadlines hold through a step back while the services are down", async () 
   expect((await only(waiting)).status).toBe("unreachable");
 });
 
+test("a step forward while the services are down ends no wait", async () => {
+  await Promise.all([awayAgent("awaited"), awayAgent("gone")]);
+  const patient = mesh().client.run("awaited", "test.ping", { waitOnlineMs: 600_000 });
+  await patient.id;
+  await mesh().services.get("all")?.stop("SIGKILL");
+  mesh().clock.step(hour / 2);
+  await mesh().startService("all");
+  // Once this has ended, the deadlines have had a turn.
+  await only(mesh().client.run("gone", "test.ping", { waitOnlineMs: 1000 }));
+  await mesh().startAgent("awaited");
+  expect((await only(patient)).status).toBe("succeeded");
+});
+
 test("an agent keeps trying while the mesh's clock makes its certificate seem expired", async () => {
   await awayAgent("patient");
   const clock = await FakeClock.create(mesh().root);

@@ -116,7 +116,7 @@ export class RedisConnection {
   }
 
   async #tick(): Promise<void> {
-    this.#clock.catchUp(await this.run(tickScript, {}));
+    this.#clock.catchUp(await this.run(tickScript, this.#clock.tick));
   }
 
   async #evaluate<Input extends object, Reply>(

@@ -1,7 +1,17 @@
+import { existsSync, readFileSync } from "node:fs";
 import tickLua from "./lua/tick-clock.lua";
 import { Script } from "./script.ts";
 
-export const tickScript = new Script<object, number>(tickLua).unreplicated();
+interface Tick {
+  readonly isFirst: boolean;
+  /** Empty where the system has no boot id. */
+  readonly boot: string;
+  readonly monotonicMs: number;
+}
+
+const bootIdPath = "/proc/sys/kernel/random/boot_id";
+
+export const tickScript = new Script<Tick, number>(tickLua).unreplicated();
 
 export const tickIntervalMs = 1000;
 
@@ -10,10 +20,18 @@ export const tickIntervalMs = 1000;
  * corrected or when another machine takes over. So each replica counts on with its own monotonic clock,
  * and once a second they all catch up with the one that is furthest ahead.
  *
- * Redis's date measures only the time during which no replica ran.
+ * A replica that starts goes on from the last tick. If that came from another machine or boot, only Redis's
+ * date can say how long ago it was.
  */
 export class SteadyClock {
+  readonly #boot = existsSync(bootIdPath) ? readFileSync(bootIdPath, "utf8").trim() : "";
   #originMs: number | undefined;
+
+  /** The input of `tickScript`. */
+  get tick(): Tick {
+    const monotonicMs = Number(process.hrtime.bigint() / 1_000_000n);
+    return { isFirst: this.#originMs === undefined, boot: this.#boot, monotonicMs };
+  }
 
   /** Nothing before the first tick. */
   get nowMs(): number | undefined {

@@ -59,7 +59,7 @@ export async function runCommand(link: Link, command: FarCommand, watcher: Watch
       code: code === undefined ? undefined : asCount(code, 255),
       stopped: stopped === true && signal.aborted ? "request" : undefined,
       error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asRemark(error), 200),
-      truncated: truncated === true || stdout.truncated || stderr.truncated,
+      truncated: truncated === true || stdout.truncated || stderr.truncated || returned.failure !== undefined,
       outputBytes: stdout.bytes + stderr.bytes,
     };
   } catch (error) {

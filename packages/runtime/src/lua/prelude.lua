@@ -6,8 +6,6 @@
 -- ARGV[2]   the service's steady clock, or "" if it has none yet
 -- ARGV[3]   "full" if Redis has just refused this script for want of memory, and it is to run all the same
 -- ARGV[4..] binary values, which the input refers to by number, from 1
---
--- clock   hash: `steady` and `wall`, as they were at the last tick (see steady-clock.ts)
 
 local prefix = KEYS[1]
 local input = cjson.decode(ARGV[1])
@@ -20,10 +18,8 @@ end
 local time = redis.call('TIME')
 local wall = time[1] * 1000 + math.floor(time[2] / 1000)
 
--- The time for deadlines and ages, in milliseconds. It begins equal to `wall`, and never steps.
-local ticked = redis.call('HMGET', key('clock'), 'steady', 'wall')
-local now = tonumber(ARGV[2]) or (ticked[1] and ticked[1] + math.max(0, wall - ticked[2])) or wall
-now = math.max(now, tonumber(ticked[1]) or 0)
+-- The time for deadlines and ages, in milliseconds. It begins equal to `wall`, and never steps: see steady-clock.ts.
+local now = math.max(tonumber(ARGV[2]) or wall, tonumber(redis.call('HGET', key('clock'), 'steady')) or 0)
 
 -- Past `maxmemory`, Redis refuses only a script's first write, and never a deletion.
 local redis_is_full = ARGV[3] == 'full'
