@@ -82,6 +82,34 @@ test("a Redis user that lacks a right gets one sentence, after a log that is all
   }
 });
 
+test("a database that Redis lacks is never exchanged for database 0, at the start or later", async () => {
+  const mesh = await start(async (mesh) => {
+    mesh.redis = await startRedis(mesh, "redis");
+    await mesh.redis.call("ACL", "SETUSER", "muster", "on", ">secret", "~*", "allchannels", "+@all");
+    const redis = `redis://muster:secret@127.0.0.1:${mesh.redis.port}/1`;
+    await mesh.spawn("serve", "--listen", mesh.address, "--redis", redis).prints(/"publisher".*"listening"/);
+  });
+  const at = `127.0.0.1:${mesh.redis.port}`;
+  const refusals = {
+    [`redis://${at}/99`]: /^muster: Redis at \S+ refuses the database that its URL names: .*out of range$/,
+    [`redis://${at}/abc`]: /only a database's number may follow the port$/,
+    [`redis://:p%zz@${at}`]: /write a percent sign as %25$/,
+    [`redis+sentinel://:p%ff@${at}/main`]: /write a percent sign as %25$/,
+  };
+  for (const [url, sentence] of Object.entries(refusals)) {
+    const { stderr } = await mesh.muster("serve", "context", "--listen", "127.0.0.1:0", "--redis", url);
+    expect(stderr.trimEnd().split("\n").pop()).toMatch(sentence);
+  }
+
+  await mesh.redis.call("ACL", "SETUSER", "muster", "-select");
+  await mesh.redis.call("CLIENT", "KILL", "USER", "muster");
+  const refused = async () => Number(/NOPERM:count=(\d+)/.exec(String(await mesh.redis.call("INFO")))?.[1]);
+  await until("the services to try again and again", async () => (await refused()) > 30);
+  await mesh.redis.call("ACL", "SETUSER", "muster", "+select");
+  await until("the mesh to be back", () => mesh.client.members("*"));
+  expect(await mesh.redis.call("DBSIZE")).toBe(0);
+});
+
 test.each([
   ["rediss://localhost:PORT", "localhost"],
   ["rediss+sentinel://localhost:PORT/main", "localhost"],

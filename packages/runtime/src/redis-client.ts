@@ -1,5 +1,6 @@
 import { invalid, MusterError, parseAddress } from "@muster/protocol";
 import { Cluster, Command, Redis } from "ioredis";
+import { isDatabaseRefused } from "./redis-errors.ts";
 import { clusterTls, sentinelTls, tlsFor } from "./redis-tls.ts";
 
 export interface RedisSettings {
@@ -47,17 +48,21 @@ export function findRedis({ url, password: given, ca, replicas }: RedisSettings)
     /^(rediss?)\+(sentinel|cluster):\/\/(?:(.*)@)?([^/@?]+)\/?([\w.-]*)$/.exec(url) ?? [];
   const isSecure = url.startsWith("rediss");
   if (ca && !isSecure) throw invalid("a CA is for Redis over TLS: begin its URL with rediss");
+  checkEscapes(url);
 
   if (scheme === undefined || hosts === undefined) {
     const parsed = URL.canParse(url) ? new URL(url) : undefined;
     if (!parsed || !["redis:", "rediss:", "unix:"].includes(parsed.protocol))
       throw invalid(`the Redis URL must look like ${forms}`);
     const path = parsed.protocol === "unix:" ? decodeURIComponent(parsed.pathname) : undefined;
+    if (path === undefined && !/^(\/\d*)?\/?$/.test(parsed.pathname))
+      throw invalid("in the Redis URL, only a database's number may follow the port");
     const options = { ...common, ...(isSecure && { tls: tlsFor(parsed.hostname, ca) }), password: given };
     return {
       name: `Redis at ${path ?? parsed.host}`,
       replicas: replicas ?? 0,
-      connect: () => (path === undefined ? new Redis(url, options) : new Redis({ ...options, path })),
+      connect: () =>
+        path === undefined ? inItsDatabaseOnly(new Redis(url, options)) : new Redis({ ...options, path }),
     };
   }
 
@@ -98,6 +103,22 @@ export function findRedis({ url, password: given, ca, replicas }: RedisSettings)
     connect: kind === "sentinel" ? throughSentinel : toCluster,
   };
 }
+
+function checkEscapes(url: string): void {
+  try {
+    decodeURIComponent(url);
+  } catch {
+    throw invalid("the Redis URL has a % that begins no character: write a percent sign as %25");
+  }
+}
+
+/** If SELECT fails, ioredis would go on in database 0, which may be another mesh's. */
+function inItsDatabaseOnly(client: Redis): Redis {
+  return client.on("error", (error) => isDatabaseRefused(error) && client.disconnect(true));
+}
+
+/** Whether this side has begun to close the connection. */
+export const isEnding = (client: RedisClient): boolean => client instanceof Redis && client.stream?.writableEnded;
 
 /**
  * The connection to the server that has this key. A cluster's own client would send a redirected command on

@@ -9,6 +9,9 @@ export const isOutOfMemory = (error: unknown): boolean => /\bOOM command/.test(m
 
 export const isWrongPassword = (error: unknown): boolean => /WRONGPASS|NOAUTH|invalid password/.test(messageOf(error));
 
+export const isDatabaseRefused = (error: unknown): boolean =>
+  (error as { command?: { name: string } } | undefined)?.command?.name === "select";
+
 const lacksRight = /(?:\bNOPERM |ACL failure in script: |(?=The user executing the script ))(.*?)(?= script: \w+,|$)/;
 const isMoving = /^(ASK|MOVED|TRYAGAIN) |Last error: ReplyError: (ASK|MOVED|TRYAGAIN) /;
 const refusesWork =

@@ -1,8 +1,14 @@
 import { checkFormat, hasCode, MusterError, messageOf, sleep } from "@muster/protocol";
 import type { Logger } from "pino";
 import checkFormatLua from "./lua/check-format.lua";
-import { findRedis, type RedisClient, type RedisPlace, type RedisSettings } from "./redis-client.ts";
-import { explainRedisError, isOutOfMemory, isScriptMissing, isWrongPassword } from "./redis-errors.ts";
+import { findRedis, isEnding, type RedisClient, type RedisPlace, type RedisSettings } from "./redis-client.ts";
+import {
+  explainRedisError,
+  isDatabaseRefused,
+  isOutOfMemory,
+  isScriptMissing,
+  isWrongPassword,
+} from "./redis-errors.ts";
 import { ReplicatedWriter } from "./replicated-writer.ts";
 import { type Blobs, keysOf, Script, type ScriptCall } from "./script.ts";
 import { SteadyClock, tickIntervalMs, tickScript } from "./steady-clock.ts";
@@ -37,6 +43,8 @@ export class RedisConnection {
     this.#clients = this.#writer ? [this.#commands, this.#writer.client.on("error", () => {})] : [this.#commands];
     this.#commands.on("error", (failure: Error & { lastNodeError?: Error }) => {
       const error = failure.lastNodeError ?? failure;
+      // The rest of that handshake then fails too, which says less.
+      if (isDatabaseRefused(this.#lastError) && isEnding(this.#commands)) return;
       if (messageOf(error) !== messageOf(this.#lastError)) log.warn(`cannot reach ${this.#where}: ${messageOf(error)}`);
       this.#lastError = error;
     });
@@ -157,9 +165,14 @@ export class RedisConnection {
 
   #whyNotConnected(): MusterError {
     const reason = messageOf(this.#lastError ?? "it did not answer");
-    return isWrongPassword(reason)
-      ? new MusterError("UNAUTHENTICATED", `${this.#where} wants another password: ${reason}`)
-      : new MusterError("UNAVAILABLE", `cannot reach ${this.#where}: ${reason}`);
+    if (isWrongPassword(reason))
+      return new MusterError("UNAUTHENTICATED", `${this.#where} wants another password: ${reason}`);
+    if (isDatabaseRefused(this.#lastError))
+      return new MusterError(
+        "FAILED_PRECONDITION",
+        `${this.#where} refuses the database that its URL names: ${reason}`,
+      );
+    return new MusterError("UNAVAILABLE", `cannot reach ${this.#where}: ${reason}`);
   }
 
   async #warnOfWeakSettings(): Promise<void> {
