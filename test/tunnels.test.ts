@@ -44,6 +44,7 @@ test.each([
 
 test.each([
   ["a wrong login", () => through("me:wrong"), url, /the proxy answered 40[17]/],
+  ["a wrong login with a bare percent sign", () => through("me:100%"), url, /the proxy answered 40[17]/],
   ["a wrong path", () => trust, url.replace("muster", "other"), /404/],
   ["a front that is not trusted", () => ({}), url, /certificate/],
 ])("%s is named as the cause", async (_name, env, server, cause) => {

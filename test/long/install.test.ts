@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -65,6 +65,16 @@ describe("installed in a project from a tarball", () => {
 
   test.each(["oldest-node", "newest-node"] as const)("passes a smoke test on the %s", async (name) => {
     await smokeTest(await program(name), project);
+  });
+
+  // Node keeps some warnings from code that lies in node_modules. The image's does not lie there.
+  test("passes it outside node_modules too", async () => {
+    const linked = join(project, "linked");
+    cpSync(installed, join(linked, "package"), { recursive: true });
+    mkdirSync(join(linked, "node_modules/.bin"), { recursive: true });
+    symlinkSync("../package", join(linked, "node_modules/muster-mesh"));
+    symlinkSync("../muster-mesh/dist/muster.js", join(linked, "node_modules/.bin/muster"));
+    await smokeTest(await program("newest-node"), linked);
   });
 
   test("asks for the Node that the oldest is", () => {

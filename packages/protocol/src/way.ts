@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { isIP, type Socket } from "node:net";
+import querystring from "node:querystring";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
 import { getProxyForUrl } from "proxy-from-env";
@@ -75,7 +76,7 @@ async function secured(socket: Socket, url: URL): Promise<Socket> {
 
 async function throughProxy(socket: Socket, { username, password }: URL, address: Address): Promise<Socket> {
   const host = formatAddress(address);
-  const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
+  const login = Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64");
   const headers = { host, ...(username && { "proxy-authorization": `Basic ${login}` }) };
   const asking = request({ method: "CONNECT", path: host, headers, createConnection: () => socket }).end();
   const [{ statusCode, statusMessage }] = await once(asking, "connect");
