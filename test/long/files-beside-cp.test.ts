@@ -139,6 +139,8 @@ describe.runIf(rootTestsWanted)("files", () => {
   test.each([
     ["its own file with an ACL", `${old}; chown $U . f; chgrp $G f; chmod 600 f; setfacl -m u:1234:rw f`],
     ["its own setuid file", `${old}; chown $U:$G . f; chmod 6755 f`],
+    ["its own setuid file, and an empty source", `${old}; chown $U:$G . f; chmod 4755 f; : > $SOURCE`],
+    ["a default ACL without x", `${old}; chown $U:$G . f; setfacl -dm u::rw,g::r,o::- .`],
     ["a folder that it cannot list", "chmod 733 ."],
     ["a setgid folder of another group", "chgrp 1235 .; chmod 2777 ."],
   ])("a user leaves what cp does, given %s", (_, setUp) => expectLikeCp(asUser, setUp));

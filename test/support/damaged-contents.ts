@@ -69,6 +69,15 @@ export function damagedContents(mesh: () => TestMesh, store: () => Store): void 
     }
   });
 
+  test("one failed push drops every corrupt file and pack that it needs", async () => {
+    const { push, contents } = await pushedTree();
+    for (const sha256 of contents) {
+      const isManifest = (await store().read(sha256)).includes('"format"');
+      if (!isManifest) await damage(sha256, "corrupt");
+    }
+    expect([await push(), await push()]).toEqual([expect.stringContaining("has been dropped"), undefined]);
+  });
+
   test("a truncated content is dropped when it is fetched, for clients that name no size", async () => {
     const content = randomBytes(1000);
     const sha256 = await mesh().client.upload(content);

@@ -161,6 +161,13 @@ const forLongTests = {
     sources: [condaForge({ packages: ["ansible-core>=2.20"], command: "python3" })],
     advice: "make conda-forge reachable",
   },
+  // This build has no extended attributes.
+  "conda-cp": {
+    commands: [],
+    probe: { args: ["--version"] },
+    sources: [condaForge({ packages: ["coreutils"], command: "cp" })],
+    advice: "make conda-forge reachable",
+  },
   // The oldest that a context may have.
   "python3.6": {
     commands: [],

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readlinkSync } from "node:fs";
+import { fchmodSync, readlinkSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "@muster/protocol";
@@ -58,10 +58,19 @@ async function copyAll(pairs: readonly Pair[]): Promise<Copied[]> {
   if (process.platform !== "linux") return pairs.map(() => "unsupported");
   if (await copy(pairs)) return verify(pairs);
   if ((await run("cp", ["--attributes-only", "--version"])) === undefined) return pairs.map(() => "unsupported");
-  if (pairs.length === 1) return ["failed"];
   const outcomes: Copied[] = [];
-  for (const pair of pairs) outcomes.push(...(await copyAll([pair])));
+  for (const pair of pairs) {
+    // The attempt that failed may have made it read-only.
+    fchmodSync(pair.to, 0o600);
+    outcomes.push(...(pairs.length === 1 ? [await whyNot(pair)] : await copyAll([pair])));
+  }
   return outcomes;
+}
+
+/** A cp that was built without extended attributes fails even for a source that has none. */
+async function whyNot({ to }: Pair): Promise<Copied> {
+  const printed = await run("cp", [...cpOptions, "/proc/self/status", pathOfDescriptor(3)], new Map([[3, to]]));
+  return printed === undefined ? "unsupported" : "failed";
 }
 
 async function copy(pairs: readonly Pair[]): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { invalid, MusterError } from "@muster/protocol";
+import { hasCode, invalid, MusterError } from "@muster/protocol";
 import { gather, verified } from "./chunks.ts";
 import type { Depot } from "./depot.ts";
 import type { Attributes, FileInfo, FileSystem } from "./file-system.ts";
@@ -213,12 +213,9 @@ class Unpacking {
       if ((await this.#target.write(this.#pathOf(entry), counted(), options)).inPlace) this.#inPlace++;
     };
 
-    for (const group of groupBy(stale, (entry) => entry.pack ?? entry)) {
+    const writeGroup = async (group: readonly [FileEntry, ...FileEntry[]]): Promise<void> => {
       const [{ pack, sha256, size }] = group;
-      if (pack === undefined) {
-        await write(group[0], this.#depot.fetch(sha256, 0, size));
-        continue;
-      }
+      if (pack === undefined) return write(group[0], this.#depot.fetch(sha256, 0, size));
       const start = group.reduce((least, { offset = 0 }) => Math.min(least, offset), Number.POSITIVE_INFINITY);
       const end = group.reduce((most, { offset = 0, size }) => Math.max(most, offset + size), 0);
       const bytes = await gather(this.#depot.fetch(pack, start, end - start), end - start);
@@ -226,7 +223,17 @@ class Unpacking {
       await sideBySide(group, (entry) =>
         write(entry, [bytes.subarray((entry.offset ?? 0) - start).subarray(0, entry.size)]),
       );
+    };
+
+    // The file service drops a damaged content when it is fetched. So all are fetched, and the next push mends them all.
+    let damage: unknown;
+    for (const group of groupBy(stale, (entry) => entry.pack ?? entry)) {
+      await writeGroup(group).catch((error: unknown) => {
+        if (this.#options.distrust || !hasCode(error, "DATA_LOSS")) throw damage ?? error;
+        damage ??= error;
+      });
     }
+    if (damage) throw damage;
   }
 
   async #writeLink(entry: Entry & { type: "symlink" }): Promise<void> {

@@ -7,7 +7,7 @@ import type { Chunks, WriteOptions, Written } from "./file-system.ts";
 import type { Folder } from "./folder.ts";
 import { toBytes } from "./names.ts";
 import type { DirectoryEntry } from "./path-walk.ts";
-import { applyAttributes } from "./set-attributes.ts";
+import { applyAttributes, setAttributes } from "./set-attributes.ts";
 import { writeContent } from "./write-chunks.ts";
 import { openForWriting, writeInPlace } from "./write-in-place.ts";
 
@@ -78,7 +78,7 @@ async function replace(entry: DirectoryEntry, data: Chunks, options: WriteFileOp
         obstacle("its folder cannot be written", "EACCES", "EPERM", "EROFS", "ENOENT"),
       );
       hidden = await folder.openFolder(draft);
-      file = await hidden.open(draft, O_WRONLY | O_CREAT | O_EXCL, 0o600);
+      file = await createIn(hidden, { folder, name: draft });
       const { uid = info.uid, gid = info.gid } = options;
       const changesOwner = uid !== info.uid || gid !== info.gid;
       await applyAttributes(file, { uid, gid }).catch(
@@ -100,6 +100,16 @@ async function replace(entry: DirectoryEntry, data: Chunks, options: WriteFileOp
     hidden?.close();
     await Promise.all([file?.close(), old.close()]);
   }
+}
+
+/** A default ACL or the umask may have taken the owner's own rights from the private folder. */
+async function createIn(hidden: Folder, draft: DirectoryEntry): Promise<FileHandle> {
+  const open = (): Promise<FileHandle> => hidden.open(draft.name, O_WRONLY | O_CREAT | O_EXCL, 0o600);
+  return open().catch(async (error: unknown) => {
+    if (!hasCode(error, "EACCES")) throw error;
+    await setAttributes(draft, { mode: 0o700 });
+    return open();
+  });
 }
 
 async function fill(file: FileHandle, data: Chunks, options: WriteFileOptions): Promise<void> {

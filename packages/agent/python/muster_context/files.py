@@ -158,6 +158,9 @@ def write_content(fd: int, chunks: Iterable[bytes], request: Request) -> None:
     for chunk in chunks:
         (_write_around_zeros if request.get("sparse") else write_at)(fd, chunk, size)
         size += len(chunk)
+    # Like any write, this takes setuid from a file that has no content.
+    if size == 0:
+        os.ftruncate(fd, 0)
 
 
 def write_at(fd: int, chunk: bytes, position: int) -> None:

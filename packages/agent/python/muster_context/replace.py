@@ -11,7 +11,7 @@ from typing import Dict, Iterator
 
 from . import in_place
 from .files import apply_attributes, create_file, write_content
-from .folder import FOLDER_FLAGS, Folder, NoFolder, closing_fd, walk_to
+from .folder import Folder, NoFolder, closing_fd, walk_to
 from .stream import Failure, Request, Stream
 from .text import to_bytes
 
@@ -90,7 +90,10 @@ def _replace(folder: Folder, name: bytes, request: Request, stream: Stream) -> N
         with _obstacle("its folder cannot be written", errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT):
             os.mkdir(draft, 0o700, dir_fd=folder.fd)
         stack.callback(os.rmdir, draft, dir_fd=folder.fd)
-        hidden = stack.enter_context(closing_fd(folder.open(draft, FOLDER_FLAGS)))
+        hidden = stack.enter_context(closing_fd(folder.open(draft, os.O_RDONLY | os.O_DIRECTORY)))
+        # A default ACL or the umask may have taken the owner's own rights from it.
+        if not os.access(".", os.W_OK | os.X_OK, dir_fd=hidden):
+            os.fchmod(hidden, 0o700)
         stack.enter_context(_draft_in(hidden, draft))
         fd = stack.enter_context(closing_fd(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=hidden)))
 
