@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
 import { isRunning, until } from "../support/process.ts";
 import { program } from "../support/programs.ts";
@@ -41,8 +41,9 @@ test("a restore that forgets only a command's end gives lost, and not a claim th
   const agent = await mesh().startAgent("stale");
   const [dir, copy] = [`${mesh().agentDir("stale")}/`, join(mesh().root, "copy-of-stale/")];
   const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
-  const job = sh(mesh(), "stale", `${started.add("$PPID")}; ${gate.wait}`);
-  const [supervisor] = await started.untilLines();
+  const job = sh(mesh(), "stale", `sleep 100 >/dev/null 2>&1 & ${started.add("$PPID $!")}; ${gate.wait}`);
+  const [supervisor, daemon] = (await started.untilLines())[0].split(" ").map(Number);
+  onTestFinished(() => void (daemon > 1 && isRunning(daemon) && process.kill(daemon)));
   await untilRun(mesh(), await job.id, "stale", "running");
   execFileSync(await program("rsync"), ["-a", dir, copy]);
   await agent.stop("SIGKILL");
@@ -50,7 +51,37 @@ test("a restore that forgets only a command's end gives lost, and not a claim th
   await until("the supervisor to finish", () => !isRunning(Number(supervisor)));
   execFileSync(await program("rsync"), ["-a", "--delete", "--checksum", copy, dir]);
   await mesh().startAgent("stale");
-  expect((await only(job)).status).toBe("lost");
+  expect([(await only(job)).status, isRunning(daemon)]).toEqual(["lost", true]);
+});
+
+test("a folder that is restored under a running agent costs a command neither its life nor its exit code", async () => {
+  await mesh().startAgent("live");
+  const [dir, copy] = [`${mesh().agentDir("live")}/`, join(mesh().root, "copy-of-live/")];
+  const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
+  execFileSync(await program("rsync"), ["-a", dir, copy]);
+  const ending = sh(mesh(), "live", `${started.add()}; ${gate.wait}; exit 3`);
+  const endless = sh(mesh(), "live", `${started.add()}; sleep 600`);
+  await until("both to start", () => started.lines.length === 2);
+  execFileSync(await program("rsync"), ["-a", "--delete", copy, dir]);
+  await endless.cancel();
+  expect((await only(endless)).status).toBe("cancelled");
+  gate.open();
+  expect(await only(ending)).toMatchObject({ status: "failed", exitCode: 3 });
+});
+
+test("a command is still followed, and can be cancelled, after a chmod of the folder and a restart", async () => {
+  const agent = await mesh().startAgent("touched");
+  const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
+  const ending = sh(mesh(), "touched", `${started.add()}; ${gate.wait}; echo end`);
+  const endless = sh(mesh(), "touched", `${started.add()}; sleep 600`);
+  await until("both to start", () => started.lines.length === 2);
+  await agent.stop("SIGKILL");
+  execFileSync("chmod", ["-R", "u+w", mesh().agentDir("touched")]);
+  await mesh().startAgent("touched");
+  await endless.cancel();
+  expect((await only(endless)).status).toBe("cancelled");
+  gate.open();
+  expect(await only(ending)).toMatchObject({ status: "succeeded", stdout: "end\n" });
 });
 
 test("output that has gone from the disk makes the result truncated", async () => {

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { MusterError, reasonOf, writeDurably } from "@muster/protocol";
+import { hasCode, MusterError, reasonOf, writeDurably } from "@muster/protocol";
 import { removeDraft } from "@muster/transfer";
 import type { Outcome, Stop } from "./outcome.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
@@ -100,7 +100,8 @@ export class Journal {
     } catch (cause) {
       this.#hasSpare = false;
       this.#open.delete(runId);
-      const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}`;
+      const advice = hasCode(cause, "ENOENT") ? "; if its folder was changed under it, restart the agent" : "";
+      const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}${advice}`;
       throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
     }
   }

@@ -12,6 +12,7 @@ import { HopError } from "../contexts/diagnosis.ts";
 import { ContextLost } from "../contexts/place.ts";
 import type { Returned } from "../functions/function.ts";
 import { returnedPathOf } from "../supervisor/process-record.ts";
+import { ExitUnknown } from "../supervisor/supervisors.ts";
 import type { Run } from "./run.ts";
 
 /** How a run ended, as the journal keeps it. */
@@ -53,7 +54,7 @@ export function outcomeOfError(error: unknown): Outcome {
 }
 
 function statusOf(error: unknown): ResultStatus {
-  if (error instanceof ContextLost) return "lost";
+  if (error instanceof ContextLost || error instanceof ExitUnknown) return "lost";
   if (error instanceof HopError && error.trouble === "away") return "unreachable";
   return error instanceof Stop ? error.status : "failed";
 }

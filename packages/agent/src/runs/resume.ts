@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { readRecord } from "../supervisor/process-record.ts";
+import { ExitUnknown } from "../supervisor/supervisors.ts";
 import type { RunRecord } from "./journal.ts";
-import { type Outcome, outcomeOf } from "./outcome.ts";
+import { type Outcome, outcomeOf, outcomeOfError } from "./outcome.ts";
 import type { Workshop } from "./perform.ts";
 import type { Run } from "./run.ts";
 
@@ -27,9 +28,9 @@ export async function resume(
   const sameBoot = record.bootId === journal.bootId;
   const isOwn = record.journalId === journal.id;
 
-  // Pids mean nothing in another boot, and a copied journal's processes belong to the original.
-  const exit =
-    readRecord(dir)?.exit ?? (sameBoot && isOwn ? await supervisors.adopt({ dir, signal, onOutput }) : undefined);
+  // Pids mean nothing in another boot.
+  const adopt = isOwn && !isStale ? "adopt" : "adoptCopy";
+  const exit = readRecord(dir)?.exit ?? (sameBoot ? await supervisors[adopt]({ dir, signal, onOutput }) : undefined);
   // An old copy of the run's folder proves neither that it was interrupted nor that it never started.
   if (isStale && exit?.code === undefined && !exit?.stopped) return restored;
   if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
@@ -37,10 +38,7 @@ export async function resume(
   return { status: "failed", error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run` };
 }
 
-const restored: Outcome = {
-  status: "lost",
-  error: "the agent's folder was copied, moved or restored during the run, which may have finished",
-};
+const restored = outcomeOfError(new ExitUnknown());
 
 /** A write sets both of these times, and a restore puts back only the first. */
 function wasPutBack(path: string): boolean {

@@ -9,6 +9,9 @@ import { Pipes } from "./pipes.ts";
 import { type Assignment, supervise } from "./supervise.ts";
 import { SupervisedRun } from "./supervised-run.ts";
 
+/** An exit can be asked for this long, in case the run's folder was deleted or restored meanwhile. */
+const rememberMs = 30_000;
+
 const pipes = new Pipes(process.argv[2] ?? ".");
 const contexts = new ContextPool({ maxOpen: 8, idleMs: 60_000 });
 /** By marker. */
@@ -44,7 +47,7 @@ async function take(assignment: Assignment): Promise<void> {
   news.note();
   news.flush();
   await run.untilSaved();
-  runs.delete(record.marker);
+  setTimeout(() => runs.delete(record.marker), rememberMs).unref();
 }
 
 function answer({ marker, stop }: Question): Answer {

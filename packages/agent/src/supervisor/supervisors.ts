@@ -33,6 +33,9 @@ interface Supervisor {
   readonly socket: string;
 }
 
+/** Whose run it is: this agent's, an earlier agent's, or one in a folder that may be a copy. */
+type Origin = "own" | "adopted" | "copied";
+
 /** An idle agent keeps no second process. */
 const idleMs = 15_000;
 /** Warm parents cost far more to start again. This is as long as Ansible keeps its own ssh connections. */
@@ -53,6 +56,13 @@ const notTaken: Exit = {
     "it did not start, since the process that was to supervise it exited; " +
     "if another release of muster was installed under the running agent, restart the agent",
 };
+
+/** The run's folder is gone or out of date, and no supervisor remembers how the command ended. */
+export class ExitUnknown extends Error {
+  constructor() {
+    super("the agent's folder was copied, moved or restored during the run, which may have finished");
+  }
+}
 
 /** The agent's side of supervision: its own supervisor, started on demand, and those that earlier agents left. */
 export class Supervisors {
@@ -82,13 +92,22 @@ export class Supervisors {
       });
     }
     child.send(toMessage({ assignment: { ...command, dir: watcher.dir, record } }), () => {});
-    return this.#watch(record, watcher, false);
+    return this.#watch(record, watcher, "own");
   }
 
   /** Waits for the command that an earlier agent started in this boot. Nothing if the run had none. */
   adopt(watcher: Watcher): Promise<Exit> | undefined {
     const record = readRecord(watcher.dir) ?? readRecord(watcher.dir);
-    return record && this.#watch(record, watcher, true);
+    return record && this.#watch(record, watcher, "adopted");
+  }
+
+  /** The same for a folder that may be a copy. Only a supervisor that still has the command, and no agent, is followed. */
+  async adoptCopy(watcher: Watcher): Promise<Exit | undefined> {
+    const record = readRecord(watcher.dir);
+    if (record === undefined) return undefined;
+    const answer = await ask(record.socket, { marker: record.marker, stop: false });
+    const isLeft = answer !== "deaf" && answer?.record && answer.isAlone && isAlive(record.supervisor);
+    return isLeft ? this.#watch(record, watcher, "copied") : readRecord(watcher.dir)?.exit;
   }
 
   /** Has the commands that follow open their contexts afresh. */
@@ -135,8 +154,9 @@ export class Supervisors {
     this.#own = undefined;
   }
 
-  async #watch(initial: ProcessRecord, { dir, signal, onOutput }: Watcher, adopted: boolean): Promise<Exit> {
+  async #watch(initial: ProcessRecord, { dir, signal, onOutput }: Watcher, origin: Origin): Promise<Exit> {
     const { supervisor, marker, socket } = initial;
+    const adopted = origin !== "own";
     const bell = new Bell();
     const since = performance.now();
     let askedAt = since;
@@ -149,19 +169,24 @@ export class Supervisors {
         if (this.#closed) return await new Promise(() => {});
         const abandoned = overdue && leaveMark(abandonedPathOf(dir));
         if (signal.aborted) stopAsked ||= leaveMark(stopPathOf(dir));
-        const mustAsk = (signal.aborted && !stopAsked) || performance.now() - askedAt >= askMs;
+        const mustAsk = (signal.aborted && !stopAsked) || performance.now() - askedAt >= askMs || !existsSync(dir);
+        const wasClaimed = record.claimed;
         const question = { marker, stop: signal.aborted };
         const answer: Answer | "deaf" | undefined = mustAsk ? await ask(socket, question) : undefined;
         if (mustAsk) askedAt = performance.now();
         // In this order: what the supervisor did before it died, or before it could see a mark, is in the record.
         // And once it has died, anybody may answer on its socket.
-        const alive = isAlive(supervisor) && existsSync(dir);
+        const alive = isAlive(supervisor);
         const heard: Answer | undefined = alive && answer !== "deaf" ? answer : undefined;
         const written = readRecord(dir);
         record = written?.exit ? written : (heard?.record ?? written ?? record);
         if (question.stop && heard?.record) stopAsked = true;
 
         if (record.exit) return record.exit;
+        const isForgotten = heard !== undefined && heard.record === undefined;
+        const cannotBeAsked = !alive || answer === "deaf";
+        if (origin === "copied" || !existsSync(dir) ? isForgotten || cannotBeAsked : isForgotten && wasClaimed)
+          throw new ExitUnknown();
         if (!record.claimed && (!alive || abandoned || heard?.isAlone)) return adopted ? neverStarted : notTaken;
         // A supervisor listens from before its first claim.
         const cannotBeTold = signal.aborted && !stopAsked && answer === "deaf" && record.claimed;

@@ -46,7 +46,11 @@ export async function serve(load: () => Promise<Record<string, Declared>>): Prom
   const fail = (error: unknown): void => {
     console.error(error);
     const said = error instanceof Error ? error.message : format("%s", error);
-    answer({ error: said || "the function threw" });
+    try {
+      answer({ error: said || "the function threw" });
+    } catch {
+      // The disk takes no writes, and stderr has the error.
+    }
     leave(1);
   };
   process.once("uncaughtException", fail);
