@@ -341,7 +341,30 @@ test("a loop that goes through other objects is slowed and reported too", async 
     await until("the report", () => new RegExp(`"handler":"${handler}.*keep triggering itself`).test(scene.log));
 });
 
-test("so is a handler whose job changes its member's facts", async () => {
+test("so is a handler that retries every failed job", async () => {
+  const scene = new Scene();
+  const when = ({ body }) => body.state === "failed";
+  on.update("job", { ...scene.mine, id: "h", when }, ({ body, mesh }) => mesh.retry(body.id).id);
+  await scene.start();
+  await only(mesh().client.run("a", "test.nosuch", { labels: scene.mine.labels }));
+  await until("the report", () => scene.log.includes("keep triggering itself"));
+});
+
+test("a handler whose edits change nothing is not blamed for the changes that follow", async () => {
+  const scene = new Scene();
+  const id = await scene.add();
+  on.field("agent", "labels.tier", { ...scene.mine, id: "h" }, async ({ mesh }) => {
+    scene.calls.push((await mesh.annotate(id, { seen: "yes" })).changedIds.length);
+  });
+  await scene.start();
+  for (let i = 1; i <= 13; i++) {
+    await tier(id, `tier-${i}`);
+    await until("its call", () => scene.calls.length === i);
+  }
+  expect([scene.calls.join(""), scene.log.includes("triggering itself")]).toEqual(["1000000000000", false]);
+});
+
+test("a handler whose job changes its member's facts is a loop", async () => {
   const scene = new Scene();
   const facts = join(mesh().root, "facts.json");
   writeFileSync(facts, '{ "count": 0 }');

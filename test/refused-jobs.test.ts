@@ -33,6 +33,7 @@ test.each<[string, RunOptions]>([
   const { job } = await only(run());
   await mesh().client.labelJob(job, { labels: { a: "changed since" } });
   expect(await run({ annotations: { "muster/depth": "2" } }).id).toBe(job);
+  await expect(run({ annotations: { "muster/other": "2" } }).id).rejects.toMatchObject({ code: "ALREADY_EXISTS" });
   await expect(run(change).id).rejects.toMatchObject({ code: "ALREADY_EXISTS" });
   expect((await entriesOf(title)).at(-1)?.refusal).toContain("already used for something else");
 

@@ -56,6 +56,12 @@ interface Selected {
   readonly unknownIds: readonly string[];
 }
 
+interface Edited extends Selected {
+  readonly ids: string[];
+  /** Those of `ids` that were not already as asked. */
+  readonly changedIds: string[];
+}
+
 /** A connection to a mesh. Every failure is a `MusterError`. */
 export class Mesh {
   readonly tokens: Tokens;
@@ -161,8 +167,9 @@ export class Mesh {
   retry(jobId: string, options: { readonly includeLost?: boolean; readonly requestId?: string } = {}): JobHandle {
     const connection = this.#connection;
     const requestId = options.requestId || this.#governor?.requestIdFor(jobId, "");
+    const request = { jobId, includeLost: options.includeLost, annotations: this.#governor?.annotations };
     const published = publishOnce(connection, requestId, (requestId, call) =>
-      connection.publisher.RetryJob({ jobId, includeLost: options.includeLost, requestId }, call),
+      connection.publisher.RetryJob({ ...request, requestId }, call),
     );
     this.#governor?.onPublish(published);
     return new JobHandle(connection, published);
@@ -214,13 +221,13 @@ export class Mesh {
   }
 
   /** Sets labels, and removes those given as `null`, on every member that the target matches. */
-  async label(target: string, labels: PairChanges): Promise<Selected & { readonly ids: string[] }> {
+  async label(target: string, labels: PairChanges): Promise<Edited> {
     checkTargetLength(target);
     return this.#connection.context.LabelMembers({ target, ...toEdit("label", labels) }, this.#connection.options);
   }
 
   /** The same for annotations. */
-  async annotate(target: string, annotations: PairChanges): Promise<Selected & { readonly ids: string[] }> {
+  async annotate(target: string, annotations: PairChanges): Promise<Edited> {
     checkTargetLength(target);
     const request = { target, ...toEdit("annotation", annotations) };
     return this.#connection.context.AnnotateMembers(request, this.#connection.options);
@@ -230,11 +237,11 @@ export class Mesh {
   async labelJob(
     jobId: string,
     { labels = {}, annotations = {} }: { readonly labels?: PairChanges; readonly annotations?: PairChanges },
-  ): Promise<void> {
+  ): Promise<{ readonly changed: boolean }> {
     const { set: setLabels, remove: removeLabels } = toEdit("label", labels);
     const { set: setAnnotations, remove: removeAnnotations } = toEdit("annotation", annotations);
     const request = { jobId, setLabels, removeLabels, setAnnotations, removeAnnotations };
-    await this.#connection.repeat((call) => this.#connection.jobs.LabelJob(request, call));
+    return this.#connection.repeat((call) => this.#connection.jobs.LabelJob(request, call));
   }
 
   /**

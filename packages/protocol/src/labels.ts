@@ -34,6 +34,13 @@ export function checkAnnotations(annotations: Pairs): void {
   }
 }
 
+/** On a job that a reactor publishes: which handler did, and how many handlers in a row led to it. */
+export const reactorAnnotations = { handler: "muster/handler", depth: "muster/depth" } as const;
+
+export function isReactorAnnotation(key: string): boolean {
+  return Object.values<string>(reactorAnnotations).includes(key);
+}
+
 /** A change of labels, or of annotations. */
 export interface Edit {
   readonly set: Pairs;

@@ -1,10 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 import type { Mesh } from "@muster/client";
-import { formatDuration, MusterError } from "@muster/protocol";
+import { formatDuration, MusterError, reactorAnnotations } from "@muster/protocol";
 import type { Effects } from "./effects.ts";
 import type { Handler, Logger } from "./handler.ts";
-import { depthAnnotation } from "./loops.ts";
 import type { Shift } from "./shift.ts";
 
 interface Turn {
@@ -37,7 +36,10 @@ export async function call(
   const counts = new Map<string, number>();
   const publishing: Promise<unknown>[] = [];
   const mesh = shift.mesh.governedBy({
-    annotations: { "muster/handler": `${shift.name}/${handler.id}`, [depthAnnotation]: String(depth + 1) },
+    annotations: {
+      [reactorAnnotations.handler]: `${shift.name}/${handler.id}`,
+      [reactorAnnotations.depth]: String(depth + 1),
+    },
     requestIdFor(target, name) {
       signal.throwIfAborted();
       const job = JSON.stringify([shift.name, seed, handler.id, target, name]);
@@ -83,7 +85,7 @@ function reportEdits(mesh: Mesh, effects: Effects, depth: number): void {
       effects.expect(
         "edit",
         "agent",
-        edited.then(({ ids }) => ids),
+        edited.then(({ changedIds }) => changedIds),
         depth,
       );
       // A promise of its own, so that a failure which the handler does not wait for is still logged.
@@ -96,7 +98,7 @@ function reportEdits(mesh: Mesh, effects: Effects, depth: number): void {
     effects.expect(
       "edit",
       "job",
-      edited.then(() => [given[0]]),
+      edited.then(({ changed }) => (changed ? [given[0]] : [])),
       depth,
     );
     return edited.then();

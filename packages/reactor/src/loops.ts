@@ -1,15 +1,12 @@
-import { formatDuration, sleep } from "@muster/protocol";
+import { formatDuration, reactorAnnotations, sleep } from "@muster/protocol";
 import type { Body, Logger } from "./handler.ts";
-
-/** On a job that a handler publishes: how many handlers in a row led to it. */
-export const depthAnnotation = "muster/depth";
 
 const freeDepth = 10;
 const shortestPauseMs = 1000;
 const longestPauseMs = 300_000;
 
 export function depthOf(body: Body): number {
-  return ("state" in body && Number(body.annotations?.[depthAnnotation])) || 0;
+  return ("state" in body && Number(body.annotations?.[reactorAnnotations.depth])) || 0;
 }
 
 /** Nothing, unless a handler seems to keep triggering itself. */

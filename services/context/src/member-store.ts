@@ -122,7 +122,7 @@ type Row = [uid: string, member: string | null, facts: string | null];
 const join = new Script<Joining, string>(tokensLua, changeLogLua, membersLua, joinLua).newWork();
 const addContext = new Script<{ member: NewContext }, null>(changeLogLua, membersLua, addContextLua).newWork();
 const find = new Script<{ uid: string }, Standing>(changeLogLua, membersLua, findLua).unreplicated();
-const label = new Script<{ uids: string[]; edits: Edits; limits: object }, null>(
+const label = new Script<{ uids: string[]; edits: Edits; limits: object }, string[]>(
   editLua,
   changeLogLua,
   membersLua,
@@ -166,8 +166,9 @@ export class MemberStore {
     return this.#redis.run(find, { uid });
   }
 
-  async edit(uids: string[], edits: Edits): Promise<void> {
-    await this.#redis.run(label, { uids, edits, limits: editLimits });
+  /** Returns the ids of those that changed. */
+  edit(uids: string[], edits: Edits): Promise<string[]> {
+    return this.#redis.run(label, { uids, edits, limits: editLimits });
   }
 
   async remove(uids: string[], force: boolean): Promise<RemoveMembersResponse> {

@@ -11,11 +11,11 @@ export function memberHandlers(store: MemberStore, directory: Directory, audit: 
   async function edit(target: string, edits: Edits, call: Call) {
     const { members, unknownIds } = await selectOwn(directory, target, call);
     if (members.length === 0) throw noMatch(target);
-    await store.edit(
+    const changedIds = await store.edit(
       members.map(({ stored }) => stored.uid),
       edits,
     );
-    return { ids: members.map(({ id }) => id), unknownIds };
+    return { ids: members.map(({ id }) => id), unknownIds, changedIds };
   }
 
   return {

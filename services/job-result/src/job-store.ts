@@ -53,7 +53,12 @@ const create = new Script<
   [Created, Ended]
 >(...transitions, createLua).newWork();
 const cancel = new Script<{ job: string; observe: boolean }, [string, Ended]>(...transitions, cancelLua);
-const label = new Script<{ job: string; edits: Edits; limits: object }, null>(editLua, changeLogLua, jobsLua, labelLua);
+const label = new Script<{ job: string; edits: Edits; limits: object }, 0 | 1>(
+  editLua,
+  changeLogLua,
+  jobsLua,
+  labelLua,
+);
 const countVisible = new Script<{ jobs: string[]; uids: string[] }, string[][]>(countVisibleLua).unreplicated();
 const countWaiting = new Script<object, number>(countWaitingLua).unreplicated();
 const expire = new Script<Retention, number>(changeLogLua, jobsLua, expireLua);
@@ -105,8 +110,9 @@ export class JobStore {
     return JSON.parse(job);
   }
 
-  async edit(id: string, edits: Edits): Promise<void> {
-    await this.#redis.run(label, { job: id, edits, limits: editLimits });
+  /** Returns whether the job changed. */
+  async edit(id: string, edits: Edits): Promise<boolean> {
+    return (await this.#redis.run(label, { job: id, edits, limits: editLimits })) === 1;
   }
 
   async get(id: string, reader: string): Promise<{ job: StoredJob; invocation: Invocation | undefined }> {

@@ -150,8 +150,7 @@ export function jobHandlers({
       checkEdit("label", labels);
       checkEdit("annotation", annotations);
       await sightOf(call).demandWhole(checked(jobId));
-      await store.edit(jobId, { labels, annotations });
-      return {};
+      return { changed: await store.edit(jobId, { labels, annotations }) };
     },
 
     async ListOpenGrants() {

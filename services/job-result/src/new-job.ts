@@ -3,6 +3,7 @@ import {
   excerpt,
   fromStruct,
   type Invocation,
+  isReactorAnnotation,
   jobIdOf,
   type Rollout,
   toMs,
@@ -53,10 +54,10 @@ export function describeJob(
 
 /**
  * A retry takes its labels from the first job as they are then, so they are no part of its request.
- * Nor are the annotations under `muster/`, which a reactor adds and may work out anew for each attempt.
+ * Nor are the annotations that a reactor adds, which it may work out anew for each attempt.
  */
 function metadataOf({ retryOf, includeLost, labels, annotations }: CreateJobRequest): object | undefined {
-  const asked = Object.entries(annotations ?? {}).filter(([key]) => !key.startsWith("muster/"));
+  const asked = Object.entries(annotations ?? {}).filter(([key]) => !isReactorAnnotation(key));
   if (!retryOf) return { labels, annotations: Object.fromEntries(asked) };
   return includeLost === undefined ? undefined : { includeLost };
 }

@@ -67,7 +67,7 @@ export class Sight {
   /** It names no variable, user or member, since the caller may not see those. */
   #whyNotWhole(job: StoredJob, view: StoredJob, asks: Asks | undefined): string | undefined {
     if (firstOutsideScope(this.#token.scope, { function: job.function, env: {}, user: "" }))
-      return `${job.function} is outside its functions`;
+      return "its function is outside it";
     if (!this.#isCallInScope(job, asks)) return "a variable or the user is outside it";
     if (view.total < job.total) return "some of the members are outside it";
     const hasFiles = asks?.hasFiles ?? job.grantId !== undefined;

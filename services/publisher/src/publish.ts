@@ -9,10 +9,12 @@ import {
   hasCode,
   type Invocation,
   invalid,
+  isReactorAnnotation,
   limits,
   type MemberRef,
   MusterError,
   noMatch,
+  quote,
   type ResolveTargetResponse,
   type RunRequest,
   type Stub,
@@ -159,7 +161,9 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       return { members, unknownIds };
     },
 
-    async RetryJob({ jobId, includeLost, requestId: givenId }, call) {
+    async RetryJob({ jobId, includeLost, requestId: givenId, annotations: added }, call) {
+      const other = Object.keys(added).find((key) => !isReactorAnnotation(key));
+      if (other !== undefined) throw invalid(`a retry cannot set the annotation ${quote(other)}`);
       const requestId = givenId || randomUUID();
       const options = await forCallerWithFiles(jobId, call, { file, jobs });
       const { job, invocation } = await jobs.GetJob({ jobId, whole: true }, options);
@@ -176,7 +180,9 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
           `the job ${jobId} is a pull, and a retry would collect nothing: pull again`,
         );
       }
-      const { target, title, labels, annotations, policy, counts } = job;
+      const { target, title, labels, policy, counts } = job;
+      const annotations = { ...job.annotations, ...added };
+      checkAnnotations(annotations);
       checkJob(invocation, policy, { requestId, title });
       checkScope(invocation, call.caller);
       const uids = await uidsToRetry(jobId, includeLost, options);

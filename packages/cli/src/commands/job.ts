@@ -102,9 +102,9 @@ function rowOf(job: Job): string[] {
 async function show(mesh: Mesh, id: string, flags: Flags): Promise<void> {
   if (!flags.json) {
     const job = await mesh.job(id);
-    print(
-      paint("dim", plainLine(`${callOf(job)} on ${excerpt(job.target, 200)}, by ${job.publisher} at ${job.createdAt}`)),
-    );
+    // A token with a scope is not shown a target that reaches outside it.
+    const target = job.target && ` on ${excerpt(job.target, 200)}`;
+    print(paint("dim", plainLine(`${callOf(job)}${target}, by ${job.publisher} at ${job.createdAt}`)));
     const runs = job.state === "running" ? await mesh.runs(id) : [];
     for (const status of ["running", "sent", "held", "queued"]) {
       const ids = runs.filter((run) => run.status === status).map(({ agent }) => agent);

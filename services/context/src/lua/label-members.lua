@@ -1,6 +1,7 @@
 -- Changes the labels or the annotations of all the given members, or of none.
 --
 -- input    uids; edits and limits, as for `edit`
+-- returns  the ids of the members that changed
 -- refuses  INVALID_ARGUMENT if a member would pass a limit
 -- emits    labelled or annotated, for each member that changed
 
@@ -16,6 +17,9 @@ for _, uid in ipairs(input.uids) do
   end
 end
 
-for _, member in ipairs(changed) do
+local ids = {}
+for i, member in ipairs(changed) do
+  ids[i] = member.id
   save_member(member, input.edits.labels and 'labelled' or 'annotated')
 end
+return ids

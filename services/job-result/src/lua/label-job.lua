@@ -1,6 +1,7 @@
 -- Changes a job's labels and annotations.
 --
 -- input    job; edits and limits, as for `edit`
+-- returns  1 if the job changed, else 0
 -- refuses  NOT_FOUND; INVALID_ARGUMENT if the job would pass a limit
 -- emits    labelled
 
@@ -15,3 +16,4 @@ elseif differs then
   record_change('labelled', job)
   write_json(key('job', job.id), 'job', job)
 end
+return differs and 1 or 0

@@ -4,9 +4,11 @@
 export interface AnnotateMembersResponseInit {
   'ids'?: (string)[];
   'unknownIds'?: (string)[];
+  'changedIds'?: (string)[];
 }
 
 export interface AnnotateMembersResponse {
   'ids': (string)[];
   'unknownIds': (string)[];
+  'changedIds': (string)[];
 }

@@ -2,7 +2,9 @@
 
 
 export interface LabelJobResponseInit {
+  'changed'?: (boolean);
 }
 
 export interface LabelJobResponse {
+  'changed': (boolean);
 }

@@ -4,9 +4,11 @@
 export interface LabelMembersResponseInit {
   'ids'?: (string)[];
   'unknownIds'?: (string)[];
+  'changedIds'?: (string)[];
 }
 
 export interface LabelMembersResponse {
   'ids': (string)[];
   'unknownIds': (string)[];
+  'changedIds': (string)[];
 }

@@ -5,10 +5,12 @@ export interface RetryJobRequestInit {
   'jobId'?: (string);
   'includeLost'?: (boolean);
   'requestId'?: (string);
+  'annotations'?: ({[key: string]: string});
 }
 
 export interface RetryJobRequest {
   'jobId': (string);
   'includeLost': (boolean);
   'requestId': (string);
+  'annotations': ({[key: string]: string});
 }
