@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { terminalEnv } from "./fresh-checkout.ts";
@@ -58,5 +58,8 @@ export async function smokeTest(node: string, project: string): Promise<void> {
     expect(reactor.stdout + reactor.stderr).toContain("hello dev-1");
     expect((await reactor.stop()).stderr).not.toContain("Warning");
   }
-  expect(dev.stdout + dev.stderr).not.toContain("Warning");
+  const logs = readdirSync(cwd, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".log"));
+  expect(logs.join()).toContain("dev-1");
+  const logged = logs.map((name) => readFileSync(join(cwd, name), "utf8"));
+  expect([dev.stdout, dev.stderr, ...logged].join("")).not.toContain("Warning");
 }
