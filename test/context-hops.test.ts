@@ -4,6 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { ContextLost } from "../packages/agent/src/contexts/place.ts";
 import { boxHop, Gateway, never, sshHop } from "./support/contexts.ts";
 import { scratchDir } from "./support/muster.ts";
+import { freePort } from "./support/network.ts";
 import { isRunning, until } from "./support/process.ts";
 import { program } from "./support/programs.ts";
 import { Sshd } from "./support/sshd.ts";
@@ -67,6 +68,20 @@ describe("ssh", () => {
       expect(await gateway.sh([sshHop(sshd)], "echo in")).toMatchObject({ code: 0, stdout: "in\n" });
     },
   );
+
+  test("forwards nothing, whatever a host's settings ask for", async () => {
+    const gateway = new Gateway();
+    const settings = ["ForwardAgent", "ForwardX11", "Tunnel", "GSSAPIDelegateCredentials"];
+    const config = [...settings.map((name) => `${name} yes`), `DynamicForward 127.0.0.1:${await freePort()}`];
+    writeFileSync(join(gateway.dir, "config"), `${config.join("\n")}\n`);
+    const ssh = `${await program("ssh")} -F ${gateway.dir}/config`;
+    // With -G, ssh prints the settings that it would use.
+    const wrapper = gateway.addProgram("ssh", `${ssh} -G "$@" > "$0.settings"; exec ${ssh} "$@"`);
+    expect(await gateway.sh([sshHop(sshd)], "true")).toMatchObject({ code: 0 });
+    const inForce = readFileSync(`${wrapper}.settings`, "utf8");
+    for (const name of settings) expect(inForce).toMatch(new RegExp(`^${name} (no|false)$`, "im"));
+    expect(inForce).not.toMatch(/^dynamicforward/m);
+  });
 
   test("does without the settings that an older ssh does not know", async () => {
     const gateway = new Gateway();

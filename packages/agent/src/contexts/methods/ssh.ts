@@ -10,10 +10,17 @@ const settings = [
   "ControlMaster=no",
   "ControlPath=none",
   "ClearAllForwardings=yes",
+  "Tunnel=no",
   "ConnectTimeout=20",
   // Errors, even if the config asks for quiet, and no banner to be mistaken for one.
   "LogLevel=ERROR",
 ];
+
+/**
+ * What ClearAllForwardings leaves on: the ssh-agent, X11 and Kerberos tickets. They are flags, since an ssh that was
+ * built without GSSAPI complains of that setting's name.
+ */
+const noForwarding = ["-a", "-x", "-k"];
 
 /** With any of these set for a host, Python would not start or would get no input. They came with OpenSSH 7.6 and 8.7. */
 const newerSettings = ["RemoteCommand=none", "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
@@ -28,6 +35,7 @@ export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
     return [
       "ssh",
       "-T",
+      ...noForwarding,
       ...options.flatMap((option) => ["-o", option]),
       ...(user ? ["-l", operand("user", user)] : []),
       ...(port ? ["-p", String(port)] : []),
