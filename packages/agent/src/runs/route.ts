@@ -23,8 +23,15 @@ export function hopsOf(route: Route | null, user: string, ownId: string, login?:
   if (login === undefined) return user === "" ? hops : [...hops, { ...common, user }];
 
   const first = whoLogsIn(login.sudoFrom ?? user, last);
-  if (login.sudoFrom !== undefined) return [...hops, { ...common, by: "sudo", user, login: first }];
+  // Ansible skips `become` for the user who logs in, but cannot know who that is unless the play names them.
+  const isAlreadyUser = login.sudoFrom === "" && user === ownUserOf(last);
+  if (login.sudoFrom !== undefined && !isAlreadyUser) return [...hops, { ...common, by: "sudo", user, login: first }];
   return first === undefined ? hops : [...hops, { ...common, by: "login", user: first }];
+}
+
+/** The member's own user, where that is known without asking it. */
+function ownUserOf(last: Hop | undefined): string | undefined {
+  return last === undefined || last.method === "self" ? ownName() : last.user;
 }
 
 /** Nobody if the last hop has logged in as that user already. */
