@@ -9,7 +9,7 @@ from typing import Dict
 
 from .stream import Cancelled, Failure, Request, Stream
 from .wire import CANCEL, OPEN, RESULT, Wire
-from .workers import Workers
+from .workers import NoThread, Workers
 
 
 def _describe(error: Exception) -> Dict[str, object]:
@@ -17,7 +17,7 @@ def _describe(error: Exception) -> Dict[str, object]:
         return {"reason": error.strerror, "errno": errno.errorcode.get(error.errno)}
     if isinstance(error, Cancelled):
         return {"reason": "it was cancelled"}
-    return {"reason": str(error) if isinstance(error, Failure) else repr(error)[:500]}
+    return {"reason": str(error) if isinstance(error, (Failure, NoThread)) else repr(error)[:500]}
 
 
 class Server:
@@ -49,8 +49,8 @@ class Server:
             self._streams[stream_id] = stream
         try:
             self._workers.start(partial(self._perform, stream, request))
-        except RuntimeError:
-            self._finish(stream, {"reason": "the context cannot start another thread"})
+        except NoThread as error:
+            self._finish(stream, _describe(error))
 
     def _perform(self, stream: Stream, request: Request) -> None:
         """An operation is named MODULE.FUNCTION. A module is compiled when it is first needed, so opening is quick."""

@@ -1,15 +1,26 @@
 """Threads. None of them keeps the process alive."""
 
 import queue
+import resource
 import threading
 from typing import Callable
 
 SPARE_WORKERS = 16
 
 
+class NoThread(RuntimeError):
+    def __init__(self) -> None:
+        most = resource.getrlimit(resource.RLIMIT_NPROC)[0]
+        limit = "" if most == resource.RLIM_INFINITY else f": threads count towards the user's nproc limit of {most}"
+        super().__init__("the context cannot start another thread" + limit)
+
+
 def in_background(task: Callable[[], object]) -> threading.Thread:
     thread = threading.Thread(target=task, daemon=True)
-    thread.start()
+    try:
+        thread.start()
+    except RuntimeError:
+        raise NoThread() from None
     return thread
 
 
