@@ -1,12 +1,13 @@
 import { chmodSync, chownSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Hop } from "../packages/agent/src/contexts/place.ts";
 import { readRecord } from "../packages/agent/src/supervisor/process-record.ts";
 import { signalProcess } from "../packages/agent/src/supervisor/process-table.ts";
 import { rootTestsWanted } from "./support/as-root.ts";
 import { Gateway, never, sshHop } from "./support/contexts.ts";
+import { copyOf, shellLine, withEditedFiles, withLoginRules } from "./support/login-rules.ts";
 import { isRunning, until } from "./support/process.ts";
 import { Sshd } from "./support/sshd.ts";
 import { administer, TestUser } from "./support/users.ts";
@@ -141,6 +142,64 @@ describe.runIf(rootTestsWanted)("another user", () => {
       expect((await exit).error).toMatch(/^interrupted: /);
       expect(isRunning(Number(run.output()))).toBe(false);
     });
+  });
+
+  /** A hop whose Python starts under these words. */
+  function hopUnder(gateway: Gateway, prefix: readonly string[], user = target.name): Hop {
+    const python = join(caller.home, `python-${basename(gateway.dir)}`);
+    const script = `[ $(id -u) != 0 ] || exec ${shellLine(prefix)} /usr/bin/python3 "$@"\nexec /usr/bin/python3 "$@"`;
+    writeFileSync(python, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    return userHop(user, python);
+  }
+
+  test("of PAM's rules, those that shape a process run as their conditions say, and no others", async () => {
+    const gateway = new Gateway();
+    const mark = join(gateway.dir, "mark");
+    const rules = [
+      `session optional pam_exec.so /usr/bin/touch ${mark}`,
+      "session optional pam_umask.so umask=0027",
+      `session [success=1 default=ignore] pam_succeed_if.so quiet user = ${target.name}`,
+      "session optional pam_umask.so umask=0000",
+    ];
+    const prefix = withEditedFiles(gateway.dir, {
+      "/etc/pam.d/common-session": (text) => `${text}${rules.join("\n")}\n`,
+      "/etc/pam.d/common-auth": (text) => `${text}auth optional pam_group.so\n`,
+      "/etc/security/group.conf": () => `*;*;${target.name};Al0000-2400;${caller.extraGroup}\n`,
+    });
+    const { stdout } = await gateway.sh([hopUnder(gateway, prefix)], "umask; id -Gn");
+    expect(stdout.split(/\s/)).toEqual(expect.arrayContaining(["0027", target.extraGroup, caller.extraGroup]));
+    expect(existsSync(mark)).toBe(false);
+  });
+
+  test("a context that is kept warm is opened afresh once the umask for logins has changed", async () => {
+    const gateway = new Gateway();
+    const hops = [hopUnder(gateway, withLoginRules(gateway.dir), "root")];
+    expect((await gateway.sh(hops, "umask")).stdout).toBe("0077\n");
+    writeFileSync(copyOf("/etc/login.defs", gateway.dir), "UMASK 027\n");
+    expect((await gateway.sh(hops, "umask")).stdout).toBe("0027\n");
+  });
+
+  test("where PAM cannot be called, it still has the user's limits and the plain variables", async () => {
+    const gateway = new Gateway();
+    writeFileSync(target.limitsFile, `${target.name} - nofile 4321\n`);
+    const ctypes = administer("/usr/bin/python3", "-c", "import ctypes; print(ctypes.__file__)").trim();
+    const prefix = withEditedFiles(gateway.dir, {
+      [ctypes]: () => "raise ImportError\n",
+      "/etc/environment": () => 'export QUOTED="a b"\nCOMMENTED=bar # comment\n',
+    });
+    const { stdout } = await gateway.sh([hopUnder(gateway, prefix)], 'ulimit -n; echo "$QUOTED,$COMMENTED"');
+    expect(stdout).toBe("4321\na b,bar\n");
+  });
+
+  test("a limit on processes that leaves no room for threads is named", async () => {
+    const user = new TestUser();
+    onTestFinished(() => user.remove());
+    const runUnder = (most: number) => {
+      writeFileSync(user.limitsFile, `${user.name} - nproc ${most}\n`);
+      return new Gateway().sh([userHop(user.name)], "id -un | cat").catch((error) => ({ error: error.message }));
+    };
+    expect(await runUnder(32)).toMatchObject({ code: 0, stdout: `${user.name}\n` });
+    expect((await runUnder(6)).error).toContain("threads count towards the user's nproc limit of 6");
   });
 
   test("says that sudo wants a password", async () => {

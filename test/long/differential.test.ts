@@ -5,6 +5,8 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startAgentAs } from "../support/agent-as.ts";
 import { Ansible } from "../support/ansible.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
+import { withLoginRules } from "../support/login-rules.ts";
+import { jsonLines, startMuster } from "../support/muster.ts";
 import { Sshd } from "../support/sshd.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 import { administer, TestUser } from "../support/users.ts";
@@ -27,8 +29,9 @@ describe.runIf(rootTestsWanted)("a play sees what it sees over plain ssh", () =>
   function restoreAccounts(): void {
     for (const user of [login, app]) {
       administer("usermod", "-G", user.extraGroup, "-s", "/bin/bash", user.name);
-      writeFileSync(user.limitsFile, `${user.name} - nofile 4321\n`);
+      writeFileSync(user.limitsFile, `${user.name} - nofile 4321\n${user.name} - priority 5\n`);
     }
+    rmSync(join(login.home, "secret"), { force: true });
     administer("sh", "-c", '! getent passwd "$0" || userdel --force "$0"', brief());
     rmSync(`/etc/sudoers.d/${brief()}`, { force: true });
     chmodSync(login.home, 0o755);
@@ -71,15 +74,17 @@ describe.runIf(rootTestsWanted)("a play sees what it sees over plain ssh", () =>
       LANG: undefined,
     };
     mkdirSync(foreign.HOME);
-    mesh.env = foreign;
-    await mesh.startAgent("root");
-    await startAgentAs(mesh, service, "service", foreign);
+    const prefix = withLoginRules(join(mesh.root, "rules"));
+    const startAs = (user: TestUser, id: string) =>
+      startAgentAs(mesh, { uid: user.uid, gid: user.gid, prefix: [...prefix, ...user.prefix] }, id, foreign);
+    await startAgentAs(mesh, { uid: 0, gid: 0, prefix }, "root", foreign);
+    await startAs(service, "service");
     // Its groups are not those that the play first sees.
     administer("usermod", "-G", "", login.name);
-    await startAgentAs(mesh, login, "login", foreign);
+    await startAs(login, "login");
     restoreAccounts();
 
-    sshd = await Sshd.start(join(mesh.root, "sshd"), { installed: true });
+    sshd = await Sshd.start(join(mesh.root, "sshd"), { installed: true, prefix });
     const { host, port, identityFile, knownHostsFile } = sshd;
     for (const [name, user] of Object.entries({ "ssh-login": login.name, "ssh-service": service.name })) {
       await mesh.client.contexts.add(name, `ssh://${user}@${host}:${port}`, {
@@ -108,6 +113,11 @@ describe.runIf(rootTestsWanted)("a play sees what it sees over plain ssh", () =>
 
   test("over ssh, it sees the accounts change", () => {
     expect(overSsh).toMatchObject({
+      login_before: {
+        lines: expect.arrayContaining(["0077", "nice 5", "COMMENTED=bar", `EXPANDED=${login.home}/bin`]),
+      },
+      copied: { lines: ["600"] },
+      same_user: { lines: [`${login.name} without sudo`] },
       root_before: { lines: expect.arrayContaining(["mine", "root", login.home, `SUDO_USER=${login.name}`]) },
       app_before: { lines: expect.arrayContaining([`${app.name} ${app.extraGroup}`, "4321"]) },
       root_after: { lines: expect.arrayContaining([expect.stringMatching(/^PATH=.*:\/changed$/)]) },
@@ -130,5 +140,12 @@ describe.runIf(rootTestsWanted)("a play sees what it sees over plain ssh", () =>
   ])("on %s", async (_, member, named) => {
     const user = named && { ansible_user: login.name };
     expect(await play({ ansible_connection: "muster.mesh.agent", muster_member: member, ...user })).toEqual(overSsh);
+  });
+
+  test("--user on a root agent has the umask, priority and variables of a login", async () => {
+    const script = "umask; nice; echo $COMMENTED $EXPANDED";
+    const { stdout } = await startMuster(["--dir", mesh.dir, "sh", "root", "--json", "--user", login.name, script])
+      .finished;
+    expect(jsonLines(stdout)[0].stdout).toBe(`0077\n5\nbar ${login.home}/bin\n`);
   });
 });

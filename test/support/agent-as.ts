@@ -7,7 +7,12 @@ import type { TestMesh } from "./test-mesh.ts";
 import type { TestUser } from "./users.ts";
 
 /** Starts an agent as another user, from a copy of Node and of the build, as that user may be unable to read root's. */
-export async function startAgentAs(mesh: TestMesh, user: TestUser, id: string, env: NodeJS.ProcessEnv): Promise<void> {
+export async function startAgentAs(
+  mesh: TestMesh,
+  user: Pick<TestUser, "uid" | "gid" | "prefix">,
+  id: string,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
   const copy = join(mesh.root, "public");
   if (!existsSync(copy)) {
     cpSync(dirname(musterPath), copy, { recursive: true });

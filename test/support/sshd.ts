@@ -13,6 +13,8 @@ export interface SshdOptions {
   readonly config?: readonly string[];
   /** For root tests: let any account of the machine in, through PAM and its own shell, as an installed sshd would. */
   readonly installed?: boolean;
+  /** The words that sshd is run under. */
+  readonly prefix?: readonly string[];
 }
 
 /** A real sshd on loopback, which lets the user who runs the tests log in with a key of its own. */
@@ -34,7 +36,7 @@ export class Sshd {
   }
 
   /** Keeps its files in `dir`, which it makes. It also puts `ssh` on this process's PATH, if it was not there. */
-  static async start(dir: string, { config = [], installed }: SshdOptions = {}): Promise<Sshd> {
+  static async start(dir: string, { config = [], installed, prefix = [] }: SshdOptions = {}): Promise<Sshd> {
     const [sshd, python, ssh] = await Promise.all([program("sshd"), program("python3"), program("ssh")]);
     await putOnPath("ssh");
     const unpacked = join(dirname(sshd), "root");
@@ -72,7 +74,8 @@ export class Sshd {
     if (process.getuid?.() === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
     const uninstall = installed ? installSshdAccount(join(unpacked, "etc/pam.d/sshd")) : () => {};
     const env = cleanEnv(installed ? {} : provideAccounts(dir, unpacked));
-    const server = new Process(sshd, ["-D", "-e", "-f", join(dir, "sshd_config")], { env });
+    const [first = sshd, ...args] = [...prefix, sshd, "-D", "-e", "-f", join(dir, "sshd_config")];
+    const server = new Process(first, args, { env });
     server.child.once("exit", uninstall);
     await server.prints(/Server listening/);
     return new Sshd(dir, port, server);

@@ -3,7 +3,7 @@
     python3 -c 'import sys;exec(sys.argv[1])' SOURCE [STEP USER]... -- PYTHON [ARGUMENT...]
 
     login   as sshd would: the user's groups, limits, variables, umask and home folder
-    switch  the same for root, less the umask. Any other user gets what sudo gives.
+    switch  the same for root, but the umask stays unless PAM sets one. Any other user gets what sudo gives.
     sudo    as `sudo -u USER` would, typed in the home folder
     enter   the rest of a login, once sudo has changed the user
 
@@ -14,17 +14,23 @@ import os
 import pwd
 import resource
 import sys
+from itertools import takewhile
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The system's folders come first, since the caller's own Python may lie where the user cannot read it.
 SEARCH_PATH = os.pathsep.join(filter(None, [SYSTEM_PATH, os.environ.get("PATH")]))
 VARIABLE_FILES = ("/etc/environment", "/etc/default/locale", "/etc/locale.conf")
+# The last one's files win.
+PAM_FOLDERS = ("/usr/etc/pam.d", "/usr/lib/pam.d", "/etc/pam.d")
+# Those that only shape this process, and those that choose among them. Others may leave processes of the user behind.
+PAM_MODULES = ("pam_env.so", "pam_group.so", "pam_limits.so", "pam_umask.so", "pam_succeed_if.so", "pam_usertype.so")
+PAM_ESTABLISH_CRED, PAM_TTY, PAM_CONV_ERR = 2, 3, 19
 # Linux has one more, RLIMIT_RTTIME, which some builds of Python refuse.
 LIMIT_COUNT = 15
 # On one line, as it becomes a part of SUDO_COMMAND.
 PRINT_SESSION = (
     f"import os, resource; limits = [resource.getrlimit(number) for number in range({LIMIT_COUNT})]; "
-    "print((open('/proc/self/environ', 'rb').read(), os.getcwdb(), os.umask(0), os.getgroups(), limits))"
+    "print((open('/proc/self/environ', 'rb').read(), os.getcwdb(), os.umask(0), os.getgroups(), os.nice(0), limits))"
 )
 
 
@@ -71,32 +77,101 @@ def account(name: str) -> pwd.struct_passwd:
         raise fail("there is no such user") from None
 
 
-def change_user(user: pwd.struct_passwd) -> None:
-    """For root. Only PAM knows a user's limits, so runuser opens a session, and they are copied from there."""
-    printed = output_of("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits")
+def write_pam_rules(folder: str) -> None:
+    """Copies the system's rules. Modules that are not to run give way to pam_permit, so jumps land where they did."""
+    import re
+
+    for source in filter(os.path.isdir, PAM_FOLDERS):
+        for name in os.listdir(source):
+            rules = read(os.path.join(source, name))
+            rules = re.sub(r"[^\s\]]+\.so\b", lambda m: m[0] if m[0].endswith(PAM_MODULES) else "pam_permit.so", rules)
+            # PAM looks for an included file in the system's folder, unless it has a whole path.
+            rules = re.sub(r"\b(include|substack)[ \t]+(\S*/)?", rf"\1 {folder}/", rules, flags=re.IGNORECASE)
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(os.fsencode(rules))
+
+
+def run_pam_rules(folder: str, user: pwd.struct_passwd) -> "dict[bytes, bytes] | None":
+    """They change this process, and give its variables. None without ctypes, Linux-PAM 1.4, or rules for logins."""
+    try:
+        import ctypes
+
+        pam = ctypes.CDLL("libpam.so.0")
+        start = pam.pam_start_confdir
+    except (ImportError, OSError, AttributeError):
+        return None
+    services = [each for each in (b"sshd", b"login") if each in os.listdir(os.fsencode(folder))]
+    # Whatever a module says or asks, the answer is an error.
+    refuse = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: PAM_CONV_ERR)
+    conversation = (ctypes.c_void_p * 2)(ctypes.cast(refuse, ctypes.c_void_p), None)
+    handle = ctypes.c_void_p()
+    name = os.fsencode(user.pw_name)
+    if not services or start(services[0], name, conversation, os.fsencode(folder), ctypes.byref(handle)) != 0:
+        return None
+    pam.pam_set_item(handle, PAM_TTY, b"ssh")
+    # Only root may raise a limit. What the modules could do counts all the same.
+    pam.pam_setcred(handle, PAM_ESTABLISH_CRED)
+    pam.pam_open_session(handle, 0)
+    pam.pam_getenvlist.restype = ctypes.POINTER(ctypes.c_char_p)
+    entries: takewhile[bytes] = takewhile(bool, pam.pam_getenvlist(handle) or [])
+    return dict(entry.partition(b"=")[::2] for entry in entries)
+
+
+def apply_pam(user: pwd.struct_passwd) -> "dict[bytes, bytes] | None":
+    """PAM reads rules only from a folder, so this makes a private one for a moment."""
+    for parent in ("/dev/shm", "/tmp", "/run"):
+        folder = os.path.join(parent, "muster-pam-" + os.urandom(8).hex())
+        try:
+            os.mkdir(folder, 0o700)
+            try:
+                write_pam_rules(folder)
+                return run_pam_rules(folder, user)
+            finally:
+                for name in os.listdir(folder):
+                    os.unlink(os.path.join(folder, name))
+                os.rmdir(folder)
+        except OSError:
+            continue
+    return None
+
+
+def imitate_pam(user: pwd.struct_passwd) -> "dict[bytes, bytes]":
+    """Where PAM cannot be called: the limits of a session that runuser opens, and the plain variables."""
+    probe = ("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits")
+    printed = output_of(*probe) if os.geteuid() == 0 else ""
     # The rows are in the order of the limits' numbers, and their names take 26 columns.
     rows = [line for line in printed.splitlines() if line.startswith("Max ")]
     for number, row in enumerate(rows[:LIMIT_COUNT]):
         soft, hard = (resource.RLIM_INFINITY if word == "unlimited" else int(word) for word in row[26:].split()[:2])
         resource.setrlimit(number, (soft, hard))
+    variables = {}
+    for line in "\n".join(map(read, VARIABLE_FILES)).splitlines():
+        name, sign, value = (line[7:] if line.startswith("export ") else line).split("#")[0].strip().partition("=")
+        if sign and name.isidentifier():
+            variables[os.fsencode(name)] = os.fsencode(value.strip("\"'"))
+    return variables
+
+
+def log_in(user: pwd.struct_passwd) -> None:
+    """For root, or for the user. The order is sshd's: the groups, then PAM, and only then the user's id."""
     try:
         os.initgroups(user.pw_name, user.pw_gid)
         os.setgid(user.pw_gid)
+    except OSError as error:
+        if user.pw_uid != os.geteuid():
+            raise fail("cannot change user: " + str(error.strerror)) from None
+    variables = apply_pam(user)
+    if variables is None:
+        variables = imitate_pam(user)
+    try:
         os.setuid(user.pw_uid)
     except OSError as error:
-        if user.pw_uid != 0:
-            raise fail("cannot change user: " + str(error.strerror)) from None
-
-
-def set_variables(user: pwd.struct_passwd) -> None:
+        raise fail("cannot change user: " + str(error.strerror)) from None
     kept = {name: os.environ[name] for name in ["LANG"] if os.environ.get(name)}
     os.environ.clear()
     os.environ.update(kept, PATH=SYSTEM_PATH, HOME=user.pw_dir, SHELL=user.pw_shell or "/bin/sh")
     os.environ.update(USER=user.pw_name, LOGNAME=user.pw_name)
-    for line in "\n".join(map(read, VARIABLE_FILES)).splitlines():
-        name, sign, value = (line[7:] if line.startswith("export ") else line).strip().partition("=")
-        if sign and name.isidentifier():
-            os.environ[name] = value.strip("\"'")
+    os.environb.update(variables)
 
 
 def go_home(uid: int) -> None:
@@ -130,12 +205,13 @@ def copy_session(*argv: str) -> bool:
     printed = output_of(*argv, "-I", "-S", "-c", PRINT_SESSION)
     if not printed:
         return False
-    variables, folder, umask, groups, limits = ast.literal_eval(printed.splitlines()[-1])
+    variables, folder, umask, groups, niceness, limits = ast.literal_eval(printed.splitlines()[-1])
     os.environb.clear()
     os.environb.update(entry.split(b"=", 1) for entry in variables.split(b"\0") if b"=" in entry)
     os.chdir(folder)
     os.umask(umask)
     os.setgroups(groups)
+    os.nice(niceness - os.nice(0))
     for number, limit in enumerate(limits):
         resource.setrlimit(number, limit)
     return True
@@ -164,18 +240,16 @@ def main(source: str, *words: str) -> None:
         if step == "sudo":
             go_home(os.geteuid())
             replace_with_sudo(user, *command)
-        elif step == "enter":
+        elif step == "enter" or os.geteuid() == 0:
             pass
-        elif os.geteuid() == 0:
-            change_user(user)
         elif os.geteuid() != user.pw_uid or gains_by_sudo(user, command[0]):
             os.environ["PATH"] = SEARCH_PATH
             if step == "switch" and os.geteuid() != user.pw_uid:
                 replace_with_sudo(user, *command)
             replace_with_sudo(user, *again, "enter", user.pw_name, *steps, "--", *command)
-        set_variables(user)
         if step != "switch":
             os.umask(0o022)
+        log_in(user)
 
     # Not os.execvp: it imports a module, which the new user may be unable to read.
     if not find(command[0]):

@@ -11,7 +11,9 @@ import { asText } from "./shapes.ts";
 /** Of these only an account's own lines count, since a host that is being hardened may allow no second login. */
 const accountTables = ["/etc/shadow", "/etc/security/limits.conf", "/etc/security/limits.d"];
 const loginFiles = ["/etc/environment", "/etc/default/locale", "/etc/locale.conf"];
-const sudoFiles = ["/etc/sudoers", "/etc/sudoers.d", "/etc/sudoers-rs", "/etc/sudo.conf", "/etc/pam.d/sudo"];
+/** What python/become.py has PAM read. */
+const pamFiles = ["/etc/pam.d", "/etc/login.defs", "/etc/security/pam_env.conf", "/etc/security/group.conf"];
+const sudoFiles = ["/etc/sudoers", "/etc/sudoers.d", "/etc/sudoers-rs", "/etc/sudo.conf"];
 
 const uidOf = (context: Context | undefined): unknown => (context ? context.description.facts.uid : process.getuid?.());
 
@@ -26,6 +28,6 @@ export function mayIdle(hop: Hop, { description }: Context, from: Context | unde
 /** A context is out of date once this differs from what it was at first. Throws if the context has gone. */
 export async function accountStamp(hop: Hop, link: Link, from: Context | undefined): Promise<string> {
   const usesSudo = hop.method === "user" && (hop.by === "sudo" || uidOf(from) !== 0);
-  const files = usesSudo ? [...loginFiles, ...sudoFiles] : loginFiles;
+  const files = [...loginFiles, ...(hop.method === "user" ? pamFiles : []), ...(usesSudo ? sudoFiles : [])];
   return asText(await link.ask("accounts.stamp", { tables: accountTables, files }), 64);
 }
