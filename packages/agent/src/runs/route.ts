@@ -24,7 +24,8 @@ export function hopsOf(route: Route | null, user: string, ownId: string, login?:
 
   const first = whoLogsIn(login.sudoFrom ?? user, last);
   // Ansible skips `become` for the user who logs in, but cannot know who that is unless the play names them.
-  const isAlreadyUser = login.sudoFrom === "" && user === ownUserOf(last);
+  // sudo may refuse any user but root, who so keeps sudo's variables, as over ssh with no user named.
+  const isAlreadyUser = login.sudoFrom === "" && user !== "root" && user === ownUserOf(last);
   if (login.sudoFrom !== undefined && !isAlreadyUser) return [...hops, { ...common, by: "sudo", user, login: first }];
   return first === undefined ? hops : [...hops, { ...common, by: "login", user: first }];
 }
