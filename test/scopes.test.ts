@@ -133,7 +133,7 @@ describe("a token with a scope", () => {
     );
     await expect(pinger.run("*", "test.ping", { user: "root" }).id).rejects.toMatchObject(denied("the user root"));
     await expect(pinger.retry((await only(sh(mesh(), "db-1", "false"))).job).id).rejects.toMatchObject(
-      denied("cmd.run is outside"),
+      denied("its function is outside it"),
     );
   });
 

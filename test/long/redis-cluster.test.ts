@@ -71,10 +71,14 @@ test.each(["0", "1"])(
             .get("b")
             ?.stop()
             .then(() => mesh.spawnAgent("b").prints(/trying again/));
-        await expect(call()).rejects.toMatchObject({
-          code: "UNAVAILABLE",
-          message: expect.stringContaining("is moving"),
+        // The first redirect opens the connection to the other node. Until it is open, Redis "cannot be reached".
+        const codes = new Set<string>();
+        await until(`the ${service} service to say why`, async () => {
+          const errors = await Promise.all(Array.from({ length: 20 }, () => call().catch((error) => error)));
+          for (const { code } of errors) codes.add(code);
+          return errors.every(({ message }) => message?.includes("is moving"));
         });
+        expect([...codes]).toEqual(["UNAVAILABLE"]);
       });
     }
     await moreJobs();
