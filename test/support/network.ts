@@ -1,18 +1,29 @@
 import { randomInt } from "node:crypto";
-import { once } from "node:events";
+import { createSocket } from "node:dgram";
+import { type EventEmitter, once } from "node:events";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 
-/** Below the kernel's range for outgoing connections, so that it is still free when its server restarts. */
+/**
+ * A TCP port below the kernel's range for outgoing connections, so that it is still free when its server restarts.
+ * This process holds the UDP port of the same number until it exits, so no test in any process is given it again.
+ */
 export async function freePort(): Promise<number> {
   for (;;) {
     const port = randomInt(10_000, 32_000);
-    const probe = createServer().listen(port, "127.0.0.1");
-    if (await once(probe, "listening").catch(() => false)) {
-      await once(probe.close(), "close");
-      return port;
-    }
+    const reservation = createSocket("udp4").unref().bind(port, "127.0.0.1");
+    if ((await listens(reservation)) && (await isFree(port))) return port;
+    reservation.close();
   }
 }
+
+async function isFree(port: number): Promise<boolean> {
+  const probe = createServer().listen(port, "127.0.0.1");
+  if (!(await listens(probe))) return false;
+  await once(probe.close(), "close");
+  return true;
+}
+
+const listens = (socket: EventEmitter): Promise<boolean> => once(socket, "listening").then(Boolean, () => false);
 
 /** A TCP relay on loopback, for breaking the link that goes through it. */
 export class Cable {
