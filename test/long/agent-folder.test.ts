@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { readRecord, returnedPathOf } from "../../packages/agent/src/supervisor/process-record.ts";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
 import { isRunning, until } from "../support/process.ts";
 import { program } from "../support/programs.ts";
@@ -95,6 +96,33 @@ test("output that has gone from the disk makes the result truncated", async () =
   rmSync(join(mesh().agentDir("short"), "journal/runs", await job.id, "stdout"));
   await mesh().startAgent("short");
   expect(await only(job)).toMatchObject({ status: "succeeded", stdout: "", truncated: true });
+});
+
+test.each([
+  ["Ansible", "gone", rmSync],
+  ["Ansible", "cut short", (path) => truncateSync(path, 5)],
+  ["JavaScript", "gone", rmSync],
+])("a failure that a module in %s returned, and that is %s, gives lost", async (style, damage, spoil) => {
+  const id = `${style}_${damage}`.toLowerCase().replace(" ", "_");
+  const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
+  const wait = `${started.add()}; ${gate.wait}`;
+  const path = join(mesh().root, `${id}.${style === "Ansible" ? "sh" : "js"}`);
+  const inShell = `#!/bin/sh\n${wait}\necho '{"failed": true, "msg": "no"}'\n`;
+  const inJavaScript = `import { execSync } from "node:child_process";
+    export function fail() { execSync(${JSON.stringify(wait)}); throw new Error("no"); }`;
+  writeFileSync(path, style === "Ansible" ? inShell : inJavaScript);
+  expect(await mesh().muster("module", "add", path)).toMatchObject({ code: 0 });
+
+  const agent = await mesh().startAgent(id);
+  const job = mesh().client.run(id, style === "Ansible" ? id : `${id}.fail`);
+  await started.untilLines();
+  await agent.stop("SIGKILL");
+  gate.open();
+  const dir = join(mesh().agentDir(id), "journal/runs", await job.id);
+  await until("its exit", () => readRecord(dir)?.exit);
+  spoil(returnedPathOf(dir));
+  await mesh().startAgent(id);
+  expect(await only(job)).toMatchObject({ status: "lost", error: expect.stringContaining("what it returned") });
 });
 
 test("output that the disk will not give back is cut short, and its run still ends", async () => {

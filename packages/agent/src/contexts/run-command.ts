@@ -61,6 +61,7 @@ export async function runCommand(link: Link, command: FarCommand, watcher: Watch
       error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asRemark(error), 200),
       truncated: truncated === true || stdout.truncated || stderr.truncated || returned.failure !== undefined,
       outputBytes: stdout.bytes + stderr.bytes,
+      returnedBytes: returned.bytes > 0 && returned.failure === undefined ? returned.bytes : undefined,
     };
   } catch (error) {
     if (!(error instanceof Refused)) throw error instanceof Garbled ? link.close(error.message) : error;

@@ -66,11 +66,11 @@ export function outcomeOf(
   timeoutMs: number | undefined,
 ): Outcome {
   if ("value" in returned) return outcomeOfValue(returned.value);
-  const { code: exitCode, stopped, error, truncated, outputBytes, durationMs } = returned.exit;
+  const { code: exitCode, stopped, error, truncated, outputBytes, returnedBytes, durationMs } = returned.exit;
   const common = { exitCode, truncated, outputBytes, durationMs };
   if (stopped === "timeout") return { ...common, ...outcomeOfError(Stop.timedOut(timeoutMs ?? 0)) };
   if (stopped === "request") return { ...common, ...outcomeOfError(stop.signal.reason ?? Stop.cancelled()) };
-  const left = outcomeLeftIn(dir);
+  const left = outcomeLeftIn(dir, returnedBytes);
   if (left) return { truncated, outputBytes, durationMs, ...left };
   return { ...common, status: exitCode === 0 && !error ? "succeeded" : "failed", error };
 }
@@ -80,16 +80,23 @@ const tooLarge: Outcome = {
   error: `it ran, but its value is over the limit of ${formatBytes(limits.valueBytes)}`,
 };
 
+/** Its exit code is no substitute, since a module may report a failure and exit with 0. */
+const returnedIsGone: Outcome = {
+  status: "lost",
+  error: "it ran to its end, but what it returned is no longer in the agent's folder",
+};
+
 function outcomeOfValue(value: Json | undefined): Outcome {
   const valueJson = JSON.stringify(value) ?? "";
   return Buffer.byteLength(valueJson) <= limits.valueBytes ? { status: "succeeded", valueJson } : tooLarge;
 }
 
 /** What a module returned. It may come from a hostile context. */
-function outcomeLeftIn(dir: string): Outcome | undefined {
+function outcomeLeftIn(dir: string, returnedBytes = 0): Outcome | undefined {
   try {
-    const size = statSync(returnedPathOf(dir), { throwIfNoEntry: false })?.size;
-    if (!size) return undefined;
+    const size = statSync(returnedPathOf(dir), { throwIfNoEntry: false })?.size ?? 0;
+    if (size < returnedBytes) return returnedIsGone;
+    if (size === 0) return undefined;
     if (size >= limits.runOutputBytes) return tooLarge;
     const { value, error } = JSON.parse(readFileSync(returnedPathOf(dir), "utf8"));
     const outcome = outcomeOfValue(value);

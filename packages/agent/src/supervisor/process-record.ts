@@ -27,6 +27,8 @@ export interface Exit {
   readonly truncated?: boolean | undefined;
   /** The sizes of `stdout` and `stderr` together, which a restore or a loss of power can leave shorter. */
   readonly outputBytes?: number | undefined;
+  /** The same for `returned.json`. Absent if the command left none. */
+  readonly returnedBytes?: number | undefined;
   /** From the start of the run. */
   readonly durationMs?: number | undefined;
 }

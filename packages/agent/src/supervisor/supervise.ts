@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, renameSync } from "node:fs";
+import { closeSync, existsSync, renameSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { Bell, childEnvironment, excerpt, reasonOf } from "@muster/protocol";
@@ -141,19 +141,20 @@ async function runCommand(
   } finally {
     for (const capture of captures) capture.finish();
   }
-  const unkept = returnPath && keepReturned(returnPath, dir);
+  const { returnedBytes, error: unkept } = returnPath ? keepReturned(returnPath, dir) : {};
   const error = exit.error ?? unkept ?? captures.map(({ log }) => log.failure).find(Boolean);
   const outputBytes = captures.reduce((sum, { log }) => sum + log.bytes, 0);
-  return { ...exit, error, outputBytes, truncated: captures.some(({ log }) => log.truncated) };
+  return { ...exit, error, outputBytes, returnedBytes, truncated: captures.some(({ log }) => log.truncated) };
 }
 
-/** Returns why it could not. */
-function keepReturned(path: string, dir: string): string | undefined {
+function keepReturned(path: string, dir: string): Pick<Exit, "returnedBytes" | "error"> {
   try {
-    if (existsSync(path)) renameSync(path, returnedPathOf(dir));
-    return undefined;
+    if (!existsSync(path)) return {};
+    const returnedBytes = statSync(path).size;
+    renameSync(path, returnedPathOf(dir));
+    return { returnedBytes };
   } catch (error) {
-    return `it ran, but the agent could not keep what it returned: ${reasonOf(error)}`;
+    return { error: `it ran, but the agent could not keep what it returned: ${reasonOf(error)}` };
   }
 }
 
