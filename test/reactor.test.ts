@@ -1,66 +1,13 @@
 import { generateKeyPairSync } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { on, PermanentError, Registry, readHistory, runReactor, TemporaryError } from "@muster/reactor";
-import { pino } from "pino";
-import { expect, onTestFinished, test } from "vitest";
+import { on, PermanentError, Registry, TemporaryError } from "@muster/reactor";
+import { expect, test } from "vitest";
 import { dial } from "./support/callers.ts";
 import { only, sh, sharedMesh } from "./support/fixtures.ts";
 import { until } from "./support/process.ts";
+import { Scene } from "./support/reactor-scene.ts";
 
 const mesh = sharedMesh({ agents: ["a"] });
-
-let count = 0;
-
-/** A reactor in this process, and members of its own. They are contexts, which need no process. */
-class Scene {
-  readonly name = `scene-${++count}`;
-  readonly registry = new Registry();
-  /** For a handler that is to see this scene's members alone. */
-  readonly mine = { registry: this.registry, labels: { scene: this.name } };
-  readonly calls: unknown[] = [];
-  log = "";
-
-  async add(suffix = "m", labels = {}): Promise<string> {
-    const id = `${this.name}-${suffix}`;
-    await mesh().client.contexts.add(id, "docker://unused", { gateway: "a", labels: { scene: this.name, ...labels } });
-    return id;
-  }
-
-  async start(options = {}, awaited = '"active"}'): Promise<() => Promise<void>> {
-    const stopping = new AbortController();
-    const from = this.log.length;
-    const logger = pino(
-      {},
-      {
-        write: (line) => {
-          this.log += line;
-        },
-      },
-    );
-    const { name, registry } = this;
-    const running = runReactor({ mesh: mesh().client, name, registry, logger, signal: stopping.signal, ...options });
-    const stop = () => {
-      stopping.abort();
-      return running;
-    };
-    onTestFinished(stop);
-    await until(awaited, () => this.log.includes(awaited, from));
-    return stop;
-  }
-
-  async untilCalls(wanted: unknown[]): Promise<void> {
-    await until(`${wanted.length} calls`, () => this.calls.length >= wanted.length);
-    expect(this.calls).toEqual(wanted);
-  }
-
-  async history(id: string, length: number): Promise<string[]> {
-    const read = () => readHistory(mesh().client, this.name, "agent", id);
-    await until(`${length} entries`, async () => (await read()).length >= length);
-    return (await read()).map(({ handler, attempt, outcome }) => `${handler} ${attempt} ${outcome}`);
-  }
-}
 
 function gate() {
   let open = () => {};
@@ -70,11 +17,10 @@ function gate() {
   return { open, opened };
 }
 
-const tier = (id: string, value: string) => mesh().client.label(id, { tier: value });
 const member = async (id: string) => (await mesh().client.members(id)).members[0];
 
 test("changes come in order, while a handler is busy and while the reactor is down", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   const busy = gate();
   on.field("agent", "labels.tier", { ...scene.mine, id: "f" }, async ({ old, new: now }) => {
     scene.calls.push(`${old}>${now}`);
@@ -82,17 +28,17 @@ test("changes come in order, while a handler is busy and while the reactor is do
   });
   const id = await scene.add();
   const stop = await scene.start();
-  for (const value of "abc") await tier(id, value);
+  for (const value of "abc") await scene.tier(id, value);
   busy.open();
   await scene.history(id, 3);
   await stop();
-  for (const value of "bc") await tier(id, value);
+  for (const value of "bc") await scene.tier(id, value);
   await scene.start();
   await scene.untilCalls(["undefined>a", "a>b", "b>c", "c>b", "b>c"]);
 });
 
 test("a cycle's handlers see one revision, and a change between them follows", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.update("agent", { ...scene.mine, id: "first" }, async ({ body, mesh }) => {
     if (body.labels.tier === "a") await mesh.label(body.id, { tier: "b" });
     body.labels.tier = "spoilt";
@@ -100,7 +46,7 @@ test("a cycle's handlers see one revision, and a change between them follows", a
   on.update("agent", { ...scene.mine, id: "second" }, ({ body, diff }) => scene.calls.push([body.labels.tier, diff]));
   const id = await scene.add();
   await scene.start();
-  await tier(id, "a");
+  await scene.tier(id, "a");
   await scene.untilCalls([
     ["a", [{ op: "add", path: ["labels", "tier"], old: undefined, new: "a" }]],
     ["b", [{ op: "change", path: ["labels", "tier"], old: "a", new: "b" }]],
@@ -108,20 +54,20 @@ test("a cycle's handlers see one revision, and a change between them follows", a
 });
 
 test("relabelling while progress is being saved loses neither, and repeats no handler", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.field("agent", "labels.tier", { ...scene.mine, id: "f" }, ({ new: now }) => scene.calls.push(now));
   on.delete("agent", { ...scene.mine, id: "finalize", annotations: { odd: "true" } }, () => {});
   const id = await scene.add();
   await scene.start();
   const values = Array.from({ length: 8 }, (_, i) => String(i));
   for (const value of values)
-    await Promise.all([tier(id, value), mesh().client.annotate(id, { odd: `${Number(value) % 2 === 1}` })]);
+    await Promise.all([scene.tier(id, value), mesh().client.annotate(id, { odd: `${Number(value) % 2 === 1}` })]);
   await scene.untilCalls(values);
   await expect.poll(() => member(id)).toMatchObject({ labels: { tier: "7" }, finalizers: [scene.name] });
 });
 
 test("retries, timeouts and giving up are in the history, and hold up no other object", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   const quick = { ...scene.mine, backoffMs: 10 };
   on.create("agent", { ...quick, id: "stuck", annotations: { stuck: "yes" } }, () =>
     Promise.reject(new TemporaryError("later")),
@@ -152,7 +98,7 @@ test("retries, timeouts and giving up are in the history, and hold up no other o
 });
 
 test("a handler that closes its mesh, or throws what is no error, harms no other", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.create("agent", { ...scene.mine, id: "closes" }, ({ mesh }) => mesh.close());
   on.create("agent", { ...scene.mine, id: "odd", retries: 0 }, () =>
     Promise.reject(Object.assign(Object.create(null), { status: 503 })),
@@ -163,7 +109,7 @@ test("a handler that closes its mesh, or throws what is no error, harms no other
 });
 
 test("objects are handled side by side, up to the bound", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   const all = gate();
   let [atWork, most] = [0, 0];
   on.create("agent", { ...scene.mine, id: "h" }, async () => {
@@ -180,7 +126,7 @@ test("objects are handled side by side, up to the bound", async () => {
 });
 
 test("a restart repeats no finished handler or sub-handler, and resumes", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   const both = ({ cause }) => scene.calls.push(cause);
   on.create("agent", scene.mine, both);
   on.resume("agent", scene.mine, both);
@@ -203,7 +149,7 @@ test("a restart repeats no finished handler or sub-handler, and resumes", async 
 });
 
 test("a log that was trimmed past the cursor is reported, and the state is reconciled", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   for (const cause of ["create", "update", "delete"] as const) {
     on[cause]("agent", { ...scene.mine, id: cause }, ({ body }) =>
       scene.calls.push(`${cause} ${body.id.at(-1)} ${body.labels.tier}`),
@@ -214,7 +160,7 @@ test("a log that was trimmed past the cursor is reported, and the state is recon
   await Promise.all([scene.history(x, 1), scene.history(y, 1)]);
   await stop();
   scene.calls.length = 0;
-  for (const value of "ab") await tier(x, value);
+  for (const value of "ab") await scene.tier(x, value);
   await mesh().client.remove([await member(y)], { force: true });
   await scene.add("z");
   await mesh().redis.call("XTRIM", "muster:{context}:changes", "MAXLEN", 1);
@@ -225,7 +171,7 @@ test("a log that was trimmed past the cursor is reported, and the state is recon
 });
 
 test("a finalizer is on just the members that a delete handler matches, and for as long as there is one", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.delete("agent", { registry: scene.registry, id: "d", labels: { scene: scene.name, role: "web" } }, () => {});
   const [forced, waiting, relabelled] = await Promise.all(
     [..."fwr"].map((suffix) => scene.add(suffix, { role: "web" })),
@@ -244,7 +190,7 @@ test("a finalizer is on just the members that a delete handler matches, and for 
 });
 
 test("a removal waits for the delete handler despite older labels, and for no handler that tries again at once", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.create("agent", { ...scene.mine, id: "eager" }, () => Promise.reject(new TemporaryError("now", { delayMs: 0 })));
   on.delete("agent", { ...scene.mine, id: "d" }, ({ gone }) => scene.calls.push({ gone }));
   const id = await scene.add();
@@ -257,7 +203,7 @@ test("a removal waits for the delete handler despite older labels, and for no ha
 });
 
 test("an agent that is removed before it ever connected goes without a handler", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   for (const cause of ["create", "delete"] as const)
     on[cause]("agent", { ...scene.mine, id: cause }, () => scene.calls.push(cause));
   await scene.start();
@@ -272,7 +218,7 @@ test("an agent that is removed before it ever connected goes without a handler",
 });
 
 test("the histories of members that have left are bounded", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.create("agent", { ...scene.mine, id: "h" }, () => {});
   const { reactors } = mesh().client;
   const claim = { name: scene.name, holder: "earlier" };
@@ -287,99 +233,24 @@ test("the histories of members that have left are bounded", async () => {
 });
 
 test("of two copies one is active, and the other takes over", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   const spare = new Registry();
   on.update("agent", { ...scene.mine, id: "h" }, () => scene.calls.push("first"));
   on.update("agent", { ...scene.mine, registry: spare, id: "h" }, () => scene.calls.push("second"));
   const id = await scene.add();
   const stop = await scene.start();
   await scene.start({ registry: spare }, "standby");
-  await tier(id, "a");
+  await scene.tier(id, "a");
   await scene.history(id, 1);
   await stop();
-  await tier(id, "b");
+  await scene.tier(id, "b");
   await scene.untilCalls(["first", "second"]);
   await expect(mesh().client.reactors.save({ name: scene.name, holder: "stale" })).rejects.toThrow("has taken over");
   await expect(mesh().client.reactors.remove(scene.name)).rejects.toThrow("stop it first");
 });
 
-test("a handler that keeps triggering itself is slowed and reported, on a member or through jobs", async () => {
-  const scene = new Scene();
-  on.update("agent", { ...scene.mine, id: "member" }, ({ body }) => tier(body.id, `${body.labels.tier}+`));
-  on.create("job", { ...scene.mine, id: "job" }, ({ mesh }) =>
-    mesh.run("a", "test.ping", { labels: scene.mine.labels }),
-  );
-  on.event("agent", { registry: scene.registry, id: "event", labels: { echo: scene.name } }, ({ body, mesh }) =>
-    mesh.label(body.id, { tier: `${body.labels.tier}+` }),
-  );
-  const id = await scene.add();
-  await scene.start();
-  await scene.add("echo", { scene: "none", echo: scene.name });
-  await Promise.all([tier(id, "+"), mesh().client.run("a", "test.ping", { labels: scene.mine.labels }).id]);
-  await until("the note", async () => (await scene.history(id, 11)).includes("member 0 slowed"));
-  for (const handler of ["job", "event"])
-    await until("the report", () => new RegExp(`"handler":"${handler}".*keep triggering itself`).test(scene.log));
-});
-
-test("a loop that goes through other objects is slowed and reported too", async () => {
-  const scene = new Scene();
-  const [x, p] = [await scene.add("x"), await scene.add("p")];
-  const partner = { [p]: await scene.add("q"), [`${scene.name}-q`]: p };
-  on.field("agent", "labels.tier", { ...scene.mine, id: "publish" }, async ({ mesh }) => {
-    await mesh.run("a", "test.ping", { labels: scene.mine.labels }).id;
-  });
-  on.update("job", { ...scene.mine, id: "relabel" }, async ({ body, mesh }) => {
-    await sleep(20);
-    await mesh.label(x, { tier: body.id });
-  });
-  on.field("agent", "labels.ball", { ...scene.mine, id: "pass" }, ({ body, mesh }) =>
-    mesh.label(partner[body.id], { ball: `${body.labels.ball}+` }),
-  );
-  await scene.start();
-  await Promise.all([tier(x, "first"), mesh().client.label(p, { ball: "+" })]);
-  for (const handler of ["(publish|relabel)", "pass"])
-    await until("the report", () => new RegExp(`"handler":"${handler}.*keep triggering itself`).test(scene.log));
-});
-
-test("so is a handler that retries every failed job", async () => {
-  const scene = new Scene();
-  const when = ({ body }) => body.state === "failed";
-  on.update("job", { ...scene.mine, id: "h", when }, ({ body, mesh }) => mesh.retry(body.id).id);
-  await scene.start();
-  await only(mesh().client.run("a", "test.nosuch", { labels: scene.mine.labels }));
-  await until("the report", () => scene.log.includes("keep triggering itself"));
-});
-
-test("a handler whose edits change nothing is not blamed for the changes that follow", async () => {
-  const scene = new Scene();
-  const id = await scene.add();
-  on.field("agent", "labels.tier", { ...scene.mine, id: "h" }, async ({ mesh }) => {
-    scene.calls.push((await mesh.annotate(id, { seen: "yes" })).changedIds.length);
-  });
-  await scene.start();
-  for (let i = 1; i <= 13; i++) {
-    await tier(id, `tier-${i}`);
-    await until("its call", () => scene.calls.length === i);
-  }
-  expect([scene.calls.join(""), scene.log.includes("triggering itself")]).toEqual(["1000000000000", false]);
-});
-
-test("a handler whose job changes its member's facts is a loop", async () => {
-  const scene = new Scene();
-  const facts = join(mesh().root, "facts.json");
-  writeFileSync(facts, '{ "count": 0 }');
-  await mesh().startAgent(scene.name, "--facts", facts);
-  await mesh().client.label(scene.name, scene.mine.labels);
-  on.field("agent", "facts.count", { ...scene.mine, id: "h" }, ({ body, mesh, new: count }) => {
-    writeFileSync(facts, JSON.stringify({ count: count + 1 }));
-    mesh.run(body.id, "facts.refresh", { splayMs: 50 });
-  });
-  await scene.start();
-  await until("the report", () => scene.log.includes("keep triggering itself"));
-});
-
 test("one object's queue is bounded, and its last state is still handled", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   const [busy, events] = [gate(), []];
   on.field("agent", "labels.tier", { ...scene.mine, id: "f" }, async ({ old, new: now }) => {
     await busy.opened;
@@ -388,7 +259,7 @@ test("one object's queue is bounded, and its last state is still handled", async
   on.event("agent", { ...scene.mine, id: "e" }, ({ body }) => busy.opened.then(() => events.push(body.labels.tier)));
   const id = await scene.add();
   await scene.start();
-  for (let value = 1; value <= 270; value++) await tier(id, String(value));
+  for (let value = 1; value <= 270; value++) await scene.tier(id, String(value));
   const stored = async () => [...(await mesh().client.reactors.read(scene.name))].filter(([key]) => /^cycle/.test(key));
   await until("the last change", async () => (await stored()).some(([, cycle]) => cycle.includes('"tier":"270"')));
   expect(await stored()).toHaveLength(256);
@@ -402,7 +273,7 @@ test("one object's queue is bounded, and its last state is still handled", async
 test.each(["running", "stopped"])(
   "--force wakes a delete handler that waits to try again, in a %s reactor",
   async (how) => {
-    const scene = new Scene();
+    const scene = new Scene(mesh());
     on.delete("agent", { ...scene.mine, id: "drain" }, ({ gone }) => {
       scene.calls.push({ gone });
       throw new TemporaryError("still busy", { delayMs: 3_600_000 });
@@ -419,30 +290,8 @@ test.each(["running", "stopped"])(
   },
 );
 
-test("changes from outside are not blamed on a handler that is always at work when they come", async () => {
-  const scene = new Scene();
-  let last = -1;
-  on.field("agent", "labels.tier", { ...scene.mine, id: "h" }, async ({ new: now }) => {
-    scene.calls.push(Number(now));
-    await until("the next change", () => last > Number(now) || last === 12);
-  });
-  on.event("agent", { ...scene.mine, id: "e" }, ({ body }) => {
-    last = Number(body.labels.tier);
-  });
-  const id = await scene.add();
-  await scene.start();
-  const values = Array.from({ length: 13 }, (_, i) => i);
-  for (const value of values) {
-    await tier(id, String(value));
-    if (value < 10) await until("its turn", () => scene.calls.includes(value));
-    else await scene.history(id, 10);
-  }
-  await scene.untilCalls(values);
-  expect(scene.log).not.toContain("triggering itself");
-});
-
 test("jobs have labels and annotations, and event handlers get each raw change", async () => {
-  const scene = new Scene();
+  const scene = new Scene(mesh());
   on.event("job", { ...scene.mine, id: "e" }, ({ kind, body }) => {
     scene.calls.push([kind, body.state, body.annotations]);
     throw new Error("no second try");
