@@ -132,9 +132,9 @@ describe("a token with a scope", () => {
       denied('"LD_PRELOAD"'),
     );
     await expect(pinger.run("*", "test.ping", { user: "root" }).id).rejects.toMatchObject(denied("the user root"));
-    await expect(pinger.retry((await only(sh(mesh(), "db-1", "false"))).job).id).rejects.toMatchObject(
-      denied("its function is outside it"),
-    );
+    const retried = pinger.retry((await only(sh(mesh(), "db-1", "false"))).job).id;
+    await expect(retried).rejects.toMatchObject(denied("its function is outside it"));
+    await expect(retried).rejects.toMatchObject({ message: expect.not.stringContaining("cmd.run") });
   });
 
   test.each(["viewer", "operator", "admin"])("as a %s, sees only jobs whose call lies within it", async (role) => {
