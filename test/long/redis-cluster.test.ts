@@ -46,8 +46,10 @@ test.each(["0", "1"])(
     const ran = new Marker(mesh);
     const ids: string[] = [];
     let isOver = false;
+    const betweenJobs: (() => Promise<void>)[] = [];
     const load = (async () => {
       while (!isOver) {
+        await betweenJobs[0]?.().then(() => betweenJobs.shift());
         const job = client.run("*", "cmd.run", {
           args: [ran.add("$MUSTER_JOB_ID $MUSTER_MEMBER_ID")],
           waitOnlineMs: 60_000,
@@ -65,12 +67,16 @@ test.each(["0", "1"])(
     };
     for (const [service, call] of Object.entries(calls)) {
       await moreJobs();
+      if (service === "context") {
+        // A stop that caught a run just as it began would fail that run.
+        betweenJobs.push(async () => {
+          await mesh.agents.get("b")?.stop();
+          await mesh.untilOnline("b", false);
+        });
+        await Promise.race([until("b to stop", () => betweenJobs.length === 0), load]);
+      }
       await moveSlot(masters, service, async () => {
-        if (service === "context")
-          await mesh.agents
-            .get("b")
-            ?.stop()
-            .then(() => mesh.spawnAgent("b").prints(/trying again/));
+        if (service === "context") await mesh.spawnAgent("b").prints(/trying again/);
         // The first redirect opens the connection to the other node. Until it is open, Redis "cannot be reached".
         const codes = new Set<string>();
         await until(`the ${service} service to say why`, async () => {
