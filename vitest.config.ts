@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const long = "test/long/**/*.test.ts";
+const long = "test/**/*.long.test.ts";
 
 export default defineConfig({
   plugins: [

@@ -31,7 +31,7 @@ export async function contents(files: FileSystem, path: Parameters<FileSystem["r
 const MiB = 1024 * 1024;
 const advice = "; to write it in place, use --in-place or in_place=true";
 
-/** What every FileSystem must do, for any user. test/long/files-beside-cp.test.ts has what takes root. */
+/** What every FileSystem must do, for any user. test/interop/files-beside-cp.long.test.ts has what takes root. */
 export function fileContract(open: Open): void {
   let files: FileSystem;
   let dir: string;

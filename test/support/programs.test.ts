@@ -13,7 +13,7 @@ test.each(quickPrograms)("has %s", async (name) => {
 });
 
 test("keeps a program from conda-forge out of the quick suite", async () => {
-  await expect(program("grpcurl")).rejects.toThrow("belongs in test/long");
+  await expect(program("grpcurl")).rejects.toThrow("belongs in a .long.test.ts file");
 });
 
 test("generates Python stubs that use well-known types and import under python-grpc", async () => {

@@ -134,7 +134,7 @@ const forQuickTests = {
   },
 } satisfies Record<string, Omit<Recipe, "name">>;
 
-/** What only the tests in test/long may run. */
+/** What only the long tests may run. */
 const forLongTests = {
   grpcurl: {
     commands: ["grpcurl"],
@@ -219,7 +219,9 @@ const found = new Map<ProgramName, Promise<string>>();
 export function program(name: ProgramName): Promise<string> {
   // vitest.config.ts sets this.
   if (process.env.TEST_SUITE === "quick" && !quickPrograms.includes(name)) {
-    return Promise.reject(new Error(`${name} comes from conda-forge, so a test that needs it belongs in test/long`));
+    return Promise.reject(
+      new Error(`${name} comes from conda-forge, so a test that needs it belongs in a .long.test.ts file`),
+    );
   }
   const path = found.get(name) ?? findProgram({ ...recipes[name], name }, console.error);
   found.set(name, path);

@@ -1,0 +1,114 @@
+import { describe, expect, test } from "vitest";
+import type { Account, Ending } from "../../bench/faults/account.ts";
+import { brokenPromises, type Evidence, type PromiseName, promiseNames } from "../../bench/faults/check.ts";
+import { outputOf } from "../../bench/faults/command.ts";
+import { plainJob } from "../../bench/faults/plan.ts";
+
+describe("the checker", () => {
+  const job = plainJob(7, ["a"]);
+  const output = outputOf(job, "a");
+  const success: Ending = { status: "succeeded", exitCode: 0 };
+  const lost: Ending = { status: "lost" };
+  const never = { starts: 0, ends: 0 };
+  const ran = (...results: Ending[]): Account => ({ starts: 1, ...output, results });
+  const silent = (...results: Ending[]): Account => ({ starts: 0, stdout: "", stderr: "", results });
+  const both = (account: Account) => ({ live: account, stored: account });
+  const sound: Evidence = {
+    job,
+    member: "a",
+    place: "agent",
+    faults: ["kill"],
+    watchedMs: 10,
+    copy: "absent",
+    trace: { starts: 1, ends: 1 },
+    ...both(ran(success)),
+  };
+  const cut: Ending = { ...success, truncated: true };
+  const changed: Ending = { status: "succeeded", changed: true };
+  const pushed = { job: { ...job, kind: "push" }, trace: never, copy: "whole", ...both(silent(changed)) } as const;
+
+  test.each<[string, Partial<Evidence>]>([
+    ["a success", {}],
+    ["a true failure", { job: { ...job, exitCodes: { a: 3 } }, ...both(ran({ status: "failed", exitCode: 3 })) }],
+    ["the truth after lost", { live: ran(lost, success) }],
+    ["a watcher whose job ended on lost", { live: silent(lost) }],
+    ["an unreachable run that did not run", { trace: never, ...both(silent({ status: "unreachable" })) }],
+    ["a run that could not start", { trace: never, ...both(silent({ status: "failed" })) }],
+    ["a run that a restored folder forgot", { faults: ["restore folder"], ...both(silent(lost)) }],
+    ["a run that went with its gateway", { place: "context", ...both(ran(lost)) }],
+    ["output that a read-only disk cut short", { faults: ["read-only journal"], ...both({ ...ran(cut), stdout: "" }) }],
+    ["a push", pushed],
+    [
+      "a run that its gateway stopped just as it ended",
+      { place: "context", ...both(ran({ status: "failed", exitCode: 0, error: "interrupted" })) },
+    ],
+  ])("accepts %s", (_, change) => {
+    expect(brokenPromises({ ...sound, ...change })).toEqual([]);
+  });
+
+  const rollout = { ...job, options: { batch: 1 } };
+  const breaches: Record<PromiseName, Partial<Evidence>[]> = {
+    "starts at most once": [{ trace: { starts: 2, ends: 2 } }],
+    "has one result, or a second after lost": [
+      both(silent()),
+      { stored: ran(success, success) },
+      { live: ran(lost, lost) },
+    ],
+    "really ran if it succeeded or failed": [{ trace: never }, { trace: { starts: 1, ends: 0 } }],
+    "has its true exit code": [
+      { job: { ...job, exitCodes: { a: 3 } } },
+      { job: { ...job, exitCodes: { a: 3 } }, ...both(ran({ status: "failed", exitCode: 4 })) },
+      both(ran({ status: "failed", exitCode: 0 })),
+    ],
+    "has its exact output": [
+      both({ ...ran(success), stdout: output.stdout.slice(0, -1) }),
+      both({ ...ran(success), stderr: output.stderr.repeat(2) }),
+      { job: { ...job, cancelAfterMs: 0 }, ...both({ ...ran({ status: "cancelled" }), stdout: "other" }) },
+    ],
+    "loses output only to its agent's disk": [both(ran(cut))],
+    "has its true value": [
+      { ...pushed, ...both(silent({ ...changed, changed: false })) },
+      { job: { ...job, kind: "module" }, ...both(silent({ status: "succeeded", run: "7 b" })) },
+    ],
+    "leaves a whole file or none": [
+      { ...pushed, copy: "absent" },
+      { ...pushed, copy: "damaged", ...both(silent({ status: "failed" })) },
+    ],
+    "is interrupted only by a fault of its agent": [
+      { faults: ["cut"], trace: never, ...both(silent({ status: "failed" })) },
+    ],
+    "is waited for as long as its job asks": [
+      {
+        job: { ...job, options: { waitOnlineMs: 5000 } },
+        place: "absent",
+        trace: never,
+        ...both(silent({ status: "unreachable" })),
+      },
+    ],
+    "did not run if it is unreachable or skipped": [
+      { ...pushed, ...both(silent({ status: "unreachable" })) },
+      both(silent({ status: "unreachable" })),
+      { job: rollout, ...both(silent({ status: "skipped" })) },
+    ],
+    "outlives its agent once it has started": [both(ran({ status: "failed" }))],
+    "is stopped or held back only if its job asks": [
+      both(ran({ status: "cancelled" })),
+      both(ran({ status: "timed_out" })),
+      { trace: never, ...both(silent({ status: "skipped" })) },
+    ],
+    "does not go on after its timeout": [
+      { job: { ...job, options: { timeoutMs: 1 } }, ...both(ran({ status: "timed_out" })) },
+    ],
+    "is watched with no gap and no repeat": [
+      { live: { ...ran(success), stdout: "" } },
+      { live: { ...ran(success), starts: 2 } },
+      { live: { ...ran(lost), stdout: output.stdout.repeat(2) } },
+    ],
+    "keeps the result that was watched": [{ live: ran({ status: "failed", exitCode: 1 }) }],
+    "is not lost once its agent is back": [both(ran(lost)), { place: "context", faults: ["cut"], ...both(ran(lost)) }],
+  };
+
+  test.each(promiseNames)("notices when it is false that a run %s", (name) => {
+    for (const change of breaches[name]) expect(brokenPromises({ ...sound, ...change })).toEqual([name]);
+  });
+});
