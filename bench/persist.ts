@@ -1,4 +1,5 @@
-import { type ErrorCode, hasCode, sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import { type ErrorCode, hasCode } from "@muster/protocol";
 
 /** Longer than any outage that a benchmark causes. */
 const patienceMs = 120_000;

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Channel, type ChannelOptions, sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import { Channel, type ChannelOptions } from "@muster/transport";
 import { TestMesh } from "../test/support/test-mesh.ts";
 import { once, type Row } from "./row.ts";
 import { liveBytesOf, withMemoryProbe } from "./soak/run.ts";

@@ -33,6 +33,8 @@ const common = {
   target: "node20",
   loader: { ".lua": "text", ".py": "text" },
   external,
+  // Its default build hides its imports from a bundler.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // For the CommonJS among them.
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
@@ -100,7 +102,7 @@ try {
     // The libraries share those pieces, so that a reactor's file and the command have one registry.
     build({ ...common, entryPoints: shared, splitting: true }),
     build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
-    build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/ansible/src/javascript/runner.ts" } }),
+    build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/modules/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
   ]);
   chmodSync(join(draft, "muster.js"), 0o755);

@@ -1,5 +1,6 @@
+import { isJsonObject } from "@muster/base";
 import type { JobEvent, ResultStatus } from "@muster/client";
-import { type JobEvent as EventMessage, fromRunStatus, fromValue, isJsonObject } from "@muster/protocol";
+import { type JobEvent as EventMessage, fromRunStatus, fromValue } from "@muster/protocol";
 
 export interface Ending {
   readonly status: ResultStatus;

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { messageOf, sleep } from "@muster/protocol";
+import { messageOf, sleep } from "@muster/base";
 import { until } from "../../test/support/process.ts";
 import { type Report, secondsSince, tally } from "../report.ts";
 import { type Evidence, violationsOf, wasInterrupted } from "./check.ts";

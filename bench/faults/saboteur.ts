@@ -1,4 +1,4 @@
-import { sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
 import type { Cable } from "../../test/support/network.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
 import type { Random } from "./random.ts";

@@ -1,6 +1,6 @@
 // Faults of what the mesh and its agents keep things in. Each returns once it has been mended.
 import { join } from "node:path";
-import { sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
 import { runToEnd, until } from "../../test/support/process.ts";
 import { program } from "../../test/support/programs.ts";
 import type { RedisServer } from "../../test/support/redis-server.ts";

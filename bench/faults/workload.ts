@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf, sleep } from "@muster/base";
 import type { JobHandle, Mesh } from "@muster/client";
-import { messageOf, sleep } from "@muster/protocol";
 import { persist } from "../persist.ts";
 import { Accounts } from "./account.ts";
 import { commandOf, moduleName } from "./command.ts";

@@ -1,5 +1,5 @@
+import { messageOf, sleep } from "@muster/base";
 import { connect } from "@muster/client";
-import { messageOf, sleep } from "@muster/protocol";
 
 export interface Served {
   readonly calls: number;

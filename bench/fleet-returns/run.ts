@@ -1,4 +1,5 @@
-import { serviceNames, sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import { serviceNames } from "@muster/protocol";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { peakMemoryMiB } from "../memory.ts";
 import { persist } from "../persist.ts";

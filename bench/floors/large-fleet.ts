@@ -1,4 +1,4 @@
-import { sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
 import { type Process, residentBytes, until } from "../../test/support/process.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { Fleet } from "../fleet-returns/fleet.ts";

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
 import { Process, residentBytes, runToEnd } from "../../test/support/process.ts";
 import { Stage, succeeded } from "../peers/stage.ts";
 import { demand, race, rounded } from "../race.ts";

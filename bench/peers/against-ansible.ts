@@ -3,9 +3,9 @@ import { join, resolve } from "node:path";
 import { recapOf } from "../../test/support/ansible.ts";
 import { demand, race, type Timing } from "../race.ts";
 import { once, type Row } from "../row.ts";
-import { Stage, succeeded, type Way } from "./stage.ts";
+import { type DialTarget, Stage, succeeded } from "./stage.ts";
 
-function rowsOf(work: string, times: Record<Way, Timing>, goals: { ssh: number; mitogen: number }): Row[] {
+function rowsOf(work: string, times: Record<DialTarget, Timing>, goals: { ssh: number; mitogen: number }): Row[] {
   const common = { work, unit: "ms", ours: times.muster } as const;
   return [
     { ...common, against: "Ansible over ssh", theirs: times.ssh, goal: { faster: goals.ssh } },
@@ -21,10 +21,15 @@ function rowsOf(work: string, times: Record<Way, Timing>, goals: { ssh: number; 
 }
 
 /** The whole command, from its start to its exit. */
-function raceAdHoc(stage: Stage, rounds: number, ours: string[], theirs: string[]): Promise<Record<Way, Timing>> {
+function raceAdHoc(
+  stage: Stage,
+  rounds: number,
+  ours: string[],
+  theirs: string[],
+): Promise<Record<DialTarget, Timing>> {
   const check = (output: string, sign: RegExp): void =>
     demand(output.match(sign)?.length === stage.hosts.length, output);
-  const over = (way: Way) => async () =>
+  const over = (way: DialTarget) => async () =>
     check(await stage.runAnsible(way, "ansible", ["all", ...theirs]), /^host-\d+ \| (SUCCESS|CHANGED)/gm);
   const muster = async () => check(succeeded(await stage.mesh.muster(...ours)), /^host-\d+: succeeded/gm);
   // The peers keep their ssh masters throughout, but take so long that the agents' supervisors would leave.
@@ -58,7 +63,7 @@ export function modules(rounds: number): Promise<Row[]> {
     }));
     const playbook = join(stage.ansible.dir, "commands.yml");
     writeFileSync(playbook, JSON.stringify([{ hosts: "all", gather_facts: false, tasks }]));
-    const over = (way: Way) => async () =>
+    const over = (way: DialTarget) => async () =>
       demand(/ok=50 /.test(await stage.runAnsible(way, "ansible-playbook", [playbook])), way);
     async function muster(): Promise<void> {
       for (const word of words) {
@@ -76,7 +81,7 @@ export function modules(rounds: number): Promise<Row[]> {
 export function playbook(rounds: number): Promise<Row[]> {
   return Stage.with(5, async (stage) => {
     const args = [resolve("test/fixtures/ansible/mixed.yml"), "-e", `root=${join(stage.mesh.root, "work")}`];
-    const over = (way: Way) => async () => {
+    const over = (way: DialTarget) => async () => {
       const recap = recapOf(await stage.runAnsible(way, "ansible-playbook", args));
       demand(
         stage.hosts.every((host) => recap[host]?.startsWith("ok=20 ")),

@@ -6,7 +6,7 @@ import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 
 /** How Ansible reaches the hosts. */
-export type Way = "muster" | "ssh" | "mitogen";
+export type DialTarget = "muster" | "ssh" | "mitogen";
 
 /** The same hosts as a mesh of four services and as ssh accounts, each with a warm master connection. */
 export class Stage {
@@ -60,7 +60,7 @@ export class Stage {
   }
 
   /** Returns what it printed. */
-  async runAnsible(way: Way, command: "ansible" | "ansible-playbook", args: readonly string[]): Promise<string> {
+  async runAnsible(way: DialTarget, command: "ansible" | "ansible-playbook", args: readonly string[]): Promise<string> {
     const env = {
       ANSIBLE_FORKS: String(this.hosts.length),
       ANSIBLE_PIPELINING: "1",

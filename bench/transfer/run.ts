@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
 import { type Process, runToEnd } from "../../test/support/process.ts";
 import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";

@@ -1,7 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type ApiName, type Channel, definitionOf, kindOf, type ServiceName } from "@muster/protocol";
+import { type ApiName, definitionOf, type ServiceName } from "@muster/protocol";
 import { accessTable } from "@muster/runtime";
+import { type Channel, kindOf } from "@muster/transport";
 import { expect, test } from "vitest";
 import rpcs from "../../packages/protocol/src/generated/rpcs.json";
 import { asAdmin, asAgent, asService, dial } from "../support/callers.ts";

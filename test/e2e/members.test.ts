@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { formatJoinToken, parseJoinToken } from "@muster/protocol";
+import { formatJoinToken, parseJoinToken } from "@muster/transport";
 import { describe, expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh, statuses, untilRun } from "../support/fixtures.ts";
 import { jsonLines, startMuster } from "../support/muster.ts";

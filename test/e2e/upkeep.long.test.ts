@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@muster/client";
-import { expiryOf } from "@muster/protocol";
+import { expiryOf } from "@muster/transport";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { asAgent, asService } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Channel, type ChannelOptions, type ServiceName } from "@muster/protocol";
+import type { ServiceName } from "@muster/protocol";
+import { Channel, type ChannelOptions } from "@muster/transport";
 import { onTestFinished } from "vitest";
 import type { TestMesh } from "./test-mesh.ts";
 

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { condaForge, debian, findProgram, type Recipe } from "../../packages/cli/src/programs/index.ts";
+import { condaForge, debian, findProgram, type Recipe } from "@muster/dev/programs";
 import { type ComposeServices, readComposeFile, shareNetwork } from "./compose-file.ts";
 import { musterPath, scratchDir } from "./muster.ts";
 import { freePort } from "./network.ts";

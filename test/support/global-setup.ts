@@ -1,4 +1,4 @@
-import { messageOf } from "@muster/protocol";
+import { messageOf } from "@muster/base";
 import type { TestProject } from "vitest/node";
 import { rootTestsNote, rootTestsWanted } from "./as-root.ts";
 import { longPrograms, program, putOnPath, quickPrograms } from "./programs.ts";

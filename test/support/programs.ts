@@ -1,5 +1,5 @@
 import { delimiter, dirname } from "node:path";
-import { condaForge, debian, findProgram, type Recipe, redis } from "../../packages/cli/src/programs/index.ts";
+import { condaForge, debian, findProgram, type Recipe, redis } from "@muster/dev/programs";
 import { debianGit, debianZsh } from "./unpacked.ts";
 
 /** What `npm test` runs. Debian has them all. */

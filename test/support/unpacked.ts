@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { debian, type Source } from "../../packages/cli/src/programs/index.ts";
+import { debian, type Source } from "@muster/dev/programs";
 
 /** For what is unpacked beside `program`: the folder with the libraries that the system lacks. */
 export function librariesBeside(program: string): string {

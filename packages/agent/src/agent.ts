@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { expiryOf, keepRenewing, MusterError, messageOf, reasonOf, version } from "@muster/protocol";
+import { describeError, messageOf } from "@muster/base";
+import { MusterError, version } from "@muster/protocol";
 import { type Metrics, runObserver, type Tracer } from "@muster/telemetry";
+import { expiryOf, keepRenewing } from "@muster/transport";
 import { ContextPool } from "./contexts/pool.ts";
 import { type Allowed, allowList } from "./executors/allow-list.ts";
 import { chain } from "./executors/executor.ts";
@@ -42,7 +44,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
   } catch (cause) {
-    throw new MusterError("FAILED_PRECONDITION", `cannot make the folder ${dir}: ${reasonOf(cause)}`, { cause });
+    throw new MusterError("FAILED_PRECONDITION", `cannot make the folder ${dir}: ${describeError(cause)}`, { cause });
   }
   const lock = await lockFile(join(dir, "lock"), `another agent is using the folder ${dir}`);
   try {

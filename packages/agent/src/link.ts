@@ -1,15 +1,6 @@
-import {
-  Backoff,
-  Channel,
-  type ConnectRequestInit,
-  expiryOf,
-  type Hello,
-  hasCode,
-  type JsonObject,
-  MusterError,
-  messageOf,
-  wayTo,
-} from "@muster/protocol";
+import { Backoff, type JsonObject, messageOf } from "@muster/base";
+import { type ConnectRequestInit, type Hello, hasCode, MusterError } from "@muster/protocol";
+import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
 import type { Logger } from "pino";
 import type { Facts } from "./facts/facts.ts";
 import { hasExpired, type Membership } from "./membership.ts";
@@ -51,7 +42,7 @@ export class Link {
     let lastReason = "";
     const onWelcome = (): void => {
       this.isConnected = true;
-      this.#log.info({ server: wayTo(this.#server, true).name }, "connected");
+      this.#log.info({ server: dialTargetOf(this.#server, true).name }, "connected");
       backoff.reset();
       cloneBackoff.reset();
       refusedSince = undefined;

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import { childEnvironment, MusterError, reasonOf, sleep } from "@muster/protocol";
+import { describeError, sleep } from "@muster/base";
+import { childEnvironment, MusterError } from "@muster/protocol";
 
 export interface Lock {
   /** A child that is given this descriptor holds the lock too, for as long as it lives. */
@@ -17,7 +18,7 @@ export async function lockFile(path: string, whenHeld: string, waitMs = 500): Pr
   try {
     fd = openSync(path, "a", 0o600);
   } catch (cause) {
-    throw new MusterError("FAILED_PRECONDITION", `cannot open ${path}: ${reasonOf(cause)}`, { cause });
+    throw new MusterError("FAILED_PRECONDITION", `cannot open ${path}: ${describeError(cause)}`, { cause });
   }
   // The wait lets a holder that has just been killed finish dying.
   for (const deadline = performance.now() + waitMs; ; await sleep(50)) {
@@ -27,7 +28,7 @@ export async function lockFile(path: string, whenHeld: string, waitMs = 500): Pr
       env: childEnvironment(),
     });
     if (status === 0) return { fd, release: () => closeSync(fd) };
-    const trouble = error ? `cannot run flock, from util-linux: ${reasonOf(error)}` : stderr.trim();
+    const trouble = error ? `cannot run flock, from util-linux: ${describeError(error)}` : stderr.trim();
     if (trouble || performance.now() > deadline) {
       closeSync(fd);
       throw new MusterError("FAILED_PRECONDITION", trouble ? `cannot lock ${path}: ${trouble}` : whenHeld);

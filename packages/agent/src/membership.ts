@@ -2,24 +2,17 @@ import { createPublicKey, generateKeyPairSync, X509Certificate } from "node:cryp
 import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { Backoff, messageOf, writeDurably } from "@muster/base";
+import { checkFormat, checkName, hasCode, invalid, readJsonFile, readTextFile } from "@muster/protocol";
 import {
-  Backoff,
   Channel,
-  checkFormat,
-  checkName,
+  dialTargetOf,
   expiryOf,
   fingerprintOf,
   formatJoinToken,
-  hasCode,
-  invalid,
   type JoinToken,
-  messageOf,
   parseJoinToken,
-  readJsonFile,
-  readTextFile,
-  wayTo,
-  writeDurably,
-} from "@muster/protocol";
+} from "@muster/transport";
 import type { Logger } from "pino";
 import { fetchCa } from "./pin-ca.ts";
 
@@ -54,7 +47,7 @@ type Stored = Omit<Membership, "key"> & { readonly format: number };
 /** Reads the agent's identity from its folder, joining first if it has none. */
 export async function membershipOf(options: JoinOptions, signal: AbortSignal): Promise<Membership> {
   const { dir, id, joinToken, servers, rejoin, log } = options;
-  for (const server of servers ?? []) wayTo(server, true);
+  for (const server of servers ?? []) dialTargetOf(server, true);
   const [path, keyPath] = [join(dir, "agent.json"), join(dir, "key.pem")];
   const token = joinToken === undefined ? undefined : parseJoinToken(joinToken.trim());
 

@@ -1,6 +1,8 @@
 import { X509Certificate } from "node:crypto";
 import type { DetailedPeerCertificate } from "node:tls";
-import { fingerprintOf, MusterError, reasonOf, shakeHands, wayTo } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { MusterError } from "@muster/protocol";
+import { dialTargetOf, fingerprintOf, probeTls } from "@muster/transport";
 
 /**
  * Gets the mesh's CA from the chain that the server shows, by its fingerprint. The connection proves
@@ -8,10 +10,10 @@ import { fingerprintOf, MusterError, reasonOf, shakeHands, wayTo } from "@muster
  * a second one, which trusts only this CA.
  */
 export async function fetchCa(address: string, fingerprint: string, signal: AbortSignal): Promise<string> {
-  const way = wayTo(address, true);
-  const socket = await shakeHands(way, { signal }).catch((cause: unknown) => {
+  const target = dialTargetOf(address, true);
+  const socket = await probeTls(target, { signal }).catch((cause: unknown) => {
     signal.throwIfAborted();
-    throw new MusterError("UNAVAILABLE", `cannot reach the mesh at ${way.name}: ${reasonOf(cause)}`, { cause });
+    throw new MusterError("UNAVAILABLE", `cannot reach the mesh at ${target.name}: ${describeError(cause)}`, { cause });
   });
 
   const chain = new Set<DetailedPeerCertificate>();
@@ -23,7 +25,7 @@ export async function fetchCa(address: string, fingerprint: string, signal: Abor
   if (ca === undefined) {
     throw new MusterError(
       "UNAUTHENTICATED",
-      `the server at ${way.name} is not the mesh that made this token: its CA differs`,
+      `the server at ${target.name} is not the mesh that made this token: its CA differs`,
     );
   }
   return new X509Certificate(ca.raw).toString();

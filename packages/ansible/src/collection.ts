@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { extname, join } from "node:path";
-import { invalid, messageOf, readTextFile } from "@muster/protocol";
-import { parse, YAMLParseError } from "yaml";
-import { filesBelow } from "./folders.ts";
+import { messageOf } from "@muster/base";
+import { filesBelow, parseYaml } from "@muster/modules";
+import { invalid, readTextFile } from "@muster/protocol";
 
 export const coreName = "ansible.builtin";
 
@@ -17,15 +17,6 @@ type Kind = "modules" | "module_utils" | "action";
 
 /** These lie among modules, and are none. */
 const otherExtensions = [".bak", ".ini", ".json", ".md", ".pyc", ".rst", ".swp", ".txt", ".yaml", ".yml"];
-
-const leniently = {
-  schema: "failsafe",
-  merge: true,
-  uniqueKeys: false,
-  maxAliasCount: 1000,
-  logLevel: "error",
-} as const;
-const mostMends = 100;
 
 /** A collection on disk. Ansible's own package counts as one, and has another layout. */
 export class Collection {
@@ -71,26 +62,6 @@ export class Collection {
     }
     return new Map(Object.entries(this.#routing?.[kind] ?? {}).map(([name, route]) => [name, route ?? {}]));
   }
-}
-
-/** Every scalar stays the text that it is, and what Ansible's parser lets pass passes. */
-// biome-ignore lint/suspicious/noExplicitAny: the caller knows the shape
-export function parseYaml(text: string): any {
-  for (let mended = text, mends = 0; ; mends++) {
-    try {
-      return parse(mended, leniently);
-    } catch (error) {
-      if (mends === mostMends || !isBreakInValue(error)) throw error;
-      mended = `${mended.slice(0, error.pos[0]).trimEnd()} ${mended.slice(error.pos[0]).trimStart()}`;
-    }
-  }
-}
-
-/** For Ansible, quoted text and a list in brackets may go on in a line that is not indented. YAML forbids that. */
-function isBreakInValue(error: unknown): error is YAMLParseError {
-  return (
-    error instanceof YAMLParseError && /^(Missing closing .quote|Flow \w+ in block collection)/.test(error.message)
-  );
 }
 
 /** `ns.collection.rest`, in two. */

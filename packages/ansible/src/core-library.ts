@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { pythonFiles } from "./folders.ts";
+import { pythonFiles } from "@muster/modules";
 
 /**
  * All of Ansible's own module_utils, from the folder of its Python package. Jobs and playbooks make

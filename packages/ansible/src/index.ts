@@ -1,2 +1,2 @@
-export { readOwnModule } from "./own-module.ts";
+export { findLibraries } from "./find-libraries.ts";
 export { readAnsible } from "./sync.ts";

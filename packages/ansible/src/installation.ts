@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
 import { basename, delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { childEnvironment, excerpt, hasCode, MusterError } from "@muster/protocol";
+import { excerpt } from "@muster/base";
+import { namesIn } from "@muster/modules";
+import { childEnvironment, hasCode, MusterError } from "@muster/protocol";
 import { Collection, coreName } from "./collection.ts";
-import { namesIn } from "./folders.ts";
 
 /** The user's own Ansible. */
 export interface Installation {

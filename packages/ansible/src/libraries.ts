@@ -1,8 +1,8 @@
+import type { Bundler } from "@muster/modules";
+import { pathOf, pythonFiles } from "@muster/modules";
 import type { Files } from "@muster/protocol";
-import type { Bundler } from "./bundler.ts";
 import { type Collection, coreName, type Route, splitName } from "./collection.ts";
 import { coreLibrary } from "./core-library.ts";
-import { pathOf, pythonFiles } from "./folders.ts";
 import type { Installation } from "./installation.ts";
 
 interface Library {

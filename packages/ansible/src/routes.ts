@@ -1,4 +1,5 @@
-import { blankModule, excerpt, type Module } from "@muster/protocol";
+import { excerpt } from "@muster/base";
+import { blankModule, type Module } from "@muster/protocol";
 import type { Collection, Route } from "./collection.ts";
 
 /** Applies the collections' routing files: an old name becomes an alias, and a removed one says so. */

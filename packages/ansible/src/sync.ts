@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
-import { ansibleSource, blankModule, invalid, type Module, quote } from "@muster/protocol";
+import { join } from "node:path";
+import { quote } from "@muster/base";
+import type { FindFragment } from "@muster/modules";
+import { Bundler, DocumentationReader, forWindows, moduleOf, plan, type Source } from "@muster/modules";
+import { ansibleSource, blankModule, invalid, type Module } from "@muster/protocol";
 import { adaptations, type Choice, hasAdvice, refusalOf } from "./actions.ts";
-import { Bundler, type Source } from "./bundler.ts";
-import { type Collection, coreName } from "./collection.ts";
-import { Manual } from "./documentation.ts";
+import { type Collection, coreName, splitName } from "./collection.ts";
 import { findInstallation, type Installation } from "./installation.ts";
 import { Libraries } from "./libraries.ts";
-import { forWindows, moduleOf } from "./module-file.ts";
-import { plan } from "./planners.ts";
 import { followRoutes } from "./routes.ts";
 
 /** Reads the user's Ansible and its collections: all of them, or those named. */
@@ -37,12 +37,12 @@ class Reader {
   readonly bundler = new Bundler();
   readonly #core: Collection;
   readonly #libraries: Libraries;
-  readonly #manual: Manual;
+  readonly #manual: DocumentationReader;
 
   constructor(installation: Installation) {
     this.#core = installation.core;
     this.#libraries = new Libraries(installation, this.bundler);
-    this.#manual = new Manual(installation.collections);
+    this.#manual = new DocumentationReader(fragmentsIn(installation));
   }
 
   *modulesOf(collection: Collection): Generator<Module> {
@@ -109,6 +109,16 @@ class Reader {
     const honoursCheck = module.honoursCheck || module.style === "MODULE_STYLE_NEW";
     return { ...module, honoursCheck };
   }
+}
+
+/** A fragment's name is `[NAMESPACE.COLLECTION.]FILE[.SECTION]`. */
+function fragmentsIn({ collections }: Installation): FindFragment {
+  return (name) => {
+    const [home, rest] = name.split(".").length > 2 ? splitName(name) : [coreName, name];
+    const [file, section = "documentation"] = rest.split(".");
+    const folder = collections.get(home)?.folderOf("doc_fragments");
+    return folder ? { path: join(folder, `${file}.py`), variable: section.toUpperCase() } : undefined;
+  };
 }
 
 function backendsOf({ backends }: Choice, modules: ReadonlyMap<string, Module>): Map<string, Module> {

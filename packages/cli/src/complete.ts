@@ -1,5 +1,6 @@
+import { sleep } from "@muster/base";
 import { connect, type Mesh } from "@muster/client";
-import { isListed, sleep } from "@muster/protocol";
+import { isListed } from "@muster/protocol";
 import type { Command, Option } from "commander";
 
 const patienceMs = 5000;

@@ -1,4 +1,5 @@
-import { invalid, type Json, type JsonObject, messageOf } from "@muster/protocol";
+import { type Json, type JsonObject, messageOf } from "@muster/base";
+import { invalid } from "@muster/protocol";
 
 /**
  * Sorts the words after a function's name into positional and named arguments. The last `literalCount`

@@ -1,5 +1,6 @@
-import { type Address, defaultPort, parseAddress, type ServiceName, serviceNames } from "@muster/protocol";
+import { type ServiceName, serviceNames } from "@muster/protocol";
 import type { ServiceConfig } from "@muster/runtime";
+import { type Address, defaultPort, parseAddress } from "@muster/transport";
 
 export interface Layout {
   /** The services that this process runs, and where each listens. Port 0 takes any that is free. */

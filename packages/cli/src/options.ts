@@ -1,7 +1,9 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { messageOf, quote } from "@muster/base";
 import { connect, type Mesh } from "@muster/client";
-import { type Address, formatDuration, invalid, messageOf, parseAddress, parseDuration, quote } from "@muster/protocol";
+import { formatDuration, invalid, parseDuration } from "@muster/protocol";
+import { type Address, parseAddress } from "@muster/transport";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function examples(...commands: string[]): string {

@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { FileError } from "@muster/base";
 import { hasCode, MusterError, version } from "@muster/protocol";
 import { Command, CommanderError } from "commander";
 import { warn } from "./display/terminal.ts";
@@ -25,9 +26,9 @@ export async function runProgram(addCommands: (program: Command) => void): Promi
       process.exitCode = error.exitCode === 0 ? exitCodes.success : exitCodes.wrongCall;
     } else {
       // A system error explains itself. Anything else is a bug, and its stack is what a report needs.
-      warn(
-        error instanceof MusterError || (error instanceof Error && "syscall" in error) ? error.message : inspect(error),
-      );
+      const isExpected =
+        error instanceof MusterError || error instanceof FileError || (error instanceof Error && "syscall" in error);
+      warn(isExpected ? error.message : inspect(error));
       if (hasCode(error, "CANCELLED")) process.exitCode = exitCodes.interrupted;
       else process.exitCode = hasCode(error, "INVALID_ARGUMENT", "NOT_FOUND") ? exitCodes.wrongCall : exitCodes.refused;
     }

@@ -1,9 +1,11 @@
+import { messageOf } from "@muster/base";
 import { renewDueCertificates, startContext } from "@muster/context";
 import { startFile } from "@muster/file";
 import { startJobResult } from "@muster/job-result";
-import { formatAddress, messageOf, serviceNames } from "@muster/protocol";
+import { serviceNames } from "@muster/protocol";
 import { startPublisher } from "@muster/publisher";
 import type { RunningService, ServiceConfig } from "@muster/runtime";
+import { formatAddress } from "@muster/transport";
 import { dialable, type Layout } from "./layout.ts";
 
 const starters = { context: startContext, file: startFile, "job-result": startJobResult, publisher: startPublisher };

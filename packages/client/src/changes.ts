@@ -1,4 +1,6 @@
-import { Backoff, type CallOptions, guardMethods, hasCode } from "@muster/protocol";
+import { Backoff } from "@muster/base";
+import { guardMethods, hasCode } from "@muster/protocol";
+import type { CallOptions } from "@muster/transport";
 import type { Connection } from "./connection.ts";
 import { type Job, toJob } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";

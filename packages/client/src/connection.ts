@@ -1,13 +1,7 @@
 import { setMaxListeners } from "node:events";
-import {
-  Backoff,
-  type CallOptions,
-  Channel,
-  hasCode,
-  MusterError,
-  type Stub,
-  validTraceparent,
-} from "@muster/protocol";
+import { Backoff, validTraceparent } from "@muster/base";
+import { hasCode, MusterError } from "@muster/protocol";
+import { type CallOptions, Channel, type Stub } from "@muster/transport";
 import type { ConnectOptions, Settings } from "./settings.ts";
 
 /** The channel to the mesh, and the rules for trying again on it. */

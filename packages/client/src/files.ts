@@ -1,16 +1,6 @@
 import { basename, join, resolve } from "node:path";
-import {
-  checkName,
-  cleanScript,
-  type Delivery,
-  invalid,
-  isJsonObject,
-  isOctalMode,
-  type JsonObject,
-  MusterError,
-  messageOf,
-  type OptionNames,
-} from "@muster/protocol";
+import { cleanScript, isJsonObject, type JsonObject, messageOf } from "@muster/base";
+import { checkName, type Delivery, invalid, isOctalMode, MusterError, type OptionNames } from "@muster/protocol";
 import { Depot, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";

@@ -3,10 +3,9 @@ import * as members from "./members.ts";
 import * as mesh from "./mesh.ts";
 import * as settings from "./settings.ts";
 
+export type { Json, JsonObject } from "@muster/base";
 export {
   type ErrorCode,
-  type Json,
-  type JsonObject,
   type Module,
   MusterError,
   type ResultStatus,

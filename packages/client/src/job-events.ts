@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
+import type { Json } from "@muster/base";
 import {
   type JobEvent as EventMessage,
   fromRunStatus,
   fromValue,
-  type Json,
   type ResultStatus,
   type RunOutput,
   type RunResult,

@@ -1,4 +1,5 @@
-import { Backoff, guardMethods, hasCode, MusterError, messageOf } from "@muster/protocol";
+import { Backoff, messageOf } from "@muster/base";
+import { guardMethods, hasCode, MusterError } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { Assembler, type JobEvent, type Result } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";

@@ -1,4 +1,5 @@
-import { fromStruct, type JsonObject, type Member as MemberMessage } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
+import { fromStruct, type Member as MemberMessage } from "@muster/protocol";
 import { compact, pairsOrNothing, toIsoTime } from "./fields.ts";
 
 export interface Member {

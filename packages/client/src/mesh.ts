@@ -1,3 +1,4 @@
+import { messageOf, validTraceparent } from "@muster/base";
 import {
   notOptions as _,
   checkTargetLength,
@@ -6,8 +7,6 @@ import {
   hasCode,
   invalid,
   MusterError,
-  messageOf,
-  validTraceparent,
 } from "@muster/protocol";
 import { type AuditEntry, type AuditOptions, readAudit } from "./audit.ts";
 import { Changes } from "./changes.ts";

@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
-import { notOptions as _, formatBytes, guardMethods, invalid, limits, type Module } from "@muster/protocol";
+import { formatBytes } from "@muster/base";
+import { notOptions as _, guardMethods, invalid, limits, type Module } from "@muster/protocol";
 import { sha256Of, sideBySide } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { Transfer, uploadBytes } from "./files.ts";

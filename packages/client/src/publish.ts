@@ -1,25 +1,22 @@
 import { randomUUID } from "node:crypto";
+import { type JsonObject, messageOf } from "@muster/base";
 import {
-  type CallOptions,
   checkArgumentDepth,
   checkArgumentSize,
   checkTargetLength,
   fromMs,
   hasCode,
   invalid,
-  type JsonObject,
   MusterError,
-  messageOf,
   type OptionNames,
   type PublishRequestInit,
   type RolloutInit,
   type RunRequestInit,
   type RunResponse,
   toStruct,
-  unaryTimeoutMs,
   type WatchJobResponse,
-  wasNeverSent,
 } from "@muster/protocol";
+import { type CallOptions, unaryTimeoutMs, wasNeverSent } from "@muster/transport";
 import type { Connection } from "./connection.ts";
 
 export interface RunOptions {

@@ -1,9 +1,8 @@
+import { formatBytes, isDeeperThan, type JsonObject } from "@muster/base";
 import { invalid } from "./error.ts";
 import type { InvocationInit } from "./generated/index.ts";
-import { isDeeperThan, type JsonObject } from "./json.ts";
 import { limits } from "./limits.ts";
 import { codecOf } from "./schema.ts";
-import { formatBytes } from "./text.ts";
 
 // The publisher enforces these limits. The client checks them too, because input far past them
 // would be stopped by the transport first, with an error that names neither.

@@ -1,5 +1,3 @@
-import { getSystemErrorMap } from "node:util";
-
 /** The gRPC status codes by name, in the order of their numbers. */
 export const errorCodes = [
   "OK",
@@ -55,19 +53,4 @@ export function unknownMachine(): MusterError {
 /** Whether `error` has one of these codes: a gRPC status, or a system error such as ENOENT. */
 export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]): boolean {
   return error instanceof Error && "code" in error && codes.some((code) => code === error.code);
-}
-
-/** For `.catch`: a file that does not exist gives nothing, and any other failure stays one. */
-export function unlessMissing(error: unknown): undefined {
-  if (!hasCode(error, "ENOENT")) throw error;
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-/** Like `messageOf`, but a system error is only its description, for a sentence that already names the file. */
-export function reasonOf(error: unknown): string {
-  const errno = error instanceof Error && "errno" in error ? Number(error.errno) : 0;
-  return getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);
 }

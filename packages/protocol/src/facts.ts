@@ -1,7 +1,6 @@
+import { formatBytes, isDeeperThan, isJsonObject } from "@muster/base";
 import { invalid } from "./error.ts";
-import { isDeeperThan, isJsonObject } from "./json.ts";
 import { limits } from "./limits.ts";
-import { formatBytes } from "./text.ts";
 
 /** Checks a member's facts. The agent does so to tell its owner, and the mesh because it cannot trust the agent. */
 export function checkFacts(json: string): void {

@@ -1,5 +1,5 @@
+import { quote } from "@muster/base";
 import { MusterError } from "./error.ts";
-import { quote } from "./text.ts";
 
 /** Refuses stored data that another release wrote in a way that this one does not know. */
 export function checkFormat(what: string, found: unknown, known: number): void {

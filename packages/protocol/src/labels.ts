@@ -1,6 +1,6 @@
+import { formatBytes, quote } from "@muster/base";
 import { invalid } from "./error.ts";
 import { limits } from "./limits.ts";
-import { formatBytes, quote } from "./text.ts";
 
 type Pairs = Readonly<Record<string, string>>;
 

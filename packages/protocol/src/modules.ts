@@ -1,7 +1,7 @@
+import { quote } from "@muster/base";
 import { invalid } from "./error.ts";
 import type { Invocation, Module } from "./generated/index.ts";
 import { limits } from "./limits.ts";
-import { quote } from "./text.ts";
 
 /** What comes before the dot in the name of a function that every agent has. No module may take one. */
 const builtinFamilies = ["cmd", "context", "facts", "file", "job", "playbook", "sys", "test"];

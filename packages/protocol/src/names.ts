@@ -1,7 +1,10 @@
 import { createHash } from "node:crypto";
+import { quote } from "@muster/base";
 import { invalid, MusterError } from "./error.ts";
 import { limits } from "./limits.ts";
-import { quote } from "./text.ts";
+
+export const serviceNames = ["context", "file", "job-result", "publisher"] as const;
+export type ServiceName = (typeof serviceNames)[number];
 
 /**
  * Checks a member's id, or the name of a token or a group. Such a name is safe as a file name, as

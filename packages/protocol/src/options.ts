@@ -1,6 +1,5 @@
+import { isJsonObject, quote } from "@muster/base";
 import { invalid } from "./error.ts";
-import { isJsonObject } from "./json.ts";
-import { quote } from "./text.ts";
 
 /** Every key of an options type. The compiler sees that none is missing, and that none is made up. */
 export type OptionNames<Options> = Readonly<Record<keyof Options, true>>;

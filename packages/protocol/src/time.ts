@@ -1,6 +1,6 @@
+import { quote } from "@muster/base";
 import { invalid } from "./error.ts";
 import type { Duration, Timestamp } from "./generated/index.ts";
-import { quote } from "./text.ts";
 
 /** Milliseconds as a Duration, or Unix milliseconds as a Timestamp: the two have one shape. */
 export function fromMs(ms: number | undefined): Duration | null {

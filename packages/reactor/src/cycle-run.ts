@@ -1,4 +1,5 @@
-import { type Bell, excerpt, hasCode, limits, messageOf } from "@muster/protocol";
+import { excerpt, messageOf, type Notifier } from "@muster/base";
+import { hasCode, limits } from "@muster/protocol";
 import { call } from "./call.ts";
 import { diffOf, valueAt } from "./diff.ts";
 import { PermanentError, TemporaryError } from "./errors.ts";
@@ -15,7 +16,7 @@ import type { Shift } from "./shift.ts";
 export interface Lane {
   readonly cycles: Cycle[];
   /** Rung at each change of the object. */
-  readonly bell: Bell;
+  readonly notifier: Notifier;
   readonly watch: LoopWatch;
   hasOverflowed?: true;
 }
@@ -160,7 +161,7 @@ export class CycleRun {
     const deadline = performance.now() + timeMs - Date.now();
     while (this.#known?.leaving === false || this.#cycle.causes.includes("delete")) {
       if (performance.now() >= deadline || !(this.#known || knewGone)) return true;
-      await this.#lane.bell.wait(this.#shift.signal, Math.min(deadline - performance.now(), limits.durationMs));
+      await this.#lane.notifier.wait(this.#shift.signal, Math.min(deadline - performance.now(), limits.durationMs));
     }
     return false;
   }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isJsonObject } from "@muster/protocol";
+import { isJsonObject } from "@muster/base";
 
 export interface Difference {
   readonly op: "add" | "change" | "remove";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { excerpt, messageOf } from "@muster/protocol";
+import { excerpt, messageOf } from "@muster/base";
 import { valueAt } from "./diff.ts";
 
 /** Matches any value. */

@@ -1,4 +1,4 @@
-import { Bell } from "@muster/protocol";
+import { Notifier } from "@muster/base";
 import { CycleRun, cycleKey, type Lane, revisionOf } from "./cycle-run.ts";
 import type { Body, Resource } from "./handler.ts";
 import { LoopWatch } from "./loops.ts";
@@ -61,7 +61,7 @@ export class Lanes {
 
   /** Whoever is waiting to try again must hear that the object is leaving, or has gone. */
   wake(resource: Resource, body: Body): void {
-    this.#lanes.get(laneKey({ resource, body }))?.bell.ring();
+    this.#lanes.get(laneKey({ resource, body }))?.notifier.notify();
   }
 
   /** If the queue is full, makes one update of its last and this one. */
@@ -80,7 +80,7 @@ export class Lanes {
   #enqueue(cycle: Cycle): Entries {
     const key = laneKey(cycle);
     const known = this.#lanes.get(key);
-    const lane = known ?? { cycles: [], bell: new Bell(), watch: new LoopWatch() };
+    const lane = known ?? { cycles: [], notifier: new Notifier(), watch: new LoopWatch() };
     this.#count = cycle.number;
     this.#lanes.set(key, lane);
     lane.cycles.push(cycle);

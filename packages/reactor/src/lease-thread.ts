@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import { messageOf } from "@muster/base";
 import type { ConnectOptions } from "@muster/client";
-import { messageOf } from "@muster/protocol";
 import type { Logger } from "./handler.ts";
 
 export interface LeaseOrder {

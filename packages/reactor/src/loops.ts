@@ -1,4 +1,5 @@
-import { formatDuration, reactorAnnotations, sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import { formatDuration, reactorAnnotations } from "@muster/protocol";
 import type { Body, Logger } from "./handler.ts";
 
 const freeDepth = 10;

@@ -5,8 +5,10 @@
 //   object/RESOURCE/UID    a Known
 //   cycle/NUMBER           a Cycle, until its handlers are done
 //   history/RESOURCE/ID    a list of HistoryEntry
+
+import { Backoff, Notifier } from "@muster/base";
 import type { Mesh } from "@muster/client";
-import { Backoff, Bell, checkFormat, hasCode } from "@muster/protocol";
+import { checkFormat, hasCode } from "@muster/protocol";
 import type { Body, Cause, Resource } from "./handler.ts";
 
 const progressFormat = 1;
@@ -73,7 +75,7 @@ export class Progress {
   readonly #claim: { readonly name: string; readonly holder: string };
   readonly #entries: Map<string, unknown>;
   readonly #batches: Batch[] = [];
-  readonly #bell = new Bell();
+  readonly #notifier = new Notifier();
 
   private constructor(mesh: Mesh, claim: { name: string; holder: string }, entries: Map<string, unknown>) {
     this.#mesh = mesh;
@@ -114,7 +116,7 @@ export class Progress {
       batch.length += key.length + text.length;
     }
     Object.assign(batch.finalizers, finalizers);
-    this.#bell.ring();
+    this.#notifier.notify();
     return new Promise((saved) => batch.waiting.push(saved));
   }
 
@@ -123,7 +125,7 @@ export class Progress {
     for (;;) {
       const batch = this.#batches.shift();
       if (batch === undefined) {
-        await this.#bell.wait(signal);
+        await this.#notifier.wait(signal);
         continue;
       }
       const { entries, finalizers, waiting } = batch;

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import { sleep } from "@muster/base";
 import type { Mesh } from "@muster/client";
-import { hasCode, invalid, MusterError, sleep } from "@muster/protocol";
+import { hasCode, invalid, MusterError } from "@muster/protocol";
 import pLimit from "p-limit";
 import { defaultTimeoutMs } from "./call.ts";
 import { Effects } from "./effects.ts";

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { checkOptions, invalid, isJsonObject, limits, quote } from "@muster/protocol";
+import { isJsonObject, quote } from "@muster/base";
+import { checkOptions, invalid, limits } from "@muster/protocol";
 import { valueAt } from "./diff.ts";
 import { type Obstacle, obstacleTo, pathOf, type Revision } from "./filters.ts";
 import type { Body, Cause, Handler, HandlerOptions, Resource } from "./handler.ts";

@@ -1,11 +1,5 @@
-import {
-  type ApiName,
-  type Apis,
-  type AuditEntryInit,
-  excerpt,
-  type RpcShape,
-  type RunRequest,
-} from "@muster/protocol";
+import { excerpt } from "@muster/base";
+import type { ApiName, Apis, AuditEntryInit, RpcShape, RunRequest } from "@muster/protocol";
 
 type Description = { readonly members?: readonly string[] | undefined } & Readonly<Record<string, unknown>>;
 

@@ -1,13 +1,5 @@
-import {
-  type ApiName,
-  type AuditEntryInit,
-  Backoff,
-  Bell,
-  excerpt,
-  hasCode,
-  MusterError,
-  messageOf,
-} from "@muster/protocol";
+import { Backoff, excerpt, messageOf, Notifier } from "@muster/base";
+import { type ApiName, type AuditEntryInit, hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import { describeCall, isAuditedWhenAllowed } from "./audited.ts";
 import { type Caller, describeCaller } from "./caller.ts";
@@ -45,7 +37,7 @@ export class Auditor {
   readonly #refusals = new Throttle(refusalsPerMinute);
   readonly #notices = new Throttle(1);
   readonly #waiting: { readonly entry: AuditEntryInit; readonly tried: () => void }[] = [];
-  readonly #bell = new Bell();
+  readonly #notifier = new Notifier();
 
   constructor(record: (entries: AuditEntryInit[]) => Promise<unknown>, log: Logger) {
     this.#record = record;
@@ -57,7 +49,7 @@ export class Auditor {
     const entry = call.error instanceof AuditedFailure ? call.error.entry : this.#entryOf(call);
     if (entry === undefined) return undefined;
     if (this.#waiting.length >= mostWaiting) return void this.#log.error({ entry }, "the audit log has lost an entry");
-    this.#bell.ring();
+    this.#notifier.notify();
     return new Promise((tried) => this.#waiting.push({ entry, tried }));
   }
 
@@ -79,7 +71,7 @@ export class Auditor {
     const backoff = new Backoff(100, 2000);
     try {
       for (;;) {
-        while (this.#waiting.length === 0) await this.#bell.wait(signal);
+        while (this.#waiting.length === 0) await this.#notifier.wait(signal);
         const batch = this.#waiting.slice(0, batchSize);
         const stored = await this.#record(batch.map(({ entry }) => entry)).then(
           () => true,

@@ -1,4 +1,5 @@
-import { invalid, quote } from "@muster/protocol";
+import { quote } from "@muster/base";
+import { invalid } from "@muster/protocol";
 import changeLogLua from "./lua/change-log.lua";
 import readLogLua from "./lua/read-log.lua";
 import type { RedisConnection } from "./redis.ts";

@@ -1,5 +1,6 @@
-import type { Address, ServiceName } from "@muster/protocol";
+import type { ServiceName } from "@muster/protocol";
 import type { Metrics } from "@muster/telemetry";
+import type { Address } from "@muster/transport";
 import type { Logger } from "pino";
 import type { RedisSettings } from "./redis-client.ts";
 

@@ -1,6 +1,6 @@
 import type { Http2SecureServer } from "node:http2";
 import type { Server } from "@grpc/grpc-js";
-import { windowBytes } from "@muster/protocol";
+import { http2WindowBytes } from "@muster/transport";
 
 // HTTP/2's default window of 64 KiB holds an upload over a 20 ms link to about 2 MiB a second, and
 // grpc-js has an option for it on the client only. This file alone reaches into its server.
@@ -15,13 +15,13 @@ interface ServerInternals {
 
 /** Call before the server binds. */
 export function widenStreams(server: Server): void {
-  (server as unknown as ServerInternals).commonServerOptions.settings = { initialWindowSize: windowBytes };
+  (server as unknown as ServerInternals).commonServerOptions.settings = { initialWindowSize: http2WindowBytes };
 }
 
 /** Call once it has bound. */
 export function widenConnections(server: Server): void {
   for (const listener of (server as unknown as ServerInternals).http2Servers.keys()) {
-    listener.on("session", (session) => session.destroyed || session.setLocalWindowSize(windowBytes));
+    listener.on("session", (session) => session.destroyed || session.setLocalWindowSize(http2WindowBytes));
     listener._handle?.listen(acceptQueue);
   }
 }

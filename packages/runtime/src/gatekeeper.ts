@@ -1,5 +1,6 @@
 import type * as grpc from "@grpc/grpc-js";
-import { type AuthenticateRequestInit, hasCode, MusterError, parseSubject } from "@muster/protocol";
+import { type AuthenticateRequestInit, hasCode, MusterError } from "@muster/protocol";
+import { parseSubject } from "@muster/transport";
 import { type Authenticate, behalfIn, type Caller, type Identified, type IncomingCall, roleNameOf } from "./caller.ts";
 import { hostOf, Throttle } from "./throttle.ts";
 

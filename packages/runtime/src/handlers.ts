@@ -1,14 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import * as grpc from "@grpc/grpc-js";
-import {
-  type ApiName,
-  type Apis,
-  deliberateTrailer,
-  errorCodes,
-  MusterError,
-  type RpcShape,
-  writeMessage,
-} from "@muster/protocol";
+import { type ApiName, type Apis, errorCodes, MusterError, type RpcShape } from "@muster/protocol";
+import { errorTrailer, writeMessage } from "@muster/transport";
 import type { Logger } from "pino";
 import type { Caller } from "./caller.ts";
 
@@ -25,7 +18,7 @@ export interface Call {
 
 type Origin = Omit<Call, "signal">;
 
-export interface ConversationCall<Response> extends Call {
+export interface BidiCall<Response> extends Call {
   /** Sends at once. The handler must watch `backlog`, or use `write`. */
   send(response: Response): void;
   /** Sends, and waits until the connection has taken the message. */
@@ -40,10 +33,7 @@ type Handler<Rpc extends RpcShape> = {
   "one-one": (request: Rpc["request"], call: Call) => Promise<Rpc["responseInit"]>;
   "one-stream": (request: Rpc["request"], call: Call) => AsyncIterable<Rpc["responseInit"]>;
   "stream-one": (requests: AsyncIterable<Rpc["request"]>, call: Call) => Promise<Rpc["responseInit"]>;
-  "stream-stream": (
-    requests: AsyncIterable<Rpc["request"]>,
-    call: ConversationCall<Rpc["responseInit"]>,
-  ) => Promise<void>;
+  "stream-stream": (requests: AsyncIterable<Rpc["request"]>, call: BidiCall<Rpc["responseInit"]>) => Promise<void>;
 }[Rpc["kind"]];
 
 /** One gRPC service, written as plain async functions. */
@@ -82,7 +72,7 @@ export class ServedCall {
     if (!(error instanceof MusterError)) this.#log.error({ err: error, rpc: this.#call.getPath() }, "a handler failed");
     const { code, message, reason = "1" } = error instanceof MusterError ? error : unexpected;
     const metadata = new grpc.Metadata();
-    metadata.set(deliberateTrailer, reason);
+    metadata.set(errorTrailer, reason);
     const status = { code: errorCodes.indexOf(code), details: message.toWellFormed(), metadata };
     this.#over.abort(error);
     if (this.#respond) this.#respond(status);

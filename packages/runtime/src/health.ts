@@ -1,5 +1,5 @@
 import type { MethodDefinition } from "@grpc/grpc-js";
-import type { CallOptions, Channel } from "@muster/protocol";
+import type { CallOptions, Channel } from "@muster/transport";
 import { type ServingStatus, service } from "grpc-health-check";
 
 /** By name. UNKNOWN is a service that does not answer. Its own parts are named like "file/redis". */

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { checkFormat, expiryOf, MusterError, readTextFile } from "@muster/protocol";
+import { checkFormat, MusterError, readTextFile } from "@muster/protocol";
+import { expiryOf } from "@muster/transport";
 
 /** The version of a service's folder: its credentials and, for the file service, its contents. */
 export const serviceDirFormat = 1;

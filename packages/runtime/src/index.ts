@@ -7,7 +7,7 @@ export * from "./change-log.ts";
 export * from "./config.ts";
 export * from "./edits.ts";
 export * from "./gatekeeper.ts";
-export type { Call, ConversationCall, Handlers } from "./handlers.ts";
+export type { BidiCall, Call, Handlers } from "./handlers.ts";
 export * from "./health.ts";
 export * from "./identity.ts";
 export * from "./log-size.ts";

@@ -1,4 +1,5 @@
-import { formatBytes, hasCode, limits, messageOf, sleep } from "@muster/protocol";
+import { formatBytes, messageOf, sleep } from "@muster/base";
+import { hasCode, limits } from "@muster/protocol";
 import trimLua from "./lua/trim-log.lua";
 import type { RedisConnection } from "./redis.ts";
 import { Script } from "./script.ts";

@@ -1,4 +1,5 @@
-import { type ApiName, MusterError, type ServiceName, validTraceparent } from "@muster/protocol";
+import { validTraceparent } from "@muster/base";
+import { type ApiName, MusterError, type ServiceName } from "@muster/protocol";
 import type { CallSpan, Metrics, Tracer } from "@muster/telemetry";
 import { authorize } from "./access.ts";
 import type { Auditor } from "./auditor.ts";

@@ -1,4 +1,5 @@
-import { invalid, MusterError, parseAddress } from "@muster/protocol";
+import { invalid, MusterError } from "@muster/protocol";
+import { parseAddress } from "@muster/transport";
 import { Cluster, Command, Redis } from "ioredis";
 import { isDatabaseRefused } from "./redis-errors.ts";
 import { clusterTls, sentinelTls, tlsFor } from "./redis-tls.ts";

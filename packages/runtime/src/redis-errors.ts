@@ -1,4 +1,5 @@
-import { type ErrorCode, MusterError, messageOf } from "@muster/protocol";
+import { messageOf } from "@muster/base";
+import { type ErrorCode, MusterError } from "@muster/protocol";
 
 // Redis begins an error with its code. Redis 6 puts that further in if a script met the error, and
 // no release has a code for a script that lacks a right.

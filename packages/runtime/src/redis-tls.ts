@@ -2,7 +2,7 @@
 // Redis need the name, and it differs for each sentinel, master and node of a cluster.
 import { isIP } from "node:net";
 import type { ConnectionOptions } from "node:tls";
-import type { Address } from "@muster/protocol";
+import type { Address } from "@muster/transport";
 import { type ClusterOptions, type Redis, type RedisOptions, SentinelConnector } from "ioredis";
 
 /** `ca` is PEM. Default: the CAs that Node trusts. */

@@ -1,4 +1,5 @@
-import { checkFormat, hasCode, MusterError, messageOf, sleep } from "@muster/protocol";
+import { messageOf, sleep } from "@muster/base";
+import { checkFormat, hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import checkFormatLua from "./lua/check-format.lua";
 import { findRedis, isEnding, type RedisClient, type RedisPlace, type RedisSettings } from "./redis-client.ts";

@@ -1,4 +1,5 @@
-import { MusterError, sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import { MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import { masterOf, type RedisClient, type RedisPlace } from "./redis-client.ts";
 import { keysOf, type ScriptCall } from "./script.ts";

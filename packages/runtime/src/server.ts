@@ -2,17 +2,9 @@ import { setMaxListeners } from "node:events";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import * as grpc from "@grpc/grpc-js";
-import {
-  type Address,
-  type ApiName,
-  Bell,
-  connectionOptions,
-  definitionOf,
-  formatAddress,
-  kindOf,
-  MusterError,
-  messageOf,
-} from "@muster/protocol";
+import { messageOf, Notifier } from "@muster/base";
+import { type ApiName, definitionOf, MusterError } from "@muster/protocol";
+import { type Address, connectionOptions, formatAddress, kindOf } from "@muster/transport";
 import { HealthImplementation } from "grpc-health-check";
 import type { Logger } from "pino";
 import type { Caller, Identified } from "./caller.ts";
@@ -47,7 +39,7 @@ export class Server {
   readonly #health = new HealthImplementation();
   readonly #listeners: grpc.Server[] = [];
   readonly #calls = new Set<ServedCall>();
-  readonly #callEnded = new Bell();
+  readonly #callEnded = new Notifier();
   #closing: Promise<void> | undefined;
 
   constructor(options: ServerOptions) {
@@ -107,8 +99,8 @@ export class Server {
   async #drain(drainMs: number): Promise<void> {
     this.setHealthy(false);
     this.#stopping.abort();
-    const closed = new Bell();
-    Promise.all(this.#listeners.map((server) => new Promise((done) => server.tryShutdown(done)))).then(closed.ring);
+    const closed = new Notifier();
+    Promise.all(this.#listeners.map((server) => new Promise((done) => server.tryShutdown(done)))).then(closed.notify);
 
     // Conversations never finish by themselves. They stay open meanwhile, as results come through them.
     const deadline = performance.now() + drainMs;
@@ -180,6 +172,6 @@ export class Server {
     this.#calls.add(served);
     await this.#reception.serve(served, { api, rpc, handler: handlers[rpc], incoming: call, known });
     this.#calls.delete(served);
-    this.#callEnded.ring();
+    this.#callEnded.notify();
   }
 }

@@ -1,5 +1,7 @@
 import { join } from "node:path";
-import { Channel, type ServiceName, sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import type { ServiceName } from "@muster/protocol";
+import { Channel } from "@muster/transport";
 import type { Logger } from "pino";
 import type { ServiceConfig } from "./config.ts";
 import { type Parts, partsOfPeer } from "./health.ts";

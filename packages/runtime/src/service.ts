@@ -1,17 +1,10 @@
 import { createPublicKey } from "node:crypto";
 import { join } from "node:path";
 import { setDefaultHighWaterMark } from "node:stream";
-import {
-  type Address,
-  expiryOf,
-  keepRenewing,
-  largestMessageBytes,
-  messageOf,
-  type ServiceName,
-  type Stub,
-  writeDurably,
-} from "@muster/protocol";
+import { messageOf, writeDurably } from "@muster/base";
+import type { ServiceName } from "@muster/protocol";
 import { startTracing } from "@muster/telemetry";
+import { type Address, expiryOf, keepRenewing, largestMessageBytes, type Stub } from "@muster/transport";
 import { Auditor } from "./auditor.ts";
 import type { ServiceConfig } from "./config.ts";
 import { Gatekeeper, recheckMs } from "./gatekeeper.ts";

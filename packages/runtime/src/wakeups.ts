@@ -1,8 +1,8 @@
-import { Bell } from "@muster/protocol";
+import { Notifier } from "@muster/base";
 import type { RedisConnection } from "./redis.ts";
 
 /** One reader's place in the queue for news. */
-export class Subscription extends Bell {
+export class Subscription extends Notifier {
   /** Whether Redis may have restarted since this began. */
   interrupted = false;
 }
@@ -36,13 +36,13 @@ export class Wakeups {
   }
 
   #wake(name: string): void {
-    for (const subscription of this.#readers.get(name) ?? []) subscription.ring();
+    for (const subscription of this.#readers.get(name) ?? []) subscription.notify();
   }
 
   #interrupt(): void {
     for (const subscription of [...this.#readers.values()].flatMap((readers) => [...readers])) {
       subscription.interrupted = true;
-      subscription.ring();
+      subscription.notify();
     }
   }
 }

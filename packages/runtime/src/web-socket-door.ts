@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { Duplex } from "node:stream";
-import { type Address, formatAddress, MusterError, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { MusterError } from "@muster/protocol";
+import { type Address, formatAddress } from "@muster/transport";
 import { createWebSocketStream, WebSocketServer } from "ws";
 
 /** No TLS record is larger, though a sender may put several in one message. */
@@ -19,9 +21,13 @@ export async function openWebSocketDoor(address: Address, onConnection: (stream:
     onConnection(stream);
   });
   await once(server.listen(address), "listening").catch((cause: unknown) => {
-    throw new MusterError("FAILED_PRECONDITION", `cannot listen on ${formatAddress(address)}: ${reasonOf(cause)}`, {
-      cause,
-    });
+    throw new MusterError(
+      "FAILED_PRECONDITION",
+      `cannot listen on ${formatAddress(address)}: ${describeError(cause)}`,
+      {
+        cause,
+      },
+    );
   });
   return () => {
     server.close();

@@ -1,4 +1,4 @@
-import type { Address } from "@muster/protocol";
+import type { Address } from "@muster/transport";
 import type { Metrics } from "./metrics.ts";
 import { readTraceSettings, type Warn } from "./settings.ts";
 import type { Tracer } from "./tracer.ts";

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
-import { type Address, formatAddress, MusterError, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { MusterError } from "@muster/protocol";
+import { type Address, formatAddress } from "@muster/transport";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 
 type Labels = Readonly<Record<string, string>>;
@@ -28,7 +30,7 @@ export class Metrics {
     await once(metrics.#server.listen(address).unref(), "listening").catch((cause: unknown) => {
       throw new MusterError(
         "FAILED_PRECONDITION",
-        `cannot serve metrics on ${formatAddress(address)}: ${reasonOf(cause)}`,
+        `cannot serve metrics on ${formatAddress(address)}: ${describeError(cause)}`,
       );
     });
     return metrics;

@@ -1,4 +1,4 @@
-import { quote } from "@muster/protocol";
+import { quote } from "@muster/base";
 
 // The OTEL_ variables, read as OpenTelemetry's specification has it: an empty one is unset, the
 // case of a word does not matter, and a value that makes no sense is warned of and then ignored.

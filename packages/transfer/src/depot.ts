@@ -1,4 +1,6 @@
-import { Backoff, type Delivery, hasCode, type Stub, type UploadRequestInit } from "@muster/protocol";
+import { Backoff } from "@muster/base";
+import { type Delivery, hasCode, type UploadRequestInit } from "@muster/protocol";
+import type { Stub } from "@muster/transport";
 import { slice } from "./chunks.ts";
 import { compress, decompress } from "./compression.ts";
 import type { Chunks } from "./file-system.ts";

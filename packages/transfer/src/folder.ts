@@ -2,7 +2,8 @@ import { closeSync, constants, open, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { hasCode, unlessMissing } from "@muster/protocol";
+import { unlessMissing } from "@muster/base";
+import { hasCode } from "@muster/protocol";
 import { toBytes } from "./names.ts";
 
 const { O_DIRECTORY, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;

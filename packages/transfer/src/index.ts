@@ -2,6 +2,7 @@ export * from "./chunks.ts";
 export * from "./compression.ts";
 export * from "./depot.ts";
 export { removeDraft } from "./drafts.ts";
+export { applyCipher } from "./file-cipher.ts";
 export type * from "./file-system.ts";
 export * from "./local-files.ts";
 export * from "./location.ts";

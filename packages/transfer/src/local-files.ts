@@ -4,7 +4,8 @@ import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
-import { childEnvironment, hasCode, limits, MusterError, quote, reasonOf } from "@muster/protocol";
+import { describeError, quote } from "@muster/base";
+import { childEnvironment, hasCode, limits, MusterError } from "@muster/protocol";
 import { slice } from "./chunks.ts";
 import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions, Written } from "./file-system.ts";
 import { type Location, pathOf, toLocation, under } from "./location.ts";
@@ -163,7 +164,7 @@ export class LocalFiles implements FileSystem {
     if (this.#options.signal?.aborted) return this.#options.signal.reason;
     // A failure of the data's source keeps its code.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
-    return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${reasonOf(cause)}`, { cause });
+    return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${describeError(cause)}`, { cause });
   }
 }
 

@@ -1,4 +1,5 @@
-import { formatBytes, invalid, isJsonObject, isSha256, type Json, limits } from "@muster/protocol";
+import { formatBytes, isJsonObject, type Json } from "@muster/base";
+import { invalid, isSha256, limits } from "@muster/protocol";
 import { toBytes, toName } from "./names.ts";
 
 // A manifest is a content that describes a file or a folder: { "format": 1, "entries": [...] }.

@@ -1,7 +1,8 @@
 import { lstat, mkdir, readlink, stat } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode, unlessMissing } from "@muster/protocol";
+import { unlessMissing } from "@muster/base";
+import { hasCode } from "@muster/protocol";
 import { Folder } from "./folder.ts";
 import type { Location } from "./location.ts";
 import { toName } from "./names.ts";

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { type FileHandle, open, unlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { limits, MusterError, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { limits, MusterError } from "@muster/protocol";
 import type { Chunks } from "./file-system.ts";
 
 const maxMemoryBytes = 1024 * 1024;
@@ -53,7 +54,7 @@ export class Spool {
       }
       await this.#rest.writeFile(chunk);
     } catch (cause) {
-      throw new MusterError("INVALID_ARGUMENT", `cannot keep it in ${tmpdir()} meanwhile: ${reasonOf(cause)}`, {
+      throw new MusterError("INVALID_ARGUMENT", `cannot keep it in ${tmpdir()} meanwhile: ${describeError(cause)}`, {
         cause,
       });
     }

@@ -3,15 +3,8 @@ import "reflect-metadata";
 import { createPrivateKey, generateKeyPairSync, type KeyObject, webcrypto, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { join } from "node:path";
-import {
-  backdatingMs,
-  fingerprintOf,
-  readTextFile,
-  type ServiceName,
-  type Subject,
-  subjectUri,
-  tlsNameOf,
-} from "@muster/protocol";
+import { readTextFile, type ServiceName } from "@muster/protocol";
+import { backdatingMs, fingerprintOf, type Subject, subjectUri, tlsNameOf } from "@muster/transport";
 import * as x509 from "@peculiar/x509";
 
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };

@@ -1,3 +1,4 @@
+import { quote } from "@muster/base";
 import {
   type AddContextRequest,
   checkLabels,
@@ -7,11 +8,10 @@ import {
   invalid,
   limits,
   MusterError,
-  parseAddress,
-  quote,
 } from "@muster/protocol";
 import type { Handlers, Logger } from "@muster/runtime";
 import { parseTarget } from "@muster/targeting";
+import { parseAddress } from "@muster/transport";
 import type { Directory } from "./directory.ts";
 import type { MemberStore, StoredContext } from "./member-store.ts";
 import { hashOf, newUid } from "./secrets.ts";

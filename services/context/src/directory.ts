@@ -1,4 +1,4 @@
-import type { JsonObject } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
 import { byKey } from "@muster/runtime";
 import { parseTarget, selectMembers } from "@muster/targeting";
 import type { MemberStore, MemberUpdate, StoredMember } from "./member-store.ts";

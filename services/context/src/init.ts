@@ -1,18 +1,10 @@
 import { createPublicKey, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import {
-  type Address,
-  checkFormat,
-  formatAddress,
-  isDueForRenewal,
-  readJsonFile,
-  readTextFile,
-  type ServiceName,
-  serviceNames,
-  writeDurably,
-} from "@muster/protocol";
+import { writeDurably } from "@muster/base";
+import { checkFormat, readJsonFile, readTextFile, type ServiceName, serviceNames } from "@muster/protocol";
 import { serviceDirFormat } from "@muster/runtime";
+import { type Address, formatAddress, isDueForRenewal } from "@muster/transport";
 import { CertificateAuthority, newKeyPair } from "./certificate-authority.ts";
 import { hashOf, newApiToken, newUid } from "./secrets.ts";
 import type { NewToken } from "./token-store.ts";

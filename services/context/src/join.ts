@@ -1,6 +1,8 @@
-import { checkName, invalid, MusterError, parseJoinToken, quote } from "@muster/protocol";
+import { quote } from "@muster/base";
+import { checkName, invalid, MusterError } from "@muster/protocol";
 import type { Handlers, Logger } from "@muster/runtime";
 import { parseTarget, selectMembers } from "@muster/targeting";
+import { parseJoinToken } from "@muster/transport";
 import type { AuditStore } from "./audit-store.ts";
 import type { CertificateAuthority } from "./certificate-authority.ts";
 import type { MemberStore } from "./member-store.ts";

@@ -1,4 +1,5 @@
-import { checkName, invalid, quote } from "@muster/protocol";
+import { quote } from "@muster/base";
+import { checkName, invalid } from "@muster/protocol";
 import { byKey, type Handlers } from "@muster/runtime";
 import type { ReactorStore } from "./reactor-store.ts";
 

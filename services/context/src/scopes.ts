@@ -1,4 +1,5 @@
-import { invalid, MusterError, quote, type Scope } from "@muster/protocol";
+import { quote } from "@muster/base";
+import { invalid, MusterError, type Scope } from "@muster/protocol";
 import { type Call, expectCaller, scopeOf } from "@muster/runtime";
 import { parseTarget, selectMembers } from "@muster/targeting";
 import type { Directory, Entry, Selection } from "./directory.ts";

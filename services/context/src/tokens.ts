@@ -3,16 +3,15 @@ import {
   checkLabels,
   checkName,
   type Duration,
-  formatJoinToken,
   fromMs,
   invalid,
-  type JoinToken,
   MusterError,
   type TokenInit,
   toMs,
   unknownMachine,
 } from "@muster/protocol";
 import { type Authenticate, byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
+import { formatJoinToken, type JoinToken } from "@muster/transport";
 import type { Directory } from "./directory.ts";
 import { checkIdPattern } from "./join.ts";
 import type { MemberStore } from "./member-store.ts";

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { createReadStream, type Stats } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode, limits, MusterError, unlessMissing } from "@muster/protocol";
+import { unlessMissing } from "@muster/base";
+import { hasCode, limits, MusterError } from "@muster/protocol";
 import { writeChunks } from "@muster/transfer";
 import type { ContentStore, Contents } from "./contents.ts";
 

@@ -1,14 +1,6 @@
 import { setImmediate } from "node:timers/promises";
-import {
-  checkSha256,
-  type Delivery,
-  type FetchRequest,
-  formatBytes,
-  hasCode,
-  invalid,
-  limits,
-  MusterError,
-} from "@muster/protocol";
+import { formatBytes } from "@muster/base";
+import { checkSha256, type Delivery, type FetchRequest, hasCode, invalid, limits, MusterError } from "@muster/protocol";
 import { type Caller, expectCaller, type Handlers, type Logger, type Retention, scopeOf } from "@muster/runtime";
 import { compress, decompress, sideBySide, verified } from "@muster/transfer";
 import { checkedRead } from "./checked-read.ts";

@@ -1,13 +1,5 @@
-import {
-  checkModuleName,
-  checkSha256,
-  invalid,
-  limits,
-  type Module,
-  MusterError,
-  quote,
-  sourceOf,
-} from "@muster/protocol";
+import { quote } from "@muster/base";
+import { checkModuleName, checkSha256, invalid, limits, type Module, MusterError, sourceOf } from "@muster/protocol";
 import { expectCaller, type Handlers, type Logger, pageOf } from "@muster/runtime";
 import { sideBySide } from "@muster/transfer";
 import type { ContentStore } from "./contents.ts";

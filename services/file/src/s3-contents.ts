@@ -9,7 +9,8 @@ import {
   S3Client,
 } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
-import { checkFormat, hasCode, invalid, limits, MusterError, messageOf, quote } from "@muster/protocol";
+import { messageOf, quote } from "@muster/base";
+import { checkFormat, hasCode, invalid, limits, MusterError } from "@muster/protocol";
 import { serviceDirFormat } from "@muster/runtime";
 import { slice } from "@muster/transfer";
 import type { ContentStore, Contents } from "./contents.ts";

@@ -1,14 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import {
-  codecOf,
-  fromMs,
-  isDeeperThan,
-  type JobEventInit,
-  limits,
-  type RunResultInit,
-  toRunStatus,
-  toValue,
-} from "@muster/protocol";
+import { isDeeperThan } from "@muster/base";
+import { codecOf, fromMs, type JobEventInit, limits, type RunResultInit, toRunStatus, toValue } from "@muster/protocol";
 import type { EventPage } from "./job-store.ts";
 import type { Reason } from "./stored.ts";
 

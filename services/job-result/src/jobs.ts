@@ -1,14 +1,5 @@
-import {
-  checkEdit,
-  invalid,
-  isJobId,
-  limits,
-  MusterError,
-  noMatch,
-  quote,
-  type Stub,
-  toRunStatus,
-} from "@muster/protocol";
+import { quote } from "@muster/base";
+import { checkEdit, invalid, isJobId, limits, MusterError, noMatch, toRunStatus } from "@muster/protocol";
 import {
   type Call,
   type ChangeLog,
@@ -18,6 +9,7 @@ import {
   type Logger,
   type Wakeups,
 } from "@muster/runtime";
+import type { Stub } from "@muster/transport";
 import { toEventMessage } from "./events.ts";
 import { stateOf, toJobMessage } from "./job-message.ts";
 import type { JobStore } from "./job-store.ts";

@@ -1,6 +1,6 @@
+import { excerpt } from "@muster/base";
 import {
   type CreateJobRequest,
-  excerpt,
   fromStruct,
   type Invocation,
   isReactorAnnotation,

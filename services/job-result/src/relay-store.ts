@@ -1,3 +1,4 @@
+import { sleep } from "@muster/base";
 import {
   type Ack,
   codecOf,
@@ -6,7 +7,6 @@ import {
   type OrderKind,
   type RelayRequest,
   requirementsOf,
-  sleep,
 } from "@muster/protocol";
 import { Blobs, changeLogLua, leasesLua, type RedisConnection, Script } from "@muster/runtime";
 import type { RunObserver } from "@muster/telemetry";

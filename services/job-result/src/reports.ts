@@ -1,11 +1,8 @@
+import { excerpt, formatBytes, isDeeperThan, isJsonObject } from "@muster/base";
 import {
   codecOf,
-  excerpt,
-  formatBytes,
   fromRunStatus,
-  isDeeperThan,
   isJobId,
-  isJsonObject,
   isUid,
   limits,
   type Outcome,

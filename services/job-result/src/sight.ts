@@ -1,5 +1,6 @@
-import { firstOutsideScope, MusterError, type Stub } from "@muster/protocol";
+import { firstOutsideScope, MusterError } from "@muster/protocol";
 import { type Call, type Caller, expectCaller } from "@muster/runtime";
+import type { Stub } from "@muster/transport";
 import type { JobStore } from "./job-store.ts";
 import type { Asks, StoredJob } from "./stored.ts";
 

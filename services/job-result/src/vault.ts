@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from "node:crypto";
-import { isJsonObject, MusterError, readTextFile } from "@muster/protocol";
+import { isJsonObject } from "@muster/base";
+import { MusterError, readTextFile } from "@muster/protocol";
 
 const nonceBytes = 12;
 const tagBytes = 16;

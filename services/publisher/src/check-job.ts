@@ -1,3 +1,4 @@
+import { formatBytes, quote } from "@muster/base";
 import {
   checkArgumentDepth,
   checkArgumentSize,
@@ -5,7 +6,6 @@ import {
   checkUserName,
   type Duration,
   firstOutsideScope,
-  formatBytes,
   formatDuration,
   fromStruct,
   type Invocation,
@@ -13,7 +13,6 @@ import {
   type JobPolicy,
   limits,
   MusterError,
-  quote,
   type ResolveTargetResponse,
   type Rollout,
   type RunRequest,

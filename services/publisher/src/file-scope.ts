@@ -1,5 +1,6 @@
-import { type CallOptions, hasCode, type Stub } from "@muster/protocol";
+import { hasCode } from "@muster/protocol";
 import { type Call, expectCaller } from "@muster/runtime";
+import type { CallOptions, Stub } from "@muster/transport";
 import { forCaller } from "./forward.ts";
 
 /**

@@ -1,16 +1,15 @@
 import {
   ansibleSource,
   blankModule,
-  type CallOptions,
   fromStruct,
   type Invocation,
   isListed,
   type Module,
   MusterError,
   mayBeModule,
-  type Stub,
   sourceOf,
 } from "@muster/protocol";
+import type { CallOptions, Stub } from "@muster/transport";
 
 /** Gives a call the modules that it is about, as the mesh has them now. A run keeps these, whatever is added later. */
 export async function withModules(

@@ -1,5 +1,6 @@
-import type { ApiName, CallOptions, Stub } from "@muster/protocol";
+import type { ApiName } from "@muster/protocol";
 import { audienceOf, type Call, type Handlers, onBehalfOf } from "@muster/runtime";
+import type { CallOptions, Stub } from "@muster/transport";
 
 /** Options for a call to another service that is made for the caller of `call`, and ends with it. */
 export function forCaller({ caller, address, signal, traceparent }: Call): CallOptions {

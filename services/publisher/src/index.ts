@@ -1,5 +1,5 @@
-import type { CallOptions } from "@muster/protocol";
 import { type Call, type RunningService, type ServiceConfig, startService, Trunk } from "@muster/runtime";
+import type { CallOptions } from "@muster/transport";
 import { connectHandler } from "./connect.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller, forwardTo } from "./forward.ts";

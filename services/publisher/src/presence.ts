@@ -1,18 +1,16 @@
 import { randomUUID } from "node:crypto";
+import { Backoff, messageOf, Notifier } from "@muster/base";
 import {
   type Admission,
-  Backoff,
-  Bell,
   type Connection,
   type Eviction,
   MusterError,
-  messageOf,
   type ReportPresenceRequestInit,
   type ReportPresenceResponse,
-  type Stub,
   unknownMachine,
 } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
+import type { Stub } from "@muster/transport";
 import type { Session } from "./session.ts";
 
 const heartbeatMs = 1000;
@@ -35,7 +33,7 @@ export class Presence {
   healthy = false;
   readonly #context: Stub<"ContextService">;
   readonly #log: Logger;
-  readonly #bell = new Bell();
+  readonly #notifier = new Notifier();
   readonly #admitted = new Map<string, Session>();
   readonly #arrivals: Waiting[] = [];
   readonly #facts: Waiting[] = [];
@@ -73,7 +71,7 @@ export class Presence {
   }
 
   #enqueue(queue: Waiting[], session: Session, factsJson: string, contextUid = ""): Promise<void> {
-    this.#bell.ring();
+    this.#notifier.notify();
     return new Promise((done) => queue.push({ session, factsJson, contextUid, done }));
   }
 
@@ -103,7 +101,7 @@ export class Presence {
       for (const { done } of [...this.#arrivals.splice(0, arrivals.length), ...this.#facts.splice(0, facts.length)])
         done();
       for (const eviction of response.evictions) this.#evict(eviction);
-      if (this.#arrivals.length + this.#facts.length === 0) await this.#bell.wait(signal, heartbeatMs);
+      if (this.#arrivals.length + this.#facts.length === 0) await this.#notifier.wait(signal, heartbeatMs);
     }
   }
 
@@ -152,7 +150,7 @@ export class Presence {
 
   #depart(connection: Connection): void {
     this.#departures.push(connection);
-    this.#bell.ring();
+    this.#notifier.notify();
   }
 
   #noteArrival(uid: string): void {

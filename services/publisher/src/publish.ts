@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { quote } from "@muster/base";
 import {
-  type CallOptions,
   type CreateJobRequestInit,
   checkAnnotations,
   checkLabels,
@@ -14,12 +14,11 @@ import {
   type MemberRef,
   MusterError,
   noMatch,
-  quote,
   type ResolveTargetResponse,
   type RunRequest,
-  type Stub,
 } from "@muster/protocol";
 import { AuditedFailure, type Call, type Handlers, withFailure } from "@muster/runtime";
+import type { CallOptions, Stub } from "@muster/transport";
 import { checkGateways, checkJob, checkScope } from "./check-job.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { withModules } from "./find-modules.ts";

@@ -1,14 +1,7 @@
-import {
-  Backoff,
-  type Conversation,
-  type Dispatch,
-  messageOf,
-  type RelayRequestInit,
-  type RelayResponse,
-  type Report,
-  type Stub,
-} from "@muster/protocol";
+import { Backoff, messageOf } from "@muster/base";
+import type { Dispatch, RelayRequestInit, RelayResponse, Report } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
+import type { BidiStream, Stub } from "@muster/transport";
 import { RelayStream } from "./relay-stream.ts";
 import type { Session } from "./session.ts";
 
@@ -69,7 +62,7 @@ export class Relay {
     }
   }
 
-  async #serve({ send, responses }: Conversation<RelayRequestInit, RelayResponse>): Promise<void> {
+  async #serve({ send, responses }: BidiStream<RelayRequestInit, RelayResponse>): Promise<void> {
     const stream = new RelayStream(send);
     const beat = (): void => stream.heartbeat(this.#isAdmitting());
     const timer = setInterval(beat, heartbeatMs);

@@ -1,5 +1,6 @@
-import { type Ack, Bell, type ConnectResponseInit, type Hello, MusterError } from "@muster/protocol";
-import type { ConversationCall } from "@muster/runtime";
+import { Notifier } from "@muster/base";
+import { type Ack, type ConnectResponseInit, type Hello, MusterError } from "@muster/protocol";
+import type { BidiCall } from "@muster/runtime";
 
 /** Reports that one agent may have on their way to Redis. Past this, its stream is not read. */
 const maxUnanswered = 16;
@@ -14,11 +15,11 @@ export class Session {
   connection = 0;
   /** Whether the stream ended because the member was removed. */
   removed = false;
-  readonly #call: ConversationCall<ConnectResponseInit>;
-  readonly #answered = new Bell();
+  readonly #call: BidiCall<ConnectResponseInit>;
+  readonly #answered = new Notifier();
   #unanswered = 0;
 
-  constructor(uid: string, hello: Omit<Hello, "factsJson">, call: ConversationCall<ConnectResponseInit>) {
+  constructor(uid: string, hello: Omit<Hello, "factsJson">, call: BidiCall<ConnectResponseInit>) {
     this.uid = uid;
     this.hello = hello;
     this.#call = call;
@@ -46,7 +47,7 @@ export class Session {
   /** Reports that were unanswered until now never will be. */
   welcome(): void {
     this.#unanswered = 0;
-    this.#answered.ring();
+    this.#answered.notify();
     this.send({ welcome: {} });
   }
 
@@ -58,7 +59,7 @@ export class Session {
 
   ack(ack: Ack): void {
     this.#unanswered--;
-    this.#answered.ring();
+    this.#answered.notify();
     this.send({ ack });
   }
 

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { formatBytes } from "@muster/protocol";
+import { formatBytes } from "@muster/base";
 import type { Conduit, Parting } from "./conduit.ts";
 import { diagnose } from "./diagnosis.ts";
 import { Link } from "./link.ts";

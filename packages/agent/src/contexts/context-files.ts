@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { MusterError, quote, reasonOf } from "@muster/protocol";
+import { describeError, quote } from "@muster/base";
+import { MusterError } from "@muster/protocol";
 import {
   type Attributes,
   type Chunks,
@@ -186,6 +187,6 @@ export class ContextFiles implements FileSystem {
     if (this.#signal.aborted) return this.#signal.reason;
     // A failure of the data's source keeps its code.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
-    return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${reasonOf(cause)}`, { cause });
+    return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${describeError(cause)}`, { cause });
   }
 }

@@ -1,6 +1,7 @@
 import { isIPv4, isIPv6 } from "node:net";
 import { resolve } from "node:path";
-import { checkFacts, type JsonObject, version } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
+import { checkFacts, version } from "@muster/protocol";
 import { describeOs } from "../facts/os-release.ts";
 import type { Link } from "./link.ts";
 import { asCount, asId, asList, asObject, asText } from "./shapes.ts";

@@ -1,4 +1,5 @@
-import { excerpt, MusterError, messageOf } from "@muster/protocol";
+import { excerpt, messageOf } from "@muster/base";
+import { MusterError } from "@muster/protocol";
 import type { Parting } from "./conduit.ts";
 import { methodOf } from "./methods/index.ts";
 import type { Hop } from "./place.ts";

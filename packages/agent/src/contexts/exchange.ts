@@ -1,5 +1,5 @@
 import { getSystemErrorMap } from "node:util";
-import { Bell, excerpt } from "@muster/protocol";
+import { excerpt, Notifier } from "@muster/base";
 import { chunkBytes, costOf, type Frame, Garbled, Kind } from "./frames.ts";
 import { asObject, asRemark, parseJson } from "./shapes.ts";
 
@@ -32,8 +32,8 @@ export class Exchange {
   readonly #outlet: Outlet;
   readonly #windowBytes: number;
   readonly #inbox: Frame[] = [];
-  readonly #arrived = new Bell();
-  readonly #credited = new Bell();
+  readonly #arrived = new Notifier();
+  readonly #credited = new Notifier();
   #settle!: (ending: Ending) => void;
   #state: "open" | "cancelled" | "over" = "open";
   #ourCreditBytes: number;
@@ -70,7 +70,7 @@ export class Exchange {
     if (this.#state !== "open") return;
     this.#state = "cancelled";
     this.#outlet.post(Kind.cancel);
-    this.#credited.ring();
+    this.#credited.notify();
   }
 
   /** The data that comes before the result. The far side waits while the caller is behind. */
@@ -101,10 +101,10 @@ export class Exchange {
       if (this.#theirCreditBytes <= 0) throw new Garbled("more data than it was asked for");
       this.#theirCreditBytes -= costOf(payload);
       this.#inbox.push(frame);
-      this.#arrived.ring();
+      this.#arrived.notify();
     } else if (kind === Kind.credit && payload.length === 4) {
       this.#ourCreditBytes += payload.readUInt32BE();
-      this.#credited.ring();
+      this.#credited.notify();
     } else if (kind === Kind.result) {
       const { value, reason, errno } = asObject(parseJson(payload));
       this.finish(reason === undefined ? { value } : { error: new Refused(asRemark(reason), errno) });
@@ -116,7 +116,7 @@ export class Exchange {
   finish(ending: Ending): void {
     this.#state = "over";
     this.#settle(ending);
-    this.#arrived.ring();
-    this.#credited.ring();
+    this.#arrived.notify();
+    this.#credited.notify();
   }
 }

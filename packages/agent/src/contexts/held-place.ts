@@ -1,4 +1,4 @@
-import type { JsonObject } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
 import type { Host } from "../host/host.ts";
 import type { Context } from "./context.ts";
 import { ContextHost } from "./context-host.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "@muster/protocol";
+import { messageOf } from "@muster/base";
 import type { Conduit } from "./conduit.ts";
 import { Exchange } from "./exchange.ts";
 import { encodeFrame, FrameDecoder, Garbled, Kind } from "./frames.ts";

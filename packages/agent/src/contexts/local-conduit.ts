@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import type { Readable } from "node:stream";
-import { childEnvironment, hasCode, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { childEnvironment, hasCode } from "@muster/protocol";
 import type { Conduit, Parting } from "./conduit.ts";
 
 const stderrTailLength = 4096;
@@ -18,7 +19,7 @@ export function localConduit([program = "", ...args]: readonly string[]): Condui
   const parting = new Promise<Parting>((resolve) => {
     child.on("error", (error) => {
       const code = hasCode(error, "ENOENT") ? "ENOENT" : undefined;
-      if (child.pid === undefined) resolve({ unstarted: { code, reason: reasonOf(error) }, stderr });
+      if (child.pid === undefined) resolve({ unstarted: { code, reason: describeError(error) }, stderr });
     });
     child.once("close", (code) => resolve({ code: code ?? undefined, stderr }));
   });

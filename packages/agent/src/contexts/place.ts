@@ -1,4 +1,4 @@
-import type { JsonObject } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
 import type { Host } from "../host/host.ts";
 import type { Exit } from "../supervisor/process-record.ts";
 import type { Command } from "../supervisor/supervisors.ts";

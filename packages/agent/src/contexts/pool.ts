@@ -1,4 +1,5 @@
-import { MusterError, messageOf } from "@muster/protocol";
+import { messageOf } from "@muster/base";
+import { MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import { type Context, openContext } from "./context.ts";
 import { HopFailure } from "./diagnosis.ts";

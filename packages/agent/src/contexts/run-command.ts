@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { excerpt, limits } from "@muster/protocol";
+import { excerpt } from "@muster/base";
+import { limits } from "@muster/protocol";
 import type { ModuleCall, SpawnOptions } from "../host/host.ts";
 import { OutputLog } from "../supervisor/output-log.ts";
 import { type Exit, returnedPathOf } from "../supervisor/process-record.ts";

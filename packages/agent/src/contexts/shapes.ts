@@ -1,5 +1,5 @@
 // Nothing that the far side sends is used before one of these has passed it.
-import { isJsonObject, type JsonObject } from "@muster/protocol";
+import { isJsonObject, type JsonObject } from "@muster/base";
 import { Garbled } from "./frames.ts";
 
 function refuse(): never {

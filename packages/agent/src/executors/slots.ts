@@ -1,10 +1,10 @@
-import { Bell } from "@muster/protocol";
+import { Notifier } from "@muster/base";
 import type { Executor } from "./executor.ts";
 
 /** Caps the runs that are under way at once. The others wait, first come first served. */
 export class Slots {
   readonly #size: number;
-  readonly #waiting = new Set<Bell>();
+  readonly #waiting = new Set<Notifier>();
   #taken = 0;
 
   constructor(size: number) {
@@ -14,13 +14,13 @@ export class Slots {
   readonly executor: Executor = async ({ invocation, signal }, next) => {
     // Whoever wonders why an agent is full must be able to ask it, and to free it of a context that hangs.
     if (["job.running", "context.reset"].includes(invocation.function)) return next();
-    const turn = new Bell();
+    const turn = new Notifier();
     this.#waiting.add(turn);
     try {
       while (this.#taken >= this.#size || this.#first() !== turn) await turn.wait(signal);
     } finally {
       this.#waiting.delete(turn);
-      this.#first()?.ring();
+      this.#first()?.notify();
     }
     return this.occupy(next);
   };
@@ -32,11 +32,11 @@ export class Slots {
       return await work();
     } finally {
       this.#taken--;
-      this.#first()?.ring();
+      this.#first()?.notify();
     }
   }
 
-  #first(): Bell | undefined {
+  #first(): Notifier | undefined {
     return this.#waiting.values().next().value;
   }
 }

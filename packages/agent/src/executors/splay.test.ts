@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { splay } from "./splay.ts";
 
 const sleep = vi.hoisted(() => vi.fn(async () => {}));
-vi.mock("@muster/protocol", async (original) => ({ ...(await original()), sleep }));
+vi.mock("@muster/base", async (original) => ({ ...(await original()), sleep }));
 
 test("spreads starts over the whole splay, and no further", async () => {
   const request = { invocation: { splay: { seconds: 30, nanos: 0 } }, signal: new AbortController().signal };

@@ -1,4 +1,5 @@
-import { sleep, toMs } from "@muster/protocol";
+import { sleep } from "@muster/base";
+import { toMs } from "@muster/protocol";
 import type { Executor } from "./executor.ts";
 
 /** Waits a random part of the job's splay, so that a fleet does not all start at the same moment. */

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import os from "node:os";
-import { type JsonObject, version } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
+import { version } from "@muster/protocol";
 import { describeOs } from "./os-release.ts";
 
 /** What this machine can tell about itself at once, with no DNS and no program, under the names of Salt's grains. */

@@ -1,4 +1,5 @@
-import { type JsonObject, readJsonFile, readTextFile } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
+import { readJsonFile, readTextFile } from "@muster/protocol";
 
 /** Reads a file of facts: JSON if its name says so, else YAML. One with nothing in it has no facts. */
 export async function readFactsFile(path: string): Promise<JsonObject> {

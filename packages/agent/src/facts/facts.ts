@@ -1,4 +1,5 @@
-import { checkFacts, invalid, type JsonObject, messageOf } from "@muster/protocol";
+import { type JsonObject, messageOf } from "@muster/base";
+import { checkFacts, invalid } from "@muster/protocol";
 import { collectFacts } from "./collect.ts";
 import { readFactsFile } from "./facts-file.ts";
 

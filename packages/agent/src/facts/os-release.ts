@@ -1,4 +1,4 @@
-import type { JsonObject } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
 
 /** Salt's name for a distribution, where it is not the first word of NAME. */
 const names = new Map([

@@ -1,4 +1,5 @@
-import { invalid, isJsonObject, type JsonObject, messageOf } from "@muster/protocol";
+import { isJsonObject, type JsonObject, messageOf } from "@muster/base";
+import { invalid } from "@muster/protocol";
 import { parseDocument, visit } from "yaml";
 
 /** `path` is for messages. */

@@ -1,4 +1,5 @@
-import { invalid, type Json, quote } from "@muster/protocol";
+import { type Json, quote } from "@muster/base";
+import { invalid } from "@muster/protocol";
 import { defineFunction } from "./function.ts";
 import { didYouMean } from "./nearest.ts";
 

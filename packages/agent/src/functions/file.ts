@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { formatBytes, invalid, limits } from "@muster/protocol";
+import { formatBytes } from "@muster/base";
+import { invalid, limits } from "@muster/protocol";
 import { gather, sha256Of, toLocation, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { defineFunction, type Returned } from "./function.ts";

@@ -1,4 +1,5 @@
-import type { Json, JsonObject, Module } from "@muster/protocol";
+import type { Json, JsonObject } from "@muster/base";
+import type { Module } from "@muster/protocol";
 import type { Depot } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import type { Bundles } from "../modules/bundle-cache.ts";

@@ -1,14 +1,5 @@
-import {
-  checkSha256,
-  invalid,
-  isOctalMode,
-  type Json,
-  type JsonObject,
-  messageOf,
-  type parameterTypes,
-  parseDuration,
-  quote,
-} from "@muster/protocol";
+import { type Json, type JsonObject, messageOf, quote } from "@muster/base";
+import { checkSha256, invalid, isOctalMode, type parameterTypes, parseDuration } from "@muster/protocol";
 import { didYouMean } from "./nearest.ts";
 
 /** How each type of parameter reads what it was given. Nothing else ever interprets a value. */

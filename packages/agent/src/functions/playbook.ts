@@ -1,5 +1,6 @@
-import { applyCipher, formatBytes, invalid, limits } from "@muster/protocol";
-import { gather, verified } from "@muster/transfer";
+import { formatBytes } from "@muster/base";
+import { invalid, limits } from "@muster/protocol";
+import { applyCipher, gather, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import type { Login } from "../runs/route.ts";
 import { defineFunction, type FunctionContext } from "./function.ts";

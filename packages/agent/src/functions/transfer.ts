@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import { excerpt, invalid, quote } from "@muster/protocol";
+import { excerpt, quote } from "@muster/base";
+import { invalid } from "@muster/protocol";
 import { type Attributes, pack, unpack } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
 import { inPlaceParameter } from "./file.ts";

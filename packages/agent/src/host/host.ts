@@ -1,4 +1,4 @@
-import type { JsonObject } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
 import type { FileSystem } from "@muster/transfer";
 import type { Exit } from "../supervisor/process-record.ts";
 

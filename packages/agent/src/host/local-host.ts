@@ -1,7 +1,8 @@
 import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { hasCode, invalid, MusterError, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { hasCode, invalid, MusterError } from "@muster/protocol";
 import { LocalFiles } from "@muster/transfer";
 import type { HostedRun } from "../contexts/place.ts";
 import type { Exit } from "../supervisor/process-record.ts";
@@ -36,7 +37,7 @@ export class LocalHost extends LocalFiles implements Host {
     } catch (cause) {
       // A system user often has no home.
       if (this.#run.cwd === "") return "/";
-      const reason = hasCode(cause, "ENOTDIR") ? "it is not a folder" : reasonOf(cause);
+      const reason = hasCode(cause, "ENOTDIR") ? "it is not a folder" : describeError(cause);
       throw new MusterError(
         "NOT_FOUND",
         `cannot start in ${folder}: ${hasCode(cause, "ENOENT") ? "no such folder" : reason}`,

@@ -1,4 +1,5 @@
-import { invalid, type JsonObject, type Module } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
+import { invalid, type Module } from "@muster/protocol";
 import { defineFunction, type MusterFunction } from "../functions/function.ts";
 import type { Parameters } from "../functions/parameters.ts";
 import type { ModuleCall } from "../host/host.ts";

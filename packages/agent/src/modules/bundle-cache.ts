@@ -1,6 +1,7 @@
 import { mkdir, readdir, readFile, rm, stat, utimes } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { checkSha256, decodeBundle, type Files, unlessMissing } from "@muster/protocol";
+import { unlessMissing } from "@muster/base";
+import { checkSha256, decodeBundle, type Files } from "@muster/protocol";
 import { type Depot, LocalFiles, sha256Of, verified } from "@muster/transfer";
 
 /** The cache, for one run. What it lacks is fetched with that run's grant. */

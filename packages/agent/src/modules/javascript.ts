@@ -1,4 +1,5 @@
-import type { JsonObject, Module } from "@muster/protocol";
+import type { JsonObject } from "@muster/base";
+import type { Module } from "@muster/protocol";
 import { defineFunction, type MusterFunction } from "../functions/function.ts";
 import type { Parameters } from "../functions/parameters.ts";
 

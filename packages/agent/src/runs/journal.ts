@@ -11,7 +11,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { hasCode, MusterError, reasonOf, writeDurably } from "@muster/protocol";
+import { describeError, writeDurably } from "@muster/base";
+import { hasCode, MusterError } from "@muster/protocol";
 import { removeDraft } from "@muster/transfer";
 import type { Outcome, Stop } from "./outcome.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
@@ -81,7 +82,9 @@ export class Journal {
       this.#guard = new RollbackGuard(this.dir, this.bootId, holds);
       this.id = this.#guard.journalId;
     } catch (cause) {
-      throw new MusterError("FAILED_PRECONDITION", `cannot open the journal in ${dir}: ${reasonOf(cause)}`, { cause });
+      throw new MusterError("FAILED_PRECONDITION", `cannot open the journal in ${dir}: ${describeError(cause)}`, {
+        cause,
+      });
     }
   }
 
@@ -101,7 +104,7 @@ export class Journal {
       this.#hasSpare = false;
       this.#open.delete(runId);
       const advice = hasCode(cause, "ENOENT") ? "; if its folder was changed under it, restart the agent" : "";
-      const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${reasonOf(cause)}${advice}`;
+      const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${describeError(cause)}${advice}`;
       throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
     }
   }

@@ -1,13 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
-import {
-  excerpt,
-  formatBytes,
-  formatDuration,
-  type Json,
-  limits,
-  messageOf,
-  type ResultStatus,
-} from "@muster/protocol";
+import { excerpt, formatBytes, type Json, messageOf } from "@muster/base";
+import { formatDuration, limits, type ResultStatus } from "@muster/protocol";
 import { HopError } from "../contexts/diagnosis.ts";
 import { ContextLost } from "../contexts/place.ts";
 import type { Returned } from "../functions/function.ts";

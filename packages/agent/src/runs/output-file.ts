@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
-import { reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
 
 export interface Piece {
   readonly offset: number;
@@ -20,7 +20,7 @@ export function readPiece(path: string, from: number, maxBytes: number, ended: b
   try {
     return read(path, from, maxBytes, ended);
   } catch (error) {
-    return { offset: from, data: nothing, more: false, failure: reasonOf(error) };
+    return { offset: from, data: nothing, more: false, failure: describeError(error) };
   }
 }
 

@@ -1,18 +1,8 @@
-import {
-  type Channel,
-  fromStruct,
-  type Invocation,
-  invalid,
-  type Json,
-  type JsonObject,
-  MusterError,
-  type Order,
-  type Route,
-  toMs,
-  validTraceparent,
-} from "@muster/protocol";
+import { type Json, type JsonObject, validTraceparent } from "@muster/base";
+import { fromStruct, type Invocation, invalid, MusterError, type Order, type Route, toMs } from "@muster/protocol";
 import type { Tracer } from "@muster/telemetry";
 import { Depot } from "@muster/transfer";
+import type { Channel } from "@muster/transport";
 import { HopError } from "../contexts/diagnosis.ts";
 import type { HostedRun, Place } from "../contexts/place.ts";
 import type { ContextPool } from "../contexts/pool.ts";

@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
-import { unlessMissing, writeDurably } from "@muster/protocol";
+import { unlessMissing, writeDurably } from "@muster/base";
 
 const stampNames = ["id", "guard.stamp"] as const;
 type StampName = (typeof stampNames)[number];

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { type Ack, Bell, type Json, type Order, type ReportInit, reasonOf } from "@muster/protocol";
+import { describeError, type Json, Notifier } from "@muster/base";
+import type { Ack, Order, ReportInit } from "@muster/protocol";
 import type { RunObserver } from "@muster/telemetry";
 import type { Logger } from "pino";
 import type { Slots } from "../executors/slots.ts";
@@ -25,7 +26,7 @@ export class Runs {
   readonly #options: RunsOptions;
   readonly #runs = new Map<string, Run>();
   readonly #reporter = new Reporter((run) => this.#retire(run));
-  readonly #runEnded = new Bell();
+  readonly #runEnded = new Notifier();
 
   constructor(options: RunsOptions) {
     this.#options = options;
@@ -115,7 +116,7 @@ export class Runs {
       const tombstone = this.#options.journal.tombstoneOf(id);
       return tombstone && this.#add(id, order, replay(tombstone, order));
     } catch (cause) {
-      const error = `the agent cannot read its journal, so it does not know whether this has run: ${reasonOf(cause)}`;
+      const error = `the agent cannot read its journal, so it does not know whether this has run: ${describeError(cause)}`;
       return this.#add(id, order, { name: "ended", startedAtMs: undefined, outcome: { status: "lost", error } });
     }
   }
@@ -139,7 +140,7 @@ export class Runs {
       "a run ended",
     );
     if (run.digest !== "") this.#reporter.notify(run);
-    this.#runEnded.ring();
+    this.#runEnded.notify();
   }
 
   /** The mesh may have cancelled them, or given up on them, by the time it is heard again. It repeats those that it still wants. */
@@ -166,7 +167,7 @@ export class Runs {
     try {
       write();
     } catch (error) {
-      this.#options.log.error({ job: jobId }, `cannot write to the journal: ${reasonOf(error)}`);
+      this.#options.log.error({ job: jobId }, `cannot write to the journal: ${describeError(error)}`);
     }
   }
 

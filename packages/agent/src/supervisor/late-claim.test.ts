@@ -15,7 +15,7 @@ function adoptUnclaimed() {
   const record: ProcessRecord = { supervisor: identify(process.pid) as ProcessId, marker: dir };
   const run = new SupervisedRun(dir, record);
   // This process plays the supervisor, and an agent never signals itself.
-  const ringing = setInterval(run.bell.ring, 20);
+  const notifying = setInterval(run.notifier.notify, 20);
   writeRecord(dir, record, "wx");
   const onOutput = (): void => {};
   const exit = new Supervisors("", dir).adopt({ dir, signal: new AbortController().signal, onOutput });
@@ -23,7 +23,7 @@ function adoptUnclaimed() {
   const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 60_000);
   onTestFinished(() => {
     clock.mockRestore();
-    clearInterval(ringing);
+    clearInterval(notifying);
     rmSync(dir, { recursive: true });
   });
   const assignment = { dir, record, argv: ["sleep", "1"], cwd: "/", env: {}, elapsedMs: 0 };

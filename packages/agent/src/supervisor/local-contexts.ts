@@ -1,4 +1,4 @@
-import { excerpt, messageOf } from "@muster/protocol";
+import { excerpt, messageOf } from "@muster/base";
 import { HopError } from "../contexts/diagnosis.ts";
 import type { Hop } from "../contexts/place.ts";
 import type { ContextPool, Lease } from "../contexts/pool.ts";

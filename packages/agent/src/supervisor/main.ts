@@ -21,7 +21,7 @@ let isListening = false;
 // What stops the agent must not stop this. A handler, unlike an ignored signal, is not inherited.
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) process.on(signal, () => {});
 process.on("SIGUSR2", () => {
-  for (const { bell } of runs.values()) bell.ring();
+  for (const { notifier } of runs.values()) notifier.notify();
 });
 
 process.on("disconnect", () => contexts.drain());

@@ -1,5 +1,6 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
-import { limits, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { limits } from "@muster/protocol";
 
 /** A run's `stdout` or `stderr` file. Past the limit, or on a full disk, it drops what it is given. */
 export class OutputLog {
@@ -42,6 +43,6 @@ export class OutputLog {
 
   #fail(error: unknown): void {
     this.truncated = true;
-    this.failure = `the agent could not keep all the output: ${reasonOf(error)}`;
+    this.failure = `the agent could not keep all the output: ${describeError(error)}`;
   }
 }

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { excerpt } from "@muster/protocol";
+import { excerpt } from "@muster/base";
 import type { ProcessId } from "./process-table.ts";
 
 // These files in a run's folder are all that an agent and a supervisor of different releases share:

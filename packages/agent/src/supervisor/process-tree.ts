@@ -1,4 +1,4 @@
-import { sleep } from "@muster/protocol";
+import { sleep } from "@muster/base";
 import { allProcesses, hasInEnvironment, type ProcessId, type ProcessInfo, signalProcess } from "./process-table.ts";
 
 /** In the environment of every process of a run, with a value of the run's own. */

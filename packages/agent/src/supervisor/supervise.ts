@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { closeSync, existsSync, renameSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
-import { Bell, childEnvironment, excerpt, reasonOf } from "@muster/protocol";
+import { describeError, excerpt, Notifier } from "@muster/base";
+import { childEnvironment } from "@muster/protocol";
 import type { Hop } from "../contexts/place.ts";
 import type { ContextPool } from "../contexts/pool.ts";
 import type { SpawnOptions } from "../host/host.ts";
@@ -50,7 +51,9 @@ export async function supervise(assignment: Assignment, surroundings: Surroundin
   // Without its claim on disk, a command could start after the next agent has said that it never will.
   const unclaimed = run.update({ claimed: true });
   if (unclaimed) {
-    run.update({ exit: { error: `the agent cannot record the command, so it did not start: ${reasonOf(unclaimed)}` } });
+    run.update({
+      exit: { error: `the agent cannot record the command, so it did not start: ${describeError(unclaimed)}` },
+    });
     return;
   }
   if (existsSync(abandonedPathOf(dir))) return void run.update({ exit: neverStarted });
@@ -62,7 +65,7 @@ export async function supervise(assignment: Assignment, surroundings: Surroundin
     else if (become) exit = await runInContext(become, assignment, surroundings, deadline);
     else exit = await runCommand(assignment, surroundings, startedAt, deadline);
   } catch (error) {
-    exit = { error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(reasonOf(error), 100)}` };
+    exit = { error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(describeError(error), 100)}` };
   }
   run.update({ exit: { durationMs: performance.now() - startedAt, ...exit } });
 }
@@ -87,7 +90,7 @@ async function runInContext(
   const running = runInLocalContext(contexts, hop, { ...command, marker, scratch }, watcher, onSpawn);
   const onEnd = (): void => {
     ended = true;
-    run.bell.ring();
+    run.notifier.notify();
   };
   running.then(onEnd, onEnd);
   while (!ended) {
@@ -97,7 +100,7 @@ async function runInContext(
       const exit = await running;
       return exit.stopped ? { ...exit, stopped } : exit;
     }
-    await run.bell.wait(undefined, msUntil(deadline));
+    await run.notifier.wait(undefined, msUntil(deadline));
   }
   return running;
 }
@@ -128,15 +131,15 @@ async function runCommand(
       closeSync(err.writeFd);
     }
     if (child.pid === undefined) throw (await once(child, "error"))[0];
-    child.once("exit", run.bell.ring);
+    child.once("exit", run.notifier.notify);
     // A command need not read all its input.
     if (stdinBase64) child.stdin?.on("error", () => {}).end(stdinBase64, "base64");
     run.update({ process: identify(child.pid) });
     exit = await waitOrStop(child, run, deadline);
     exit = { ...exit, durationMs: performance.now() - startedAt };
 
-    const closed = new Bell();
-    Promise.all(captures.map((capture) => capture.closed)).then(closed.ring);
+    const closed = new Notifier();
+    Promise.all(captures.map((capture) => capture.closed)).then(closed.notify);
     await closed.wait(undefined, lingerMs);
   } finally {
     for (const capture of captures) capture.finish();
@@ -154,12 +157,12 @@ function keepReturned(path: string, dir: string): Pick<Exit, "returnedBytes" | "
     renameSync(path, returnedPathOf(dir));
     return { returnedBytes };
   } catch (error) {
-    return { error: `it ran, but the agent could not keep what it returned: ${reasonOf(error)}` };
+    return { error: `it ran, but the agent could not keep what it returned: ${describeError(error)}` };
   }
 }
 
 async function waitOrStop(child: ChildProcess, run: SupervisedRun, deadline: number | undefined): Promise<Exit> {
-  const { bell, record } = run;
+  const { notifier, record } = run;
   const leader = identify(child.pid);
   const code = (): number | undefined =>
     child.exitCode ?? (child.signalCode ? 128 + constants.signals[child.signalCode] : undefined);
@@ -169,10 +172,10 @@ async function waitOrStop(child: ChildProcess, run: SupervisedRun, deadline: num
     if (stopped) {
       const left = await stopTree(leader, record.marker);
       if (left > 0) return { error: `it was told to stop, but ${left} of its processes could not be killed` };
-      while (code() === undefined) await bell.wait();
+      while (code() === undefined) await notifier.wait();
       return { code: code(), stopped };
     }
-    await bell.wait(undefined, msUntil(deadline));
+    await notifier.wait(undefined, msUntil(deadline));
   }
   return { code: code(), error: child.signalCode ? `it was killed by ${child.signalCode}` : undefined };
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { Bell, hasCode } from "@muster/protocol";
+import { Notifier } from "@muster/base";
+import { hasCode } from "@muster/protocol";
 import { type ProcessRecord, stopPathOf, writeRecord } from "./process-record.ts";
 
 const retryMs = 1000;
@@ -7,7 +8,7 @@ const retryMs = 1000;
 /** What a supervisor knows of one run. It is all in memory, so a disk that takes no writes changes none of it. */
 export class SupervisedRun {
   /** Rung when the run may have been told to stop. */
-  readonly bell = new Bell();
+  readonly notifier = new Notifier();
   readonly #dir: string;
   #record: ProcessRecord;
   #isSaved = true;
@@ -28,7 +29,7 @@ export class SupervisedRun {
 
   tellToStop(): void {
     this.#isToldToStop = true;
-    this.bell.ring();
+    this.notifier.notify();
   }
 
   /** Returns why the record could not be written, if it could not. */
@@ -48,7 +49,7 @@ export class SupervisedRun {
   /** Goes on trying, since an agent that restarts needs the exit again. */
   async untilSaved(): Promise<void> {
     while (!this.#isSaved) {
-      await this.bell.wait(undefined, retryMs);
+      await this.notifier.wait(undefined, retryMs);
       this.update({});
     }
   }

@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
-import { Bell, childEnvironment, MusterError, reasonOf } from "@muster/protocol";
+import { describeError, Notifier } from "@muster/base";
+import { childEnvironment, MusterError } from "@muster/protocol";
 import { type Answer, ask, newSocketName } from "./control-socket.ts";
 import { toMessage } from "./messages.ts";
 import {
@@ -68,7 +69,7 @@ export class ExitUnknown extends Error {
 export class Supervisors {
   readonly #program: string;
   readonly #workDir: string;
-  readonly #watching = new Map<string, Bell>();
+  readonly #watching = new Map<string, Notifier>();
   #own: Supervisor | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #keptUntil = 0;
@@ -87,7 +88,7 @@ export class Supervisors {
     try {
       writeRecord(watcher.dir, record, "wx");
     } catch (cause) {
-      throw new MusterError("RESOURCE_EXHAUSTED", `the agent cannot write in ${watcher.dir}: ${reasonOf(cause)}`, {
+      throw new MusterError("RESOURCE_EXHAUSTED", `the agent cannot write in ${watcher.dir}: ${describeError(cause)}`, {
         cause,
       });
     }
@@ -118,7 +119,7 @@ export class Supervisors {
   /** Lets go of everything. Commands go on, and the promises that wait for them never settle. */
   close(): void {
     this.#closed = true;
-    for (const bell of this.#watching.values()) bell.ring();
+    for (const notifier of this.#watching.values()) notifier.notify();
     this.#dismiss();
   }
 
@@ -138,9 +139,9 @@ export class Supervisors {
       env: childEnvironment(),
     });
     child.on("error", () => {});
-    child.on("message", (dir) => this.#watching.get(String(dir))?.ring());
+    child.on("message", (dir) => this.#watching.get(String(dir))?.notify());
     child.on("exit", () => {
-      for (const bell of this.#watching.values()) bell.ring();
+      for (const notifier of this.#watching.values()) notifier.notify();
     });
     const id = identify(child.pid);
     if (id === undefined) throw new MusterError("RESOURCE_EXHAUSTED", "the agent cannot start a process");
@@ -157,12 +158,12 @@ export class Supervisors {
   async #watch(initial: ProcessRecord, { dir, signal, onOutput }: Watcher, origin: Origin): Promise<Exit> {
     const { supervisor, marker, socket } = initial;
     const adopted = origin !== "own";
-    const bell = new Bell();
+    const notifier = new Notifier();
     const since = performance.now();
     let askedAt = since;
     let stopAsked = false;
-    this.#watching.set(dir, bell);
-    signal.addEventListener("abort", bell.ring);
+    this.#watching.set(dir, notifier);
+    signal.addEventListener("abort", notifier.notify);
     try {
       for (let record = initial, isNew = !adopted; ; isNew = false) {
         const overdue = adopted && !record.claimed && performance.now() - since > claimPatienceMs;
@@ -194,10 +195,10 @@ export class Supervisors {
         // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
         if (stopAsked && record.claimed) signalProcess(supervisor, "SIGUSR2");
         if (!isNew) onOutput();
-        await bell.wait(undefined, isNew ? briefMs : adopted || signal.aborted ? adoptedPollMs : ownPollMs);
+        await notifier.wait(undefined, isNew ? briefMs : adopted || signal.aborted ? adoptedPollMs : ownPollMs);
       }
     } finally {
-      signal.removeEventListener("abort", bell.ring);
+      signal.removeEventListener("abort", notifier.notify);
       this.#watching.delete(dir);
     }
   }

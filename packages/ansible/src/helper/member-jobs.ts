@@ -1,5 +1,6 @@
+import { isJsonObject } from "@muster/base";
 import type { JobHandle, Mesh, PullOptions, Result, RunOptions } from "@muster/client";
-import { hasCode, isJsonObject, MusterError } from "@muster/protocol";
+import { hasCode, MusterError } from "@muster/protocol";
 
 /** The worker that asked for a job. */
 export interface Asker {

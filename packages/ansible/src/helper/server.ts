@@ -2,8 +2,9 @@
 // connection to the mesh, and the workers ask it over a unix socket.
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
+import { messageOf } from "@muster/base";
 import type { Mesh } from "@muster/client";
-import { MusterError, messageOf } from "@muster/protocol";
+import { MusterError } from "@muster/protocol";
 import { encodeFrame, type Frame, FrameReader } from "./frames.ts";
 import { type InventoryRequest, inventory } from "./inventory.ts";
 import type { Asker } from "./member-jobs.ts";

@@ -2,17 +2,10 @@ import { randomBytes } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { readFile, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { excerpt, formatBytes, type JsonObject } from "@muster/base";
 import type { Mesh, Result, RunOptions } from "@muster/client";
-import {
-  applyCipher,
-  checkName,
-  excerpt,
-  formatBytes,
-  hasCode,
-  type JsonObject,
-  limits,
-  MusterError,
-} from "@muster/protocol";
+import { checkName, hasCode, limits, MusterError } from "@muster/protocol";
+import { applyCipher } from "@muster/transfer";
 import type { Frame } from "./frames.ts";
 import { type Asker, MemberJobs } from "./member-jobs.ts";
 import { failedUnstarted, OlderAgents } from "./older-agents.ts";

@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Mesh } from "@muster/client";
-import { applyCipher } from "@muster/protocol";
+import { applyCipher } from "@muster/transfer";
 import type { Bundle } from "./payloads.ts";
 
 /** A file's path, or some bytes. */

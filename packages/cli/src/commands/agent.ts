@@ -1,5 +1,6 @@
-import { type Address, invalid, readTextFile } from "@muster/protocol";
+import { invalid, readTextFile } from "@muster/protocol";
 import { startMetrics, startTracing } from "@muster/telemetry";
+import type { Address } from "@muster/transport";
 import type { Command } from "commander";
 import { builtPath } from "../built.ts";
 import {

@@ -1,5 +1,5 @@
+import { excerpt } from "@muster/base";
 import type { AuditEntry } from "@muster/client";
-import { excerpt } from "@muster/protocol";
 import type { Command } from "commander";
 import { foldIds } from "../display/fold-ids.ts";
 import { printed, printJson, printTable } from "../display/terminal.ts";

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
+import { quote } from "@muster/base";
 import type { ContextOptions, Member, Mesh } from "@muster/client";
-import { MusterError, quote } from "@muster/protocol";
+import { MusterError } from "@muster/protocol";
 import type { Command } from "commander";
 import { print, printJson, printTable, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";

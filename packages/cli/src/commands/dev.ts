@@ -16,8 +16,9 @@ export function addDevCommand(program: Command): void {
     .addHelpText("after", examples("muster dev", "muster dev --agents 10 --port 7500 --dir /tmp/mesh"))
     .action(async (flags: { agents: number; port?: number; demo?: boolean }, command: Command) => {
       const signal = stopSignal();
-      const { runDev } = await import("../dev/dev.ts");
-      await runDev({ ...flags, dir: meshDir(command) }, signal).catch((error: unknown) => {
+      const [{ runDev }, { devHost }] = await Promise.all([import("@muster/dev"), import("../dev-host.ts")]);
+      const options = { ...flags, dir: meshDir(command) };
+      await runDev(options, devHost(options), signal).catch((error: unknown) => {
         if (!signal.aborted) throw error;
       });
     });

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { defaultPort, formatAddress, invalid, MusterError, parseAddress } from "@muster/protocol";
+import { invalid, MusterError } from "@muster/protocol";
+import { defaultPort, formatAddress, parseAddress } from "@muster/transport";
 import type { Command } from "commander";
 import { print } from "../display/terminal.ts";
 import { asInteger, asMs, examples, meshDir } from "../options.ts";

@@ -1,5 +1,5 @@
+import { excerpt } from "@muster/base";
 import type { Job, JobFilter, Mesh } from "@muster/client";
-import { excerpt } from "@muster/protocol";
 import { type Command, Option } from "commander";
 import { foldIds } from "../display/fold-ids.ts";
 import { plainLine } from "../display/plain-text.ts";

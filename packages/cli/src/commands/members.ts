@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises";
+import { excerpt } from "@muster/base";
 import { lineOf, type Member } from "@muster/client";
-import { excerpt, invalid, noMatch } from "@muster/protocol";
+import { invalid, noMatch } from "@muster/protocol";
 import type { Command } from "commander";
 import { foldIds } from "../display/fold-ids.ts";
 import { warnOfUnknownIds } from "../display/show-job.ts";

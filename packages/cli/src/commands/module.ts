@@ -18,9 +18,14 @@ export function addModuleCommands(program: Command): void {
     .addHelpText("after", example)
     .action((file: string, { name }: { name?: string }, command: Command) =>
       withMesh(command, async (mesh) => {
-        const { readOwnModule } = await import("@muster/ansible");
+        const { readOwnModule } = await import("@muster/modules");
+        const { findLibraries } = await import("@muster/ansible");
         const runnerPath = builtPath("module-runner.js");
-        const source = await readOwnModule(file, { name, runnerPath, find: (other) => mesh.modules.get(other) });
+        const source = await readOwnModule(file, {
+          name,
+          runnerPath,
+          findLibraries: (sources, bundler) => findLibraries(mesh, sources, bundler),
+        });
         await mesh.modules.put(source.name, source.modules, source.bundles);
         for (const added of source.modules) print(added.name);
       }),

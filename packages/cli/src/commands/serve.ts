@@ -1,16 +1,8 @@
 import { join } from "node:path";
-import {
-  type Address,
-  Channel,
-  formatAddress,
-  invalid,
-  MusterError,
-  parseAddress,
-  readTextFile,
-  type ServiceName,
-  serviceNames,
-} from "@muster/protocol";
+import { untilAborted } from "@muster/base";
+import { invalid, MusterError, readTextFile, type ServiceName, serviceNames } from "@muster/protocol";
 import { startMetrics } from "@muster/telemetry";
+import { type Address, Channel, formatAddress, parseAddress } from "@muster/transport";
 import { Argument, type Command } from "commander";
 import { print } from "../display/terminal.ts";
 import { defaultPeers, defaultTimes, dialable, type Layout, layOut } from "../layout.ts";
@@ -24,7 +16,7 @@ import {
   metricsSetting,
   setting,
 } from "../options.ts";
-import { stopSignal, untilAborted } from "../signals.ts";
+import { stopSignal } from "../signals.ts";
 
 interface LayoutFlags {
   readonly listen?: string;

@@ -1,6 +1,7 @@
 import { constants } from "node:os";
+import { excerpt } from "@muster/base";
 import type { PushOptions } from "@muster/client";
-import { excerpt, invalid } from "@muster/protocol";
+import { invalid } from "@muster/protocol";
 import type { Command } from "commander";
 import { showProgressBar } from "../display/progress-bar.ts";
 import { plural, warn } from "../display/terminal.ts";

@@ -1,5 +1,6 @@
+import { messageOf } from "@muster/base";
 import type { Job, JobHandle } from "@muster/client";
-import { hasCode, messageOf } from "@muster/protocol";
+import { hasCode } from "@muster/protocol";
 import { type DisplayOptions, showJob, warnOfUnknownIds } from "../display/show-job.ts";
 import { print, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";

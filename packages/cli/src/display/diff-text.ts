@@ -1,4 +1,4 @@
-import { isJsonObject, type Json } from "@muster/protocol";
+import { isJsonObject, type Json } from "@muster/base";
 import { structuredPatch } from "diff";
 import { plainJson, plainLine, plainText } from "./plain-text.ts";
 import { paint } from "./terminal.ts";

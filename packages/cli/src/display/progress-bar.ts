@@ -1,4 +1,4 @@
-import { formatBytes } from "@muster/protocol";
+import { formatBytes } from "@muster/base";
 import { showStatus } from "./terminal.ts";
 
 const width = 24;

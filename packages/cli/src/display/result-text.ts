@@ -1,5 +1,6 @@
+import { isJsonObject } from "@muster/base";
 import type { Job, Result, ResultStatus } from "@muster/client";
-import { formatDuration, isJsonObject, resultStatuses } from "@muster/protocol";
+import { formatDuration, resultStatuses } from "@muster/protocol";
 import { diffLinesOf } from "./diff-text.ts";
 import { plainJson, plainLine, plainText } from "./plain-text.ts";
 import { paint } from "./terminal.ts";

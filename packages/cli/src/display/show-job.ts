@@ -1,5 +1,6 @@
+import { excerpt } from "@muster/base";
 import type { Job, JobHandle } from "@muster/client";
-import { excerpt, MusterError } from "@muster/protocol";
+import { MusterError } from "@muster/protocol";
 import { type Command, Option } from "commander";
 import { foldIds } from "./fold-ids.ts";
 import { Progress } from "./progress.ts";

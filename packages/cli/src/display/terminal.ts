@@ -1,5 +1,6 @@
 import { styleText } from "node:util";
-import { hasCode, reasonOf } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { hasCode } from "@muster/protocol";
 import { exitCodes } from "../exit-codes.ts";
 import { plainJson, plainLine, plainText } from "./plain-text.ts";
 
@@ -26,7 +27,7 @@ export function showStatus(line: string): void {
 function onOutputError(error: unknown): void {
   // Whoever was reading, such as `head`, has all that it wants. A job goes on without its client.
   if (hasCode(error, "EPIPE")) process.exit(exitCodes.outputClosed);
-  warn(`cannot write the output: ${reasonOf(error)}`);
+  warn(`cannot write the output: ${describeError(error)}`);
   process.exit(exitCodes.refused);
 }
 process.stdout.on("error", onOutputError);

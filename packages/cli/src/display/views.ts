@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { StringDecoder } from "node:string_decoder";
+import { excerpt } from "@muster/base";
 import type { JobEvent, Result } from "@muster/client";
-import { excerpt } from "@muster/protocol";
 import { foldIds } from "./fold-ids.ts";
 import { bodyOf, linesOf, valueLinesOf, verdictOf } from "./result-text.ts";
 import { paint, print, printJson } from "./terminal.ts";

@@ -1,7 +1,8 @@
 import { realpathSync } from "node:fs";
 import { Module } from "node:module";
 import { pathToFileURL } from "node:url";
-import { invalid, messageOf, readTextFile } from "@muster/protocol";
+import { messageOf } from "@muster/base";
+import { invalid, readTextFile } from "@muster/protocol";
 import { getDefaultRegistry, type Registry } from "@muster/reactor";
 import { provided } from "./provided.ts";
 import { registerHooks } from "./register-hooks.ts";

@@ -1,5 +1,6 @@
 import { lookup } from "node:dns/promises";
-import { formatAddress, type HandshakeStep, reasonOf, shakeHands, type Way } from "@muster/protocol";
+import { describeError } from "@muster/base";
+import { type DialTarget, formatAddress, type ProbeStep, probeTls } from "@muster/transport";
 
 export interface Finding {
   readonly part: string;
@@ -10,8 +11,8 @@ export interface Finding {
 const aboutTime = ["CERT_NOT_YET_VALID", "CERT_HAS_EXPIRED"];
 
 /** Takes the steps of a connection one at a time, up to the first that fails. */
-export async function* connectionSteps(way: Way, ca: string): AsyncGenerator<Finding> {
-  const { host } = way.first;
+export async function* connectionSteps(target: DialTarget, ca: string): AsyncGenerator<Finding> {
+  const { host } = target.firstHop;
   const found = await lookup(host, { all: true }).catch(() => []);
   const addresses = found.map(({ address }) => address).join(", ");
   yield {
@@ -21,11 +22,11 @@ export async function* connectionSteps(way: Way, ca: string): AsyncGenerator<Fin
   };
   if (found.length === 0) return;
 
-  const begun: HandshakeStep[] = [];
-  const socket = await shakeHands(way, { ca, onStep: (step) => begun.push(step) }).catch(reasonOf);
+  const begun: ProbeStep[] = [];
+  const socket = await probeTls(target, { ca, onStep: (step) => begun.push(step) }).catch(describeError);
   for (const step of begun) {
     const failure = typeof socket === "string" && step === begun.at(-1) && socket;
-    const where = step === "TCP" ? formatAddress(way.first) : way.name;
+    const where = step === "TCP" ? formatAddress(target.firstHop) : target.name;
     if (failure)
       yield { part: step === "TLS" ? "certificate" : step, ok: false, detail: `${where}: ${failure.trim()}` };
     else if (step !== "TLS") yield { part: step, ok: true, detail: where };

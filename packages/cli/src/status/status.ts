@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "@muster/base";
 import { connect, findSettings, type Member } from "@muster/client";
-import { Channel, expiryOf, hasCode, messageOf, readJsonFile, wayTo } from "@muster/protocol";
+import { hasCode, readJsonFile } from "@muster/protocol";
 import { healthOf } from "@muster/runtime";
+import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
 import { plural } from "../display/terminal.ts";
 import { connectionSteps, type Finding } from "./connection-steps.ts";
 
@@ -37,7 +39,7 @@ export async function* findings(dir: string | undefined): AsyncGenerator<Finding
 
 /** Returns whether the publisher answers. */
 async function* reach(address: string, ca: string, useProxy: boolean): AsyncGenerator<Finding, boolean> {
-  for await (const finding of connectionSteps(wayTo(address, useProxy), ca)) {
+  for await (const finding of connectionSteps(dialTargetOf(address, useProxy), ca)) {
     yield finding;
     if (!finding.ok) return false;
   }

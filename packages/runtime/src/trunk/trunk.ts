@@ -1,22 +1,19 @@
+import { Notifier } from "@muster/base";
 import {
   type ApiName,
-  Bell,
   type CallerFrameInit,
-  type CallOptions,
-  type Channel,
   definitionOf,
   type ErrorCode,
   errorCodes,
   MusterError,
   type ServiceFrame,
-  type Stub,
-  unaryTimeoutMs,
 } from "@muster/protocol";
+import { type CallOptions, type Channel, type Stub, unaryTimeoutMs } from "@muster/transport";
 import { Outbox, windowBytes } from "./outbox.ts";
 
 interface Pending {
   readonly frames: ServiceFrame[];
-  readonly bell: Bell;
+  readonly notifier: Notifier;
   failure?: unknown;
 }
 
@@ -66,7 +63,7 @@ export class Trunk {
     const { outbox, calls } = this.#line ?? this.#open();
     this.#lastId = (this.#lastId + 1) % 2 ** 32;
     const id = this.#lastId;
-    const pending: Pending = { frames: [], bell: new Bell() };
+    const pending: Pending = { frames: [], notifier: new Notifier() };
     const deadline = timeoutMs && performance.now() + timeoutMs;
     let hasEnded = false;
     calls.set(id, pending);
@@ -79,7 +76,7 @@ export class Trunk {
           if (pending.failure) throw pending.failure;
           if (deadline && performance.now() >= deadline)
             throw new MusterError("UNAVAILABLE", `${method} was not answered in time`);
-          await pending.bell.wait(signal, deadline && deadline - performance.now());
+          await pending.notifier.wait(signal, deadline && deadline - performance.now());
           continue;
         }
         hasEnded = frame.code !== undefined;
@@ -109,7 +106,7 @@ export class Trunk {
         for (const frame of frames) {
           const pending = line.calls.get(frame.id);
           pending?.frames.push(frame);
-          pending?.bell.ring();
+          pending?.notifier.notify();
         }
       }
       throw new MusterError("UNAVAILABLE", "a service has ended its stream");
@@ -118,7 +115,7 @@ export class Trunk {
       retire();
       for (const pending of line.calls.values()) {
         pending.failure = error;
-        pending.bell.ring();
+        pending.notifier.notify();
       }
     });
     this.#line = line;

@@ -1,4 +1,4 @@
-import { quote } from "@muster/protocol";
+import { quote } from "@muster/base";
 import type { Hop } from "../place.ts";
 
 /** One way to get from a machine to a Python somewhere else. */

@@ -1,4 +1,4 @@
-import { quote } from "@muster/protocol";
+import { quote } from "@muster/base";
 import type { Hop } from "../place.ts";
 import { type Method, operand } from "./method.ts";
 

@@ -1,0 +1,22 @@
+import { randomBytes } from "node:crypto";
+import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { FileError } from "./errors.ts";
+
+/** Writes a small file, such as a key, so that after any crash it is the old one or the new one, whole. */
+export function writeDurably(path: string, content: string, mode = 0o600): void {
+  const draft = `${path}.${randomBytes(4).toString("hex")}.tmp`;
+  try {
+    writeFileSync(draft, content, { mode, flag: "wx", flush: true });
+    renameSync(draft, path);
+    const folder = openSync(dirname(path), "r");
+    try {
+      fsyncSync(folder);
+    } finally {
+      closeSync(folder);
+    }
+  } catch (cause) {
+    rmSync(draft, { force: true });
+    throw new FileError("write", path, cause);
+  }
+}

@@ -1,0 +1,24 @@
+import { isUtf8 } from "node:buffer";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+
+/** Decodes as a browser does: UTF-8, or UTF-16 after its BOM. Returns nothing for bytes that are neither. */
+export function decodeText(bytes: Buffer): string | undefined {
+  const text = legacyHookDecode(bytes);
+  // The decoder puts U+FFFD in place of invalid bytes.
+  return text.includes("\uFFFD") && !isUtf8(bytes) ? undefined : text;
+}
+
+/**
+ * Takes away what an editor on Windows adds and no shell can run: a BOM, and the CR of each CRLF.
+ * A program, or a script that carries an archive, has NUL bytes and stays as it is.
+ */
+export function cleanScript(bytes: Buffer): Buffer {
+  const decoded = decodeText(bytes);
+  // A shell runs any bytes. As Latin-1, each of them stays itself.
+  const script = (decoded === undefined ? bytes : Buffer.from(decoded)).toString("latin1");
+  if (script.includes("\0")) return bytes;
+  const cleaned = script.replace(/^\xef\xbb\xbf/, "").replaceAll("\r\n", "\n");
+  // A shell would take all of it for one comment, and succeed.
+  if (/^#[^\r\n]*\r[^\n]/.test(cleaned)) throw new Error("its lines end with CR alone; save it with LF or CRLF");
+  return Buffer.from(cleaned, "latin1");
+}

@@ -1,0 +1,123 @@
+import { existsSync, readFileSync } from "node:fs";
+import { extname } from "node:path";
+import { excerpt } from "@muster/base";
+import { parseYaml } from "./ansible-yaml.ts";
+
+type Texts = string | readonly string[];
+
+interface Option {
+  readonly description?: Texts;
+  readonly type?: string;
+  readonly required?: string;
+  readonly default?: unknown;
+  readonly choices?: object;
+  readonly aliases?: Texts;
+  readonly suboptions?: Options;
+}
+
+type Options = Readonly<Record<string, Option | null>>;
+
+interface Page {
+  readonly short_description?: string;
+  readonly options?: Options;
+  readonly extends_documentation_fragment?: Texts;
+  readonly attributes?: { readonly check_mode?: { readonly support?: string } };
+}
+
+export interface Documentation {
+  readonly summary: string;
+  /** For `sys.doc`. */
+  readonly options: string;
+  readonly promisesCheckMode: boolean;
+}
+
+/** Finds a fragment of documentation that modules share: its Python file, and the variable that holds it there. */
+export type FindFragment = (name: string) => { readonly path: string; readonly variable: string } | undefined;
+
+const width = 110;
+
+/** Reads what modules say of themselves. Nothing is run, and a page that cannot be read is an empty one. */
+export class DocumentationReader {
+  readonly #findFragment: FindFragment;
+  readonly #fragments = new Map<string, Options>();
+
+  constructor(findFragment: FindFragment = () => undefined) {
+    this.#findFragment = findFragment;
+  }
+
+  of(path: string, source: Buffer): Documentation {
+    try {
+      const page = pageIn(source.toString(), "DOCUMENTATION") ?? pageBeside(path) ?? {};
+      const shared = [page.extends_documentation_fragment ?? []].flat().map((name) => this.#fragment(name));
+      return {
+        summary: excerpt(plain(page.short_description ?? "").replace(/(?<=[^.])$/, "."), 500),
+        options: linesOf([...shared, page.options ?? {}].reduce(merged), "    ").join(""),
+        promisesCheckMode: ["full", "partial"].includes(page.attributes?.check_mode?.support ?? ""),
+      };
+    } catch {
+      return { summary: "", options: "", promisesCheckMode: false };
+    }
+  }
+
+  #fragment(name: string): Options {
+    const known = this.#fragments.get(name);
+    if (known) return known;
+    const found = this.#findFragment(name);
+    const page = found && existsSync(found.path) ? pageIn(readFileSync(found.path, "utf8"), found.variable) : undefined;
+    this.#fragments.set(name, page?.options ?? {});
+    return page?.options ?? {};
+  }
+}
+
+/** The YAML in the Python string that is assigned to this name. */
+function pageIn(python: string, variable: string): Page | undefined {
+  const assignment = new RegExp(`^[ \\t]*${variable}\\s*=[\\s\\\\]*u?(r?)("""|''')\\\\?([^]*?)\\2`, "m");
+  const [, raw, , text] = assignment.exec(python) ?? [];
+  return text && parseYaml(raw ? text : text.replace(/\\(?:\n|([\\'"]))/g, "$1"));
+}
+
+function pageBeside(path: string): Page | undefined {
+  const stem = path.slice(0, path.length - extname(path).length);
+  const found = [".yml", ".yaml", ".py"].map((extension) => stem + extension).find(existsSync);
+  const text = found ? readFileSync(found, "utf8") : "";
+  return found?.endsWith(".py") ? pageIn(text, "DOCUMENTATION") : parseYaml(text)?.DOCUMENTATION;
+}
+
+function merged(under: Options, over: Options): Options {
+  const both = Object.entries(over).map(([name, option]) => [name, { ...under[name], ...option }]);
+  return { ...under, ...Object.fromEntries(both) };
+}
+
+function linesOf(options: Options, indent: string): string[] {
+  return Object.entries(options)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .flatMap(([name, option]) => [
+      ...wrap(`${name} (${notesOn(option ?? {}).join("; ")})`, indent),
+      ...[option?.description ?? []].flat().flatMap((text) => wrap(plain(text), `${indent}    `)),
+      ...linesOf(option?.suboptions ?? {}, `${indent}    `),
+    ]);
+}
+
+function notesOn({ type = "str", required = "", default: fallback, choices, aliases }: Option): string[] {
+  return [
+    type,
+    /^(true|yes)$/i.test(required) && "required",
+    fallback && `default ${typeof fallback === "string" ? fallback : JSON.stringify(fallback)}`,
+    choices && `one of ${(Array.isArray(choices) ? choices : Object.keys(choices)).join(", ")}`,
+    aliases?.length && `also ${[aliases].flat().join(", ")}`,
+  ].filter((note) => typeof note === "string" && note !== "") as string[];
+}
+
+/** Without Ansible's markup, such as C(code) and L(text,address). */
+function plain(text: unknown): string {
+  return String(text)
+    .replace(/\b[LR]\(([^,)]*),[^)]*\)/g, "$1")
+    .replace(/\b(?:[BCEIMOPUV]|RV)\(((?:\\.|[^)\\])*)\)/g, "$1")
+    .replace(/\s+/g, " ")
+    .trim();
+}
+
+function wrap(text: string, indent: string): string[] {
+  const line = new RegExp(`\\S.{0,${Math.max(40, width - indent.length)}}(?=\\s|$)|\\S+`, "g");
+  return (text.match(line) ?? []).map((words) => `${indent}${words}\n`);
+}

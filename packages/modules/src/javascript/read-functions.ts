@@ -1,0 +1,87 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { isJsonObject, type JsonObject, quote } from "@muster/base";
+import { blankModule, checkModuleName, childEnvironment, invalid, type Module, parameterTypes } from "@muster/protocol";
+import type { Bundler } from "../bundler.ts";
+import { bundleFile } from "./bundle-file.ts";
+import type { Declared } from "./runner.ts";
+
+const loadSeconds = 10;
+
+/** A module for each function that the file exports: NAME.EXPORT, and NAME for the default one. */
+export async function readFunctions(
+  path: string,
+  source: string,
+  runnerPath: string,
+  bundler: Bundler,
+): Promise<Module[]> {
+  const program = await bundleFile(path, runnerPath);
+  const exported = Object.entries(declarationsOf(path, program));
+  if (exported.length === 0) throw invalid(`${path} exports no function`);
+  const bundles = [bundler.add(new Map([["module.mjs", program]]))];
+  return exported.map(([entry, { summary = "", parameters, honoursCheck }]) => {
+    const name = entry === "default" ? source : `${source}.${entry}`;
+    if (entry.includes(".")) throw invalid(`${path} exports ${quote(entry)}, and a function's name can have no dot`);
+    checkModuleName(name);
+    return {
+      ...blankModule,
+      name,
+      summary: String(summary),
+      style: "MODULE_STYLE_JAVASCRIPT",
+      bundles,
+      entry,
+      honoursCheck: honoursCheck === true,
+      parametersJson: parameters === undefined ? "" : JSON.stringify(checkedParameters(name, parameters)),
+    };
+  });
+}
+
+/** Loads the file, in a process of its own, since it may throw, exit or spin. */
+function declarationsOf(path: string, program: Buffer): Record<string, Declared> {
+  const folder = mkdtempSync(join(tmpdir(), "muster-module-"));
+  try {
+    const [programPath, returnPath] = [join(folder, "module.mjs"), join(folder, "returned.json")];
+    writeFileSync(programPath, program);
+    const { signal } = spawnSync(process.execPath, [programPath], {
+      input: JSON.stringify({ returnPath }),
+      stdio: ["pipe", "ignore", "ignore"],
+      timeout: loadSeconds * 1000,
+      env: childEnvironment(),
+      killSignal: "SIGKILL",
+    });
+    const ended = signal === "SIGKILL" ? `it was still loading after ${loadSeconds} s` : "it exits as it loads";
+    const { value, error } = existsSync(returnPath)
+      ? JSON.parse(readFileSync(returnPath, "utf8"))
+      : { value: null, error: ended };
+    if (error) throw invalid(`cannot load ${path}: ${error}`);
+    return value;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function checkedParameters(name: string, parameters: unknown): JsonObject {
+  if (!isJsonObject(parameters)) throw invalid(`the parameters of ${name} must be an object, such as { path: "text" }`);
+  const checked = Object.entries(parameters).map(([key, declared]) => {
+    const wrong = (problem: string): Error => invalid(`the parameter ${quote(key)} of ${name} ${problem}`);
+    const {
+      type = "text",
+      help = "",
+      required,
+      named,
+      ...rest
+    } = isJsonObject(declared) ? declared : ({ type: declared } as JsonObject);
+    const [stray] = Object.keys(rest);
+    if (!/^[A-Za-z_]\w*$/.test(key)) throw wrong("needs a name of letters, digits and _");
+    if (stray !== undefined) throw wrong(`has ${quote(stray)}, and can have only type, help, required and named`);
+    if (!parameterTypes.some((known) => known === type))
+      throw wrong(`needs one of the types ${parameterTypes.join(", ")}`);
+    return [
+      key,
+      { type, help: String(help), required: Boolean(required) || undefined, named: Boolean(named) || undefined },
+    ];
+  });
+  return Object.fromEntries(checked);
+}

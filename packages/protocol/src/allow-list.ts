@@ -1,0 +1,41 @@
+import { quote } from "@muster/base";
+import type { Invocation } from "./generated/index.ts";
+
+/** Globs, from a token's scope or an agent's allow-list. */
+export interface AllowList {
+  readonly functions: readonly string[];
+  readonly env: readonly string[];
+  readonly users: readonly string[];
+}
+
+/**
+ * Names the first thing that a call asks for and is not allowed. Its environment and user count too,
+ * since a variable such as LD_PRELOAD would turn any function into any other.
+ */
+export function firstNotAllowed(
+  { functions, env, users }: AllowList,
+  call: Pick<Invocation, "function" | "env" | "user">,
+): string | undefined {
+  if (!fits(functions, call.function)) return call.function;
+  const variable = Object.keys(call.env).find((name) => !fits(env, name));
+  if (variable !== undefined) return `the variable ${quote(variable)}`;
+  return call.user === "" || fits(users, call.user) ? undefined : `the user ${call.user}`;
+}
+
+/**
+ * The one test of whether a job's function, variables and user lie within a token's scope, for publishing,
+ * reading, cancelling and retrying alike. A scope that names no functions limits none of the three.
+ */
+export function firstOutsideScope(
+  scope: AllowList | undefined,
+  call: Pick<Invocation, "function" | "env" | "user">,
+): string | undefined {
+  return scope?.functions.length ? firstNotAllowed(scope, call) : undefined;
+}
+
+function fits(globs: readonly string[], name: string): boolean {
+  return globs.some((glob) => {
+    const source = glob.replace(/\*+|\W/g, (sign) => (sign[0] === "*" ? "[^=]*" : sign === "?" ? "[^=]" : `\\${sign}`));
+    return new RegExp(`^${source}$`).test(name);
+  });
+}

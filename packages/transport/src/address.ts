@@ -1,0 +1,25 @@
+import { isIPv6 } from "node:net";
+import { quote } from "@muster/base";
+import { invalid } from "@muster/protocol";
+
+export const defaultPort = 7443;
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** Reads `host`, `host:port`, `[::1]:port` or a bare IPv6 address. */
+export function parseAddress(text: string, fallbackPort = defaultPort): Address {
+  if (isIPv6(text)) return { host: text, port: fallbackPort };
+  const [, bracketed, name, port] = /^(?:\[([^\]]+)\]|([\w.-]+))(?::(\d{1,5}))?$/.exec(text) ?? [];
+  const host = bracketed !== undefined && isIPv6(bracketed) ? bracketed : name;
+  if (host === undefined || Number(port) > 65_535) {
+    throw invalid(`${quote(text)} is not an address: write HOST or HOST:PORT, such as mesh.example.com:7443`);
+  }
+  return { host, port: port === undefined ? fallbackPort : Number(port) };
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+}

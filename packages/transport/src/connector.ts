@@ -1,0 +1,38 @@
+import type { Socket } from "node:net";
+import type { ChannelCredentials } from "@grpc/grpc-js";
+import type { DialTarget } from "./dial-target.ts";
+
+/**
+ * grpc-js opens the TCP connection itself, and its connector is the one place at which it hands that over.
+ * This leads it through the target's tunnel, and drops a handshake whose channel has been closed. grpc-js would
+ * let that go on, and a busy publisher would then spend all its time greeting agents that had given up.
+ */
+export function withOwnConnector(
+  credentials: ChannelCredentials,
+  { tunnel }: DialTarget,
+  onConnected: () => void,
+): ChannelCredentials {
+  const create = credentials._createSecureConnector.bind(credentials);
+  credentials._createSecureConnector = (...args) => {
+    const connector = create(...args);
+    const secure = connector.connect.bind(connector);
+    const shaking = new Set<Socket>();
+    let isClosed = false;
+    connector.connect = async (socket) => {
+      if (isClosed) throw new Error("the channel was closed");
+      onConnected();
+      shaking.add(socket);
+      try {
+        return await secure(tunnel ? ((await tunnel(socket)) as Socket) : socket);
+      } finally {
+        shaking.delete(socket);
+      }
+    };
+    connector.destroy = () => {
+      isClosed = true;
+      for (const socket of shaking) socket.destroy();
+    };
+    return connector;
+  };
+  return credentials;
+}
