@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "nod
 import { dirname, join } from "node:path";
 import { limits } from "@muster/protocol";
 import { describe, expect, test, vi } from "vitest";
-import { ContextLost } from "../../packages/agent/src/contexts/place.ts";
+import { ContextLost } from "../../packages/agent/src/contexts/wire/errors.ts";
 import { collectFacts } from "../../packages/agent/src/facts/collect.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { boxHop, Gateway } from "../support/contexts.ts";

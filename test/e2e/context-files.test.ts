@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } fro
 import { join } from "node:path";
 import { LocalFiles } from "@muster/transfer";
 import { describe, expect, test } from "vitest";
-import { ContextLost } from "../../packages/agent/src/contexts/place.ts";
+import { ContextLost } from "../../packages/agent/src/contexts/wire/errors.ts";
 import { boxHop, Gateway } from "../support/contexts.ts";
 import { agentFiles, contents, contextFiles, fileContract, text } from "../support/file-contract.ts";
 import { shellIn } from "../support/file-tools.ts";

@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { ContextLost } from "../../packages/agent/src/contexts/place.ts";
+import { ContextLost } from "../../packages/agent/src/contexts/wire/errors.ts";
 import { boxHop, Gateway, never, sshHop } from "../support/contexts.ts";
 import { scratchDir } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ContextLost } from "../../packages/agent/src/contexts/place.ts";
+import { ContextLost } from "../../packages/agent/src/contexts/wire/errors.ts";
 import { boxHop, Gateway, never } from "../support/contexts.ts";
 import { isRunning, until } from "../support/process.ts";
 

@@ -2,7 +2,7 @@ import { chmodSync, chownSync, existsSync, readdirSync, readFileSync, statSync, 
 import { userInfo } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import type { Hop } from "../../packages/agent/src/contexts/place.ts";
+import type { Hop } from "../../packages/agent/src/contexts/hop.ts";
 import { readRecord } from "../../packages/agent/src/supervisor/process-record.ts";
 import { signalProcess } from "../../packages/agent/src/supervisor/process-table.ts";
 import { rootTestsWanted } from "../support/as-root.ts";

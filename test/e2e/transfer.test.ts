@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { Depot, LocalFiles, pack, pathOf, sha256Of } from "@muster/transfer";
+import { FileClient, LocalFiles, pack, pathOf, sha256Of } from "@muster/transfer";
 import { describe, expect, test } from "vitest";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { asAdmin, asAgent, dial } from "../support/callers.ts";
@@ -127,12 +127,12 @@ test("a folder can be read while its files vanish and grow", async () => {
       return info;
     }
   }
-  const depot = new Depot(dial(mesh(), asAdmin(mesh())).stub("FileService"), {
+  const fileClient = new FileClient(dial(mesh(), asAdmin(mesh())).stub("FileService"), {
     signal: new AbortController().signal,
     retryMs: 0,
     resumeMs: 0,
   });
-  expect(await pack(new Restless(), source, depot)).toMatchObject({ files: 2, bytes: 2 * MiB + 4 });
+  expect(await pack(new Restless(), source, fileClient)).toMatchObject({ files: 2, bytes: 2 * MiB + 4 });
 });
 
 test.runIf(rootTestsWanted)(
@@ -173,7 +173,7 @@ test("whatever a member sends in a pull lands inside its own folder", async () =
   const link = (path: string, target: string) => ({ ...common, type: "symlink", path, target });
   const plain = (path: string) => ({ ...common, type: "file", path, size: loot.length, sha256: sha256Of(loot) });
   const depotFor = (grantId: string, memberId: string) =>
-    new Depot(channel.stub("FileService"), {
+    new FileClient(channel.stub("FileService"), {
       delivery: { grantId, memberId },
       signal: new AbortController().signal,
       retryMs: 0,

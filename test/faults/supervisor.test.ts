@@ -5,9 +5,10 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmdirSync, symlinkSync,
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import type { Command } from "../../packages/agent/src/supervisor/messages.ts";
 import { readRecord, writeRecord } from "../../packages/agent/src/supervisor/process-record.ts";
 import { identify, isAlive, type ProcessId } from "../../packages/agent/src/supervisor/process-table.ts";
-import { type Command, Supervisors } from "../../packages/agent/src/supervisor/supervisors.ts";
+import { Supervisors } from "../../packages/agent/src/supervisor/supervisors.ts";
 import { Gateway } from "../support/contexts.ts";
 import { isRunning, until } from "../support/process.ts";
 

@@ -2,8 +2,9 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { delimiter, join } from "node:path";
 import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
-import type { Hop, HostedRun } from "../../packages/agent/src/contexts/place.ts";
+import type { Hop } from "../../packages/agent/src/contexts/hop.ts";
 import { ContextPool, type PoolOptions } from "../../packages/agent/src/contexts/pool.ts";
+import type { HostedRun } from "../../packages/agent/src/host/hosted-run.ts";
 import { Supervisors } from "../../packages/agent/src/supervisor/supervisors.ts";
 import { scratchDir } from "./muster.ts";
 import { until } from "./process.ts";

@@ -6,38 +6,38 @@ import { MusterError, version } from "@muster/protocol";
 import { type Metrics, runObserver, type Tracer } from "@muster/telemetry";
 import { expiryOf, keepRenewing } from "@muster/transport";
 import { ContextPool } from "./contexts/pool.ts";
-import { type Allowed, allowList } from "./executors/allow-list.ts";
+import { type AllowListOptions, allowList } from "./executors/allow-list.ts";
 import { chain } from "./executors/executor.ts";
 import { Slots } from "./executors/slots.ts";
 import { splay } from "./executors/splay.ts";
 import { Facts } from "./facts/facts.ts";
 import { builtins } from "./functions/builtins.ts";
-import { Link } from "./link.ts";
 import { lockFile } from "./lock.ts";
 import { type JoinOptions, membershipOf, renew } from "./membership.ts";
+import { MeshConnection } from "./mesh-connection.ts";
 import { BundleCache } from "./modules/bundle-cache.ts";
 import { Journal } from "./runs/journal.ts";
-import { features } from "./runs/perform.ts";
 import { Runs } from "./runs/runs.ts";
+import { features } from "./runs/start-run.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
 
-export interface AgentOptions extends JoinOptions, Allowed {
+export interface AgentOptions extends JoinOptions, AllowListOptions {
   /** A JSON or YAML file whose top-level keys replace collected facts. */
   readonly factsFile?: string | undefined;
   /** How many runs may be under way at once. */
   readonly maxRuns: number;
-  /** How many contexts to keep open, and for how long once they are idle. */
+  /** How many contexts to keep open, and how long an idle context stays open. */
   readonly maxContexts: number;
   readonly contextIdleMs: number;
   /** The built supervisor program. */
   readonly supervisorPath: string;
-  /** Asked when the agent stops. By default its commands go on, for the next agent to find. */
+  /** Called when the agent stops. By default its commands keep running, and the next agent takes them over. */
   readonly cancelRunsOnStop?: () => boolean;
   readonly metrics?: Metrics | undefined;
   readonly tracer?: Tracer | undefined;
 }
 
-/** Runs an agent until `signal` aborts. It throws only for what trying again would not mend. */
+/** Runs an agent until `signal` aborts. Throws only for failures that a retry would not fix. */
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
   const { dir, metrics, tracer } = options;
   if (process.platform !== "linux") throw new MusterError("FAILED_PRECONDITION", "the agent runs on Linux only");
@@ -48,7 +48,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
   }
   const lock = await lockFile(join(dir, "lock"), `another agent is using the folder ${dir}`);
   try {
-    // Before joining, so that a bad file does not cost a use of the token.
+    // The facts are loaded before joining, so that a bad facts file does not use up the join token.
     const facts = await Facts.load(options.factsFile);
     const membership = await membershipOf(options, signal);
     const log = options.log.child({ member: membership.id });
@@ -63,13 +63,13 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       journalId: journal.id,
       bootId: journal.bootId,
     };
-    const link = new Link(membership, hello, facts, log);
+    const mesh = new MeshConnection(membership, hello, facts, log);
     const runs = new Runs({
       memberId: membership.id,
       functions: builtins,
-      execute: chain(allowList(options), splay, slots.executor),
-      dial: () => link.dial(),
-      tellFacts: (uid, values) => link.tellFacts(uid, values),
+      executor: chain(allowList(options), splay, slots.executor),
+      dial: () => mesh.dial(),
+      sendContextFacts: (uid, values) => mesh.sendContextFacts(uid, values),
       contexts,
       facts,
       journal,
@@ -81,18 +81,18 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       log,
     });
 
-    metrics?.gauge("muster_agent_connected", "Whether it has its stream to the mesh.", () => Number(link.isConnected));
+    metrics?.gauge("muster_agent_connected", "Whether it has its stream to the mesh.", () => Number(mesh.isConnected));
     metrics?.gauge(
       "muster_certificate_expiry_timestamp_seconds",
       "When its certificate expires.",
       () => expiryOf(membership.cert).getTime() / 1000,
     );
 
-    // The open stream is not touched: only the next one has the new certificate.
-    const over = new AbortController();
+    // A renewal leaves the open stream alone. The next connection uses the new certificate.
+    const stopRenewing = new AbortController();
     const renewOnce = async (): Promise<string> => {
-      const channel = link.dial();
-      const cert = await renew(dir, membership, channel, over.signal).finally(() => channel.close());
+      const channel = mesh.dial();
+      const cert = await renew(dir, membership, channel, stopRenewing.signal).finally(() => channel.close());
       log.info({ until: expiryOf(cert) }, "renewed its certificate");
       return cert;
     };
@@ -100,10 +100,10 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
 
     runs.recover();
     try {
-      keepRenewing(membership.cert, renewOnce, onFailure, over.signal).catch(() => {});
-      await link.run(runs, signal);
+      keepRenewing(membership.cert, renewOnce, onFailure, stopRenewing.signal).catch(() => {});
+      await mesh.run(runs, signal);
     } finally {
-      over.abort();
+      stopRenewing.abort();
       await runs.close(options.cancelRunsOnStop?.() ?? false);
       supervisors.close();
       contexts.close();

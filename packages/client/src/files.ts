@@ -1,7 +1,7 @@
 import { basename, join, resolve } from "node:path";
 import { cleanScript, isJsonObject, type JsonObject, messageOf } from "@muster/base";
 import { checkName, type Delivery, invalid, isOctalMode, MusterError, type OptionNames } from "@muster/protocol";
-import { Depot, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack } from "@muster/transfer";
+import { FileClient, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
 import type { Result } from "./job-events.ts";
@@ -46,38 +46,38 @@ const largestTextScriptBytes = 8 * 1024 * 1024;
 /** This end of one transfer. */
 export class Transfer {
   readonly local: LocalFiles;
-  readonly depot: Depot;
+  readonly fileClient: FileClient;
 
   constructor({ file, retryMs, resumeMs }: Connection, signal: AbortSignal, delivery?: Delivery) {
     this.local = new LocalFiles({ signal });
     // A delivery is known to be there, so a mesh that is away from the start is worth waiting for.
-    this.depot = new Depot(file, { signal, retryMs: delivery ? resumeMs : retryMs, resumeMs, delivery });
+    this.fileClient = new FileClient(file, { signal, retryMs: delivery ? resumeMs : retryMs, resumeMs, delivery });
   }
 }
 
-export async function uploadFile({ local, depot }: Transfer, path: string): Promise<string> {
+export async function uploadFile({ local, fileClient }: Transfer, path: string): Promise<string> {
   const size = (await local.stat(path))?.size ?? 0;
   const sha256 = await local.hash(path, size);
-  await depot.upload({ sha256, size, read: () => local.read(path) });
+  await fileClient.upload({ sha256, size, read: () => local.read(path) });
   return sha256;
 }
 
-export async function uploadBytes({ depot }: Transfer, bytes: Buffer): Promise<string> {
+export async function uploadBytes({ fileClient }: Transfer, bytes: Buffer): Promise<string> {
   const sha256 = sha256Of(bytes);
-  await depot.upload({ sha256, size: bytes.length, read: () => [bytes] });
+  await fileClient.upload({ sha256, size: bytes.length, read: () => [bytes] });
   return sha256;
 }
 
 /** Uploads a file or a folder, and returns the call of `file.push` that puts it in place. */
 export async function preparePush(
-  { local, depot }: Transfer,
+  { local, fileClient }: Transfer,
   source: string,
   remote: string,
   { mode, owner, preserve, inPlace, onProgress, onSkipped, ...options }: PushOptions,
 ): Promise<RunOptions> {
   if (source === "" || remote === "") throw invalid(`the ${source === "" ? "local" : "remote"} path is empty`);
   if (mode !== undefined && !isOctalMode(mode)) throw invalid("the mode must be octal, such as 0644");
-  const { manifest, contents, skipped } = await pack(local, source, depot, onProgress);
+  const { manifest, contents, skipped } = await pack(local, source, fileClient, onProgress);
   if (skipped.length > 0) onSkipped?.(skipped);
   const parents = remote.endsWith("/") || undefined;
   const args = [parents ? remote + basename(resolve(source)) : remote];
@@ -112,9 +112,9 @@ export async function collect(
     const name = basename(remote);
     const folder = join(resolve(localDir), agent);
     const copy = under(folder, ["", ".", "..", "~"].includes(name) ? "" : name);
-    const { local, depot } = new Transfer(connection, signal, { grantId, memberId: agent });
+    const { local, fileClient } = new Transfer(connection, signal, { grantId, memberId: agent });
     await local.makeFolder(folder, { parents: true });
-    const unpacked = await unpack(local, copy, value.manifest, depot, {
+    const unpacked = await unpack(local, copy, value.manifest, fileClient, {
       preserve,
       inPlace,
       onProgress,

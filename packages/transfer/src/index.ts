@@ -1,13 +1,13 @@
 export * from "./chunks.ts";
 export * from "./compression.ts";
-export * from "./depot.ts";
-export { removeDraft } from "./drafts.ts";
 export { applyCipher } from "./file-cipher.ts";
+export * from "./file-client.ts";
 export type * from "./file-system.ts";
 export * from "./local-files.ts";
 export * from "./location.ts";
 export { toBytes } from "./names.ts";
 export * from "./pack.ts";
 export * from "./side-by-side.ts";
+export { removeTempFile } from "./temp-files.ts";
 export * from "./unpack.ts";
 export * from "./write-chunks.ts";

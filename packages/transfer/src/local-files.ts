@@ -15,7 +15,7 @@ import type { DirectoryEntry } from "./path-walk.ts";
 import { setAttributes } from "./set-attributes.ts";
 import { type WriteFileOptions, writeFile, writeLink } from "./write-file.ts";
 
-export interface LocalFilesOptions extends Pick<WriteFileOptions, "signal" | "onDraft"> {
+export interface LocalFilesOptions extends Pick<WriteFileOptions, "signal" | "onTempFile"> {
   /** Makes a path absolute. Default: from the process's working folder. */
   readonly resolve?: (path: string) => string;
 }
@@ -117,7 +117,7 @@ export class LocalFiles implements FileSystem {
   }
 
   writeLink(path: Location, target: string): Promise<void> {
-    return this.#at("write the link", path, (entry) => writeLink(entry, target, this.#options.onDraft));
+    return this.#at("write the link", path, (entry) => writeLink(entry, target, this.#options.onTempFile));
   }
 
   unlink(path: Location): Promise<void> {

@@ -1,6 +1,6 @@
 import { hasCode, invalid, limits, MusterError } from "@muster/protocol";
 import { gather, sha256Of } from "./chunks.ts";
-import type { Depot } from "./depot.ts";
+import type { FileClient } from "./file-client.ts";
 import type { FileInfo, FileSystem } from "./file-system.ts";
 import { type Location, pathOf, under } from "./location.ts";
 import {
@@ -30,7 +30,12 @@ export interface Packed {
 type Found = FileInfo & { readonly path: string };
 
 /** Uploads a file or a folder, and a manifest of it. A link at `root` is followed, and those inside are kept as links. */
-export async function pack(source: FileSystem, root: string, depot: Depot, onProgress?: OnProgress): Promise<Packed> {
+export async function pack(
+  source: FileSystem,
+  root: string,
+  fileClient: FileClient,
+  onProgress?: OnProgress,
+): Promise<Packed> {
   const found = await walk(source, root);
   const files = found.filter(({ type }) => type === "file");
   const total = files.reduce((sum, { size }) => sum + size, 0);
@@ -50,7 +55,7 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
 
   async function uploadBytes(bytes: Buffer): Promise<string> {
     const sha256 = sha256Of(bytes);
-    await depot.upload({ sha256, size: bytes.length, read: () => [bytes] });
+    await fileClient.upload({ sha256, size: bytes.length, read: () => [bytes] });
     contents.add(sha256);
     return sha256;
   }
@@ -90,7 +95,7 @@ export async function pack(source: FileSystem, root: string, depot: Depot, onPro
     const { size } = file;
     await unlessGone(root, file, async (path) => {
       const sha256 = await source.hash(path, size);
-      await depot
+      await fileClient
         .upload({ sha256, size, read: () => source.read(path) }, (bytes) => onProgress?.(done + bytes, total))
         .catch((error: unknown) => Promise.reject(hasCode(error, "DATA_LOSS") ? changed(path) : error));
       entries.set(file.path, { ...describeFile(file), size, sha256 });

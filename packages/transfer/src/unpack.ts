@@ -1,6 +1,6 @@
 import { hasCode, invalid, MusterError } from "@muster/protocol";
 import { gather, verified } from "./chunks.ts";
-import type { Depot } from "./depot.ts";
+import type { FileClient } from "./file-client.ts";
 import type { Attributes, FileInfo, FileSystem } from "./file-system.ts";
 import { type Location, pathOf, under } from "./location.ts";
 import { decodeManifest, type Entry, type FileEntry, largestManifestBytes, parentOf } from "./manifest.ts";
@@ -40,12 +40,12 @@ export async function unpack(
   target: FileSystem,
   root: string | Location,
   manifest: string,
-  depot: Depot,
+  fileClient: FileClient,
   options: UnpackOptions,
 ): Promise<Unpacked> {
-  const bytes = await gather(verified(depot.fetch(manifest), manifest), largestManifestBytes);
+  const bytes = await gather(verified(fileClient.fetch(manifest), manifest), largestManifestBytes);
   if (bytes === undefined) throw invalid("the list of files is too long");
-  return new Unpacking(target, root, depot, options).run(decodeManifest(bytes));
+  return new Unpacking(target, root, fileClient, options).run(decodeManifest(bytes));
 }
 
 const ownerOnly = 0o700;
@@ -55,7 +55,7 @@ const isLocked = ({ mode }: FileInfo): boolean => (mode & ownerOnly) !== ownerOn
 class Unpacking {
   readonly #target: FileSystem;
   readonly #root: string | Location;
-  readonly #depot: Depot;
+  readonly #fileClient: FileClient;
   readonly #options: UnpackOptions;
   /** The folders that were made just now, in which there is no need to look. */
   readonly #fresh = new Set<string>();
@@ -64,15 +64,15 @@ class Unpacking {
   #changed = false;
   #inPlace = 0;
 
-  constructor(target: FileSystem, root: string | Location, depot: Depot, options: UnpackOptions) {
+  constructor(target: FileSystem, root: string | Location, fileClient: FileClient, options: UnpackOptions) {
     this.#target = target;
     this.#root = root;
-    this.#depot = depot;
+    this.#fileClient = fileClient;
     this.#options = options;
   }
 
   async run(entries: readonly Entry[]): Promise<Unpacked> {
-    const before = this.#depot.transferred;
+    const before = this.#fileClient.transferred;
     const levels = groupBy(
       entries.filter(({ type }) => type === "directory"),
       ({ path }) => (path ? path.split("/").length : 0),
@@ -93,7 +93,7 @@ class Unpacking {
       throw error;
     }
     await (levels.length > 0 ? this.#closeFolders(levels) : this.#target.sync(this.#root));
-    const transferred = this.#depot.transferred - before;
+    const transferred = this.#fileClient.transferred - before;
     return {
       changed: this.#changed || stale.length > 0,
       files: files.length,
@@ -215,10 +215,10 @@ class Unpacking {
 
     const writeGroup = async (group: readonly [FileEntry, ...FileEntry[]]): Promise<void> => {
       const [{ pack, sha256, size }] = group;
-      if (pack === undefined) return write(group[0], this.#depot.fetch(sha256, 0, size));
+      if (pack === undefined) return write(group[0], this.#fileClient.fetch(sha256, 0, size));
       const start = group.reduce((least, { offset = 0 }) => Math.min(least, offset), Number.POSITIVE_INFINITY);
       const end = group.reduce((most, { offset = 0, size }) => Math.max(most, offset + size), 0);
-      const bytes = await gather(this.#depot.fetch(pack, start, end - start), end - start);
+      const bytes = await gather(this.#fileClient.fetch(pack, start, end - start), end - start);
       if (bytes === undefined) throw new MusterError("DATA_LOSS", "the file service sent more than it was asked for");
       await sideBySide(group, (entry) =>
         write(entry, [bytes.subarray((entry.offset ?? 0) - start).subarray(0, entry.size)]),

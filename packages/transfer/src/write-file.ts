@@ -2,12 +2,12 @@ import { constants } from "node:fs";
 import { access, type FileHandle, mkdir, rename, rmdir, symlink } from "node:fs/promises";
 import { hasCode } from "@muster/protocol";
 import { copyAttributes } from "./copy-attributes.ts";
-import { type OnDraft, withDraft } from "./drafts.ts";
 import type { Chunks, WriteOptions, Written } from "./file-system.ts";
 import type { Folder } from "./folder.ts";
 import { toBytes } from "./names.ts";
 import type { DirectoryEntry } from "./path-walk.ts";
 import { applyAttributes, setAttributes } from "./set-attributes.ts";
+import { type OnTempFile, withTempFile } from "./temp-files.ts";
 import { writeContent } from "./write-chunks.ts";
 import { openForWriting, writeInPlace } from "./write-in-place.ts";
 
@@ -16,7 +16,7 @@ const onlyRoot = "only root can give a new file that owner and group";
 
 export interface WriteFileOptions extends WriteOptions {
   readonly signal?: AbortSignal | undefined;
-  readonly onDraft?: OnDraft | undefined;
+  readonly onTempFile?: OnTempFile | undefined;
 }
 
 /** A rename will not do for this file, though writing in place may. */
@@ -46,10 +46,14 @@ export async function writeFile(entry: DirectoryEntry, data: Chunks, options: Wr
   return { inPlace: true };
 }
 
-export async function writeLink({ folder, name }: DirectoryEntry, target: string, onDraft?: OnDraft): Promise<void> {
+export async function writeLink(
+  { folder, name }: DirectoryEntry,
+  target: string,
+  onTempFile?: OnTempFile,
+): Promise<void> {
   if ((await folder.stat(name)) === undefined) return symlink(toBytes(target), folder.at(name));
   if (await folder.isAppendOnly()) throw new Error("its folder is immutable or append-only");
-  await withDraft(folder, onDraft, async (draft) => {
+  await withTempFile(folder, onTempFile, async (draft) => {
     await symlink(toBytes(target), folder.at(draft));
     await rename(folder.at(draft), folder.at(name));
   });
@@ -57,8 +61,8 @@ export async function writeLink({ folder, name }: DirectoryEntry, target: string
 
 /** The draft is made where the file will be, so the system gives it the group, ACL and label that are due there. */
 function create({ folder, name }: DirectoryEntry, data: Chunks, options: WriteFileOptions): Promise<void> {
-  const { mode, newMode = 0o666, onDraft } = options;
-  return withDraft(folder, onDraft, async (draft) => {
+  const { mode, newMode = 0o666, onTempFile } = options;
+  return withTempFile(folder, onTempFile, async (draft) => {
     const file = await folder.open(draft, O_WRONLY | O_CREAT | O_EXCL, mode === undefined ? newMode : 0o600);
     await fill(file, data, options).finally(() => file.close());
     await rename(folder.at(draft), folder.at(name));
@@ -73,7 +77,7 @@ async function replace(entry: DirectoryEntry, data: Chunks, options: WriteFileOp
   let file: FileHandle | undefined;
   try {
     if (info.nlink > 1) throw new CannotRename("it has other hard links, which would keep the old content");
-    await withDraft(folder, options.onDraft, async (draft) => {
+    await withTempFile(folder, options.onTempFile, async (draft) => {
       await mkdir(folder.at(draft), 0o700).catch(
         obstacle("its folder cannot be written", "EACCES", "EPERM", "EROFS", "ENOENT"),
       );

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { formatBytes } from "@muster/base";
-import type { Conduit, Parting } from "./conduit.ts";
 import { diagnose } from "./diagnosis.ts";
-import { Link } from "./link.ts";
+import type { Hop } from "./hop.ts";
 import { methodOf } from "./methods/index.ts";
 import { operand } from "./methods/method.ts";
-import type { Hop } from "./place.ts";
 import { programLine, pythonArguments } from "./program.ts";
-import { unlessAborted, within } from "./waiting.ts";
+import { ContextConnection } from "./wire/connection.ts";
+import type { HopProcess, HopProcessExit } from "./wire/hop-process.ts";
+import { unlessAborted, within } from "./wire/waiting.ts";
 
 /** For connecting, logging in and starting Python. */
 const openMs = 45_000;
@@ -17,13 +17,13 @@ const keptChatterBytes = 1024;
 
 /** Where a hop starts from. */
 export interface Origin {
-  start(argv: readonly string[]): Conduit;
+  start(argv: readonly string[]): HopProcess;
   /** Its interpreter, if it is a context. */
   readonly python?: string;
 }
 
 /** Takes one hop and starts the Python program there. What it throws says why not, but not which hop. */
-export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Promise<Link> {
+export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Promise<ContextConnection> {
   signal.throwIfAborted();
   const method = methodOf(hop);
   const argv = method.command(hop, [operand("Python", hop.python || "python3"), ...pythonArguments], origin.python);
@@ -42,17 +42,17 @@ export async function connect(hop: Hop, origin: Origin, signal: AbortSignal): Pr
 
 /** The hop's program ended before the far side greeted. */
 class Ended extends Error {
-  readonly parting: Parting;
+  readonly parting: HopProcessExit;
   readonly stdout: string;
 
-  constructor(parting: Parting, stdout: string) {
+  constructor(parting: HopProcessExit, stdout: string) {
     super("it ended");
     this.parting = parting;
     this.stdout = stdout;
   }
 }
 
-async function greet(hop: Hop, conduit: Conduit, signal: AbortSignal): Promise<Link> {
+async function greet(hop: Hop, conduit: HopProcess, signal: AbortSignal): Promise<ContextConnection> {
   // The program's text has the NUL escaped, so an echo of it is no greeting.
   const greeting = `\0muster-${randomBytes(12).toString("hex")}\n`;
 
@@ -72,5 +72,5 @@ async function greet(hop: Hop, conduit: Conduit, signal: AbortSignal): Promise<L
   const sent = conduit.write(programLine(greeting));
   const late = (): Error => new Error(`it timed out: Python had not started after ${openMs / 1000} s`);
   const [first] = await within(unlessAborted(Promise.all([untilGreeted(), sent]), signal), openMs, late);
-  return new Link(methodOf(hop).address(hop), conduit, first);
+  return new ContextConnection(methodOf(hop).address(hop), conduit, first);
 }

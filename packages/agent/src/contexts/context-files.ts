@@ -12,11 +12,11 @@ import {
   type WriteOptions,
   type Written,
 } from "@muster/transfer";
-import type { Link } from "./link.ts";
-import { ContextLost } from "./place.ts";
-import { asCount, asId, asList, asNumber, asObject, asOneOf, asText, parseJson } from "./shapes.ts";
-import { cancelOnAbort } from "./stopping.ts";
-import { unlessAborted } from "./waiting.ts";
+import { cancelOnAbort } from "./wire/cancel-on-abort.ts";
+import type { ContextConnection } from "./wire/connection.ts";
+import { ContextLost } from "./wire/errors.ts";
+import { asCount, asId, asList, asNumber, asObject, asOneOf, asText, parseJson } from "./wire/validate.ts";
+import { unlessAborted } from "./wire/waiting.ts";
 
 /** The memory that the listings under way may take together. It is room for a million short names. */
 const maxListedBytes = 64 * 1024 * 1024;
@@ -26,12 +26,12 @@ const fileName = /^(?!\.\.?$)[^/\0]+$/;
 
 /** The files of a context, for one run. */
 export class ContextFiles implements FileSystem {
-  readonly #link: Link;
+  readonly #link: ContextConnection;
   readonly #resolve: (path: string) => string;
   readonly #signal: AbortSignal;
   #listedBytes = 0;
 
-  constructor(link: Link, resolve: (path: string) => string, signal: AbortSignal) {
+  constructor(link: ContextConnection, resolve: (path: string) => string, signal: AbortSignal) {
     this.#link = link;
     this.#resolve = resolve;
     this.#signal = signal;

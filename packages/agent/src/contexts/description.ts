@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import type { JsonObject } from "@muster/base";
 import { checkFacts, version } from "@muster/protocol";
 import { describeOs } from "../facts/os-release.ts";
-import type { Link } from "./link.ts";
-import { asCount, asId, asList, asObject, asText } from "./shapes.ts";
+import type { ContextConnection } from "./wire/connection.ts";
+import { asCount, asId, asList, asObject, asText } from "./wire/validate.ts";
 
 /** What a context says about itself. */
 export interface Description {
@@ -19,7 +19,7 @@ export interface Description {
   readonly facts: JsonObject;
 }
 
-export async function describe(link: Link): Promise<Description> {
+export async function describe(link: ContextConnection): Promise<Description> {
   const said = asObject(await link.ask("facts.describe"));
   const word = (value: unknown): string => asText(value, 256).toWellFormed();
   const interfaces = Object.entries(asObject(said.interfaces)).map(

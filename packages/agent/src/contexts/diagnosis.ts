@@ -1,33 +1,33 @@
 import { excerpt, messageOf } from "@muster/base";
 import { MusterError } from "@muster/protocol";
-import type { Parting } from "./conduit.ts";
+import type { Hop } from "./hop.ts";
 import { methodOf } from "./methods/index.ts";
-import type { Hop } from "./place.ts";
-import { asRemark } from "./shapes.ts";
+import type { HopProcessExit } from "./wire/hop-process.ts";
+import { asRemark } from "./wire/validate.ts";
 
 /** As a shell exits for a command that it cannot find. */
 const noPythonCode = 127;
 
 /** `away` is a machine or a container on the way that is down. */
-type Trouble = "away" | "no-python" | "other";
+type HopErrorKind = "unreachable" | "no-python" | "other";
 
 /** A context could not be opened. Its cause says why, and its message also which hop. */
 export class HopError extends MusterError {
-  readonly trouble: Trouble;
+  readonly kind: HopErrorKind;
 
   constructor(message: string, cause: unknown) {
-    const trouble = cause instanceof Diagnosis ? cause.trouble : "other";
-    super(trouble === "away" ? "UNAVAILABLE" : "FAILED_PRECONDITION", message, { cause });
-    this.trouble = trouble;
+    const kind = cause instanceof Diagnosis ? cause.kind : "other";
+    super(kind === "unreachable" ? "UNAVAILABLE" : "FAILED_PRECONDITION", message, { cause });
+    this.kind = kind;
   }
 }
 
 class Diagnosis extends Error {
-  readonly trouble: Trouble;
+  readonly kind: HopErrorKind;
 
-  constructor(trouble: Trouble, reason: string) {
+  constructor(kind: HopErrorKind, reason: string) {
     super(reason);
-    this.trouble = trouble;
+    this.kind = kind;
   }
 }
 
@@ -48,7 +48,12 @@ export class HopFailure extends Error {
 }
 
 /** Why `program` ended before the far side greeted. `stdout` counts too, as docker reports some failures there. */
-export function diagnose(hop: Hop, program: string, { unstarted, code, stderr }: Parting, stdout: string): Error {
+export function diagnose(
+  hop: Hop,
+  program: string,
+  { unstarted, code, stderr }: HopProcessExit,
+  stdout: string,
+): Error {
   const python = hop.python || "python3";
   const noPython = `there is no Python: ${python} was not found`;
   if (unstarted?.code === "ENOENT") {
@@ -70,5 +75,5 @@ export function diagnose(hop: Hop, program: string, { unstarted, code, stderr }:
     return new Diagnosis("no-python", explained(noPython));
   }
   const meaning = symptom ?? `it ended${code === undefined ? "" : ` with status ${code}`} before Python started`;
-  return new Diagnosis(absence?.test(stderr) ? "away" : "other", explained(meaning));
+  return new Diagnosis(absence?.test(stderr) ? "unreachable" : "other", explained(meaning));
 }

@@ -3,11 +3,10 @@ import { MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import { type Context, openContext } from "./context.ts";
 import { HopFailure } from "./diagnosis.ts";
-import { HeldPlace } from "./held-place.ts";
-import { accountStamp, mayIdle } from "./keep-warm.ts";
+import type { Hop } from "./hop.ts";
 import { methodOf } from "./methods/index.ts";
-import type { Hop, Place } from "./place.ts";
-import { unlessAborted } from "./waiting.ts";
+import { accountStamp, mayIdle } from "./reuse.ts";
+import { unlessAborted } from "./wire/waiting.ts";
 
 export interface PoolOptions {
   /** Every hop of a chain counts. Contexts in use are never closed to keep to it. */
@@ -80,11 +79,6 @@ export class ContextPool {
       signal.throwIfAborted();
       throw error instanceof HopFailure ? error.toldFor(hops) : error;
     }
-  }
-
-  /** The same, as a place for a function to run. */
-  async acquire(hops: readonly Hop[], signal: AbortSignal): Promise<Place> {
-    return new HeldPlace(hops, await this.lease(hops, signal));
   }
 
   /** Closes a context and those opened through it, in use or not. Returns whether it was open. */

@@ -2,17 +2,17 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { excerpt } from "@muster/base";
 import { limits } from "@muster/protocol";
-import type { ModuleCall, SpawnOptions } from "../host/host.ts";
-import { OutputLog } from "../supervisor/output-log.ts";
-import { type Exit, returnedPathOf } from "../supervisor/process-record.ts";
-import type { Watcher } from "../supervisor/supervisors.ts";
-import { Refused } from "./exchange.ts";
-import { Garbled, Kind } from "./frames.ts";
-import type { Link } from "./link.ts";
-import { asCount, asList, asObject, asRemark } from "./shapes.ts";
-import { cancelOnAbort } from "./stopping.ts";
+import { type Exit, returnedPathOf } from "../command/exit.ts";
+import { OutputLog } from "../command/output-log.ts";
+import type { ModuleCall, SpawnOptions } from "../command/spawn-options.ts";
+import type { CommandWatcher } from "../command/watcher.ts";
+import { cancelOnAbort } from "./wire/cancel-on-abort.ts";
+import type { ContextConnection } from "./wire/connection.ts";
+import { ProtocolError, RemoteError } from "./wire/errors.ts";
+import { Kind } from "./wire/frames.ts";
+import { asCount, asList, asObject, asRemark } from "./wire/validate.ts";
 
-export interface FarCommand extends SpawnOptions {
+export interface ContextCommand extends SpawnOptions {
   readonly argv: readonly string[];
   readonly cwd: string;
   /** Start in `/` if `cwd` cannot be entered. A system user often has no home. */
@@ -26,7 +26,11 @@ export interface FarCommand extends SpawnOptions {
 }
 
 /** Runs a command or a module in a context, with its output going to the run's files. Throws ContextLost. */
-export async function runCommand(link: Link, command: FarCommand, watcher: Watcher): Promise<Exit> {
+export async function runCommand(
+  link: ContextConnection,
+  command: ContextCommand,
+  watcher: CommandWatcher,
+): Promise<Exit> {
   const { dir, signal, onOutput } = watcher;
   const stdout = new OutputLog(join(dir, "stdout"), onOutput);
   const stderr = new OutputLog(join(dir, "stderr"), onOutput);
@@ -55,7 +59,7 @@ export async function runCommand(link: Link, command: FarCommand, watcher: Watch
     }
     if (answer.missing !== undefined) return { error: "the module's files are too large for the context to hold" };
     const { code, stopped, error, truncated } = answer;
-    if (code === undefined && error === undefined) throw new Garbled("an exit with no code");
+    if (code === undefined && error === undefined) throw new ProtocolError("an exit with no code");
     return {
       code: code === undefined ? undefined : asCount(code, 255),
       stopped: stopped === true && signal.aborted ? "request" : undefined,
@@ -65,7 +69,7 @@ export async function runCommand(link: Link, command: FarCommand, watcher: Watch
       returnedBytes: returned.bytes > 0 && returned.failure === undefined ? returned.bytes : undefined,
     };
   } catch (error) {
-    if (!(error instanceof Refused)) throw error instanceof Garbled ? link.close(error.message) : error;
+    if (!(error instanceof RemoteError)) throw error instanceof ProtocolError ? link.close(error.message) : error;
     if (signal.aborted) return { stopped: "request" };
     return {
       error: `cannot run ${excerpt(module?.name ?? command.argv[0] ?? "", 100)}: ${excerpt(error.message, 200)}`,
@@ -76,7 +80,12 @@ export async function runCommand(link: Link, command: FarCommand, watcher: Watch
 }
 
 /** A context gets only the bundles of the module that it is to run, whatever it asks for. */
-async function sendBundles(link: Link, module: ModuleCall, asked: unknown[], signal: AbortSignal): Promise<void> {
+async function sendBundles(
+  link: ContextConnection,
+  module: ModuleCall,
+  asked: unknown[],
+  signal: AbortSignal,
+): Promise<void> {
   for (const sha256 of module.bundles.filter((hash) => asked.includes(hash))) {
     const bundle = await readFile(join(module.bundleDir, sha256));
     const exchange = link.start("bundles.learn", { sha256 });

@@ -1,16 +1,16 @@
-import type { Link } from "./link.ts";
-import { asText } from "./shapes.ts";
-import { within } from "./waiting.ts";
+import type { ContextConnection } from "./wire/connection.ts";
+import { asText } from "./wire/validate.ts";
+import { within } from "./wire/waiting.ts";
 
 /** Removing may take longer, but the run's result does not wait for it. */
 const discardMs = 10_000;
 
 /** A run's private folder in a context, made when it is first wanted. */
 export class Scratch {
-  readonly #link: Link;
+  readonly #link: ContextConnection;
   #folder: Promise<string> | undefined;
 
-  constructor(link: Link) {
+  constructor(link: ContextConnection) {
     this.#link = link;
   }
 

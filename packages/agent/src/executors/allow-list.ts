@@ -1,9 +1,9 @@
 import { firstNotAllowed, MusterError } from "@muster/protocol";
 import type { Executor } from "./executor.ts";
 
-/** Globs, set by the agent's owner. */
-export interface Allowed {
-  /** If this is given, no other function runs, on the agent or through it. */
+/** Lists of globs, which the agent's owner sets. */
+export interface AllowListOptions {
+  /** If set, only these functions run, on the agent or on its contexts. */
   readonly allow?: readonly string[] | undefined;
   /** With `allow`: the variables that a job may set, and the users that it may ask to run as. */
   readonly allowEnv?: readonly string[] | undefined;
@@ -11,7 +11,7 @@ export interface Allowed {
 }
 
 /** Lets through only what the agent's owner listed. */
-export function allowList({ allow, allowEnv = [], allowUser = [] }: Allowed): Executor {
+export function allowList({ allow, allowEnv = [], allowUser = [] }: AllowListOptions): Executor {
   if (allow === undefined) return (_request, next) => next();
   return async ({ invocation }, next) => {
     const refused = firstNotAllowed({ functions: allow, env: allowEnv, users: allowUser }, invocation);

@@ -12,20 +12,20 @@ export class Slots {
   }
 
   readonly executor: Executor = async ({ invocation, signal }, next) => {
-    // Whoever wonders why an agent is full must be able to ask it, and to free it of a context that hangs.
+    // These need no slot: an operator must be able to ask a full agent what it runs, and to close a context that hangs.
     if (["job.running", "context.reset"].includes(invocation.function)) return next();
-    const turn = new Notifier();
-    this.#waiting.add(turn);
+    const waiter = new Notifier();
+    this.#waiting.add(waiter);
     try {
-      while (this.#taken >= this.#size || this.#first() !== turn) await turn.wait(signal);
+      while (this.#taken >= this.#size || this.#first() !== waiter) await waiter.wait(signal);
     } finally {
-      this.#waiting.delete(turn);
+      this.#waiting.delete(waiter);
       this.#first()?.notify();
     }
     return this.occupy(next);
   };
 
-  /** Takes a slot whether or not one is free, as a run does that was under way before this agent started. */
+  /** Takes a slot even if none is free. A run that an earlier agent started cannot wait for one. */
   async occupy<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#taken++;
     try {

@@ -4,7 +4,7 @@ import type { Host } from "../host/host.ts";
 import { defineFunction } from "./function.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
-const longestInlineScriptBytes = 100 * 1024;
+const maxInlineScriptBytes = 100 * 1024;
 
 export const cmdFunctions = [
   defineFunction({
@@ -15,7 +15,7 @@ export const cmdFunctions = [
       shell: { type: "text", named: true, help: "The shell. Default: /bin/sh." },
     },
     async run({ command, shell = "/bin/sh" }, { host }) {
-      if (Buffer.byteLength(command) <= longestInlineScriptBytes) {
+      if (Buffer.byteLength(command) <= maxInlineScriptBytes) {
         return { exit: await host.spawn([shell, "-c", "--", command]) };
       }
       const path = await host.scratch("script");
@@ -45,15 +45,18 @@ export const cmdFunctions = [
       args: { type: "words", help: "Its arguments." },
       sha256: { type: "sha256", named: true, required: true, help: "The uploaded content. The command sets this." },
     },
-    async run({ args = [], sha256 }, { host, depot }) {
+    async run({ args = [], sha256 }, { host, fileClient }) {
       const path = await host.scratch("script");
-      await host.write(path, verified(depot().fetch(sha256), sha256), { mode: 0o700 });
+      await host.write(path, verified(fileClient().fetch(sha256), sha256), { mode: 0o700 });
       return { exit: await host.spawn([...(await interpreterOf(host, path)), path, ...args]) };
     },
   }),
 ];
 
-/** Reads the #! line as the kernel would. Naming the interpreter works where the agent's folder is mounted noexec. */
+/**
+ * Reads the #! line as the kernel would. A script that is passed to its interpreter runs even if the agent's folder is
+ * mounted noexec.
+ */
 async function interpreterOf(host: Host, path: string): Promise<string[]> {
   for await (const chunk of host.read(path)) {
     const head = chunk.toString("utf8", 0, 256);

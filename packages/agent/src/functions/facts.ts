@@ -1,7 +1,7 @@
 import { type Json, quote } from "@muster/base";
 import { invalid } from "@muster/protocol";
+import { didYouMean } from "./did-you-mean.ts";
 import { defineFunction } from "./function.ts";
-import { didYouMean } from "./nearest.ts";
 
 export const factsFunctions = [
   defineFunction({

@@ -6,7 +6,7 @@ import type { Host } from "../host/host.ts";
 import { defineFunction, type Returned } from "./function.ts";
 
 /** Half of a value's limit, which leaves room for base64 or for JSON's escapes. */
-const largestReadBytes = limits.valueBytes / 2;
+const maxReadBytes = limits.valueBytes / 2;
 
 const path = { type: "text", required: true, help: "Absolute, or from the run's working folder." } as const;
 
@@ -21,16 +21,16 @@ const octal = (mode: number): string => mode.toString(8).padStart(4, "0");
 export const fileFunctions = [
   defineFunction({
     name: "file.read",
-    summary: `Returns the content of a file of at most ${formatBytes(largestReadBytes)}.`,
+    summary: `Returns the content of a file of at most ${formatBytes(maxReadBytes)}.`,
     honoursCheck: true,
     parameters: { path, base64: { type: "boolean", named: true, help: "Return base64, for a file that is not text." } },
     async run({ path, base64 }, { host }) {
-      const content = await gather(host.read(path), largestReadBytes);
+      const content = await gather(host.read(path), maxReadBytes);
       if (content === undefined)
-        throw invalid(`${path} is over file.read's limit of ${formatBytes(largestReadBytes)}: use \`muster pull\``);
+        throw invalid(`${path} is over file.read's limit of ${formatBytes(maxReadBytes)}: use \`muster pull\``);
       if (!base64 && !isUtf8(content)) throw invalid(`${path} is not UTF-8 text: add base64=true`);
       const value = content.toString(base64 ? "base64" : "utf8");
-      // JSON spells each control character in six bytes.
+      // JSON escapes a control character in six bytes, so a file within the limit can still make too large a value.
       if (Buffer.byteLength(JSON.stringify(value)) > limits.valueBytes)
         throw invalid(`${path} is not plain text: add base64=true`);
       return { value };
@@ -51,20 +51,20 @@ export const fileFunctions = [
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
       in_place: inPlaceParameter,
     },
-    async run({ path, content, base64, sha256: uploaded, mode, parents, in_place }, { host, depot, check }) {
+    async run({ path, content, base64, sha256: uploaded, mode, parents, in_place }, { host, fileClient, check }) {
       if ((content === undefined) === (uploaded === undefined)) throw invalid("give either content or sha256");
       const inline = Buffer.from(content ?? "", base64 ? "base64" : "utf8");
       if (base64 && inline.toString("base64") !== content?.replace(/\s/g, ""))
         throw invalid("the content is not base64");
       const sha256 = uploaded ?? sha256Of(inline);
-      const same = await sameContent(host, path, sha256);
+      const same = await statIfSameContent(host, path, sha256);
       const changed = !same || (mode ?? same.mode) !== same.mode;
       const value = { changed, path, sha256 };
       if (check) return { value };
 
       let inPlace = false;
       if (!same) {
-        const data = uploaded ? verified(depot().fetch(sha256), sha256) : [inline];
+        const data = uploaded ? verified(fileClient().fetch(sha256), sha256) : [inline];
         ({ inPlace } = await host.write(path, data, { mode, makeParents: parents, inPlace: in_place }));
       } else if (changed) {
         await host.setAttributes(path, { mode });
@@ -91,7 +91,7 @@ export const fileFunctions = [
 ];
 
 /** The file's details, if it already has this content. */
-async function sameContent(host: Host, path: string, sha256: string): ReturnType<Host["stat"]> {
+async function statIfSameContent(host: Host, path: string, sha256: string): ReturnType<Host["stat"]> {
   const info = await host.stat(toLocation(path));
   const existing = info?.type === "file" && (await host.hash(path).catch(() => undefined));
   return existing === sha256 ? info : undefined;

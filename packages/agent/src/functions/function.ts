@@ -1,10 +1,9 @@
 import type { Json, JsonObject } from "@muster/base";
 import type { Module } from "@muster/protocol";
-import type { Depot } from "@muster/transfer";
+import type { FileClient } from "@muster/transfer";
+import type { Exit } from "../command/exit.ts";
 import type { Host } from "../host/host.ts";
 import type { Bundles } from "../modules/bundle-cache.ts";
-import type { Login } from "../runs/route.ts";
-import type { Exit } from "../supervisor/process-record.ts";
 import type { Arguments, Parameters } from "./parameters.ts";
 
 /** What a function may use. */
@@ -13,7 +12,7 @@ export interface FunctionContext {
   /** The member's facts. `refresh` collects them again, and gives them to the mesh. */
   readonly facts: { readonly values: JsonObject; refresh(): Promise<void> };
   readonly functions: readonly MusterFunction[];
-  /** As in the invocation. */
+  /** `catalogue`, `check` and `diff` are those of the job's Invocation. */
   readonly catalogue: readonly Module[];
   readonly check: boolean;
   readonly diff: boolean;
@@ -21,34 +20,40 @@ export interface FunctionContext {
   readonly onContext: boolean;
   readonly bundles: Bundles;
   /** The file service, with the job's grant. */
-  depot(): Depot;
+  fileClient(): FileClient;
   /** The member's other runs that are under way. */
   otherRuns(): Json[];
-  /** Closes the member's connection, if it is a context. Says whether one was open. */
+  /** Closes the connection to the member, which must be a context. Returns whether a connection was open. */
   resetContext(): boolean;
-  /** Has the member's later runs log in afresh. Those under way go on. */
+  /** Makes the member's later runs log in again. Runs that are under way are not affected. */
   renewContexts(): Promise<void>;
 }
 
-/** A function ends with a value, or with the exit of the program that it ran. It throws to fail. */
+/** A function returns a value, or the exit of the program that it ran. To fail, it throws. */
 export type Returned = { readonly value: Json } | { readonly exit: Exit };
+
+/** Asks that a run reach its user the way ssh would: with a login, and then perhaps with sudo. */
+export interface Login {
+  /** The user who logs in, and then becomes the job's user with sudo. An empty name is the member's own user. */
+  readonly sudoFrom?: string | undefined;
+}
 
 export interface MusterFunction<Declared extends Parameters = Parameters> {
   readonly name: string;
   /** One sentence. */
   readonly summary: string;
-  /** In the order in which they may be given without their names. */
+  /** Declared in the order of the positional arguments. */
   readonly parameters: Declared;
-  /** Set if, for a context, it runs on the gateway and does not open the context. */
+  /** If set, a run on a context calls the function on the context's gateway, and does not open the context. */
   readonly onGateway?: true;
-  /** Set if it changes nothing when `check` is set. No other function is then called. */
+  /** Promises that the function changes nothing under `check`. A job with `check` can call only such functions. */
   readonly honoursCheck?: boolean;
-  /** Whether a call is to reach its user as it would over ssh. */
+  /** Returns a Login if this call must reach its user the way ssh would. */
   loginOf?(args: NoInfer<Arguments<Declared>>): Login | undefined;
   run(args: Arguments<Declared>, context: FunctionContext): Promise<Returned>;
 }
 
-/** Declares a function, and gives its `run` arguments of the types that its parameters say. */
+/** Declares a function. The types of `run`'s arguments are inferred from `parameters`. */
 export function defineFunction<const Declared extends Parameters>(
   definition: MusterFunction<Declared>,
 ): MusterFunction {

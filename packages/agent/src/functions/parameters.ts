@@ -1,9 +1,9 @@
 import { type Json, type JsonObject, messageOf, quote } from "@muster/base";
 import { checkSha256, invalid, isOctalMode, type parameterTypes, parseDuration } from "@muster/protocol";
-import { didYouMean } from "./nearest.ts";
+import { didYouMean } from "./did-you-mean.ts";
 
-/** How each type of parameter reads what it was given. Nothing else ever interprets a value. */
-const readers = {
+/** A parser for each type of parameter. No other code converts an argument. */
+const parsers = {
   any: (value: Json): Json => value,
   text(value: Json): string {
     if (typeof value !== "string") throw new Error("it must be text");
@@ -39,10 +39,10 @@ const readers = {
 } satisfies Record<(typeof parameterTypes)[number] | "rest", unknown>;
 
 export interface Parameter {
-  readonly type: keyof typeof readers;
+  readonly type: keyof typeof parsers;
   readonly help: string;
   readonly required?: true;
-  /** It can be given by name only. */
+  /** The parameter cannot be given by position. */
   readonly named?: true;
 }
 
@@ -50,7 +50,7 @@ export type Parameters = Readonly<Record<string, Parameter>>;
 
 export type Arguments<Declared extends Parameters> = {
   readonly [Name in keyof Declared]:
-    | ReturnType<(typeof readers)[Declared[Name]["type"]]>
+    | ReturnType<(typeof parsers)[Declared[Name]["type"]]>
     | (Declared[Name]["required"] extends true ? never : undefined);
 };
 
@@ -68,14 +68,14 @@ export function usageOf({ name, parameters }: Signature): string {
   return [name, ...words].join(" ");
 }
 
-/** Matches a job's arguments to a function's parameters. What is wrong is said with the usage. */
+/** Matches a job's arguments to a function's parameters. Every error includes the function's usage. */
 export function bindArguments(
   signature: Signature,
   args: readonly string[],
   kwargs: JsonObject,
 ): Arguments<Parameters> {
   const { parameters } = signature;
-  const wrong = (problem: string): Error => invalid(`${problem}; usage: ${usageOf(signature)}`);
+  const usageError = (problem: string): Error => invalid(`${problem}; usage: ${usageOf(signature)}`);
 
   const given = new Map<string, Json>(Object.entries(kwargs));
   const restKey = Object.keys(parameters).find((key) => parameters[key]?.type === "rest");
@@ -84,24 +84,25 @@ export function bindArguments(
   if (restKey !== undefined) {
     given.set(restKey, Object.fromEntries(others));
   } else if (unknown !== undefined) {
-    throw wrong(`there is no parameter ${quote(unknown)}${didYouMean(unknown, Object.keys(parameters))}`);
+    throw usageError(`there is no parameter ${quote(unknown)}${didYouMean(unknown, Object.keys(parameters))}`);
   }
 
   const rest = [...args];
   for (const [key, { type, named }] of Object.entries(parameters)) {
     if (named || rest.length === 0) continue;
-    if (given.has(key)) throw wrong(`${key} is given twice`);
+    if (given.has(key)) throw usageError(`${key} is given twice`);
     given.set(key, type === "words" ? rest.splice(0) : (rest.shift() ?? null));
   }
-  if (rest.length > 0) throw wrong(`too many arguments: ${args.length}, and it takes ${args.length - rest.length}`);
+  if (rest.length > 0)
+    throw usageError(`too many arguments: ${args.length}, and it takes ${args.length - rest.length}`);
 
   const bound = Object.entries(parameters).map(([key, { type, required }]) => {
     const value = given.get(key);
-    if (value === undefined && required) throw wrong(`${key} is missing`);
+    if (value === undefined && required) throw usageError(`${key} is missing`);
     try {
-      return [key, value === undefined ? undefined : readers[type](value)];
+      return [key, value === undefined ? undefined : parsers[type](value)];
     } catch (error) {
-      throw wrong(`${key} is wrong: ${messageOf(error)}`);
+      throw usageError(`${key} is wrong: ${messageOf(error)}`);
     }
   });
   return Object.fromEntries(bound);

@@ -2,7 +2,7 @@ import { formatBytes } from "@muster/base";
 import { invalid, limits } from "@muster/protocol";
 import { applyCipher, gather, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
-import type { Login } from "../runs/route.ts";
+import type { Login } from "./function.ts";
 import { defineFunction, type FunctionContext } from "./function.ts";
 import type { Arguments } from "./parameters.ts";
 
@@ -12,30 +12,30 @@ export const keyParameter = {
   help: "64 hex digits, with which the content is encrypted while the mesh holds it.",
 } as const;
 
-const input = {
+const inputParameters = {
   base64: { type: "text", named: true, help: "Its input." },
   sha256: { type: "sha256", named: true, help: "Instead: an upload that comes with the job." },
   key: keyParameter,
 } as const;
 
-const asOverSsh = {
+const loginParameters = {
   login: { type: "boolean", named: true, help: "Log in as the job's user, as ssh would." },
   sudo_from: { type: "text", named: true, help: "Instead: log in as this user, and reach the job's with sudo." },
 } as const;
 
-function loginOf({ login, sudo_from: sudoFrom }: Arguments<typeof asOverSsh>): Login | undefined {
+function loginOf({ login, sudo_from: sudoFrom }: Arguments<typeof loginParameters>): Login | undefined {
   return login || sudoFrom !== undefined ? { sudoFrom } : undefined;
 }
 
-/** What Ansible's connection plugin asks of a member, beside small files. */
+/** The functions that Ansible's connection plugin calls. For small files it also calls those in file.ts. */
 export const playbookFunctions = [
   defineFunction({
     name: "playbook.command",
     summary: "Runs a program with some input. Ansible's connection plugin calls it.",
     parameters: {
       argv: { type: "words", required: true, help: "The program and its arguments." },
-      ...input,
-      ...asOverSsh,
+      ...inputParameters,
+      ...loginParameters,
     },
     loginOf,
     async run({ argv, ...given }, context) {
@@ -53,8 +53,8 @@ export const playbookFunctions = [
       python: { type: "words", required: true, help: "The interpreter and its arguments." },
       bundles: { type: "words", named: true, required: true, help: "The uploaded files. See Module.bundles." },
       profile: { type: "text", named: true, help: "How the input is encoded, since Ansible 2.19." },
-      ...input,
-      ...asOverSsh,
+      ...inputParameters,
+      ...loginParameters,
     },
     loginOf,
     async run({ entry, python, bundles, profile, ...given }, context) {
@@ -74,8 +74,8 @@ export const playbookFunctions = [
       key: { ...keyParameter, required: true },
       mode: { type: "mode", named: true, help: "Set this mode, such as 0644." },
     },
-    async run({ path, sha256, key, mode }, { host, depot }) {
-      const data = applyCipher(verified(depot().fetch(sha256), sha256), key);
+    async run({ path, sha256, key, mode }, { host, fileClient }) {
+      const data = applyCipher(verified(fileClient().fetch(sha256), sha256), key);
       await host.write(path, data, { mode });
       await host.sync(path);
       return { value: { path } };
@@ -94,7 +94,7 @@ export const playbookFunctions = [
   }),
 ];
 
-/** For a pull. The copy goes with the run. */
+/** Makes an encrypted copy of a file, for `file.pull` to send. The copy is removed when the run ends. */
 export async function encryptedCopy(host: Host, path: string, key: string): Promise<string> {
   const copy = await host.scratch("encrypted");
   await host.write(copy, applyCipher(host.read(path), key), { mode: 0o600 });
@@ -102,11 +102,11 @@ export async function encryptedCopy(host: Host, path: string, key: string): Prom
 }
 
 async function inputOf(
-  { base64 = "", sha256, key }: Arguments<typeof input>,
-  { depot }: FunctionContext,
+  { base64 = "", sha256, key }: Arguments<typeof inputParameters>,
+  { fileClient }: FunctionContext,
 ): Promise<Buffer> {
   if (sha256 === undefined) return Buffer.from(base64, "base64");
-  const upload = verified(depot().fetch(sha256), sha256);
+  const upload = verified(fileClient().fetch(sha256), sha256);
   const bytes = await gather(key === undefined ? upload : applyCipher(upload, key), limits.bundleBytes);
   if (bytes === undefined) throw invalid(`the input is over the limit of ${formatBytes(limits.bundleBytes)}`);
   return bytes;

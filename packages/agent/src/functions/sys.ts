@@ -1,8 +1,8 @@
 import { documentationFile, type Module, MusterError } from "@muster/protocol";
 import type { Bundles } from "../modules/bundle-cache.ts";
 import { functionOf } from "../modules/function-of.ts";
+import { didYouMean } from "./did-you-mean.ts";
 import { defineFunction, type MusterFunction } from "./function.ts";
-import { didYouMean } from "./nearest.ts";
 import { usageOf } from "./parameters.ts";
 
 export function findFunction(functions: readonly MusterFunction[], name: string): MusterFunction {
@@ -49,7 +49,9 @@ export const sysFunctions = [
     },
     async run({ name }, { functions, catalogue, bundles }) {
       if (catalogue.length > 0)
-        return { value: (await Promise.all(catalogue.map((module) => explain(module, bundles)))).join("") };
+        return {
+          value: (await Promise.all(catalogue.map((module) => documentationOfModule(module, bundles)))).join(""),
+        };
       const family = functions.filter((known) => name === undefined || known.name.startsWith(`${name}.`));
       const chosen = family.length > 0 ? family : [findFunction(functions, name ?? "")];
       return { value: chosen.map(documentationOf).join("\n") };
@@ -63,16 +65,16 @@ function documentationOf(known: MusterFunction): string {
   return `${usageOf(known)}\n  ${known.summary}\n${parameters.join("")}`;
 }
 
-async function explain(module: Module, bundles: Bundles): Promise<string> {
+async function documentationOfModule(module: Module, bundles: Bundles): Promise<string> {
   const {
     name,
     summary,
     refusal,
     style,
-    bundles: [own],
+    bundles: [ownBundle],
   } = module;
   if (refusal) return `${name} ${refusal}\n`;
   if (style === "MODULE_STYLE_JAVASCRIPT") return documentationOf(functionOf(module));
-  const options = own && (await bundles.read(own)).get(documentationFile);
-  return `${own ? usageOf(functionOf(module)) : name}\n  ${summary}\n${options ?? ""}`;
+  const options = ownBundle && (await bundles.read(ownBundle)).get(documentationFile);
+  return `${ownBundle ? usageOf(functionOf(module)) : name}\n  ${summary}\n${options ?? ""}`;
 }

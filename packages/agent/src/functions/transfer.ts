@@ -20,10 +20,12 @@ export const transferFunctions = [
       parents: { type: "boolean", named: true, help: "Make missing folders above it." },
       in_place: inPlaceParameter,
     },
-    async run({ path, manifest, mode, owner, preserve, parents, in_place: inPlace }, { host, depot }) {
+    async run({ path, manifest, mode, owner, preserve, parents, in_place: inPlace }, { host, fileClient }) {
       const attributes = { mode, ...(owner === undefined ? {} : await ownerOf(host, owner)) };
       if (parents) await host.makeFolder(dirname(path), { parents });
-      return { value: { ...(await unpack(host, path, manifest, depot(), { attributes, preserve, inPlace })), path } };
+      return {
+        value: { ...(await unpack(host, path, manifest, fileClient(), { attributes, preserve, inPlace })), path },
+      };
     },
   }),
 
@@ -31,11 +33,11 @@ export const transferFunctions = [
     name: "file.pull",
     summary: "Sends a file or a folder to the mesh, for the job's publisher to collect. `muster pull` calls it.",
     parameters: { path: { type: "text", required: true, help: "What to send." }, key: keyParameter },
-    async run({ path: given, key }, { host, depot }) {
+    async run({ path: given, key }, { host, fileClient }) {
       const path = key === undefined ? given : await encryptedCopy(host, given, key);
-      const { manifest, files, bytes, skipped } = await pack(host, path, depot());
-      const left = skipped.length > 0 && { skipped: skipped.slice(0, 100).map((name) => excerpt(name, 200)) };
-      return { value: { manifest, files, bytes, ...left } };
+      const { manifest, files, bytes, skipped } = await pack(host, path, fileClient());
+      const skippedNames = skipped.length > 0 && { skipped: skipped.slice(0, 100).map((name) => excerpt(name, 200)) };
+      return { value: { manifest, files, bytes, ...skippedNames } };
     },
   }),
 ];

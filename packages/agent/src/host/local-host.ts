@@ -4,17 +4,18 @@ import { join, resolve } from "node:path";
 import { describeError } from "@muster/base";
 import { hasCode, invalid, MusterError } from "@muster/protocol";
 import { LocalFiles } from "@muster/transfer";
-import type { HostedRun } from "../contexts/place.ts";
-import type { Exit } from "../supervisor/process-record.ts";
-import type { Host, SpawnOptions } from "./host.ts";
+import type { Exit } from "../command/exit.ts";
+import type { SpawnOptions } from "../command/spawn-options.ts";
+import type { Host } from "./host.ts";
+import type { HostedRun } from "./hosted-run.ts";
 
 /** The agent's own machine, as the agent's own user. */
 export class LocalHost extends LocalFiles implements Host {
   readonly #run: HostedRun;
 
-  /** `onDraft` records a file outside the journal that must not outlast the run. */
-  constructor(run: HostedRun, onDraft: (path: string) => void) {
-    super({ signal: run.signal, onDraft, resolve: (path) => locate(run.cwd, path) });
+  /** `onTempFile` records a file outside the journal that must not outlast the run. */
+  constructor(run: HostedRun, onTempFile: (path: string) => void) {
+    super({ signal: run.signal, onTempFile, resolve: (path) => locate(run.cwd, path) });
     this.#run = run;
   }
 

@@ -1,11 +1,11 @@
 import type { JsonObject } from "@muster/base";
 import { invalid, type Module } from "@muster/protocol";
+import type { ModuleCall } from "../command/spawn-options.ts";
 import { defineFunction, type MusterFunction } from "../functions/function.ts";
 import type { Parameters } from "../functions/parameters.ts";
-import type { ModuleCall } from "../host/host.ts";
 
-const named = { options: { type: "rest", named: true, help: "The module's options." } } as const;
-const positional = { free_form: { type: "words", help: "The command." } } as const;
+const namedParameters = { options: { type: "rest", named: true, help: "The module's options." } } as const;
+const freeFormParameter = { free_form: { type: "words", help: "The command." } } as const;
 
 export function ansibleFunction(module: Module, style: ModuleCall["style"]): MusterFunction {
   const { name, summary, entry, honoursCheck, freeForm } = module;
@@ -13,7 +13,7 @@ export function ansibleFunction(module: Module, style: ModuleCall["style"]): Mus
     name,
     summary,
     honoursCheck,
-    parameters: freeForm ? { ...positional, ...named } : named,
+    parameters: freeForm ? { ...freeFormParameter, ...namedParameters } : namedParameters,
     async run(given, { host, bundles, check, diff }) {
       const { options, free_form: words } = given as { options: JsonObject; free_form?: string[] };
       const internal = Object.keys(options).find((key) => key.startsWith("_ansible_"));

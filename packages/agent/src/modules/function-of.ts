@@ -1,6 +1,6 @@
 import { type Module, MusterError } from "@muster/protocol";
+import type { ModuleCall } from "../command/spawn-options.ts";
 import type { MusterFunction } from "../functions/function.ts";
-import type { ModuleCall } from "../host/host.ts";
 import { ansibleFunction } from "./ansible.ts";
 import { javascriptFunction } from "./javascript.ts";
 

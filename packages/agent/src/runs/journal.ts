@@ -13,7 +13,7 @@ import {
 import { basename, join, resolve } from "node:path";
 import { describeError, writeDurably } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
-import { removeDraft } from "@muster/transfer";
+import { removeTempFile } from "@muster/transfer";
 import type { Outcome, Stop } from "./outcome.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
 import { isRunId } from "./run.ts";
@@ -30,16 +30,16 @@ export interface RunRecord {
   readonly bootId: string;
 }
 
-export interface Entry {
+export interface RecoveredRun {
   readonly runId: string;
-  /** Absent if the agent or the machine stopped before it was whole on disk. */
+  /** Absent if the agent or the machine stopped before the record was fully written. */
   readonly record: RunRecord | undefined;
   readonly outcome: Outcome | undefined;
-  /** Why it was told to stop, if it was. */
+  /** Why the run was told to stop, if it was. */
   readonly stop: Pick<Stop, "status" | "message"> | undefined;
 }
 
-const mostUnwritten = 25_000;
+const maxUnwrittenTombstones = 25_000;
 
 /**
  * The agent's record of its runs.
@@ -47,7 +47,7 @@ const mostUnwritten = 25_000;
  *   id          random, made with the journal
  *   guard.json, guard.stamp   see RollbackGuard
  *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
- *               stop.json, the supervisor's files, and `drafts`, which names half-written files elsewhere
+ *               stop.json, the supervisor's files, and `drafts`, which lists the run's temporary files elsewhere
  *   ended/      tombstones
  *   spare/      the last run's folder, emptied for the next: making and removing one costs more than a small run
  *
@@ -62,7 +62,7 @@ export class Journal {
   readonly #guard: RollbackGuard;
   /** The runs that have been begun and have no tombstone yet. */
   readonly #open = new Set<string>();
-  /** Tombstones that the disk would not take. They are tried again with the next. */
+  /** Tombstones that could not be written. They are tried again when the next run is retired. */
   readonly #unwritten = new Map<string, Tombstone>();
   readonly #spare: string;
   #hasSpare = false;
@@ -72,14 +72,14 @@ export class Journal {
     this.#spare = join(this.dir, "spare");
     const idPath = join(dir, "id");
     try {
-      // A journal that has lost a part can no longer vouch for what it does not hold, so it becomes another.
-      const whole = ["id", "runs", "ended"].every((name) => existsSync(join(dir, name)));
-      if (!whole) rmSync(idPath, { force: true });
+      // Once a part of the journal is missing, a run that it has no record of may have run. So it gets a new id.
+      const isComplete = ["id", "runs", "ended"].every((name) => existsSync(join(dir, name)));
+      if (!isComplete) rmSync(idPath, { force: true });
       mkdirSync(join(dir, "runs"), { recursive: true, mode: 0o700 });
       this.#tombstones = new Tombstones(join(dir, "ended"));
-      if (!whole) writeDurably(idPath, `${randomBytes(12).toString("hex")}\n`);
-      const holds = (runId: string): boolean => existsSync(this.dirOf(runId)) || this.tombstoneOf(runId) !== undefined;
-      this.#guard = new RollbackGuard(this.dir, this.bootId, holds);
+      if (!isComplete) writeDurably(idPath, `${randomBytes(12).toString("hex")}\n`);
+      const hasRun = (runId: string): boolean => existsSync(this.dirOf(runId)) || this.tombstoneOf(runId) !== undefined;
+      this.#guard = new RollbackGuard(this.dir, this.bootId, hasRun);
       this.id = this.#guard.journalId;
     } catch (cause) {
       throw new MusterError("FAILED_PRECONDITION", `cannot open the journal in ${dir}: ${describeError(cause)}`, {
@@ -109,12 +109,12 @@ export class Journal {
     }
   }
 
-  noteDraft(runId: string, path: string): void {
+  recordTempFile(runId: string, path: string): void {
     appendFileSync(join(this.dirOf(runId), "drafts"), `${JSON.stringify(path)}\n`, { mode: 0o600 });
   }
 
-  /** The supervisor records only that it was asked to stop the command, so the next agent needs this to say why. */
-  noteStop(runId: string, { status, message }: Stop): void {
+  /** The supervisor records that it stopped a command, but not why. The next agent reads the reason from this file. */
+  recordStop(runId: string, { status, message }: Stop): void {
     this.#write(runId, "stop.json", { status, message });
   }
 
@@ -122,10 +122,11 @@ export class Journal {
     this.#write(runId, "outcome.json", outcome);
   }
 
-  /** Trades a run's folder for a tombstone. There is never a moment with neither. */
+  /** Replaces a run's folder with a tombstone. The tombstone is written first, so the run is never forgotten. */
   retire(runId: string, tombstone: Tombstone): void {
     this.#unwritten.set(runId, tombstone);
-    if (this.#unwritten.size > mostUnwritten) this.#unwritten.delete(this.#unwritten.keys().next().value ?? "");
+    if (this.#unwritten.size > maxUnwrittenTombstones)
+      this.#unwritten.delete(this.#unwritten.keys().next().value ?? "");
     for (const [id, each] of this.#unwritten) {
       this.#tombstones.add(id, each);
       this.#unwritten.delete(id);
@@ -153,8 +154,8 @@ export class Journal {
     return this.#unwritten.get(runId) ?? this.#tombstones.find(runId);
   }
 
-  /** The runs that an earlier agent left. Their half-written files are removed. */
-  recover(): Entry[] {
+  /** Returns the runs that an earlier agent left, and removes their temporary files. */
+  recover(): RecoveredRun[] {
     return readdirSync(join(this.dir, "runs"))
       .filter(isRunId)
       .flatMap((runId) => {
@@ -164,24 +165,24 @@ export class Journal {
           return [];
         }
         this.#open.add(runId);
-        this.#removeDrafts(runId);
+        this.#removeTempFiles(runId);
         return {
           runId,
           record: this.#read<RunRecord>(runId, "run.json"),
           outcome: this.#read<Outcome>(runId, "outcome.json"),
-          stop: this.#read<Entry["stop"]>(runId, "stop.json"),
+          stop: this.#read<RecoveredRun["stop"]>(runId, "stop.json"),
         };
       });
   }
 
-  #removeDrafts(runId: string): void {
+  #removeTempFiles(runId: string): void {
     const list = join(this.dirOf(runId), "drafts");
     for (const line of existsSync(list) ? readFileSync(list, "utf8").split("\n") : []) {
       try {
-        const draft: string = JSON.parse(line);
-        if (basename(draft).startsWith(".muster-")) removeDraft(draft);
+        const tempFile: string = JSON.parse(line);
+        if (basename(tempFile).startsWith(".muster-")) removeTempFile(tempFile);
       } catch {
-        // Most were renamed into place, and the last line may be cut short.
+        // Most of the files were renamed into place, and the list's last line may be cut short.
       }
     }
   }

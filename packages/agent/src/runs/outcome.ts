@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { excerpt, formatBytes, type Json, messageOf } from "@muster/base";
 import { formatDuration, limits, type ResultStatus } from "@muster/protocol";
+import { returnedPathOf } from "../command/exit.ts";
 import { HopError } from "../contexts/diagnosis.ts";
-import { ContextLost } from "../contexts/place.ts";
+import { ContextLost } from "../contexts/wire/errors.ts";
 import type { Returned } from "../functions/function.ts";
-import { returnedPathOf } from "../supervisor/process-record.ts";
 import { ExitUnknown } from "../supervisor/supervisors.ts";
 import type { Run } from "./run.ts";
 
@@ -38,7 +38,7 @@ export class Stop extends Error {
   }
 }
 
-/** A run that was to log in could not. Its value says so, since Ansible tells that from any other failure. */
+/** A run could not log in. The run's value says so, because Ansible handles this apart from other failures. */
 export class LoginRefused extends Error {}
 
 export function outcomeOfError(error: unknown): Outcome {
@@ -48,11 +48,11 @@ export function outcomeOfError(error: unknown): Outcome {
 
 function statusOf(error: unknown): ResultStatus {
   if (error instanceof ContextLost || error instanceof ExitUnknown) return "lost";
-  if (error instanceof HopError && error.trouble === "away") return "unreachable";
+  if (error instanceof HopError && error.kind === "unreachable") return "unreachable";
   return error instanceof Stop ? error.status : "failed";
 }
 
-/** A run that was told to stop, and ended by itself all the same, keeps its own result. */
+/** If a run was told to stop but ended by itself first, it keeps its own result. */
 export function outcomeOf(
   returned: Returned,
   { dir, stop }: Pick<Run, "dir" | "stop">,
@@ -63,8 +63,8 @@ export function outcomeOf(
   const common = { exitCode, truncated, outputBytes, durationMs };
   if (stopped === "timeout") return { ...common, ...outcomeOfError(Stop.timedOut(timeoutMs ?? 0)) };
   if (stopped === "request") return { ...common, ...outcomeOfError(stop.signal.reason ?? Stop.cancelled()) };
-  const left = outcomeLeftIn(dir, returnedBytes);
-  if (left) return { truncated, outputBytes, durationMs, ...left };
+  const moduleOutcome = readModuleOutcome(dir, returnedBytes);
+  if (moduleOutcome) return { truncated, outputBytes, durationMs, ...moduleOutcome };
   return { ...common, status: exitCode === 0 && !error ? "succeeded" : "failed", error };
 }
 
@@ -73,7 +73,7 @@ const tooLarge: Outcome = {
   error: `it ran, but its value is over the limit of ${formatBytes(limits.valueBytes)}`,
 };
 
-/** Its exit code is no substitute, since a module may report a failure and exit with 0. */
+/** The exit code cannot stand in for the lost value, since a module may report a failure and exit with 0. */
 const returnedIsGone: Outcome = {
   status: "lost",
   error: "it ran to its end, but what it returned is no longer in the agent's folder",
@@ -84,8 +84,8 @@ function outcomeOfValue(value: Json | undefined): Outcome {
   return Buffer.byteLength(valueJson) <= limits.valueBytes ? { status: "succeeded", valueJson } : tooLarge;
 }
 
-/** What a module returned. It may come from a hostile context. */
-function outcomeLeftIn(dir: string, returnedBytes = 0): Outcome | undefined {
+/** Reads what a module returned, if anything. The file may come from a hostile context, so it is not trusted. */
+function readModuleOutcome(dir: string, returnedBytes = 0): Outcome | undefined {
   try {
     const size = statSync(returnedPathOf(dir), { throwIfNoEntry: false })?.size ?? 0;
     if (size < returnedBytes) return returnedIsGone;

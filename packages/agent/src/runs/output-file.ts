@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { describeError } from "@muster/base";
 
-export interface Piece {
+export interface OutputChunk {
   readonly offset: number;
   readonly data: Buffer;
   /** Whether the file has more than was read. */
@@ -10,37 +10,37 @@ export interface Piece {
   readonly failure?: string;
 }
 
-const nothing = Buffer.alloc(0);
+const noData = Buffer.alloc(0);
 
 /**
- * Reads the next piece of a run's output. Unless it is the last, a piece never ends inside a UTF-8
- * character, so that text arrives as text.
+ * Reads the next chunk of a run's output. Only the last chunk may end inside a UTF-8 character, so that text arrives as
+ * valid text.
  */
-export function readPiece(path: string, from: number, maxBytes: number, ended: boolean): Piece {
+export function readOutputChunk(path: string, from: number, maxBytes: number, ended: boolean): OutputChunk {
   try {
     return read(path, from, maxBytes, ended);
   } catch (error) {
-    return { offset: from, data: nothing, more: false, failure: describeError(error) };
+    return { offset: from, data: noData, more: false, failure: describeError(error) };
   }
 }
 
-function read(path: string, from: number, maxBytes: number, ended: boolean): Piece {
+function read(path: string, from: number, maxBytes: number, ended: boolean): OutputChunk {
   const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
   // After a reboot the file can be shorter than what the mesh already has.
-  if (size <= from) return { offset: size, data: nothing, more: false };
+  if (size <= from) return { offset: size, data: noData, more: false };
   const buffer = Buffer.allocUnsafe(Math.min(size - from, maxBytes));
   const fd = openSync(path, "r");
   try {
     const data = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, from));
     const more = from + data.length < size;
-    return { offset: from, data: ended && !more ? data : data.subarray(0, wholeCharacters(data)), more };
+    return { offset: from, data: ended && !more ? data : data.subarray(0, completeUtf8Length(data)), more };
   } finally {
     closeSync(fd);
   }
 }
 
 /** The length of `bytes` without a last character that is not complete. */
-function wholeCharacters(bytes: Buffer): number {
+function completeUtf8Length(bytes: Buffer): number {
   for (let back = 1; back <= Math.min(3, bytes.length); back++) {
     const byte = bytes.readUInt8(bytes.length - back);
     if (byte < 0x80) break;

@@ -1,29 +1,29 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { readRecord } from "../supervisor/process-record.ts";
+import type { Supervisors } from "../supervisor/supervisors.ts";
 import { ExitUnknown } from "../supervisor/supervisors.ts";
-import type { RunRecord } from "./journal.ts";
+import type { Journal, RunRecord } from "./journal.ts";
 import { type Outcome, outcomeOf, outcomeOfError } from "./outcome.ts";
-import type { Workshop } from "./perform.ts";
 import type { Run } from "./run.ts";
 
-/** Finds out how a run that an earlier agent started ends. Whatever it finds, the run is not started again. */
+/** Waits for the outcome of a run that an earlier agent started. The run is never started again. */
 export async function resume(
   run: Run,
   record: RunRecord | undefined,
-  { journal, supervisors }: Workshop,
+  { journal, supervisors }: { readonly journal: Journal; readonly supervisors: Supervisors },
   onOutput: () => void,
 ): Promise<Outcome> {
   const { dir, contextUid } = run;
   const { signal } = run.stop;
-  // The context ended the run when its pipe closed, unless the run had just ended by itself.
+  // The context stopped the run when the gateway's pipe closed, but the run may have finished just before.
   if (contextUid !== "")
     return { status: "lost", error: "the gateway restarted during the run, which may have finished" };
-  // Before the wait, since later writes cover the traces.
-  const isStale = ["", "process.json"].some((name) => wasPutBack(join(dir, name)));
+  // Checked before waiting for the command, since later writes would hide the signs of a restore.
+  const isStale = ["", "process.json"].some((name) => wasRestored(join(dir, name)));
   if (record === undefined)
     return isStale
-      ? restored
+      ? lostToRestore
       : { status: "failed", error: "interrupted: the agent or the machine stopped as the run began" };
   const sameBoot = record.bootId === journal.bootId;
   const isOwn = record.journalId === journal.id;
@@ -32,16 +32,16 @@ export async function resume(
   const adopt = isOwn && !isStale ? "adopt" : "adoptCopy";
   const exit = readRecord(dir)?.exit ?? (sameBoot ? await supervisors[adopt]({ dir, signal, onOutput }) : undefined);
   // An old copy of the run's folder proves neither that it was interrupted nor that it never started.
-  if (isStale && exit?.code === undefined && !exit?.stopped) return restored;
+  if (isStale && exit?.code === undefined && !exit?.stopped) return lostToRestore;
   if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
-  if (!isOwn) return restored;
+  if (!isOwn) return lostToRestore;
   return { status: "failed", error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run` };
 }
 
-const restored = outcomeOfError(new ExitUnknown());
+const lostToRestore = outcomeOfError(new ExitUnknown());
 
-/** A write sets both of these times, and a restore puts back only the first. */
-function wasPutBack(path: string): boolean {
+/** A write sets the mtime and the ctime alike. A restore can put back only the mtime. */
+function wasRestored(path: string): boolean {
   const found = statSync(path, { bigint: true, throwIfNoEntry: false });
   return found !== undefined && found.mtimeNs !== found.ctimeNs;
 }

@@ -11,38 +11,42 @@ interface GuardRecord {
   readonly journalId: string;
   readonly bootId: string;
   readonly idInode: string;
-  /** One of the two stamps, and its inode and ctime. */
+  /** The current stamp. `version` is its inode and ctime. */
   readonly stamp: StampName;
   readonly version: string;
-  /** The runs that had no tombstone when the last one began. */
+  /** The runs that had no tombstone when the latest run began. */
   readonly open: readonly string[];
 }
 
 /**
- * Gives a journal its id, and another id once it has been put back to an earlier state. The mesh then
- * takes "I have no record of this run" for no proof, and neither repeats the run nor says that it never ran.
+ * Gives a journal its id, and a new id once the journal has been rolled back to an earlier state. A rolled-back journal
+ * may have forgotten runs. Seeing the new id, the mesh neither repeats such a run nor says that it never ran.
  *
- * A restore can put back a file's content and every time but one: its ctime, which only the kernel sets. So
- * the record names a stamp file and its ctime, and before each run starts that stamp is touched, which voids
- * every copy of the record. Two stamps take turns, so that wherever the agent is killed the record is true.
+ * A restore can put back a file's content and its mtime, but not its ctime, which only the kernel sets. So guard.json
+ * names a stamp file and records the stamp's ctime. Before each run starts, that stamp is touched, which makes every
+ * earlier copy of guard.json invalid. Two stamps alternate, so that guard.json is valid wherever the agent is killed.
  *
- * A snapshot of the file system or of the machine puts ctimes back too, and cannot be noticed.
+ * A snapshot of the file system or of the machine restores ctimes too, and cannot be detected.
  */
 export class RollbackGuard {
   readonly journalId: string;
   readonly #dir: string;
   readonly #path: string;
   readonly #bootId: string;
-  /** The stamp that the record names. Absent while there is no record, when `id` alone stands for the journal. */
+  /**
+   * The stamp that guard.json names. Absent until guard.json exists; until then the file `id` identifies the journal.
+   */
   #stamp: StampName | undefined;
 
-  /** `holds` says whether the journal has a run's folder or its tombstone. It writes only after a rollback. */
-  constructor(dir: string, bootId: string, holds: (runId: string) => boolean) {
+  /**
+   * `hasRun` says whether the journal has a run's folder or tombstone. The constructor writes only after a rollback.
+   */
+  constructor(dir: string, bootId: string, hasRun: (runId: string) => boolean) {
     this.#dir = dir;
     this.#path = join(dir, "guard.json");
     this.#bootId = bootId;
     const record = this.#read();
-    if (typeof record === "object" && this.#isCurrent(record, holds)) {
+    if (typeof record === "object" && this.#isCurrent(record, hasRun)) {
       this.journalId = record.journalId;
       this.#stamp = record.stamp;
       return;
@@ -51,7 +55,7 @@ export class RollbackGuard {
       this.#touch("id");
       rmSync(this.#path);
     }
-    // With the inode and ctime in it, a copy has another id than the journal that went on without it.
+    // The id includes an inode and a ctime, so that a copy of the journal never has the original's id.
     this.journalId = `${this.#randomPart()}-${this.#versionOf("id")}`;
   }
 
@@ -85,11 +89,12 @@ export class RollbackGuard {
     }
   }
 
-  #isCurrent(record: GuardRecord, holds: (runId: string) => boolean): boolean {
+  #isCurrent(record: GuardRecord, hasRun: (runId: string) => boolean): boolean {
     const isSameFile = record.idInode === this.#inodeOfId() && record.journalId.startsWith(this.#randomPart());
     if (!isSameFile) return false;
-    if (record.version === this.#versionOf(record.stamp) && record.open.every(holds)) return true;
-    // A loss of power can leave the record behind the stamps. That is no rollback if nothing has run since.
+    if (record.version === this.#versionOf(record.stamp) && record.open.every(hasRun)) return true;
+    // A loss of power can leave guard.json older than the stamps. That is not a rollback if no run has begun in this
+    // boot.
     return record.bootId !== this.#bootId && stampNames.every((name) => this.#predatesBoot(name));
   }
 
@@ -118,7 +123,9 @@ export class RollbackGuard {
   }
 }
 
-/** With no truncation it is one write, which a kill cannot split. What is left of a longer line is never read. */
+/**
+ * Does not truncate, so that there is one write, which a kill cannot split. Only the file's first line is ever read.
+ */
 function overwrite(path: string, line: string): void {
   const fd = openSync(path, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {

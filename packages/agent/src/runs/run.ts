@@ -1,11 +1,12 @@
-import { isJobId, isUid } from "@muster/protocol";
+import type { Json } from "@muster/base";
+import { type Invocation, isJobId, isUid, type Order } from "@muster/protocol";
 import type { Outcome } from "./outcome.ts";
 
 export type Phase =
-  /** In the executors, and in memory only: it can still be dropped without a trace. */
+  /** Still in the executors. Nothing is on disk yet, so the run can be dropped without a trace. */
   | { readonly name: "waiting" }
   | { readonly name: "running"; readonly startedAtMs: number }
-  /** Until the mesh has the result. One that could not start has no start time. */
+  /** A run stays in this phase until the mesh has its result. A run that could not start has no start time. */
   | { readonly name: "ended"; readonly startedAtMs: number | undefined; readonly outcome: Outcome }
   /** It never started, and never will. */
   | { readonly name: "withdrawn" };
@@ -15,14 +16,14 @@ export function runIdOf(jobId: string, contextUid: string): string {
   return contextUid === "" ? jobId : `${jobId}-${contextUid}`;
 }
 
-export function partsOf(id: string): Pick<Run, "jobId" | "contextUid"> {
+export function parseRunId(id: string): Pick<Run, "jobId" | "contextUid"> {
   const [jobId = "", contextUid = ""] = id.split("-");
   return { jobId, contextUid };
 }
 
-/** Nothing else is safe as the name of a file in the journal. */
+/** A run's id names files in the journal, so an id from outside must pass this check first. */
 export function isRunId(id: string): boolean {
-  const { jobId, contextUid } = partsOf(id);
+  const { jobId, contextUid } = parseRunId(id);
   return isJobId(jobId) && (contextUid === "" || isUid(contextUid)) && runIdOf(jobId, contextUid) === id;
 }
 
@@ -36,8 +37,21 @@ export interface Run {
   /** Its folder in the journal, which exists once it has started. */
   readonly dir: string;
   readonly stop: AbortController;
-  /** As in the order. The digest is empty for a run whose record was lost, until the mesh asks about it. */
+  /**
+   * `digest` and `sensitive` come from the order. If the run's record was lost, the digest is empty until the next
+   * order.
+   */
   digest: string;
   sensitive: boolean;
   phase: Phase;
+}
+
+/** An order that says what to run. */
+export type StartOrder = Order & { readonly invocation: Invocation };
+
+/** How a run that is under way calls back into the agent's list of runs. */
+export interface RunHooks {
+  /** Called when the run has something to report: its start, or more output. */
+  onProgress(): void;
+  otherRuns(): Json[];
 }

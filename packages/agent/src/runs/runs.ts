@@ -6,22 +6,22 @@ import type { Logger } from "pino";
 import type { Slots } from "../executors/slots.ts";
 import { readRecord } from "../supervisor/process-record.ts";
 import { type Outcome, outcomeOfError, Stop } from "./outcome.ts";
-import { perform, type Workshop } from "./perform.ts";
 import { Reporter } from "./reporter.ts";
 import { resume } from "./resume.ts";
-import { isRunId, type Phase, partsOf, type Run, runIdOf } from "./run.ts";
+import { isRunId, type Phase, parseRunId, type Run, runIdOf } from "./run.ts";
+import { type StartDependencies, startRun } from "./start-run.ts";
 import type { Tombstone } from "./tombstones.ts";
 
-export interface RunsOptions extends Workshop {
+export interface RunsOptions extends StartDependencies {
   readonly slots: Slots;
   readonly observe?: RunObserver | undefined;
   readonly log: Logger;
 }
 
 /** How long a stopping agent waits for the runs that it has told to stop. */
-const closePatienceMs = 7000;
+const closeTimeoutMs = 7000;
 
-/** Every run that this agent has not finished with, and what each order from the mesh means for it. */
+/** Tracks every run that this agent has not finished with, and applies the mesh's orders to those runs. */
 export class Runs {
   readonly #options: RunsOptions;
   readonly #runs = new Map<string, Run>();
@@ -40,12 +40,13 @@ export class Runs {
       const phase: Phase = outcome ? { name: "ended", startedAtMs, outcome } : { name: "running", startedAtMs };
       const run = this.#add(runId, { digest: "", sensitive: true, ...record }, phase, record?.function);
       if (stop) run.stop.abort(new Stop(stop.status, stop.message));
-      const onNews = (): void => this.#reporter.notify(run);
-      const finish = (): Promise<Outcome> => resume(run, record, this.#options, onNews);
+      const onProgress = (): void => this.#reporter.notify(run);
+      const finish = (): Promise<Outcome> => resume(run, record, this.#options, onProgress);
       log.info({ job: run.jobId }, "found a run that an earlier agent left");
-      if (!outcome) this.#follow(run, slots.occupy(finish));
-      // Without its record it is not known whether the run is sensitive. It waits for the mesh to ask.
-      if (record) onNews();
+      if (!outcome) this.#awaitOutcome(run, slots.occupy(finish));
+      // Without the run's record, the agent does not know whether the run is sensitive. So it waits for the mesh to
+      // ask.
+      if (record) onProgress();
     }
   }
 
@@ -59,24 +60,24 @@ export class Runs {
     this.#reporter.reset(undefined);
   }
 
-  obey(order: Order): void {
+  handleOrder(order: Order): void {
     const { kind } = order;
     const id = runIdOf(order.jobId, order.route?.contextUid ?? "");
     if (!isRunId(id)) return;
-    const run = this.#runs.get(id) ?? this.#recall(id, order);
-    const wanted = kind === "ORDER_KIND_START";
+    const run = this.#runs.get(id) ?? this.#findPastRun(id, order);
+    const isStart = kind === "ORDER_KIND_START";
 
-    if (run === undefined && wanted) {
+    if (run === undefined && isStart) {
       this.#start(id, order);
-    } else if (run === undefined || (run.phase.name === "waiting" && !wanted)) {
-      run?.stop.abort(dropped);
+    } else if (run === undefined || (run.phase.name === "waiting" && !isStart)) {
+      run?.stop.abort(droppedError);
       const withdrawn = this.#add(id, order, { name: "withdrawn" });
-      this.#attempt(withdrawn, () => this.#options.journal.retire(id, { started: false }));
+      this.#tryJournalWrite(withdrawn, () => this.#options.journal.retire(id, { started: false }));
       this.#reporter.notify(withdrawn);
     } else if (run.phase.name !== "waiting") {
       if (kind === "ORDER_KIND_CANCEL") run.stop.abort(Stop.cancelled());
       if (run.digest === "") Object.assign(run, { digest: order.digest, sensitive: order.sensitive });
-      this.#reporter.remind(run);
+      this.#reporter.resend(run);
     }
   }
 
@@ -84,14 +85,14 @@ export class Runs {
     this.#reporter.acknowledge(this.#runs.get(runIdOf(ack.jobId, ack.contextUid)), ack);
   }
 
-  /** Stops what cannot outlive this process, and commands too if asked. */
+  /** Stops the runs that cannot outlive this process. With `cancelCommands`, also stops supervised commands. */
   async close(cancelCommands: boolean): Promise<void> {
     const stopping = [...this.#runs.values()].filter(
       ({ phase, dir }) => phase.name === "running" && (cancelCommands || !readRecord(dir)),
     );
     for (const { stop } of stopping)
       stop.abort(new Stop("failed", "interrupted: the agent was stopped during the run"));
-    const deadline = performance.now() + closePatienceMs;
+    const deadline = performance.now() + closeTimeoutMs;
     while (stopping.some(({ phase }) => phase.name === "running") && performance.now() < deadline) {
       await this.#runEnded.wait(undefined, deadline - performance.now());
     }
@@ -99,22 +100,25 @@ export class Runs {
 
   #add(id: string, { digest, sensitive }: Pick<Run, "digest" | "sensitive">, phase: Phase, name = ""): Run {
     const dir = this.#options.journal.dirOf(id);
-    const run = { id, ...partsOf(id), digest, sensitive, function: name, phase, dir, stop: new AbortController() };
+    const run = { id, ...parseRunId(id), digest, sensitive, function: name, phase, dir, stop: new AbortController() };
     const { signal } = run.stop;
-    // A transfer listens to it for each file that is under way.
+    // A transfer adds a listener to the signal for each file that is under way.
     setMaxListeners(0, signal);
     signal.addEventListener("abort", () => {
-      if (run.phase.name === "running") this.#attempt(run, () => this.#options.journal.noteStop(id, signal.reason));
+      if (run.phase.name === "running")
+        this.#tryJournalWrite(run, () => this.#options.journal.recordStop(id, signal.reason));
     });
     this.#runs.set(id, run);
     return run;
   }
 
-  /** A run that is over, if the journal remembers it or cannot rule it out. */
-  #recall(id: string, order: Order): Run | undefined {
+  /**
+   * Returns a finished run if the journal has its tombstone, or if the journal is unreadable and so cannot rule it out.
+   */
+  #findPastRun(id: string, order: Order): Run | undefined {
     try {
       const tombstone = this.#options.journal.tombstoneOf(id);
-      return tombstone && this.#add(id, order, replay(tombstone, order));
+      return tombstone && this.#add(id, order, phaseFromTombstone(tombstone, order));
     } catch (cause) {
       const error = `the agent cannot read its journal, so it does not know whether this has run: ${describeError(cause)}`;
       return this.#add(id, order, { name: "ended", startedAtMs: undefined, outcome: { status: "lost", error } });
@@ -123,16 +127,16 @@ export class Runs {
 
   #start(id: string, order: Order): void {
     const run = this.#add(id, order, { name: "waiting" }, order.invocation?.function);
-    const hooks = { onNews: () => this.#reporter.notify(run), otherRuns: () => this.#describeOthers(run) };
-    this.#follow(run, perform(run, order, this.#options, hooks));
+    const hooks = { onProgress: () => this.#reporter.notify(run), otherRuns: () => this.#describeOthers(run) };
+    this.#awaitOutcome(run, startRun(run, order, this.#options, hooks));
   }
 
-  async #follow(run: Run, ending: Promise<Outcome>): Promise<void> {
+  async #awaitOutcome(run: Run, ending: Promise<Outcome>): Promise<void> {
     const outcome = await ending.catch(outcomeOfError);
     if (this.#runs.get(run.id) !== run) return;
     const startedAtMs = run.phase.name === "running" ? run.phase.startedAtMs : undefined;
-    // If this fails the outcome is still reported from memory, and a command's is in its process record.
-    if (startedAtMs !== undefined) this.#attempt(run, () => this.#options.journal.end(run.id, outcome));
+    // If the write fails, the outcome is still reported from memory. A command's exit is also in its process record.
+    if (startedAtMs !== undefined) this.#tryJournalWrite(run, () => this.#options.journal.end(run.id, outcome));
     run.phase = { name: "ended", startedAtMs, outcome };
     this.#options.observe?.({ function: run.function, ...outcome });
     this.#options.log.info(
@@ -143,12 +147,15 @@ export class Runs {
     this.#runEnded.notify();
   }
 
-  /** The mesh may have cancelled them, or given up on them, by the time it is heard again. It repeats those that it still wants. */
+  /**
+   * Drops the runs that have not started. By the time the agent is connected again, the mesh may have cancelled them or
+   * given up on them. The mesh repeats the orders that it still wants.
+   */
   #dropWaiting(): void {
     for (const run of this.#runs.values()) {
       if (run.phase.name !== "waiting") continue;
       this.#runs.delete(run.id);
-      run.stop.abort(dropped);
+      run.stop.abort(droppedError);
     }
   }
 
@@ -159,11 +166,11 @@ export class Runs {
         ? { started: true, digest, status: phase.outcome.status, exitCode: phase.outcome.exitCode }
         : { started: false };
     // If this fails the journal keeps the tombstone in memory, and the run's folder stays for the next agent.
-    this.#attempt(run, () => this.#options.journal.retire(id, tombstone));
+    this.#tryJournalWrite(run, () => this.#options.journal.retire(id, tombstone));
     this.#runs.delete(id);
   }
 
-  #attempt({ jobId }: Run, write: () => void): void {
+  #tryJournalWrite({ jobId }: Run, write: () => void): void {
     try {
       write();
     } catch (error) {
@@ -180,10 +187,13 @@ export class Runs {
   }
 }
 
-const dropped = new Error("the run was dropped before it started");
+const droppedError = new Error("the run was dropped before it started");
 
-/** The answer to an order for a run that is over. It comes only if the mesh has lost or expired the result. */
-function replay(tombstone: Tombstone, order: Order): Phase {
+/**
+ * The answer to an order for a finished run. Such an order comes only if the mesh has lost the result, or let it
+ * expire.
+ */
+function phaseFromTombstone(tombstone: Tombstone, order: Order): Phase {
   if (!tombstone.started) return { name: "withdrawn" };
   const { digest, status, exitCode } = tombstone;
   const outcome: Outcome =

@@ -14,27 +14,27 @@ export type Tombstone =
     };
 
 /**
- * Remembers the ids of past runs, so that none starts twice even if the mesh loses its own record.
+ * Remembers the ids of past runs, so that no run starts twice even if the mesh loses its own record.
  *
- * Each is a symbolic link whose target is the record: made in one atomic call, with no data block,
- * and found without an index in memory. They are kept in two generations, which bounds their number
- * without a clock.
+ * A tombstone is a symbolic link whose target is the record. So it is made in one atomic call, takes no data block, and
+ * is found without an index in memory. Tombstones are kept in two generations, `young` and `old`, which bounds their
+ * number without a clock. A third, `doomed`, is being deleted.
  */
 export class Tombstones {
   readonly #young: string;
   readonly #old: string;
-  readonly #doomed: string;
+  readonly #expired: string;
   readonly #generationSize: number;
   #count = 0;
 
   constructor(dir: string, generationSize = 25_000) {
-    [this.#young, this.#old, this.#doomed] = [join(dir, "young"), join(dir, "old"), join(dir, "doomed")];
+    [this.#young, this.#old, this.#expired] = [join(dir, "young"), join(dir, "old"), join(dir, "doomed")];
     this.#generationSize = generationSize;
     mkdirSync(this.#young, { recursive: true, mode: 0o700 });
     const listing = opendirSync(this.#young, { bufferSize: 1024 });
     while (listing.readSync()) this.#count++;
     listing.closeSync();
-    this.#bury();
+    this.#deleteExpired();
   }
 
   find(runId: string): Tombstone | undefined {
@@ -48,7 +48,7 @@ export class Tombstones {
   }
 
   add(runId: string, tombstone: Tombstone): void {
-    if (this.#count >= this.#generationSize && !existsSync(this.#doomed)) this.#rotate();
+    if (this.#count >= this.#generationSize && !existsSync(this.#expired)) this.#rotate();
     const record = tombstone.started
       ? [tombstone.digest, tombstone.status, tombstone.exitCode].join(":")
       : "not-started";
@@ -61,16 +61,16 @@ export class Tombstones {
   }
 
   #rotate(): void {
-    // Made first: on a full disk this is the step that fails.
+    // The new folder is made before anything is renamed, because on a full disk this is the step that fails.
     mkdirSync(`${this.#young}.next`, { recursive: true, mode: 0o700 });
-    if (existsSync(this.#old)) renameSync(this.#old, this.#doomed);
+    if (existsSync(this.#old)) renameSync(this.#old, this.#expired);
     renameSync(this.#young, this.#old);
     renameSync(`${this.#young}.next`, this.#young);
     this.#count = 0;
-    this.#bury();
+    this.#deleteExpired();
   }
 
-  #bury(): void {
-    if (existsSync(this.#doomed)) rm(this.#doomed, { recursive: true, force: true }).catch(() => {});
+  #deleteExpired(): void {
+    if (existsSync(this.#expired)) rm(this.#expired, { recursive: true, force: true }).catch(() => {});
   }
 }

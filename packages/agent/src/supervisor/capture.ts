@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { readSync } from "node:fs";
 import { Socket } from "node:net";
 import { childEnvironment } from "@muster/protocol";
-import { OutputLog } from "./output-log.ts";
+import { OutputLog } from "../command/output-log.ts";
 
 /** The most that a pipe can hold, unless root raised it. */
 const largestPipeBytes = 1024 * 1024;

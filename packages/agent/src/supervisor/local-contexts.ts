@@ -1,11 +1,11 @@
 import { excerpt, messageOf } from "@muster/base";
+import type { Exit } from "../command/exit.ts";
+import type { CommandWatcher } from "../command/watcher.ts";
 import { HopError } from "../contexts/diagnosis.ts";
-import type { Hop } from "../contexts/place.ts";
+import type { Hop } from "../contexts/hop.ts";
 import type { ContextPool, Lease } from "../contexts/pool.ts";
-import { type FarCommand, runCommand } from "../contexts/run-command.ts";
-import type { Exit } from "./process-record.ts";
+import { type ContextCommand, runCommand } from "../contexts/run-command.ts";
 import { stopTree } from "./process-tree.ts";
-import type { Watcher } from "./supervisors.ts";
 
 /**
  * Runs a module, or a command as another user, in a context on the supervisor's own machine. What is to run goes
@@ -15,8 +15,8 @@ import type { Watcher } from "./supervisors.ts";
 export async function runInLocalContext(
   contexts: ContextPool,
   hop: Hop,
-  command: FarCommand,
-  watcher: Watcher,
+  command: ContextCommand,
+  watcher: CommandWatcher,
   onSpawn: (pid: number | undefined) => void,
 ): Promise<Exit> {
   let lease: Lease;

@@ -1,12 +1,13 @@
 // The supervisor: a small process that starts an agent's commands, reads their pipes, enforces their
 // timeouts and records how they end. It needs nothing more from the agent, so commands outlive it.
 // It exits once the agent has let go of it and its last command has ended.
+
+import { throttleOutput } from "../command/output-throttle.ts";
 import { ContextPool } from "../contexts/pool.ts";
 import { type Answer, answerQuestions, type Question } from "./control-socket.ts";
-import { fromMessage } from "./messages.ts";
-import { outputNews } from "./output-news.ts";
+import { fromMessage, type SupervisedCommand } from "./messages.ts";
 import { Pipes } from "./pipes.ts";
-import { type Assignment, supervise } from "./supervise.ts";
+import { supervise } from "./supervise.ts";
 import { SupervisedRun } from "./supervised-run.ts";
 
 /** An exit can be asked for this long, in case the run's folder was deleted or restored meanwhile. */
@@ -33,9 +34,9 @@ process.on("message", (message: object) => {
   void ("assignment" in request ? take(request.assignment) : contexts.renew([]));
 });
 
-async function take(assignment: Assignment): Promise<void> {
+async function take(assignment: SupervisedCommand): Promise<void> {
   const { dir, record } = assignment;
-  const news = outputNews(() => void (process.connected && process.send?.(dir, () => {})));
+  const news = throttleOutput(() => void (process.connected && process.send?.(dir, () => {})));
   const run = new SupervisedRun(dir, record);
   runs.set(record.marker, run);
   if (record.socket && !isListening) {

@@ -1,6 +1,7 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { excerpt } from "@muster/base";
+import type { Exit } from "../command/exit.ts";
 import type { ProcessId } from "./process-table.ts";
 
 // These files in a run's folder are all that an agent and a supervisor of different releases share:
@@ -15,23 +16,6 @@ import type { ProcessId } from "./process-table.ts";
 // When they cannot be written, control-socket.ts takes their place.
 
 export type StreamName = "stdout" | "stderr";
-
-/** How a command ended. */
-export interface Exit {
-  /** 128 + N stands for signal N. Absent if it could not start. */
-  readonly code?: number | undefined;
-  /** Set if it was stopped, and all its processes are gone. */
-  readonly stopped?: "timeout" | "request" | undefined;
-  /** What went wrong, beyond what the code says. */
-  readonly error?: string | undefined;
-  readonly truncated?: boolean | undefined;
-  /** The sizes of `stdout` and `stderr` together, which a restore or a loss of power can leave shorter. */
-  readonly outputBytes?: number | undefined;
-  /** The same for `returned.json`. Absent if the command left none. */
-  readonly returnedBytes?: number | undefined;
-  /** From the start of the run. */
-  readonly durationMs?: number | undefined;
-}
 
 export interface ProcessRecord {
   readonly supervisor: ProcessId;
@@ -48,7 +32,6 @@ export interface ProcessRecord {
 /** The file has this size from the start and is rewritten in place, so an exit can be recorded on a full disk. */
 const recordBytes = 2048;
 
-export const returnedPathOf = (dir: string): string => join(dir, "returned.json");
 export const stopPathOf = (dir: string): string => join(dir, "stop");
 export const abandonedPathOf = (dir: string): string => join(dir, "abandoned");
 

@@ -5,34 +5,18 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { describeError, excerpt, Notifier } from "@muster/base";
 import { childEnvironment } from "@muster/protocol";
-import type { Hop } from "../contexts/place.ts";
+import { type Exit, returnedPathOf } from "../command/exit.ts";
 import type { ContextPool } from "../contexts/pool.ts";
-import type { SpawnOptions } from "../host/host.ts";
 import { Capture } from "./capture.ts";
 import { runInLocalContext } from "./local-contexts.ts";
+import type { SupervisedCommand } from "./messages.ts";
 import type { Pipes } from "./pipes.ts";
-import { abandonedPathOf, type Exit, neverStarted, type ProcessRecord, returnedPathOf } from "./process-record.ts";
+import { abandonedPathOf, neverStarted } from "./process-record.ts";
 import { identify } from "./process-table.ts";
 import { markerVariable, stopTree } from "./process-tree.ts";
 import type { SupervisedRun } from "./supervised-run.ts";
 
-/** What an agent asks of its supervisor. It travels in memory only, as it may hold secrets. */
-export interface Assignment extends SpawnOptions {
-  readonly dir: string;
-  readonly record: ProcessRecord;
-  readonly argv: readonly string[];
-  readonly cwd: string;
-  /** In a context: start in `/` if `cwd` cannot be entered. */
-  readonly orRoot?: boolean | undefined;
-  readonly env: Readonly<Record<string, string>>;
-  /** To run it as another user: the hop to them, and the scratch folder there that the command may need. */
-  readonly become?: { readonly hop: Hop; readonly scratch?: string | undefined } | undefined;
-  /** How long the run had been going before this command, and its limit from its start. */
-  readonly elapsedMs: number;
-  readonly timeoutMs?: number | undefined;
-}
-
-export interface Surroundings {
+export interface SuperviseOptions {
   readonly run: SupervisedRun;
   readonly pipes: Pipes;
   readonly contexts: ContextPool;
@@ -43,11 +27,11 @@ export interface Surroundings {
 const lingerMs = 100;
 
 /** Runs one command to its end, and records how it ended. It never throws. */
-export async function supervise(assignment: Assignment, surroundings: Surroundings): Promise<void> {
+export async function supervise(assignment: SupervisedCommand, options: SuperviseOptions): Promise<void> {
   const { dir, argv, module, timeoutMs } = assignment;
   const become = assignment.become ?? (module && { hop: { method: "self", name: module.name } });
   const startedAt = performance.now() - assignment.elapsedMs;
-  const { run } = surroundings;
+  const { run } = options;
   // Without its claim on disk, a command could start after the next agent has said that it never will.
   const unclaimed = run.update({ claimed: true });
   if (unclaimed) {
@@ -62,8 +46,8 @@ export async function supervise(assignment: Assignment, surroundings: Surroundin
   let exit: Exit;
   try {
     if (run.isToldToStop) exit = { stopped: "request" };
-    else if (become) exit = await runInContext(become, assignment, surroundings, deadline);
-    else exit = await runCommand(assignment, surroundings, startedAt, deadline);
+    else if (become) exit = await runInContext(become, assignment, options, deadline);
+    else exit = await runCommand(assignment, options, startedAt, deadline);
   } catch (error) {
     exit = { error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(describeError(error), 100)}` };
   }
@@ -78,9 +62,9 @@ function reasonToStop(run: SupervisedRun, deadline: number | undefined): Exit["s
 const msUntil = (deadline: number | undefined): number | undefined => deadline && deadline - performance.now();
 
 async function runInContext(
-  { hop, scratch }: NonNullable<Assignment["become"]>,
-  { dir, record: { marker }, become: _, ...command }: Assignment,
-  { run, contexts, onOutput }: Surroundings,
+  { hop, scratch }: NonNullable<SupervisedCommand["become"]>,
+  { dir, record: { marker }, become: _, ...command }: SupervisedCommand,
+  { run, contexts, onOutput }: SuperviseOptions,
   deadline: number | undefined,
 ): Promise<Exit> {
   const stop = new AbortController();
@@ -106,8 +90,8 @@ async function runInContext(
 }
 
 async function runCommand(
-  { dir, record, argv: [program = "", ...args], cwd, env, stdinBase64, returnPath }: Assignment,
-  { run, pipes, onOutput }: Surroundings,
+  { dir, record, argv: [program = "", ...args], cwd, env, stdinBase64, returnPath }: SupervisedCommand,
+  { run, pipes, onOutput }: SuperviseOptions,
   startedAt: number,
   deadline: number | undefined,
 ): Promise<Exit> {

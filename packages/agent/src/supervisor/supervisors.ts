@@ -3,11 +3,13 @@ import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { describeError, Notifier } from "@muster/base";
 import { childEnvironment, MusterError } from "@muster/protocol";
+import type { Exit } from "../command/exit.ts";
+import type { CommandWatcher } from "../command/watcher.ts";
 import { type Answer, ask, newSocketName } from "./control-socket.ts";
+import type { Command } from "./messages.ts";
 import { toMessage } from "./messages.ts";
 import {
   abandonedPathOf,
-  type Exit,
   neverStarted,
   type ProcessRecord,
   readRecord,
@@ -16,17 +18,6 @@ import {
 } from "./process-record.ts";
 import { identify, isAlive, type ProcessId, signalProcess } from "./process-table.ts";
 import { stopTree } from "./process-tree.ts";
-import type { Assignment } from "./supervise.ts";
-
-export type Command = Omit<Assignment, "dir" | "record">;
-
-/** The run that a command belongs to. */
-export interface Watcher {
-  readonly dir: string;
-  /** Aborts to have the command stopped. */
-  readonly signal: AbortSignal;
-  onOutput(): void;
-}
 
 interface Supervisor {
   readonly child: ChildProcess;
@@ -81,7 +72,7 @@ export class Supervisors {
   }
 
   /** Runs a command, and returns when it has ended. */
-  async run(command: Command, watcher: Watcher): Promise<Exit> {
+  async run(command: Command, watcher: CommandWatcher): Promise<Exit> {
     watcher.signal.throwIfAborted();
     const { child, id, socket } = this.#start(command.module ? idleAfterModuleMs : idleMs);
     const record = { supervisor: id, socket, marker: randomUUID() };
@@ -97,13 +88,13 @@ export class Supervisors {
   }
 
   /** Waits for the command that an earlier agent started in this boot. Nothing if the run had none. */
-  adopt(watcher: Watcher): Promise<Exit> | undefined {
+  adopt(watcher: CommandWatcher): Promise<Exit> | undefined {
     const record = readRecord(watcher.dir) ?? readRecord(watcher.dir);
     return record && this.#watch(record, watcher, "adopted");
   }
 
   /** The same for a folder that may be a copy. Only a supervisor that still has the command, and no agent, is followed. */
-  async adoptCopy(watcher: Watcher): Promise<Exit | undefined> {
+  async adoptCopy(watcher: CommandWatcher): Promise<Exit | undefined> {
     const record = readRecord(watcher.dir);
     if (record === undefined) return undefined;
     const answer = await ask(record.socket, { marker: record.marker, stop: false });
@@ -155,7 +146,7 @@ export class Supervisors {
     this.#own = undefined;
   }
 
-  async #watch(initial: ProcessRecord, { dir, signal, onOutput }: Watcher, origin: Origin): Promise<Exit> {
+  async #watch(initial: ProcessRecord, { dir, signal, onOutput }: CommandWatcher, origin: Origin): Promise<Exit> {
     const { supervisor, marker, socket } = initial;
     const adopted = origin !== "own";
     const notifier = new Notifier();

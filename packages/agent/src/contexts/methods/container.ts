@@ -1,4 +1,4 @@
-import type { Hop } from "../place.ts";
+import type { Hop } from "../hop.ts";
 import { type Method, operand } from "./method.ts";
 
 export const container: Method<Extract<Hop, { method: "docker" | "podman" }>> = {

@@ -1,4 +1,4 @@
-import type { Hop } from "../place.ts";
+import type { Hop } from "../hop.ts";
 import { container } from "./container.ts";
 import type { Method } from "./method.ts";
 import { self } from "./self.ts";

@@ -1,5 +1,5 @@
 import { quote } from "@muster/base";
-import type { Hop } from "../place.ts";
+import type { Hop } from "../hop.ts";
 
 /** One way to get from a machine to a Python somewhere else. */
 export interface Method<Step extends Hop> {

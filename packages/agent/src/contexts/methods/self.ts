@@ -1,4 +1,4 @@
-import type { Hop } from "../place.ts";
+import type { Hop } from "../hop.ts";
 import type { Method } from "./method.ts";
 
 export const self: Method<Extract<Hop, { method: "self" }>> = {

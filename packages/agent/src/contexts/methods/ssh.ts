@@ -1,5 +1,5 @@
 import { quote } from "@muster/base";
-import type { Hop } from "../place.ts";
+import type { Hop } from "../hop.ts";
 import { type Method, operand } from "./method.ts";
 
 /** These override the user's ssh config. All else in it applies. */

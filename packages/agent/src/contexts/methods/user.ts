@@ -1,5 +1,5 @@
 import become from "../../../python/become.py";
-import type { Hop } from "../place.ts";
+import type { Hop } from "../hop.ts";
 import { type Method, operand } from "./method.ts";
 
 export const user: Method<Extract<Hop, { method: "user" }>> = {

@@ -1,21 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { join, resolve } from "node:path";
 import { MusterError } from "@muster/protocol";
-import type { Host, SpawnOptions } from "../host/host.ts";
-import { outputNews } from "../supervisor/output-news.ts";
-import type { Exit } from "../supervisor/process-record.ts";
-import type { Context } from "./context.ts";
-import { ContextFiles } from "./context-files.ts";
-import { Refused } from "./exchange.ts";
-import type { Link } from "./link.ts";
-import type { Hop, HostedRun } from "./place.ts";
-import { runCommand } from "./run-command.ts";
-import type { Scratch } from "./scratch.ts";
-import { unlessAborted } from "./waiting.ts";
+import type { Exit } from "../command/exit.ts";
+import { throttleOutput } from "../command/output-throttle.ts";
+import type { SpawnOptions } from "../command/spawn-options.ts";
+import type { Context } from "../contexts/context.ts";
+import { ContextFiles } from "../contexts/context-files.ts";
+import type { Hop } from "../contexts/hop.ts";
+import { runCommand } from "../contexts/run-command.ts";
+import type { Scratch } from "../contexts/scratch.ts";
+import type { ContextConnection } from "../contexts/wire/connection.ts";
+import { RemoteError } from "../contexts/wire/errors.ts";
+import { unlessAborted } from "../contexts/wire/waiting.ts";
+import type { Host } from "./host.ts";
+import type { HostedRun } from "./hosted-run.ts";
 
 /** A context, as the place where one run happens. */
 export class ContextHost extends ContextFiles implements Host {
-  readonly #link: Link;
+  readonly #link: ContextConnection;
   readonly #run: HostedRun;
   readonly #cwd: string;
   readonly #scratch: Scratch;
@@ -50,7 +52,7 @@ export class ContextHost extends ContextFiles implements Host {
     }
     const { dir, signal } = this.#run;
     signal.throwIfAborted();
-    const news = outputNews(() => this.#run.onOutput());
+    const news = throttleOutput(() => this.#run.onOutput());
     try {
       return await runCommand(this.#link, { ...command, marker: randomUUID() }, { dir, signal, onOutput: news.note });
     } finally {
@@ -62,7 +64,7 @@ export class ContextHost extends ContextFiles implements Host {
     try {
       return join(await unlessAborted(this.#scratch.folder(), this.#run.signal), name);
     } catch (cause) {
-      if (!(cause instanceof Refused)) throw cause;
+      if (!(cause instanceof RemoteError)) throw cause;
       throw new MusterError("FAILED_PRECONDITION", `cannot make a temporary folder: ${cause.message}`, { cause });
     }
   }

@@ -7,30 +7,30 @@ import { toBytes } from "./names.ts";
 // A draft is a file or a link that is yet to be renamed into place, or a private folder with such a file of its own name.
 
 /** Told a draft's path before it is made, so that it can be removed even if this process is killed. */
-export type OnDraft = (path: string) => void;
+export type OnTempFile = (path: string) => void;
 
 const underWay = new Set<string>();
 
 function removeAll(): void {
-  for (const path of underWay) removeDraft(path);
+  for (const path of underWay) removeTempFile(path);
 }
 
 /** Gives `work` a name for a draft. Nothing stays under it if `work` fails, or if the process exits meanwhile. */
-export async function withDraft<Result>(
+export async function withTempFile<Result>(
   folder: Folder,
-  onDraft: OnDraft | undefined,
+  onTempFile: OnTempFile | undefined,
   work: (name: string) => Promise<Result>,
 ): Promise<Result> {
   const name = `.muster-${randomBytes(8).toString("hex")}.tmp`;
   const path = join(folder.path, name);
-  onDraft?.(path);
+  onTempFile?.(path);
   const held = folder.at(name).toString();
   if (underWay.size === 0) process.on("exit", removeAll);
   underWay.add(held);
   try {
     return await work(name);
   } catch (error) {
-    removeDraft(held);
+    removeTempFile(held);
     throw error;
   } finally {
     underWay.delete(held);
@@ -39,7 +39,7 @@ export async function withDraft<Result>(
 }
 
 /** It removes nothing by any name but the draft's own, so a link in the draft's place can do no harm. */
-export function removeDraft(path: string): void {
+export function removeTempFile(path: string): void {
   const steps = [
     () => unlinkSync(toBytes(join(path, basename(path)))),
     () => rmdirSync(toBytes(path)),

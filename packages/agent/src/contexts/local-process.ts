@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 import { describeError } from "@muster/base";
 import { childEnvironment, hasCode } from "@muster/protocol";
-import type { Conduit, Parting } from "./conduit.ts";
+import type { HopProcess, HopProcessExit } from "./wire/hop-process.ts";
 
 const stderrTailLength = 4096;
 /** A helper of the program's, such as a ProxyCommand, may hold its pipes after it has gone. */
@@ -12,11 +12,11 @@ const exitMs = 2000;
 const termMs = 30_000;
 
 /** Starts a program on the agent's machine. */
-export function localConduit([program = "", ...args]: readonly string[]): Conduit {
+export function startLocalProcess([program = "", ...args]: readonly string[]): HopProcess {
   // In a session of its own it has no terminal to ask for a password on, and Ctrl-C reaches the agent alone.
   const child = spawn(program, args, { env: childEnvironment(), cwd: "/", detached: true });
   let stderr = "";
-  const parting = new Promise<Parting>((resolve) => {
+  const parting = new Promise<HopProcessExit>((resolve) => {
     child.on("error", (error) => {
       const code = hasCode(error, "ENOENT") ? "ENOENT" : undefined;
       if (child.pid === undefined) resolve({ unstarted: { code, reason: describeError(error) }, stderr });

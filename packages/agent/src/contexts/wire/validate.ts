@@ -1,9 +1,9 @@
 // Nothing that the far side sends is used before one of these has passed it.
 import { isJsonObject, type JsonObject } from "@muster/base";
-import { Garbled } from "./frames.ts";
+import { ProtocolError } from "./errors.ts";
 
 function refuse(): never {
-  throw new Garbled("an answer that makes no sense");
+  throw new ProtocolError("an answer that makes no sense");
 }
 
 export function parseJson(payload: Buffer): unknown {

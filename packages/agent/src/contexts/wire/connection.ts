@@ -1,10 +1,10 @@
 import { messageOf } from "@muster/base";
-import type { Conduit } from "./conduit.ts";
+import { ContextLost, ProtocolError } from "./errors.ts";
 import { Exchange } from "./exchange.ts";
-import { encodeFrame, FrameDecoder, Garbled, Kind } from "./frames.ts";
-import { Outbox } from "./outbox.ts";
-import { ContextLost } from "./place.ts";
-import { asRemark } from "./shapes.ts";
+import { FrameWriter } from "./frame-writer.ts";
+import { encodeFrame, FrameDecoder, Kind } from "./frames.ts";
+import type { HopProcess } from "./hop-process.ts";
+import { asRemark } from "./validate.ts";
 import { within } from "./waiting.ts";
 
 const beatMs = 5000;
@@ -24,12 +24,12 @@ const exitMs = 5000;
 const nothing = Buffer.alloc(0);
 
 /** A conversation with the Python program in one context: any number of exchanges at once. */
-export class Link {
+export class ContextConnection {
   /** Settles when it has ended, for whatever reason. */
   readonly ended: Promise<ContextLost>;
   readonly #address: string;
-  readonly #conduit: Conduit;
-  readonly #outbox: Outbox;
+  readonly #conduit: HopProcess;
+  readonly #outbox: FrameWriter;
   readonly #exchanges = new Map<number, Exchange>();
   readonly #timer: NodeJS.Timeout;
   #onEnd!: (loss: ContextLost) => void;
@@ -38,10 +38,10 @@ export class Link {
   #beatsUnheard = 0;
 
   /** `first` is what came in one piece with the greeting. */
-  constructor(address: string, conduit: Conduit, first: Buffer) {
+  constructor(address: string, conduit: HopProcess, first: Buffer) {
     this.#address = address;
     this.#conduit = conduit;
-    this.#outbox = new Outbox(conduit);
+    this.#outbox = new FrameWriter(conduit);
     this.ended = new Promise((resolve) => {
       this.#onEnd = resolve;
     });
@@ -121,7 +121,7 @@ export class Link {
         const exchange = this.#exchanges.get(frame.streamId);
         // A tunnel's last data can cross its result.
         if (exchange === undefined && frame.kind !== Kind.data && frame.kind !== Kind.credit) {
-          throw new Garbled("an answer to nothing");
+          throw new ProtocolError("an answer to nothing");
         }
         exchange?.deliver(frame);
         if (frame.kind === Kind.result) this.#exchanges.delete(frame.streamId);

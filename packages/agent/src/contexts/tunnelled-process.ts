@@ -1,18 +1,18 @@
-import type { Conduit, Parting } from "./conduit.ts";
-import { Refused } from "./exchange.ts";
-import type { Link } from "./link.ts";
-import { asObject, asText } from "./shapes.ts";
+import type { ContextConnection } from "./wire/connection.ts";
+import { RemoteError } from "./wire/errors.ts";
+import type { HopProcess, HopProcessExit } from "./wire/hop-process.ts";
+import { asObject, asText } from "./wire/validate.ts";
 
 /** Starts a program in a context. */
-export function tunnelConduit(link: Link, argv: readonly string[]): Conduit {
+export function startTunnelledProcess(link: ContextConnection, argv: readonly string[]): HopProcess {
   const exchange = link.start("tunnel.carry", { argv }, { wide: true });
   const parting = exchange.result.then(
-    (value): Parting => {
+    (value): HopProcessExit => {
       const { code, stderr } = asObject(value);
       return { code: typeof code === "number" ? code : undefined, stderr: asText(stderr, 4096, /^/) };
     },
-    (error: unknown): Parting => {
-      if (!(error instanceof Refused)) throw error;
+    (error: unknown): HopProcessExit => {
+      if (!(error instanceof RemoteError)) throw error;
       return { unstarted: { code: error.code, reason: error.message }, stderr: "" };
     },
   );

@@ -1,5 +1,5 @@
+import type { ContextConnection } from "./connection.ts";
 import type { Exchange } from "./exchange.ts";
-import type { Link } from "./link.ts";
 
 /** Longer than it can take to stop a command's processes. */
 const confirmMs = 35_000;
@@ -8,7 +8,7 @@ const confirmMs = 35_000;
  * Has the far side stop an exchange when `signal` aborts. Its result then says whether that came in time.
  * One that never says so costs the link, whose closing is the only means left to stop it.
  */
-export function cancelOnAbort(link: Link, exchange: Exchange, signal: AbortSignal): void {
+export function cancelOnAbort(link: ContextConnection, exchange: Exchange, signal: AbortSignal): void {
   let timer: NodeJS.Timeout | undefined;
   const cancel = (): void => {
     exchange.cancel();

@@ -1,14 +1,15 @@
 import type { JsonObject } from "@muster/base";
-import type { Host } from "../host/host.ts";
-import type { Context } from "./context.ts";
+import type { Context } from "../contexts/context.ts";
+import { describe } from "../contexts/description.ts";
+import type { Hop } from "../contexts/hop.ts";
+import type { Lease } from "../contexts/pool.ts";
+import { Scratch } from "../contexts/scratch.ts";
 import { ContextHost } from "./context-host.ts";
-import { describe } from "./description.ts";
-import type { Hop, HostedRun, Place } from "./place.ts";
-import type { Lease } from "./pool.ts";
-import { Scratch } from "./scratch.ts";
+import type { Host } from "./host.ts";
+import type { HostedRun } from "./hosted-run.ts";
 
 /** One run's hold on a context of the pool. */
-export class HeldPlace implements Place {
+export class LeasedContext {
   readonly #hops: readonly Hop[];
   readonly #context: Context;
   readonly #scratch: Scratch;

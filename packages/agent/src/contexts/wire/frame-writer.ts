@@ -1,18 +1,18 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Conduit } from "./conduit.ts";
+import type { HopProcess } from "./hop-process.ts";
 
 /** Senders of data wait above this, so that a request never queues behind much of it. */
 const roomBytes = 256 * 1024;
 
 /** The frames on their way into a conduit. Whatever piles up during one write goes in the next. */
-export class Outbox {
+export class FrameWriter {
   bytes = 0;
-  readonly #conduit: Conduit;
+  readonly #conduit: HopProcess;
   #frames: Buffer[] = [];
   #waiting: (() => void)[] = [];
   #state: "idle" | "writing" | "closed" = "idle";
 
-  constructor(conduit: Conduit) {
+  constructor(conduit: HopProcess) {
     this.#conduit = conduit;
   }
 

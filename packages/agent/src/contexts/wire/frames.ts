@@ -3,6 +3,8 @@
 // data flows either way for as long as the sender has credit: each starts with the request's
 // `windowBytes`, and the receiver gives back what it has used up.
 
+import { ProtocolError } from "./errors.ts";
+
 export const Kind = {
   /** JSON: `op`, `windowBytes` and the operation's arguments. */
   open: 1,
@@ -35,13 +37,6 @@ export const chunkBytes = 128 * 1024;
 /** What data costs in credit. The surcharge makes the window bound the number of frames too. */
 export const costOf = (data: Buffer): number => data.length + 1024;
 
-/** The far side sent what the program never would. */
-export class Garbled extends Error {
-  constructor(what: string) {
-    super(`the far side sent ${what}`);
-  }
-}
-
 export function encodeFrame({ kind, streamId, payload }: Frame): Buffer {
   const frame = Buffer.allocUnsafe(headerBytes + payload.length);
   frame.writeUInt8(kind, 0);
@@ -66,7 +61,7 @@ export class FrameDecoder {
       this.#filled = 0;
       if (this.#target === this.#header) {
         const length = this.#header.readUInt32BE(5);
-        if (length > maxPayloadBytes) throw new Garbled("a frame that is too large");
+        if (length > maxPayloadBytes) throw new ProtocolError("a frame that is too large");
         this.#target = Buffer.allocUnsafe(length);
       } else {
         const payload = this.#target;

@@ -2,7 +2,7 @@
 const intervalMs = 25;
 
 /** `note` has `tell` called soon. `flush` is for the end of the command, and calls it now if it is due. */
-export function outputNews(tell: () => void): { note(): void; flush(): void } {
+export function throttleOutput(tell: () => void): { note(): void; flush(): void } {
   let timer: NodeJS.Timeout | undefined;
   const flush = (): void => {
     if (timer === undefined) return;

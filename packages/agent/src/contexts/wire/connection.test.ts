@@ -1,17 +1,17 @@
 import { PassThrough } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ContextFiles } from "./context-files.ts";
-import { describe } from "./description.ts";
+import { ContextFiles } from "../context-files.ts";
+import { describe } from "../description.ts";
+import { ContextConnection } from "./connection.ts";
+import { ContextLost } from "./errors.ts";
 import { encodeFrame, FrameDecoder, Kind } from "./frames.ts";
-import { Link } from "./link.ts";
-import { ContextLost } from "./place.ts";
 
 /** A link whose far side never reads, and says what the test tells it to about the first request. */
 function scripted() {
   const output = new PassThrough();
   const forever = new Promise<never>(() => {});
   const conduit = { output: output[Symbol.asyncIterator](), parting: forever, write: () => forever, close() {} };
-  const link = new Link("test", conduit, Buffer.alloc(0));
+  const link = new ContextConnection("test", conduit, Buffer.alloc(0));
   onTestFinished(() => void link.close("the test is over"));
   const stop = new AbortController();
   return {

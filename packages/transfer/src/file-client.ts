@@ -5,7 +5,7 @@ import { slice } from "./chunks.ts";
 import { compress, decompress } from "./compression.ts";
 import type { Chunks } from "./file-system.ts";
 
-export interface DepotOptions {
+export interface FileClientOptions {
   /** For an agent that fetches. */
   readonly grantId?: string | undefined;
   /** For an agent that uploads, or an operator that fetches. */
@@ -24,16 +24,16 @@ export interface Content {
 }
 
 /** The file service, for one transfer. Whatever breaks off goes on where it stopped. */
-export class Depot {
+export class FileClient {
   /** The bytes of contents that have really been sent or fetched, before compression. */
   transferred = 0;
   readonly #service: Stub<"FileService">;
-  readonly #options: DepotOptions;
+  readonly #options: FileClientOptions;
   readonly #backoff = new Backoff(100, 2000);
   #answered = false;
   #failingSince: number | undefined;
 
-  constructor(service: Stub<"FileService">, options: DepotOptions) {
+  constructor(service: Stub<"FileService">, options: FileClientOptions) {
     this.#service = service;
     this.#options = options;
   }

@@ -6,23 +6,26 @@ import type { Facts } from "./facts/facts.ts";
 import { hasExpired, type Membership } from "./membership.ts";
 import type { Runs } from "./runs/runs.ts";
 
-/** An address that swallows packets would otherwise hold an attempt for minutes. */
-const welcomeTimeoutMs = 20_000;
-/** A mesh that took the connection may be greeting a whole fleet. If all gave up and began again, it would never finish. */
-const longestWelcomeMs = 160_000;
-/** The longest that the mesh can take a dead stream for a live one. */
+/** Without a timeout, an address that drops packets would hold an attempt for minutes. */
+const firstWelcomeTimeoutMs = 20_000;
+/**
+ * The timeout doubles up to this while the mesh accepts connections but sends no welcome. The mesh may be greeting a
+ * whole fleet, and would never finish if every agent gave up and began again.
+ */
+const maxWelcomeTimeoutMs = 160_000;
+/** The longest that the mesh takes to notice that a stream is dead. */
 const staleStreamMs = 20_000;
 
 /** The agent's connection to the mesh. */
-export class Link {
+export class MeshConnection {
   readonly #membership: Membership;
   readonly #hello: Omit<Hello, "factsJson">;
   readonly #facts: Facts;
   readonly #log: Logger;
-  readonly #toldFacts = new Map<string, WeakRef<JsonObject>>();
+  readonly #sentContextFacts = new Map<string, WeakRef<JsonObject>>();
   #send: ((request: ConnectRequestInit) => void) | undefined;
   #failures = 0;
-  #patienceMs = welcomeTimeoutMs;
+  #welcomeTimeoutMs = firstWelcomeTimeoutMs;
   isConnected = false;
 
   constructor(membership: Membership, hello: Omit<Hello, "factsJson">, facts: Facts, log: Logger) {
@@ -33,9 +36,12 @@ export class Link {
     facts.onChange = (factsJson) => this.#send?.({ factsJson });
   }
 
-  /** Keeps the stream open until `signal` aborts, or the mesh says that this member is no more. */
+  /**
+   * Keeps a stream open until `signal` aborts. Throws if the mesh has removed this member or its certificate has
+   * expired.
+   */
   async run(runs: Runs, signal: AbortSignal): Promise<void> {
-    // The longest wait is well inside the mesh's grace, so that a restart there makes nobody unreachable.
+    // The longest wait is well inside the mesh's grace, so that a restart of the mesh makes no member unreachable.
     const backoff = new Backoff(250, 4000);
     const cloneBackoff = new Backoff(4000, 30_000);
     let refusedSince: number | undefined;
@@ -50,14 +56,15 @@ export class Link {
     };
 
     while (!signal.aborted) {
-      const error = await this.#converse(runs, onWelcome, signal).catch((error: unknown) => error);
+      const error = await this.#runStream(runs, onWelcome, signal).catch((error: unknown) => error);
       if (signal.aborted) return;
       if (hasCode(error, "UNAUTHENTICATED") && hasExpired(this.#membership)) {
         const when = expiryOf(this.#membership.cert).toISOString();
         const advice = "start it with --join and a new token, and it will be the same member";
         throw new MusterError("UNAUTHENTICATED", `this agent's certificate expired at ${when}: ${advice}`);
       }
-      // Its certificate is valid by its own clock, so the mesh's clock is off, and may be put right.
+      // The certificate is valid by the agent's clock, so one of the clocks is off. Someone may correct it, so keep
+      // trying.
       const isClockOff = error instanceof MusterError && error.reason === "no_credential";
       if (hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED") && !isClockOff) throw error;
       const reason = isClockOff
@@ -66,18 +73,18 @@ export class Link {
       if (reason !== lastReason) this.#log.warn(`not connected, and trying again: ${reason}`);
       lastReason = reason;
       this.#failures++;
-      // After a crash behind a dead link, the mesh holds the old stream until its keepalive fails.
-      // Whoever is refused for longer than that is a clone, and keeps its distance.
+      // If the agent crashed while the network was down, the mesh holds the old stream until its keepalive fails. An
+      // agent that is refused for longer than that is a clone, and retries less often.
       if (hasCode(error, "ALREADY_EXISTS")) refusedSince ??= performance.now();
       const isClone = refusedSince !== undefined && performance.now() - refusedSince > staleStreamMs;
       await (isClone && hasCode(error, "ALREADY_EXISTS") ? cloneBackoff : backoff).wait(signal).catch(() => {});
     }
   }
 
-  /** Gives the mesh the facts of a context, unless it has had these very ones on this stream. */
-  tellFacts(contextUid: string, facts: JsonObject): void {
-    if (this.#send === undefined || this.#toldFacts.get(contextUid)?.deref() === facts) return;
-    this.#toldFacts.set(contextUid, new WeakRef(facts));
+  /** Sends a context's facts to the mesh, unless this same object has already been sent on this stream. */
+  sendContextFacts(contextUid: string, facts: JsonObject): void {
+    if (this.#send === undefined || this.#sentContextFacts.get(contextUid)?.deref() === facts) return;
+    this.#sentContextFacts.set(contextUid, new WeakRef(facts));
     this.#send({ contextFacts: { contextUid, factsJson: JSON.stringify(facts) } });
   }
 
@@ -86,33 +93,33 @@ export class Link {
     return servers[this.#failures % servers.length] ?? "";
   }
 
-  /** A new connection. A transfer has one of its own, so that orders do not queue behind it. */
+  /** Opens a new connection. Each transfer has its own, so that orders do not queue behind the transfer's data. */
   dial(): Channel {
     const { ca, cert, key } = this.#membership;
     return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key }, useProxy: true });
   }
 
-  async #converse(runs: Runs, onWelcome: () => void, signal: AbortSignal): Promise<never> {
+  async #runStream(runs: Runs, onWelcome: () => void, signal: AbortSignal): Promise<never> {
     const attempt = new AbortController();
     const stop = (): void =>
       attempt.abort(new MusterError("UNAVAILABLE", `the mesh at ${this.#server} did not answer`));
     const channel = this.dial();
     let timer = setTimeout(() => {
       if (!channel.hasConnected) return stop();
-      timer = setTimeout(stop, this.#patienceMs - welcomeTimeoutMs);
-      this.#patienceMs = Math.min(2 * this.#patienceMs, longestWelcomeMs);
-    }, welcomeTimeoutMs);
+      timer = setTimeout(stop, this.#welcomeTimeoutMs - firstWelcomeTimeoutMs);
+      this.#welcomeTimeoutMs = Math.min(2 * this.#welcomeTimeoutMs, maxWelcomeTimeoutMs);
+    }, firstWelcomeTimeoutMs);
     signal.addEventListener("abort", stop);
     try {
       const { send, responses } = channel.stub("AgentService").Connect({ signal: attempt.signal });
       send({ hello: { ...this.#hello, factsJson: this.#facts.json } });
       this.#send = send;
       for await (const { welcome, order, ack } of responses) {
-        if (order) runs.obey(order);
+        if (order) runs.handleOrder(order);
         else if (ack) runs.acknowledge(ack);
         else if (welcome) {
           clearTimeout(timer);
-          this.#patienceMs = welcomeTimeoutMs;
+          this.#welcomeTimeoutMs = firstWelcomeTimeoutMs;
           runs.connected((report) => send({ report }));
           onWelcome();
         }
@@ -123,7 +130,7 @@ export class Link {
       signal.removeEventListener("abort", stop);
       this.isConnected = false;
       this.#send = undefined;
-      this.#toldFacts.clear();
+      this.#sentContextFacts.clear();
       runs.disconnected();
       channel.close();
     }

@@ -4,9 +4,9 @@
 //   1. Nothing is kept that would make an account busy, since userdel and usermod refuse one that has a process.
 //   2. Nothing is used again once its account, or the rules that it was opened under, have changed.
 import type { Context } from "./context.ts";
-import type { Link } from "./link.ts";
-import type { Hop } from "./place.ts";
-import { asText } from "./shapes.ts";
+import type { Hop } from "./hop.ts";
+import type { ContextConnection } from "./wire/connection.ts";
+import { asText } from "./wire/validate.ts";
 
 /** Of these only an account's own lines count, since a host that is being hardened may allow no second login. */
 const accountTables = ["/etc/shadow", "/etc/security/limits.conf", "/etc/security/limits.d"];
@@ -26,7 +26,7 @@ export function mayIdle(hop: Hop, { description }: Context, from: Context | unde
 }
 
 /** A context is out of date once this differs from what it was at first. Throws if the context has gone. */
-export async function accountStamp(hop: Hop, link: Link, from: Context | undefined): Promise<string> {
+export async function accountStamp(hop: Hop, link: ContextConnection, from: Context | undefined): Promise<string> {
   const usesSudo = hop.method === "user" && (hop.by === "sudo" || uidOf(from) !== 0);
   const files = [...loginFiles, ...(hop.method === "user" ? pamFiles : []), ...(usesSudo ? sudoFiles : [])];
   return asText(await link.ask("accounts.stamp", { tables: accountTables, files }), 64);

@@ -1,23 +1,10 @@
-import { getSystemErrorMap } from "node:util";
-import { excerpt, Notifier } from "@muster/base";
-import { chunkBytes, costOf, type Frame, Garbled, Kind } from "./frames.ts";
-import { asObject, asRemark, parseJson } from "./shapes.ts";
-
-/** The far side could not do what was asked. The message ends a sentence: "permission denied". */
-export class Refused extends Error {
-  /** Such as ENOENT. */
-  readonly code: string | undefined;
-
-  constructor(reason: string, code: unknown) {
-    // Numbers differ between systems and wording between libraries, so the name picks the agent's own words.
-    const known = [...getSystemErrorMap().values()].find(([name]) => name === code);
-    super(known?.[1] ?? excerpt(reason, 1000));
-    this.code = known?.[0];
-  }
-}
+import { Notifier } from "@muster/base";
+import { ProtocolError, RemoteError } from "./errors.ts";
+import { chunkBytes, costOf, type Frame, Kind } from "./frames.ts";
+import { asObject, asRemark, parseJson } from "./validate.ts";
 
 /** What an exchange needs of its link. */
-export interface Outlet {
+export interface FrameSink {
   post(kind: number, payload?: Buffer): void;
   /** Settles when the link can take more. */
   hasRoom(): Promise<void>;
@@ -27,9 +14,9 @@ type Ending = { readonly value: unknown } | { readonly error: unknown };
 
 /** One request to the far side, with the data that flows each way until its result. */
 export class Exchange {
-  /** Rejects with Refused, or with ContextLost. */
+  /** Rejects with RemoteError, or with ContextLost. */
   readonly result: Promise<unknown>;
-  readonly #outlet: Outlet;
+  readonly #outlet: FrameSink;
   readonly #windowBytes: number;
   readonly #inbox: Frame[] = [];
   readonly #arrived = new Notifier();
@@ -39,7 +26,7 @@ export class Exchange {
   #ourCreditBytes: number;
   #theirCreditBytes: number;
 
-  constructor(outlet: Outlet, windowBytes: number) {
+  constructor(outlet: FrameSink, windowBytes: number) {
     this.#outlet = outlet;
     this.#windowBytes = this.#ourCreditBytes = this.#theirCreditBytes = windowBytes;
     this.result = new Promise((resolve, reject) => {
@@ -98,7 +85,7 @@ export class Exchange {
   deliver(frame: Frame): void {
     const { kind, payload } = frame;
     if (kind === Kind.data || kind === Kind.stderr || kind === Kind.returned) {
-      if (this.#theirCreditBytes <= 0) throw new Garbled("more data than it was asked for");
+      if (this.#theirCreditBytes <= 0) throw new ProtocolError("more data than it was asked for");
       this.#theirCreditBytes -= costOf(payload);
       this.#inbox.push(frame);
       this.#arrived.notify();
@@ -107,9 +94,9 @@ export class Exchange {
       this.#credited.notify();
     } else if (kind === Kind.result) {
       const { value, reason, errno } = asObject(parseJson(payload));
-      this.finish(reason === undefined ? { value } : { error: new Refused(asRemark(reason), errno) });
+      this.finish(reason === undefined ? { value } : { error: new RemoteError(asRemark(reason), errno) });
     } else {
-      throw new Garbled("a frame of an unknown kind");
+      throw new ProtocolError("a frame of an unknown kind");
     }
   }
 

@@ -1,0 +1,141 @@
+import type { JsonObject } from "@muster/base";
+import { invalid, type Order, toMs } from "@muster/protocol";
+import { FileClient } from "@muster/transfer";
+import type { Channel } from "@muster/transport";
+import type { ContextPool } from "../contexts/pool.ts";
+import type { Facts } from "../facts/facts.ts";
+import type { FunctionContext, MusterFunction } from "../functions/function.ts";
+import type { Host } from "../host/host.ts";
+import type { HostedRun } from "../host/hosted-run.ts";
+import type { LeasedContext } from "../host/leased-context.ts";
+import { LocalHost } from "../host/local-host.ts";
+import type { BundleCache } from "../modules/bundle-cache.ts";
+import type { Supervisors } from "../supervisor/supervisors.ts";
+import type { Journal } from "./journal.ts";
+import { hopsOf } from "./route.ts";
+import type { Run, RunHooks, StartOrder } from "./run.ts";
+
+/** How long a transfer keeps retrying while the mesh cannot be reached. */
+const transferRetryMs = 300_000;
+
+/** The parts of the agent that a function reaches through its FunctionContext. */
+export interface FunctionDependencies {
+  /** The agent's own id. */
+  readonly memberId: string;
+  readonly functions: readonly MusterFunction[];
+  readonly journal: Journal;
+  readonly bundles: BundleCache;
+  readonly supervisors: Supervisors;
+  readonly contexts: ContextPool;
+  readonly facts: Facts;
+  dial(): Channel;
+  sendContextFacts(contextUid: string, facts: JsonObject): void;
+}
+
+/** A run that has passed the executors. */
+export interface AdmittedRun {
+  readonly run: Run;
+  readonly order: StartOrder;
+  /** Absent for a run on the agent's machine, as the agent's user. */
+  readonly leased: LeasedContext | undefined;
+  readonly hooks: RunHooks;
+}
+
+/** What a run's commands inherit from the run. */
+interface Execution {
+  readonly traceparent: string | undefined;
+  elapsedMs(): number;
+}
+
+/** The member that an order is for: the context at the end of its route, or else the agent. */
+export function memberIdOf({ route }: Order, agentId: string): string {
+  return route?.hops.at(-1)?.name ?? agentId;
+}
+
+/** Builds what a run's function is given. `close` ends the run's connection to the file service, if it opened one. */
+export function openFunctionContext(
+  admitted: AdmittedRun,
+  deps: FunctionDependencies,
+  execution: Execution,
+): { context: FunctionContext; close(): void } {
+  const { run, order, hooks } = admitted;
+  const { route, grantId, invocation } = order;
+  const { contexts, memberId: agentId } = deps;
+
+  let channel: Channel | undefined;
+  const fileClient = (): FileClient => {
+    channel ??= deps.dial();
+    return new FileClient(channel.stub("FileService"), {
+      grantId,
+      delivery: { grantId, memberId: memberIdOf(order, agentId) },
+      signal: run.stop.signal,
+      retryMs: transferRetryMs,
+      resumeMs: transferRetryMs,
+    });
+  };
+
+  reportContextFacts(admitted, deps);
+  const context: FunctionContext = {
+    host: hostOf(admitted, deps, execution),
+    facts: factsOf(admitted, deps),
+    functions: deps.functions,
+    catalogue: invocation.catalogue,
+    check: invocation.check,
+    diff: invocation.diff,
+    onContext: route !== null,
+    bundles: deps.bundles.forRun(fileClient),
+    fileClient,
+    otherRuns: hooks.otherRuns,
+    resetContext() {
+      if (route === null) throw invalid(`${agentId} is an agent, and not a context`);
+      return contexts.reset(hopsOf(route, "", agentId));
+    },
+    renewContexts() {
+      if (route === null) deps.supervisors.renewContexts();
+      return contexts.renew(hopsOf(route, "", agentId));
+    },
+  };
+  return { context, close: () => channel?.close() };
+}
+
+function hostOf(
+  { run, order, leased, hooks: { onProgress: onOutput } }: AdmittedRun,
+  { journal, supervisors, memberId }: FunctionDependencies,
+  { traceparent, elapsedMs }: Execution,
+): Host {
+  const { dir } = run;
+  const { signal } = run.stop;
+  const { cwd, env, timeout } = order.invocation;
+  const hosted: HostedRun = {
+    dir,
+    cwd,
+    env: {
+      ...(traceparent && { TRACEPARENT: traceparent }),
+      ...env,
+      MUSTER_JOB_ID: run.jobId,
+      MUSTER_MEMBER_ID: memberIdOf(order, memberId),
+    },
+    signal,
+    onOutput,
+    supervise: (command) =>
+      supervisors.run({ ...command, elapsedMs: elapsedMs(), timeoutMs: toMs(timeout) }, { dir, signal, onOutput }),
+  };
+  return leased?.hostFor(hosted) ?? new LocalHost(hosted, (path) => journal.recordTempFile(run.id, path));
+}
+
+/** A run on the agent gets the agent's facts, whichever user it runs as. A run on a context gets the context's. */
+function factsOf(admitted: AdmittedRun, deps: FunctionDependencies): FunctionContext["facts"] {
+  const { leased, order } = admitted;
+  if (leased === undefined || order.route === null) return deps.facts;
+  return {
+    get values() {
+      return leased.facts;
+    },
+    refresh: () => leased.refreshFacts().then(() => reportContextFacts(admitted, deps)),
+  };
+}
+
+/** Facts that were read as another user are not the member's own, so the mesh is not given those. */
+function reportContextFacts({ order: { route, invocation }, leased }: AdmittedRun, deps: FunctionDependencies): void {
+  if (route && leased && invocation.user === "") deps.sendContextFacts(route.contextUid, leased.facts);
+}
