@@ -1,5 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -105,4 +115,17 @@ test("remembers a run whose tombstone it cannot write, and writes it with the ne
   journal.retire(second, ended);
   const next = new Journal(dir);
   expect([next.recover(), next.tombstoneOf(first)]).toEqual([[], ended]);
+});
+
+test("removes the spare folder that the first release left, and keeps its id and its runs", async () => {
+  const { dir, begin, journal } = setUp();
+  const [retired, open] = [await begin(journal), await begin(journal)];
+  journal.retire(retired, ended);
+  mkdirSync(join(dir, "spare"));
+
+  const next = new Journal(dir);
+  expect(existsSync(join(dir, "spare"))).toBe(false);
+  expect(next.id).toBe(journal.id);
+  expect(next.tombstoneOf(retired)).toEqual(ended);
+  expect(next.recover().map(({ runId }) => runId)).toEqual([open]);
 });

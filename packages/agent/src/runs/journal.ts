@@ -1,15 +1,5 @@
 import { randomBytes } from "node:crypto";
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  unlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { describeError, writeDurably } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
@@ -49,7 +39,6 @@ const maxUnwrittenTombstones = 25_000;
  *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
  *               stop.json, the supervisor's files, and `drafts`, which lists the run's temporary files elsewhere
  *   ended/      tombstones
- *   spare/      the last run's folder, emptied for the next: making and removing one costs more than a small run
  *
  * Nothing here is synced to disk. The mesh repeats an order only to the same journal in the same
  * boot, and within a boot the page cache forgets nothing.
@@ -64,12 +53,9 @@ export class Journal {
   readonly #open = new Set<string>();
   /** Tombstones that could not be written. They are tried again when the next run is retired. */
   readonly #unwritten = new Map<string, Tombstone>();
-  readonly #spare: string;
-  #hasSpare = false;
 
   constructor(dir: string) {
     this.dir = resolve(dir);
-    this.#spare = join(this.dir, "spare");
     const idPath = join(dir, "id");
     try {
       // Once a part of the journal is missing, a run that it has no record of may have run. So it gets a new id.
@@ -86,6 +72,16 @@ export class Journal {
         cause,
       });
     }
+    this.#removeSpareFolder();
+  }
+
+  /** Release 0.1.0 leaves an empty folder, `spare`, that it meant for its next run. */
+  #removeSpareFolder(): void {
+    try {
+      rmSync(join(this.dir, "spare"), { recursive: true, force: true });
+    } catch {
+      // A journal on a read-only disk must still open.
+    }
   }
 
   dirOf(runId: string): string {
@@ -95,13 +91,10 @@ export class Journal {
   /** A run may start only once this has returned. */
   begin(runId: string, record: Omit<RunRecord, "journalId" | "bootId">): void {
     try {
-      if (this.#hasSpare) renameSync(this.#spare, this.dirOf(runId));
-      else mkdirSync(this.dirOf(runId), { mode: 0o700 });
-      this.#hasSpare = false;
+      mkdirSync(this.dirOf(runId), { mode: 0o700 });
       this.#write(runId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
       this.#guard.advance([...this.#open.add(runId)]);
     } catch (cause) {
-      this.#hasSpare = false;
       this.#open.delete(runId);
       const advice = hasCode(cause, "ENOENT") ? "; if its folder was changed under it, restart the agent" : "";
       const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${describeError(cause)}${advice}`;
@@ -131,23 +124,8 @@ export class Journal {
       this.#tombstones.add(id, each);
       this.#unwritten.delete(id);
       this.#open.delete(id);
-      this.#removeFolder(id);
+      rmSync(this.dirOf(id), { recursive: true, force: true });
     }
-  }
-
-  #removeFolder(runId: string): void {
-    const dir = this.dirOf(runId);
-    if (this.#hasSpare || !existsSync(dir)) rmSync(dir, { recursive: true, force: true });
-    else this.#keepAsSpare(dir);
-  }
-
-  #keepAsSpare(dir: string): void {
-    for (const entry of readdirSync(dir, { withFileTypes: true })) {
-      if (entry.isDirectory()) rmSync(join(dir, entry.name), { recursive: true, force: true });
-      else unlinkSync(join(dir, entry.name));
-    }
-    renameSync(dir, this.#spare);
-    this.#hasSpare = true;
   }
 
   tombstoneOf(runId: string): Tombstone | undefined {
