@@ -93,7 +93,7 @@ test("a context that is cut off loses its runs, ends them, and removes their scr
   const pids = await run.pids(2);
   gateway.pool.reset([boxHop("outer")]);
   await expect(exit).rejects.toThrow(ContextLost);
-  await run.place.release();
+  await run.leased.release();
   await until("it to clear up", () => !pids.some(isRunning) && !existsSync(folder));
 });
 
@@ -102,23 +102,23 @@ test("scratch is private, and goes with the run whatever was put in it", async (
   const folder = dirname(await run.host.scratch("file"));
   expect(statSync(folder).mode & 0o777).toBe(0o700);
   await run.sh(`cd ${folder} && mkdir -p a/b && touch a/b/c && chmod 0 a/b a`);
-  await run.place.release();
+  await run.leased.release();
   expect(existsSync(folder)).toBe(false);
 });
 
 test("has the agent's facts, read once until they are refreshed", async () => {
   const gateway = new Gateway();
   const [first, second] = [await gateway.begin(box), await gateway.begin(box)];
-  const { facts } = first.place;
+  const { facts } = first.leased;
   expect(facts).toEqual({
     ...collectFacts(),
     cpu_model: expect.any(String),
     num_cpus: expect.any(Number),
     mem_total: expect.any(Number),
   });
-  expect(second.place.facts).toBe(facts);
-  expect(await second.place.refreshFacts()).not.toBe(facts);
-  expect(first.place.facts).toBe(second.place.facts);
+  expect(second.leased.facts).toBe(facts);
+  expect(await second.leased.refreshFacts()).not.toBe(facts);
+  expect(first.leased.facts).toBe(second.leased.facts);
 });
 
 test("imports nothing from the far side's working folder or PYTHONPATH", async () => {

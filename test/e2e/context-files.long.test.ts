@@ -27,5 +27,5 @@ test.each(["python3", "python3.6"] as const)("%s in the C locale passes any text
   run.stop.abort();
   expect(await exit).toMatchObject({ stopped: "request" });
   expect(run.output()).toMatch(/^é😀 ü/);
-  await run.place.release();
+  await run.leased.release();
 });

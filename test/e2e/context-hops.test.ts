@@ -109,7 +109,7 @@ describe("ssh", () => {
     const other = await Sshd.start(join(gateway.dir, "other"), { config: ["PasswordAuthentication yes"] });
     onTestFinished(() => other.stop());
     const why = (hop: ReturnType<typeof sshHop>) =>
-      gateway.pool.acquire([boxHop(), hop], never).catch((error) => error.message);
+      gateway.pool.lease([boxHop(), hop], never).catch((error) => error.message);
     const changed = join(gateway.dir, "changed");
     writeFileSync(changed, readFileSync(other.knownHostsFile, "utf8").replace(`:${other.port}`, `:${sshd.port}`));
 
@@ -129,7 +129,7 @@ describe("ssh", () => {
     const name = `-oProxyCommand=touch ${gateway.dir}/ran`;
     const user = { method: "user", name: "u", user: name } as const;
     for (const hop of [sshHop(sshd, { host: name }), sshHop(sshd, { user: name }), boxHop(name), user]) {
-      await expect(gateway.pool.acquire([hop], never)).rejects.toThrow('begins with "-"');
+      await expect(gateway.pool.lease([hop], never)).rejects.toThrow('begins with "-"');
     }
     expect(existsSync(join(gateway.dir, "ran"))).toBe(false);
   });
@@ -163,7 +163,7 @@ describe("containers", () => {
   test("those who wait for one failing hop each hear of it under their own names", async () => {
     const { pool } = new Gateway();
     const chains = [[boxHop("absent", { name: "x" })], [boxHop("absent", { name: "y" }), boxHop()]];
-    expect(await Promise.all(chains.map((hops) => pool.acquire(hops, never).catch((error) => error.message)))).toEqual([
+    expect(await Promise.all(chains.map((hops) => pool.lease(hops, never).catch((error) => error.message)))).toEqual([
       expect.stringContaining("hop 1 of 1, x (docker absent): there is no such container"),
       expect.stringContaining("hop 1 of 2, y (docker absent): there is no such container"),
     ]);
@@ -178,12 +178,12 @@ describe("containers", () => {
   ])("explains a far side that does: %s", async (script, reason) => {
     const gateway = new Gateway();
     gateway.addProgram("odd", script);
-    await expect(gateway.pool.acquire([boxHop("box", { python: "odd" })], never)).rejects.toThrow(reason);
+    await expect(gateway.pool.lease([boxHop("box", { python: "odd" })], never)).rejects.toThrow(reason);
   });
 
   test("says that the program is missing", async () => {
     const gateway = new Gateway();
     vi.stubEnv("PATH", gateway.dir);
-    await expect(gateway.pool.acquire([boxHop()], never)).rejects.toThrow("docker is not installed");
+    await expect(gateway.pool.lease([boxHop()], never)).rejects.toThrow("docker is not installed");
   });
 });

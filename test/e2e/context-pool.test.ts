@@ -24,18 +24,18 @@ test("one waiter's abort does not fail the others, and the last one's ends the a
   const gateway = new Gateway();
   const { hops, open, pid } = gated(gateway);
   const alone = new AbortController();
-  const abandoned = gateway.pool.acquire(hops, alone.signal);
+  const abandoned = gateway.pool.lease(hops, alone.signal);
   const first = await pid();
   alone.abort(new Error("enough"));
   await expect(abandoned).rejects.toThrow("enough");
   await gone(first);
 
   const impatient = new AbortController();
-  const [left, stayed] = [gateway.pool.acquire(hops, impatient.signal), gateway.pool.acquire(hops, never)];
+  const [left, stayed] = [gateway.pool.lease(hops, impatient.signal), gateway.pool.lease(hops, never)];
   impatient.abort(new Error("enough"));
   await expect(left).rejects.toThrow("enough");
   open();
-  expect((await stayed).facts).toHaveProperty("os");
+  expect((await stayed).context.description.facts).toHaveProperty("os");
 });
 
 test("gives up on a hop that never starts Python", async () => {
@@ -43,7 +43,7 @@ test("gives up on a hop that never starts Python", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const { hops, pid } = gated(gateway);
-  const failed = expect(gateway.pool.acquire(hops, never)).rejects.toThrow(/slow \(docker slow\): it timed out/);
+  const failed = expect(gateway.pool.lease(hops, never)).rejects.toThrow(/slow \(docker slow\): it timed out/);
   const started = await pid();
   await vi.advanceTimersByTimeAsync(50_000);
   await failed;
@@ -54,7 +54,7 @@ test("closes an idle context and the way to it, but not one in use", async () =>
   const gateway = new Gateway({ idleMs: 50 });
   const [held, idle] = [await gateway.begin(a), await gateway.begin([...b, ...c])];
   const pids = [await gateway.pidOf(b), await gateway.pidOf([...b, ...c])];
-  await idle.place.release();
+  await idle.leased.release();
   await gone(...pids);
   expect(await held.sh("true")).toMatchObject({ code: 0 });
 });
@@ -72,7 +72,7 @@ test("goes over maxOpen for contexts in use, and trims as they are released", as
   const gateway = new Gateway({ maxOpen: 1 });
   const runs = await Promise.all([a, b, c].map((hops) => gateway.begin(hops)));
   for (const run of runs) expect(await run.sh("true")).toMatchObject({ code: 0 });
-  for (const run of runs) await run.place.release();
+  for (const run of runs) await run.leased.release();
   expect([a, b, c].map((hops) => gateway.pool.reset(hops))).toEqual([false, false, true]);
 });
 
@@ -85,7 +85,7 @@ test("reset closes a context and those behind it, and close all the rest", async
   expect(await gateway.pidOf(b)).toBe(other);
   gateway.pool.close();
   await gone(other);
-  await expect(gateway.pool.acquire(a, never)).rejects.toThrow("the agent is stopping");
+  await expect(gateway.pool.lease(a, never)).rejects.toThrow("the agent is stopping");
 });
 
 test("renewing gives later runs another context, and closes the old one when its runs end", async () => {
@@ -95,7 +95,7 @@ test("renewing gives later runs another context, and closes the old one when its
   await gateway.pool.renew(a);
   expect(await gateway.pidOf(a)).not.toBe(old);
   expect(await underWay.sh("true")).toMatchObject({ code: 0 });
-  await underWay.place.release();
+  await underWay.leased.release();
   await gone(old);
   await gateway.pool.renew([]);
   expect(await gateway.pidOf(b)).toBe(other);

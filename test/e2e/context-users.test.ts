@@ -22,7 +22,7 @@ test("being the user already takes no sudo, and still gives a clean environment"
 });
 
 test("an unknown user is a clear error", async () => {
-  await expect(new Gateway().pool.acquire([userHop("no-such-user")], never)).rejects.toThrow(
+  await expect(new Gateway().pool.lease([userHop("no-such-user")], never)).rejects.toThrow(
     "cannot open hop 1 of 1, no-such-user (user no-such-user): there is no such user",
   );
 });
@@ -34,7 +34,7 @@ test.each([
 ])("knows what sudo-rs means by: %s", async (refusal, meaning) => {
   const gateway = new Gateway();
   const python = gateway.addProgram("refused", `echo "${refusal}" >&2; exit 1`);
-  await expect(gateway.pool.acquire([userHop("app", python)], never)).rejects.toThrow(`${meaning} (${refusal})`);
+  await expect(gateway.pool.lease([userHop("app", python)], never)).rejects.toThrow(`${meaning} (${refusal})`);
 });
 
 describe.runIf(rootTestsWanted)("another user", () => {
@@ -120,7 +120,7 @@ describe.runIf(rootTestsWanted)("another user", () => {
       await run.host.write(kept, [Buffer.from("still here")]);
       void run.sh(`echo $$; until [ -e ${gate} ] || [ ! -e ${kept} ]; do sleep 0.05; done; cat ${kept}; exit 5`);
       await run.pids();
-      await run.place.release();
+      await run.leased.release();
       gateway.pool.close();
       gateway.supervisors.close();
 
@@ -203,7 +203,7 @@ describe.runIf(rootTestsWanted)("another user", () => {
   });
 
   test("says that sudo wants a password", async () => {
-    await expect(new Gateway().pool.acquire([userHop("nobody", callersPython)], never)).rejects.toThrow(
+    await expect(new Gateway().pool.lease([userHop("nobody", callersPython)], never)).rejects.toThrow(
       "(user nobody): sudo wants a password",
     );
   });
@@ -222,7 +222,7 @@ describe.runIf(rootTestsWanted)("another user", () => {
     administer("usermod", "--home", "/nowhere", user.name);
     expect((await gateway.sh(hops, "pwd; echo $SUDO_USER")).stdout).toBe(`/\n${user.name}\n`);
     user.forbidSudo();
-    await expect(gateway.pool.acquire(hops, never)).rejects.toThrow("sudo wants a password");
+    await expect(gateway.pool.lease(hops, never)).rejects.toThrow("sudo wants a password");
   });
 
   test("an ssh context logs in again once its user's groups have changed, and its runs go on meanwhile", async () => {
@@ -257,7 +257,7 @@ describe.runIf(rootTestsWanted)("another user", () => {
     const script = await run.host.scratch("script");
     await run.host.write(script, [Buffer.from(`pwd; cd ${dirname(script)}; mkdir -p a/b; chmod 0 a`)]);
     expect(await run.host.spawn(["sh", script])).toMatchObject({ code: 0 });
-    await run.place.release();
+    await run.leased.release();
     expect([run.output(), existsSync(dirname(script))]).toEqual(["/\n", false]);
   });
 

@@ -5,6 +5,7 @@ import { onTestFinished, vi } from "vitest";
 import type { Hop } from "../../packages/agent/src/contexts/hop.ts";
 import { ContextPool, type PoolOptions } from "../../packages/agent/src/contexts/pool.ts";
 import type { HostedRun } from "../../packages/agent/src/host/hosted-run.ts";
+import { LeasedContext } from "../../packages/agent/src/host/leased-context.ts";
 import { Supervisors } from "../../packages/agent/src/supervisor/supervisors.ts";
 import { scratchDir } from "./muster.ts";
 import { until } from "./process.ts";
@@ -65,8 +66,8 @@ export class Gateway {
     const dir = mkdtempSync(join(this.dir, "run-"));
     const stop = new AbortController();
     const watcher = { dir, signal: stop.signal, onOutput() {} };
-    const place = await this.pool.acquire(hops, stop.signal);
-    const host = place.hostFor({
+    const leased = new LeasedContext(hops, await this.pool.lease(hops, stop.signal));
+    const host = leased.hostFor({
       ...watcher,
       cwd,
       env,
@@ -75,7 +76,7 @@ export class Gateway {
     const output = (name = "stdout"): string =>
       existsSync(join(dir, name)) ? readFileSync(join(dir, name), "utf8") : "";
     return {
-      place,
+      leased,
       host,
       stop,
       watcher,
@@ -93,7 +94,7 @@ export class Gateway {
   /** Runs a script to its end, as a run of its own. */
   async sh(hops: readonly Hop[], script: string, options?: Parameters<Gateway["begin"]>[1]) {
     const run = await this.begin(hops, options);
-    const exit = await run.sh(script).finally(() => run.place.release());
+    const exit = await run.sh(script).finally(() => run.leased.release());
     return { ...exit, stdout: run.output(), stderr: run.output("stderr") };
   }
 
