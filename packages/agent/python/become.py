@@ -7,7 +7,7 @@
     sudo    as `sudo -u USER` would, typed in the home folder
     enter   the rest of a login, once sudo has changed the user
 
-It travels on a command line and leaves stdin unread, for the Python that follows.
+This source is passed on the command line. It leaves stdin unread, for the Python that replaces it.
 """
 
 import os
@@ -20,12 +20,13 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The system's folders come first, since the caller's own Python may lie where the user cannot read it.
 SEARCH_PATH = os.pathsep.join(filter(None, [SYSTEM_PATH, os.environ.get("PATH")]))
 VARIABLE_FILES = ("/etc/environment", "/etc/default/locale", "/etc/locale.conf")
-# The last one's files win.
+# A file in a later folder overrides the file of that name in an earlier folder.
 PAM_FOLDERS = ("/usr/etc/pam.d", "/usr/lib/pam.d", "/etc/pam.d")
-# Those that only shape this process, and those that choose among them. Others may leave processes of the user behind.
+# The PAM modules that may run: those that only change this process, and those that choose among such modules. Other
+# modules may leave processes of the user behind.
 PAM_MODULES = ("pam_env.so", "pam_group.so", "pam_limits.so", "pam_umask.so", "pam_succeed_if.so", "pam_usertype.so")
 PAM_ESTABLISH_CRED, PAM_TTY, PAM_CONV_ERR = 2, 3, 19
-# Linux has one more, RLIMIT_RTTIME, which some builds of Python refuse.
+# Linux has one more, RLIMIT_RTTIME, which some builds of Python fail_conversation.
 LIMIT_COUNT = 15
 # On one line, as it becomes a part of SUDO_COMMAND.
 PRINT_SESSION = (
@@ -53,21 +54,21 @@ def find(program: str) -> str:
 
 
 def output_of(*argv: str) -> str:
-    """Nothing if it fails. Not by subprocess, which takes as long to import as Python does to start."""
+    """Returns "" if the program fails. Avoids subprocess, which takes as long to import as Python takes to start."""
     read_fd, write_fd = os.pipe()
     pid = os.fork()
     if pid == 0:
         try:
             null = os.open(os.devnull, os.O_RDWR)
-            for fd, place in ((null, 0), (write_fd, 1), (null, 2)):
-                os.dup2(fd, place)
+            for fd, target_fd in ((null, 0), (write_fd, 1), (null, 2)):
+                os.dup2(fd, target_fd)
             os.execv(find(argv[0]), argv)
         finally:
             os._exit(127)
     os.close(write_fd)
     with open(read_fd, "rb") as pipe:
-        printed = pipe.read()
-    return os.fsdecode(printed) if os.waitpid(pid, 0)[1] == 0 else ""
+        output = pipe.read()
+    return os.fsdecode(output) if os.waitpid(pid, 0)[1] == 0 else ""
 
 
 def account(name: str) -> pwd.struct_passwd:
@@ -78,21 +79,24 @@ def account(name: str) -> pwd.struct_passwd:
 
 
 def write_pam_rules(folder: str) -> None:
-    """Copies the system's rules. Modules that are not to run give way to pam_permit, so jumps land where they did."""
+    """Copies the system's rules, with pam_permit in place of each module that may not run, so that jumps still work."""
     import re
 
     for source in filter(os.path.isdir, PAM_FOLDERS):
         for name in os.listdir(source):
             rules = read(os.path.join(source, name))
             rules = re.sub(r"[^\s\]]+\.so\b", lambda m: m[0] if m[0].endswith(PAM_MODULES) else "pam_permit.so", rules)
-            # PAM looks for an included file in the system's folder, unless it has a whole path.
+            # PAM looks for an included file in the system's folder, unless the file's path is absolute.
             rules = re.sub(r"\b(include|substack)[ \t]+(\S*/)?", rf"\1 {folder}/", rules, flags=re.IGNORECASE)
             with open(os.path.join(folder, name), "wb") as file:
                 file.write(os.fsencode(rules))
 
 
 def run_pam_rules(folder: str, user: pwd.struct_passwd) -> "dict[bytes, bytes] | None":
-    """They change this process, and give its variables. None without ctypes, Linux-PAM 1.4, or rules for logins."""
+    """Applies the rules to this process, and returns the variables that they set.
+
+    Returns None if ctypes, Linux-PAM 1.4 or rules for logins are missing.
+    """
     try:
         import ctypes
 
@@ -102,14 +106,14 @@ def run_pam_rules(folder: str, user: pwd.struct_passwd) -> "dict[bytes, bytes] |
         return None
     services = [each for each in (b"sshd", b"login") if each in os.listdir(os.fsencode(folder))]
     # Whatever a module says or asks, the answer is an error.
-    refuse = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: PAM_CONV_ERR)
-    conversation = (ctypes.c_void_p * 2)(ctypes.cast(refuse, ctypes.c_void_p), None)
+    fail_conversation = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: PAM_CONV_ERR)
+    conversation = (ctypes.c_void_p * 2)(ctypes.cast(fail_conversation, ctypes.c_void_p), None)
     handle = ctypes.c_void_p()
     name = os.fsencode(user.pw_name)
     if not services or start(services[0], name, conversation, os.fsencode(folder), ctypes.byref(handle)) != 0:
         return None
     pam.pam_set_item(handle, PAM_TTY, b"ssh")
-    # Only root may raise a limit. What the modules could do counts all the same.
+    # Errors are ignored. Only root may raise a limit, but whatever the modules did manage still applies.
     pam.pam_setcred(handle, PAM_ESTABLISH_CRED)
     pam.pam_open_session(handle, 0)
     pam.pam_getenvlist.restype = ctypes.POINTER(ctypes.c_char_p)
@@ -118,7 +122,7 @@ def run_pam_rules(folder: str, user: pwd.struct_passwd) -> "dict[bytes, bytes] |
 
 
 def apply_pam(user: pwd.struct_passwd) -> "dict[bytes, bytes] | None":
-    """PAM reads rules only from a folder, so this makes a private one for a moment."""
+    """PAM reads rules only from a folder, so this puts them in a private temporary folder."""
     for parent in ("/dev/shm", "/tmp", "/run"):
         folder = os.path.join(parent, "muster-pam-" + os.urandom(8).hex())
         try:
@@ -136,11 +140,11 @@ def apply_pam(user: pwd.struct_passwd) -> "dict[bytes, bytes] | None":
 
 
 def imitate_pam(user: pwd.struct_passwd) -> "dict[bytes, bytes]":
-    """Where PAM cannot be called: the limits of a session that runuser opens, and the plain variables."""
+    """Used where PAM cannot be called. Copies the limits of a runuser session, and returns the plain variables."""
     probe = ("runuser", "-u", user.pw_name, "--", find("cat"), "/proc/self/limits")
-    printed = output_of(*probe) if os.geteuid() == 0 else ""
+    output = output_of(*probe) if os.geteuid() == 0 else ""
     # The rows are in the order of the limits' numbers, and their names take 26 columns.
-    rows = [line for line in printed.splitlines() if line.startswith("Max ")]
+    rows = [line for line in output.splitlines() if line.startswith("Max ")]
     for number, row in enumerate(rows[:LIMIT_COUNT]):
         soft, hard = (resource.RLIM_INFINITY if word == "unlimited" else int(word) for word in row[26:].split()[:2])
         resource.setrlimit(number, (soft, hard))
@@ -153,7 +157,7 @@ def imitate_pam(user: pwd.struct_passwd) -> "dict[bytes, bytes]":
 
 
 def log_in(user: pwd.struct_passwd) -> None:
-    """For root, or for the user. The order is sshd's: the groups, then PAM, and only then the user's id."""
+    """Must run as root or as `user`. The order is sshd's: the groups, then PAM, and only then the user's id."""
     try:
         os.initgroups(user.pw_name, user.pw_gid)
         os.setgid(user.pw_gid)
@@ -174,15 +178,15 @@ def log_in(user: pwd.struct_passwd) -> None:
     os.environb.update(variables)
 
 
-def go_home(uid: int) -> None:
+def chdir_home(uid: int) -> None:
     try:
         os.chdir(pwd.getpwuid(uid).pw_dir)
     except (KeyError, OSError):
         os.chdir("/")
 
 
-def gains_by_sudo(user: pwd.struct_passwd, python: str) -> bool:
-    """Whether sudo would give this process's own user newer groups or limits. It logs a refusal, so is asked last."""
+def sudo_would_refresh_login(user: pwd.struct_passwd, python: str) -> bool:
+    """Whether sudo would give this process's own user newer groups or limits. sudo logs refusals, so is tried last."""
     folder = "/etc/security/limits.d"
     files = [os.path.join(folder, name) for name in (os.listdir(folder) if os.access(folder, os.R_OK) else [])]
     lines = "\n".join(map(read, ["/etc/security/limits.conf", *files])).splitlines()
@@ -199,13 +203,16 @@ def replace_with_sudo(user: pwd.struct_passwd, *command: str) -> None:
 
 
 def copy_session(*argv: str) -> bool:
-    """Takes on the state of the Python that `argv` starts. False if that does not start."""
+    """Gives this process the variables, folder, umask, groups and limits of the Python that `argv` starts.
+
+    Returns False if that Python does not start.
+    """
     import ast
 
-    printed = output_of(*argv, "-I", "-S", "-c", PRINT_SESSION)
-    if not printed:
+    output = output_of(*argv, "-I", "-S", "-c", PRINT_SESSION)
+    if not output:
         return False
-    variables, folder, umask, groups, niceness, limits = ast.literal_eval(printed.splitlines()[-1])
+    variables, folder, umask, groups, niceness, limits = ast.literal_eval(output.splitlines()[-1])
     os.environb.clear()
     os.environb.update(entry.split(b"=", 1) for entry in variables.split(b"\0") if b"=" in entry)
     os.chdir(folder)
@@ -220,33 +227,34 @@ def copy_session(*argv: str) -> bool:
 def main(source: str, *words: str) -> None:
     end = words.index("--")
     steps, command = words[:end], words[end + 1 :]
-    again = (command[0], "-I", "-S", "-c", "import sys;exec(sys.argv[1])", source)
-    # In the C locale, Python 3.7 and later set this for themselves.
+    rerun = (command[0], "-I", "-S", "-c", "import sys;exec(sys.argv[1])", source)
+    # In the C locale, Python 3.7 and later set LC_CTYPE for themselves. The next program must not inherit that.
     if "\0LC_CTYPE=" not in "\0" + read("/proc/self/environ"):
         os.environ.pop("LC_CTYPE", None)
 
     if os.geteuid() == 0 and steps[-2] == "sudo" and not find("sudo"):
-        # Root needs none.
-        go_home(account(steps[1]).pw_uid if len(steps) > 2 else 0)
+        # Root can change user without sudo.
+        chdir_home(account(steps[1]).pw_uid if len(steps) > 2 else 0)
         steps = ("switch", steps[-1])
     elif os.geteuid() == 0 and steps[::2] == ("login", "sudo") and command[-1] != PRINT_SESSION:
-        # sudo stays its caller's process until its command ends. So from root to root, where the context is worth
-        # keeping warm, it runs only to give its leave and to show what it would set.
-        if account(steps[-1]).pw_uid == 0 and copy_session(*again, *steps, "--", command[0]):
+        # A sudo process belongs to the user who called it until its command ends, so the context could not stay open
+        # between runs. From root to root, sudo therefore runs only briefly: to check that it allows the change, and to
+        # show what it would set.
+        if account(steps[-1]).pw_uid == 0 and copy_session(*rerun, *steps, "--", command[0]):
             steps = ()
 
     while steps:
         step, user, steps = steps[0], account(steps[1]), steps[2:]
         if step == "sudo":
-            go_home(os.geteuid())
+            chdir_home(os.geteuid())
             replace_with_sudo(user, *command)
         elif step == "enter" or os.geteuid() == 0:
             pass
-        elif os.geteuid() != user.pw_uid or gains_by_sudo(user, command[0]):
+        elif os.geteuid() != user.pw_uid or sudo_would_refresh_login(user, command[0]):
             os.environ["PATH"] = SEARCH_PATH
             if step == "switch" and os.geteuid() != user.pw_uid:
                 replace_with_sudo(user, *command)
-            replace_with_sudo(user, *again, "enter", user.pw_name, *steps, "--", *command)
+            replace_with_sudo(user, *rerun, "enter", user.pw_name, *steps, "--", *command)
         if step != "switch":
             os.umask(0o022)
         log_in(user)

@@ -1,4 +1,4 @@
-"""The first thing that the far side runs. It makes the rest importable from memory, so that nothing is installed."""
+"""The first code that a context runs. It makes the rest importable from memory, so that nothing is installed."""
 
 import json
 import sys
@@ -26,10 +26,10 @@ class MemoryImporter:
         exec(compile(self._sources[module.__name__], "<" + module.__name__ + ">", "exec"), module.__dict__)
 
 
-def boot(parcel_json: str) -> None:
-    """The parcel has `sources`, the name of the one to `start`, and the `arguments` of its `main`."""
-    parcel = json.loads(parcel_json)
-    sys.meta_path.insert(0, MemoryImporter(parcel["sources"]))
-    # For starting the same program again, as a warm parent.
-    vars(import_module(PACKAGE))["PARCEL"] = parcel
-    import_module(PACKAGE + "." + parcel["start"]).main(*parcel["arguments"])
+def boot(program_json: str) -> None:
+    """The program has `sources`, the name of the one to `start`, and the `arguments` of its `main`."""
+    program = json.loads(program_json)
+    sys.meta_path.insert(0, MemoryImporter(program["sources"]))
+    # Kept so that the same program can be started again, as a warm parent.
+    vars(import_module(PACKAGE))["PROGRAM"] = program
+    import_module(PACKAGE + "." + program["start"]).main(*program["arguments"])

@@ -10,10 +10,10 @@ export interface Lock {
 }
 
 /**
- * Takes the kernel's lock on a file, which goes when its holder does, however that ends. Node has no
- * flock(2), but the lock belongs to the open file, so the `flock` program can take it on our descriptor.
+ * Locks a file with flock(2), so that the lock is released however its holder ends. Node has no call for that. But the
+ * lock belongs to the open file, so the `flock` program can take it on a descriptor that it inherits from this process.
  */
-export async function lockFile(path: string, whenHeld: string, waitMs = 500): Promise<Lock> {
+export async function lockFile(path: string, heldMessage: string, waitMs = 500): Promise<Lock> {
   let fd: number;
   try {
     fd = openSync(path, "a", 0o600);
@@ -28,10 +28,10 @@ export async function lockFile(path: string, whenHeld: string, waitMs = 500): Pr
       env: childEnvironment(),
     });
     if (status === 0) return { fd, release: () => closeSync(fd) };
-    const trouble = error ? `cannot run flock, from util-linux: ${describeError(error)}` : stderr.trim();
-    if (trouble || performance.now() > deadline) {
+    const failure = error ? `cannot run flock, from util-linux: ${describeError(error)}` : stderr.trim();
+    if (failure || performance.now() > deadline) {
       closeSync(fd);
-      throw new MusterError("FAILED_PRECONDITION", trouble ? `cannot lock ${path}: ${trouble}` : whenHeld);
+      throw new MusterError("FAILED_PRECONDITION", failure ? `cannot lock ${path}: ${failure}` : heldMessage);
     }
   }
 }

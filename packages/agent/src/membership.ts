@@ -37,12 +37,12 @@ export interface Membership {
   readonly id: string;
   readonly servers: readonly string[];
   readonly ca: string;
-  /** Replaced when it is renewed. */
+  /** Replaced at each renewal. */
   cert: string;
   readonly key: string;
 }
 
-type Stored = Omit<Membership, "key"> & { readonly format: number };
+type StoredMembership = Omit<Membership, "key"> & { readonly format: number };
 
 /** Reads the agent's identity from its folder, joining first if it has none. */
 export async function membershipOf(options: JoinOptions, signal: AbortSignal): Promise<Membership> {
@@ -55,8 +55,12 @@ export async function membershipOf(options: JoinOptions, signal: AbortSignal): P
     member: string,
     given: JoinToken,
     known: readonly string[] = [given.address],
-  ): Promise<Stored> => {
-    const joined = await patiently(() => joinMesh(given, member, servers ?? known, keyPath, signal), log, signal);
+  ): Promise<StoredMembership> => {
+    const joined = await retryWhileRateLimited(
+      () => joinMesh(given, member, servers ?? known, keyPath, signal),
+      log,
+      signal,
+    );
     store(dir, joined);
     return joined;
   };
@@ -68,7 +72,7 @@ export async function membershipOf(options: JoinOptions, signal: AbortSignal): P
     await joinAs(id ?? hostname(), token);
   }
 
-  let stored = readJsonFile(path) as unknown as Stored;
+  let stored = readJsonFile(path) as unknown as StoredMembership;
   checkFormat(dir, stored.format, folderFormat);
   if (id !== undefined && id !== stored.id) {
     throw invalid(`the folder ${dir} belongs to ${stored.id}, not ${id}: use another --dir for another member`);
@@ -78,7 +82,7 @@ export async function membershipOf(options: JoinOptions, signal: AbortSignal): P
     if (!rejoin) throw invalid(`the folder ${dir} belongs to another mesh than this token's: ${advice}`);
     stored = await joinAs(stored.id, token, stored.servers);
   } else if (token && hasExpired(stored)) {
-    // The token may be the old one that it first joined with, and it may be the clock that is wrong.
+    // A failed join is not fatal: the token may be the old one from the first join, or the agent's clock may be wrong.
     stored = await joinAs(stored.id, token, stored.servers).catch((error: unknown) => {
       log.warn(`its certificate has expired, and it cannot join again: ${messageOf(error)}`);
       return stored;
@@ -91,30 +95,34 @@ export function hasExpired({ cert }: Pick<Membership, "cert">): boolean {
   return expiryOf(cert).getTime() < Date.now();
 }
 
-/** Gets a fresh certificate for the same key, and keeps it. */
+/** Gets a new certificate for the same key, and stores it. */
 export async function renew(
   dir: string,
   membership: Membership,
   channel: Channel,
   signal: AbortSignal,
 ): Promise<string> {
-  const request = { publicKeyPem: publicHalfOf(membership.key) };
+  const request = { publicKeyPem: publicKeyOf(membership.key) };
   const { certificatePem: cert } = await channel.stub("ContextService").RenewCertificate(request, { signal });
   membership.cert = cert;
-  store(dir, { ...(readJsonFile(join(dir, "agent.json")) as unknown as Stored), cert });
+  store(dir, { ...(readJsonFile(join(dir, "agent.json")) as unknown as StoredMembership), cert });
   return cert;
 }
 
-function store(dir: string, stored: Stored): void {
+function store(dir: string, stored: StoredMembership): void {
   writeDurably(join(dir, "agent.json"), `${JSON.stringify(stored, null, 2)}\n`);
 }
 
-function publicHalfOf(key: string): string {
+function publicKeyOf(key: string): string {
   return String(createPublicKey(key).export({ type: "spki", format: "pem" }));
 }
 
-/** The mesh lets only so many join at a time. */
-async function patiently(attempt: () => Promise<Stored>, log: Logger, signal: AbortSignal): Promise<Stored> {
+/** The mesh limits the rate of joins, so a large fleet has to wait its turn. */
+async function retryWhileRateLimited(
+  attempt: () => Promise<StoredMembership>,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<StoredMembership> {
   for (const backoff = new Backoff(1000, 30_000); ; await backoff.wait(signal)) {
     try {
       return await attempt();
@@ -131,14 +139,14 @@ async function joinMesh(
   servers: readonly string[],
   keyPath: string,
   signal: AbortSignal,
-): Promise<Stored> {
+): Promise<StoredMembership> {
   checkName("the id", id);
-  // The key is kept before it is used, so that a join whose answer is lost can be repeated.
+  // The key is stored before it is used, so that a join whose answer is lost can be repeated.
   if (!existsSync(keyPath)) {
     const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
     writeDurably(keyPath, String(privateKey.export({ type: "pkcs8", format: "pem" })));
   }
-  const publicKeyPem = publicHalfOf(readTextFile(keyPath));
+  const publicKeyPem = publicKeyOf(readTextFile(keyPath));
 
   let failure: unknown;
   for (const address of servers) {

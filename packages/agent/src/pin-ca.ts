@@ -5,9 +5,9 @@ import { MusterError } from "@muster/protocol";
 import { dialTargetOf, fingerprintOf, probeTls } from "@muster/transport";
 
 /**
- * Gets the mesh's CA from the chain that the server shows, by its fingerprint. The connection proves
- * nothing, since anyone can show a public certificate, so nothing is sent on it: the token goes over
- * a second one, which trusts only this CA.
+ * Finds the mesh's CA, by its fingerprint, in the chain that the server presents. Anyone can present a public
+ * certificate, so this connection proves nothing and nothing is sent on it. The token goes over a second connection,
+ * which trusts only this CA.
  */
 export async function fetchCa(address: string, fingerprint: string, signal: AbortSignal): Promise<string> {
   const target = dialTargetOf(address, true);

@@ -1,30 +1,31 @@
-// An action plugin is the half of a task that Ansible runs on its controller. A job has no controller,
-// so for each of Ansible's own there is here either an adapter, which does that half on the member, or advice.
+// An action plugin is the half of a task that Ansible runs on its controller. A job has no controller. So for each of
+// Ansible's own action plugins, this file has either an adapter, which does that half on the member, or advice on what
+// to use instead.
 import backend from "../adapters/backend.py";
 import command from "../adapters/command.py";
 import copy from "../adapters/copy_content.py";
 import memberFiles from "../adapters/member_files.py";
 
 /** For adapters/backend.py. */
-export interface Choice {
-  /** The argument that names a back end, and the fact that does so otherwise. */
+export interface BackendChoice {
+  /** `option` is the argument that names a back end. If the job does not give it, the fact `fact` does. */
   readonly option: string;
   readonly fact: string;
-  /** For each value of those, the modules that would serve. The first that is installed is taken. */
+  /** For each back end, the modules that implement it. The first that is installed is used. */
   readonly backends: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface Adaptation {
   /** Python that defines `adapt(call)`. See module_call.py in the agent. */
   readonly adapter: string;
-  /** The module whose code runs, if that is another's. */
+  /** Set if the code of another module is what runs. */
   readonly runs?: string;
   readonly freeForm?: true;
-  readonly choice?: Choice;
+  readonly choice?: BackendChoice;
 }
 
 const builtin = (...names: string[]): string[] => names.map((name) => `ansible.builtin.${name}`);
-const general = (names: string): Choice["backends"] =>
+const general = (names: string): BackendChoice["backends"] =>
   Object.fromEntries(names.split(" ").map((name) => [name, [`community.general.${name}`]]));
 
 const dnf = builtin("dnf");
@@ -62,7 +63,7 @@ export const adaptations: ReadonlyMap<string, Adaptation> = new Map<string, Adap
 
 const inAPlaybook = "a playbook over the mesh (see `muster ansible path --help`)";
 
-const instead = new Map([
+const alternatives = new Map([
   ["template", `\`muster push\` for a finished file, ansible.builtin.copy with content=, or ${inAPlaybook}`],
   ["fetch", "`muster pull`"],
   ["script", "cmd.script"],
@@ -78,9 +79,9 @@ const instead = new Map([
 
 /** Completes a sentence that begins with the module's name. */
 export function refusalOf(builtinName = ""): string {
-  return `is an action plugin, which runs on Ansible's controller: use ${instead.get(builtinName) ?? inAPlaybook}`;
+  return `is an action plugin, which runs on Ansible's controller: use ${alternatives.get(builtinName) ?? inAPlaybook}`;
 }
 
 export function hasAdvice(builtinName: string): boolean {
-  return instead.has(builtinName);
+  return alternatives.has(builtinName);
 }

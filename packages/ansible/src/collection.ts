@@ -15,7 +15,7 @@ export interface Route {
 
 type Kind = "modules" | "module_utils" | "action";
 
-/** These lie among modules, and are none. */
+/** Files with these extensions are found among modules, but are not modules. */
 const otherExtensions = [".bak", ".ini", ".json", ".md", ".pyc", ".rst", ".swp", ".txt", ".yaml", ".yml"];
 
 /** A collection on disk. Ansible's own package counts as one, and has another layout. */
@@ -35,12 +35,12 @@ export class Collection {
     return this.isCore && kind.startsWith("module") ? join(this.folder, kind) : join(this.folder, "plugins", kind);
   }
 
-  /** The dotted name by which Python imports it. */
+  /** The dotted name by which Python imports the collection's modules or module_utils. */
   packageOf(kind: "modules" | "module_utils"): string {
     return this.isCore ? `ansible.${kind}` : `ansible_collections.${this.name}.plugins.${kind}`;
   }
 
-  /** The path of each, by its name within the collection. */
+  /** The path of each plugin, by the plugin's name within the collection. */
   plugins(kind: "modules" | "action"): Map<string, string> {
     const found = new Map<string, string>();
     for (const path of filesBelow(this.folderOf(kind))) {
@@ -64,7 +64,7 @@ export class Collection {
   }
 }
 
-/** `ns.collection.rest`, in two. */
+/** Splits `namespace.collection.rest` into the collection's name and the rest. */
 export function splitName(fullName: string): [collection: string, rest: string] {
   const parts = fullName.split(".");
   return [parts.slice(0, 2).join("."), parts.slice(2).join(".")];

@@ -6,8 +6,8 @@ import { findInstallation } from "./installation.ts";
 import { collectionsNamedIn, Libraries } from "./libraries.ts";
 
 /**
- * Finds the module_utils for a user's own module. It prefers those that were synced to the mesh:
- * they need no Ansible on this machine, and members have them already.
+ * Finds the module_utils for a user's own module. Those that were synced to the mesh are preferred: they need no
+ * Ansible on this machine, and members already have them.
  */
 export async function findLibraries(mesh: Mesh, sources: Files, bundler: Bundler): Promise<BundleWithLibraries> {
   const needsOnlyCore = collectionsNamedIn(sources).length === 0;

@@ -14,25 +14,25 @@ export interface Installation {
   readonly collections: ReadonlyMap<string, Collection>;
 }
 
-/** Asks the `ansible` on PATH where it and its collections are, so that the user's configuration holds. */
+/** Asks the `ansible` on PATH where Ansible and its collections are, so that the user's configuration applies. */
 export async function findInstallation(): Promise<Installation> {
-  const [about, listed] = await Promise.all([ask("ansible", "--version"), foldersKnownToGalaxy()]);
-  const field = (name: string): string => new RegExp(`^\\s*ansible ${name} = (.*)$`, "m").exec(about)?.[1] ?? "";
-  const version = /\[core (\S+)\]/.exec(about)?.[1];
+  const [versionText, listed] = await Promise.all([outputOf("ansible", "--version"), foldersKnownToGalaxy()]);
+  const field = (name: string): string => new RegExp(`^\\s*ansible ${name} = (.*)$`, "m").exec(versionText)?.[1] ?? "";
+  const version = /\[core (\S+)\]/.exec(versionText)?.[1];
   const folder = field("python module location");
   if (!version || !folder) {
-    const first = excerpt(about.split("\n")[0] ?? "", 100);
+    const first = excerpt(versionText.split("\n")[0] ?? "", 100);
     throw new MusterError("FAILED_PRECONDITION", `muster needs ansible-core 2.14 or later, and found: ${first}`);
   }
 
   const core = new Collection(coreName, folder);
   const collections = new Map([[coreName, core]]);
-  for (const place of [...field("collection location").split(delimiter), dirname(folder), ...listed]) {
-    const root = basename(place) === "ansible_collections" ? place : join(place, "ansible_collections");
+  for (const searchPath of [...field("collection location").split(delimiter), dirname(folder), ...listed]) {
+    const root = basename(searchPath) === "ansible_collections" ? searchPath : join(searchPath, "ansible_collections");
     for (const namespace of namesIn(root)) {
       for (const name of namesIn(join(root, namespace))) {
         const full = `${namespace}.${name}`;
-        // As in Ansible, the first of a name hides the others.
+        // As in Ansible, the first collection of a name hides later ones.
         if (!/^\w+\.\w+$/.test(full) || collections.has(full)) continue;
         collections.set(full, new Collection(full, join(root, namespace, name)));
       }
@@ -41,22 +41,22 @@ export async function findInstallation(): Promise<Installation> {
   return { version, core, collections };
 }
 
-/** It also looks along Python's own path. It fails when there is no collection at all. */
+/** ansible-galaxy also searches Python's own path. It fails if there is no collection at all. */
 function foldersKnownToGalaxy(): Promise<string[]> {
-  return ask("ansible-galaxy", "collection", "list", "--format", "json")
+  return outputOf("ansible-galaxy", "collection", "list", "--format", "json")
     .then((listing) => Object.keys(JSON.parse(listing)))
     .catch(() => []);
 }
 
-async function ask(program: string, ...args: string[]): Promise<string> {
+async function outputOf(program: string, ...args: string[]): Promise<string> {
   try {
     const env = childEnvironment({ ANSIBLE_FORCE_COLOR: "0" });
     return (await promisify(execFile)(program, args, { env, maxBuffer: 16 * 1024 * 1024 })).stdout;
   } catch (cause) {
-    const said = (cause as { stderr?: string }).stderr?.trim().split("\n").at(-1);
+    const lastLine = (cause as { stderr?: string }).stderr?.trim().split("\n").at(-1);
     const problem = hasCode(cause, "ENOENT")
       ? `there is no ${program} on PATH: install ansible-core 2.14 or later`
-      : `\`${program} ${args.join(" ")}\` failed: ${said}`;
+      : `\`${program} ${args.join(" ")}\` failed: ${lastLine}`;
     throw new MusterError("FAILED_PRECONDITION", problem, { cause });
   }
 }

@@ -6,15 +6,15 @@ import { coreLibrary } from "./core-library.ts";
 import type { Installation } from "./installation.ts";
 
 interface Library {
-  /** None, if the collection has no module_utils. */
+  /** Empty if the collection has no module_utils. */
   readonly bundles: readonly string[];
   /** The collections that its files name. */
   readonly uses: readonly string[];
 }
 
 /**
- * The module_utils of an installation, as one bundle for each collection. A member so fetches each
- * once for all modules, and an import that no reading of the source would find works too.
+ * The module_utils of an installation, as one bundle for each collection. So a member fetches each bundle once for all
+ * modules, and dynamic imports work too, which scanning a module's source would miss.
  */
 export class Libraries {
   readonly #installation: Installation;
@@ -22,7 +22,7 @@ export class Libraries {
   readonly #coreRoutes: ReadonlyMap<string, Route>;
   readonly #coreFiles: Files;
   readonly #core: string;
-  readonly #read = new Map<string, Library>();
+  readonly #loaded = new Map<string, Library>();
 
   constructor(installation: Installation, bundler: Bundler) {
     this.#installation = installation;
@@ -45,20 +45,22 @@ export class Libraries {
   #libraryOf(name: string): Library {
     const collection = this.#installation.collections.get(name);
     if (collection === undefined || collection.isCore) return { bundles: [], uses: [] };
-    const library = this.#read.get(name) ?? this.#load(collection);
-    this.#read.set(name, library);
+    const library = this.#loaded.get(name) ?? this.#load(collection);
+    this.#loaded.set(name, library);
     return library;
   }
 
   #load(collection: Collection): Library {
     const home = collection.packageOf("module_utils");
     const found = pythonFiles(collection.folderOf("module_utils"), home);
-    for (const [name, route] of collection.routes("module_utils")) addStandIn(found, `${home}.${name}`, route);
+    for (const [name, route] of collection.routes("module_utils")) addRedirectStub(found, `${home}.${name}`, route);
     const files = this.#withMovedUtils(found);
     return { bundles: files.size > 0 ? [this.#bundler.add(files)] : [], uses: collectionsNamedIn(files) };
   }
 
-  /** Adds a stand-in for each util that these files look for in Ansible itself, and that has left it. */
+  /**
+   * Adds a stub for each util that these files import from Ansible itself, but that has since been moved or removed.
+   */
   #withMovedUtils(files: Files): Files {
     const all = new Map(files);
     for (const dotted of namedIn(files, /\bansible\.module_utils\.([\w.]+)/g)) {
@@ -68,7 +70,7 @@ export class Libraries {
         const isThere = [`${stem}.py`, `${stem}/__init__.py`].some(
           (path) => this.#coreFiles.has(path) || all.has(path),
         );
-        if (!isThere) addStandIn(all, `ansible.module_utils.${name}`, this.#coreRoutes.get(name) ?? {});
+        if (!isThere) addRedirectStub(all, `ansible.module_utils.${name}`, this.#coreRoutes.get(name) ?? {});
       }
     }
     return all;
@@ -84,8 +86,8 @@ function namedIn(files: Files, pattern: RegExp): string[] {
   return [...new Set(matches.map(([, name = ""]) => name))];
 }
 
-/** For a util that was moved or removed: a package that becomes the new one, or says that it is gone. */
-function addStandIn(files: Map<string, Buffer>, name: string, { redirect, tombstone }: Route): void {
+/** Adds a package that redirects to a moved util, or raises ImportError for a removed one. */
+function addRedirectStub(files: Map<string, Buffer>, name: string, { redirect, tombstone }: Route): void {
   const put = (code: string): unknown => files.set(`${pathOf(name)}/__init__.py`, Buffer.from(`${code}\n`));
   if (tombstone) {
     put(`raise ImportError(${JSON.stringify(`${name} has been removed. ${tombstone.warning_text ?? ""}`.trim())})`);

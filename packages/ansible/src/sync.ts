@@ -4,7 +4,7 @@ import { quote } from "@muster/base";
 import type { FindFragment } from "@muster/modules";
 import { Bundler, DocumentationReader, forWindows, moduleOf, plan, type Source } from "@muster/modules";
 import { ansibleSource, blankModule, invalid, type Module } from "@muster/protocol";
-import { adaptations, type Choice, hasAdvice, refusalOf } from "./actions.ts";
+import { adaptations, type BackendChoice, hasAdvice, refusalOf } from "./actions.ts";
 import { type Collection, coreName, splitName } from "./collection.ts";
 import { findInstallation, type Installation } from "./installation.ts";
 import { Libraries } from "./libraries.ts";
@@ -22,7 +22,7 @@ export async function readAnsible(
     ({ name, isCore }) => isCore || (only?.includes(name) ?? true),
   );
 
-  const reader = new Reader(installation);
+  const reader = new ModuleReader(installation);
   const modules = new Map<string, Module>();
   for (const collection of chosen) {
     onCollection(collection.name);
@@ -33,16 +33,16 @@ export async function readAnsible(
   return { ...reader.bundler.sourceOf(ansibleSource, [...modules.values()]), version: installation.version };
 }
 
-class Reader {
+class ModuleReader {
   readonly bundler = new Bundler();
   readonly #core: Collection;
   readonly #libraries: Libraries;
-  readonly #manual: DocumentationReader;
+  readonly #documentation: DocumentationReader;
 
   constructor(installation: Installation) {
     this.#core = installation.core;
     this.#libraries = new Libraries(installation, this.bundler);
-    this.#manual = new DocumentationReader(fragmentsIn(installation));
+    this.#documentation = new DocumentationReader(fragmentsIn(installation));
   }
 
   *modulesOf(collection: Collection): Generator<Module> {
@@ -53,7 +53,7 @@ class Reader {
       ...collection.plugins("action").keys(),
       ...(isCore ? [] : collection.routes("action").keys()),
     ]);
-    // Ansible's stand-in for the modules that have no action plugin.
+    // `normal` is the action that Ansible uses for modules that have no action plugin.
     if (isCore) actions.delete("normal");
     for (const short of new Set([...files.keys(), ...actions])) {
       const path = files.get(short);
@@ -66,30 +66,36 @@ class Reader {
       else if (path === undefined || needsController) yield refused;
       else {
         const module = this.#read(collection, short, path);
-        // All of Ansible's own are of the new style. The rest of its files document keywords, such as `meta`.
+        // All of Ansible's own modules are new-style. Its other files in that folder document keywords, such as `meta`.
         const isKeyword = isCore && module.style !== "MODULE_STYLE_NEW" && !adaptations.has(short);
         yield isKeyword ? refused : module;
       }
     }
   }
 
-  /** Gives Ansible's own modules the adapters that they need. An adapter's back ends are the modules as they were. */
+  /**
+   * Adds adapters to those of Ansible's own modules that need one. An adapter's back ends are the unadapted modules.
+   */
   adapt(modules: Map<string, Module>): void {
-    const plain = new Map(modules);
+    const unadapted = new Map(modules);
     for (const [short, { adapter, runs = short, freeForm = false, choice }] of adaptations) {
-      const [module, code] = [short, runs].map((name) => plain.get(`${this.#core.name}.${name}`));
+      const [module, code] = [short, runs].map((name) => unadapted.get(`${this.#core.name}.${name}`));
       if (!module || !code) continue;
       const files = new Map([["adapter.py", Buffer.from(adapter)]]);
-      const backends = choice ? backendsOf(choice, plain) : new Map<string, Module>();
+      const backends = choice ? backendsOf(choice, unadapted) : new Map<string, Module>();
       if (choice) {
         const entries = Object.fromEntries([...backends].map(([value, { entry }]) => [value, entry]));
         files.set("choice.json", Buffer.from(JSON.stringify({ option: choice.option, fact: choice.fact, entries })));
       }
-      const helpers = [code, ...backends.values(), ...(choice ? [plain.get(`${coreName}.setup`) ?? code] : [])];
+      const dependencies = [
+        code,
+        ...backends.values(),
+        ...(choice ? [unadapted.get(`${coreName}.setup`) ?? code] : []),
+      ];
       const needed = [
         ...module.bundles.slice(0, 1),
         this.bundler.add(files),
-        ...helpers.flatMap(({ bundles }) => bundles.slice(0, -1)),
+        ...dependencies.flatMap(({ bundles }) => bundles.slice(0, -1)),
       ];
       const bundles = [...new Set(needed), ...code.bundles.slice(-1)];
       modules.set(module.name, { ...code, name: module.name, summary: module.summary, bundles, freeForm });
@@ -102,10 +108,11 @@ class Reader {
       ...plan(source),
       name: `${collection.name}.${short}`,
       importName: `${collection.packageOf("modules")}.${short}`,
-      documentation: this.#manual.of(path, source),
+      documentation: this.#documentation.of(path, source),
     };
     const module = moduleOf(file, this.bundler, (own) => this.#libraries.bundlesFor(own, collection.name));
-    // AnsibleModule itself skips a module that has no check mode, and many ask for it through their module_utils.
+    // A new-style module is always safe under --check, as AnsibleModule skips a module that has no check mode. Its
+    // source would not show support anyway, if the module declares it through its module_utils.
     const honoursCheck = module.honoursCheck || module.style === "MODULE_STYLE_NEW";
     return { ...module, honoursCheck };
   }
@@ -121,7 +128,7 @@ function fragmentsIn({ collections }: Installation): FindFragment {
   };
 }
 
-function backendsOf({ backends }: Choice, modules: ReadonlyMap<string, Module>): Map<string, Module> {
+function backendsOf({ backends }: BackendChoice, modules: ReadonlyMap<string, Module>): Map<string, Module> {
   return new Map(
     Object.entries(backends).flatMap(([value, names]) => {
       const found = names.map((name) => modules.get(name)).find((module) => module?.style === "MODULE_STYLE_NEW");

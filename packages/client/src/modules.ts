@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { formatBytes } from "@muster/base";
 import { notOptions as _, guardMethods, invalid, limits, type Module } from "@muster/protocol";
-import { sha256Of, sideBySide } from "@muster/transfer";
+import { mapConcurrently, sha256Of } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { Transfer, uploadBytes } from "./files.ts";
 
@@ -31,7 +31,7 @@ export class Modules {
     for (const sha256 of inBatches([...byHash.keys()], limits.filesPerJob)) {
       const sizes = Object.fromEntries(sha256.map((hash) => [hash, byHash.get(hash)?.length ?? 0]));
       const missing = await connection.repeat((call) => connection.file.FindMissing({ sha256, sizes }, call));
-      await sideBySide(
+      await mapConcurrently(
         missing.sha256.flatMap((hash) => byHash.get(hash) ?? []),
         (bundle) => uploadBytes(transfer, bundle),
       );

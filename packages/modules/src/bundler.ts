@@ -12,7 +12,7 @@ export interface Source {
 export class Bundler {
   readonly #made = new Map<string, Buffer>();
 
-  /** Returns its hash. */
+  /** Makes a bundle of the files, and returns the bundle's hash. */
   add(files: Files): string {
     const bundle = encodeBundle(files);
     const sha256 = sha256Of(bundle);
@@ -20,7 +20,7 @@ export class Bundler {
     return sha256;
   }
 
-  /** With only the bundles that these modules use. */
+  /** A source of these modules, with only the bundles that they use. */
   sourceOf(name: string, modules: readonly Module[]): Source {
     const used = new Set(modules.flatMap(({ bundles }) => bundles));
     return { name, modules, bundles: [...used].flatMap((sha256) => this.#made.get(sha256) ?? []) };

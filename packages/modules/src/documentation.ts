@@ -36,7 +36,7 @@ export type FindFragment = (name: string) => { readonly path: string; readonly v
 
 const width = 110;
 
-/** Reads what modules say of themselves. Nothing is run, and a page that cannot be read is an empty one. */
+/** Reads modules' documentation, without running them. Documentation that cannot be read counts as empty. */
 export class DocumentationReader {
   readonly #findFragment: FindFragment;
   readonly #fragments = new Map<string, Options>();
@@ -50,8 +50,8 @@ export class DocumentationReader {
       const page = pageIn(source.toString(), "DOCUMENTATION") ?? pageBeside(path) ?? {};
       const shared = [page.extends_documentation_fragment ?? []].flat().map((name) => this.#fragment(name));
       return {
-        summary: excerpt(plain(page.short_description ?? "").replace(/(?<=[^.])$/, "."), 500),
-        options: linesOf([...shared, page.options ?? {}].reduce(merged), "    ").join(""),
+        summary: excerpt(stripMarkup(page.short_description ?? "").replace(/(?<=[^.])$/, "."), 500),
+        options: linesOf([...shared, page.options ?? {}].reduce(mergeOptions), "    ").join(""),
         promisesCheckMode: ["full", "partial"].includes(page.attributes?.check_mode?.support ?? ""),
       };
     } catch {
@@ -83,7 +83,7 @@ function pageBeside(path: string): Page | undefined {
   return found?.endsWith(".py") ? pageIn(text, "DOCUMENTATION") : parseYaml(text)?.DOCUMENTATION;
 }
 
-function merged(under: Options, over: Options): Options {
+function mergeOptions(under: Options, over: Options): Options {
   const both = Object.entries(over).map(([name, option]) => [name, { ...under[name], ...option }]);
   return { ...under, ...Object.fromEntries(both) };
 }
@@ -93,7 +93,7 @@ function linesOf(options: Options, indent: string): string[] {
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .flatMap(([name, option]) => [
       ...wrap(`${name} (${notesOn(option ?? {}).join("; ")})`, indent),
-      ...[option?.description ?? []].flat().flatMap((text) => wrap(plain(text), `${indent}    `)),
+      ...[option?.description ?? []].flat().flatMap((text) => wrap(stripMarkup(text), `${indent}    `)),
       ...linesOf(option?.suboptions ?? {}, `${indent}    `),
     ]);
 }
@@ -108,8 +108,8 @@ function notesOn({ type = "str", required = "", default: fallback, choices, alia
   ].filter((note) => typeof note === "string" && note !== "") as string[];
 }
 
-/** Without Ansible's markup, such as C(code) and L(text,address). */
-function plain(text: unknown): string {
+/** Removes Ansible's markup, such as C(code) and L(text,address). */
+function stripMarkup(text: unknown): string {
   return String(text)
     .replace(/\b[LR]\(([^,)]*),[^)]*\)/g, "$1")
     .replace(/\b(?:[BCEIMOPUV]|RV)\(((?:\\.|[^)\\])*)\)/g, "$1")

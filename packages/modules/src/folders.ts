@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 
-const mostLevels = 16;
+const maxDepth = 16;
 
-/** The names in a folder, in order. One that is not there is empty. */
+/** The names in a folder, sorted. A missing folder has none. */
 export function namesIn(folder: string): string[] {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
   return readdirSync(folder)
@@ -11,8 +11,8 @@ export function namesIn(folder: string): string[] {
     .sort();
 }
 
-/** The paths of the files below a folder, from that folder. Links are followed, as collections are full of them. */
-export function filesBelow(folder: string, levels = mostLevels): string[] {
+/** The relative paths of the files below a folder. Links are followed, as collections are full of them. */
+export function filesBelow(folder: string, levels = maxDepth): string[] {
   return namesIn(folder).flatMap((name) => {
     const found = statSync(join(folder, name), { throwIfNoEntry: false });
     if (found?.isFile()) return name;
@@ -20,7 +20,7 @@ export function filesBelow(folder: string, levels = mostLevels): string[] {
   });
 }
 
-/** The Python files below a folder, as a bundle would hold them in the package of this dotted name. */
+/** The Python files below a folder, by the paths that they have in a bundle as the package `packageName`. */
 export function pythonFiles(folder: string, packageName: string): Map<string, Buffer> {
   const paths = filesBelow(folder).filter((path) => path.endsWith(".py"));
   return new Map(paths.map((path) => [`${pathOf(packageName)}/${path}`, readFileSync(join(folder, path))]));

@@ -6,10 +6,10 @@ import type { Plan } from "./planners.ts";
 
 interface ModuleFile extends Plan {
   readonly name: string;
-  /** What Python is to import it as, if it is of the new style. */
+  /** The name by which Python imports a new-style module. */
   readonly importName: string;
   readonly documentation: Documentation;
-  /** More files for its own bundle. */
+  /** More files for the module's own bundle. */
   readonly extras?: Files | undefined;
 }
 

@@ -10,7 +10,7 @@ import { type BundleWithLibraries, forWindows, moduleOf } from "./module-file.ts
 import { type Plan, plan } from "./planners.ts";
 
 interface OwnModuleOptions {
-  /** Default: the file's, less its extension. */
+  /** Default: the file's name without its extension. */
   readonly name?: string | undefined;
   /** The built javascript/runner.ts. */
   readonly runnerPath: string;
@@ -53,7 +53,7 @@ function read(path: string): Buffer {
   }
 }
 
-/** A script for Node can be an Ansible-style module too. */
+/** Tells a file that exports functions from an Ansible-style module that happens to be written for Node. */
 function exportsFunctions(path: string, { style, source }: Plan): boolean {
   if (!/\.[cm]?[jt]s$/i.test(path)) return false;
   const text = source.toString();
@@ -63,8 +63,8 @@ function exportsFunctions(path: string, { style, source }: Plan): boolean {
 function checkRunnable(path: string, { style, source }: Plan): void {
   if (/\.ps1$/i.test(path)) throw invalid(`${path} ${forWindows}`);
   if (source.toString().trim() === "") throw invalid(`${path} is empty`);
-  const needsLine = !["MODULE_STYLE_BINARY", "MODULE_STYLE_NEW"].includes(style) && !/\.py$/i.test(path);
-  if (needsLine && !/^#! *\S/.test(source.toString("latin1", 0, 100))) {
+  const needsShebang = !["MODULE_STYLE_BINARY", "MODULE_STYLE_NEW"].includes(style) && !/\.py$/i.test(path);
+  if (needsShebang && !/^#! *\S/.test(source.toString("latin1", 0, 100))) {
     throw invalid(`${path} does not say what is to run it: begin it with a line such as #!/bin/sh`);
   }
 }

@@ -6,7 +6,7 @@ export function sha256Of(content: Buffer): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
-/** Passes data on, and throws at its end if it is not what its hash says. */
+/** Passes data through, and throws at the end if the data does not have this hash. */
 export async function* verified(data: Chunks, sha256: string): AsyncGenerator<Buffer> {
   const hash = createHash("sha256");
   for await (const chunk of data) {
@@ -28,7 +28,7 @@ export async function* slice(data: Chunks, start: number, end: number): AsyncGen
   }
 }
 
-/** All of the data at once, or nothing if there is more than `maxBytes`. */
+/** Returns all of the data in one buffer, or undefined if there is more than `maxBytes`. */
 export async function gather(data: Chunks, maxBytes: number): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let length = 0;

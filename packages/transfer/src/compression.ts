@@ -3,7 +3,7 @@ import { deflateRaw, inflateRaw } from "node:zlib";
 import { invalid, limits } from "@muster/protocol";
 import type { Chunks } from "./file-system.ts";
 
-/** Part of a content, as it travels. */
+/** A part of a content, as it is sent. */
 export interface Piece {
   readonly data: Buffer;
   readonly deflated: boolean;
@@ -12,14 +12,17 @@ export interface Piece {
 const [deflate, inflate] = [promisify(deflateRaw), promisify(inflateRaw)];
 const options = { level: 1, chunkSize: limits.chunkBytes };
 
-/** Deflates the pieces that shrink by a fifth. After one that does not, it tries less and less often. */
+/**
+ * Deflates each piece that shrinks by a fifth. After a piece that does not, it skips more and more pieces before it
+ * tries again, so that incompressible data costs little CPU.
+ */
 export async function* compress(chunks: Chunks): AsyncGenerator<Piece> {
   let [skip, nextSkip] = [0, 1];
   for await (const data of chunks) {
-    const packed = data.length >= 1024 && skip-- <= 0 ? await deflate(data, options) : undefined;
-    const pays = packed !== undefined && packed.length < 0.8 * data.length;
-    if (packed) [skip, nextSkip] = pays ? [0, 1] : [nextSkip, Math.min(2 * nextSkip, 128)];
-    yield pays ? { data: packed, deflated: true } : { data, deflated: false };
+    const deflatedData = data.length >= 1024 && skip-- <= 0 ? await deflate(data, options) : undefined;
+    const shrinks = deflatedData !== undefined && deflatedData.length < 0.8 * data.length;
+    if (deflatedData) [skip, nextSkip] = shrinks ? [0, 1] : [nextSkip, Math.min(2 * nextSkip, 128)];
+    yield shrinks ? { data: deflatedData, deflated: true } : { data, deflated: false };
   }
 }
 

@@ -5,11 +5,11 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "@muster/protocol";
 
-// Node has no calls for ACLs or extended attributes. GNU cp has, and is on nearly every Linux, where Python and
-// setfacl may not be. It is given open files, never paths that someone could change.
+// Node has no calls for ACLs or extended attributes. GNU cp can copy them, and is on nearly every Linux machine, unlike
+// Python and setfacl. cp is given open files, never paths that someone could swap.
 
 /** `unsupported`: this machine has no way to do it. `failed`: this user may not, or the file system would not. */
-export type Copied = "done" | "unsupported" | "failed";
+export type CopyResult = "done" | "unsupported" | "failed";
 
 interface Pair {
   readonly from: number;
@@ -19,82 +19,89 @@ interface Pair {
 /** `all` brings the SELinux label where there is one. Naming `xattr` as well makes a failure to copy one an error. */
 const cpOptions = ["--attributes-only", "--preserve=all,xattr", "--no-preserve=ownership,timestamps,links"];
 
-/** As many as a transfer has under way. */
-const fullBatch = 64;
+/** The number of files that a transfer has under way at once. */
+const maxBatchSize = 64;
 const firstWaitMs = 2;
-const lullMs = 10;
+const laterWaitMs = 10;
 
-let gathering: { readonly pairs: Pair[]; readonly outcomes: Promise<Copied[]> } | undefined;
+let nextBatch: { readonly pairs: Pair[]; readonly outcomes: Promise<CopyResult[]> } | undefined;
 let running: Promise<unknown> = Promise.resolve();
 
 /**
- * Gives one open file the mode, ACL and extended attributes of another. Starting a program costs
- * more than writing a small file, so calls that come close together share one.
+ * Gives one open file the mode, ACL and extended attributes of another. Starting cp costs more than writing a small
+ * file, so calls that come close together share one cp.
  */
-export async function copyAttributes(from: number, to: number): Promise<Copied> {
-  if (gathering === undefined) {
+export async function copyAttributes(from: number, to: number): Promise<CopyResult> {
+  if (nextBatch === undefined) {
     const pairs: Pair[] = [];
     const outcomes = running.then(async () => {
-      await untilLull(pairs);
-      gathering = undefined;
+      await waitForMoreFiles(pairs);
+      nextBatch = undefined;
       return copyAll(pairs);
     });
-    gathering = { pairs, outcomes };
+    nextBatch = { pairs, outcomes };
     running = outcomes.catch(() => {});
   }
-  const index = gathering.pairs.push({ from, to }) - 1;
-  return (await gathering.outcomes)[index] ?? "failed";
+  const index = nextBatch.pairs.push({ from, to }) - 1;
+  return (await nextBatch.outcomes)[index] ?? "failed";
 }
 
-/** A file that comes alone waits once, and briefly. */
-async function untilLull(pairs: readonly Pair[]): Promise<void> {
-  for (let seen = 0; seen < pairs.length && pairs.length < fullBatch; ) {
+/** Waits until no more files arrive, or the batch is full. A single file waits only once, and briefly. */
+async function waitForMoreFiles(pairs: readonly Pair[]): Promise<void> {
+  for (let seen = 0; seen < pairs.length && pairs.length < maxBatchSize; ) {
     seen = pairs.length;
-    await sleep(seen === 1 ? firstWaitMs : lullMs);
+    await sleep(seen === 1 ? firstWaitMs : laterWaitMs);
   }
 }
 
-async function copyAll(pairs: readonly Pair[]): Promise<Copied[]> {
+async function copyAll(pairs: readonly Pair[]): Promise<CopyResult[]> {
   if (process.platform !== "linux") return pairs.map(() => "unsupported");
   if (await copy(pairs)) return verify(pairs);
   if ((await run("cp", ["--attributes-only", "--version"])) === undefined) return pairs.map(() => "unsupported");
-  const outcomes: Copied[] = [];
+  const outcomes: CopyResult[] = [];
   for (const pair of pairs) {
-    // The attempt that failed may have made it read-only.
+    // The failed attempt may have made the target read-only.
     fchmodSync(pair.to, 0o600);
-    outcomes.push(...(pairs.length === 1 ? [await whyNot(pair)] : await copyAll([pair])));
+    outcomes.push(...(pairs.length === 1 ? [await classifyFailure(pair)] : await copyAll([pair])));
   }
   return outcomes;
 }
 
-/** A cp that was built without extended attributes fails even for a source that has none. */
-async function whyNot({ to }: Pair): Promise<Copied> {
+/** Tries a source that has no extended attributes. If that fails too, this cp was built without support for them. */
+async function classifyFailure({ to }: Pair): Promise<CopyResult> {
   const printed = await run("cp", [...cpOptions, "/proc/self/status", pathOfDescriptor(3)], new Map([[3, to]]));
   return printed === undefined ? "unsupported" : "failed";
 }
 
 async function copy(pairs: readonly Pair[]): Promise<boolean> {
-  // cp copies many files only to the same names in one folder. So each source is handed over under the number that
-  // its target has here, and the folder is this process's table of descriptors.
+  // cp copies many files only into one folder, under their own names. So the folder is this process's /proc/PID/fd, and
+  // each source is passed to cp under the descriptor number that its target has in this process.
   const numbered = new Map(pairs.map(({ from, to }) => [to, from]));
   const operands = [...[...numbered.keys()].map(pathOfDescriptor), `/proc/${readlinkSync("/proc/self")}/fd`];
   return (await run("cp", [...cpOptions, ...operands], numbered)) !== undefined;
 }
 
-/** From coreutils 9.2 on, cp may leave the target an ACL that it inherited, when the source has none to put over it. */
-async function verify(pairs: readonly Pair[]): Promise<Copied[]> {
+/**
+ * Checks the result: from coreutils 9.2 on, if the source has no ACL, cp may leave the target an ACL that it inherited.
+ */
+async function verify(pairs: readonly Pair[]): Promise<CopyResult[]> {
   const numbered = new Map(pairs.flatMap(({ from, to }) => [from, to]).map((fd, i) => [3 + i, fd]));
   const listing = await run("ls", ["-nLU", ...[...numbered.keys()].map(pathOfDescriptor)], numbered);
   // As in "-rw-rw----+", where the plus stands for an ACL.
-  const rights = listing?.match(/^-.{9}\+?/gm) ?? [];
-  return pairs.map((_, i) => (rights[2 * i] && rights[2 * i] === rights[2 * i + 1] ? "done" : "unsupported"));
+  const permissions = listing?.match(/^-.{9}\+?/gm) ?? [];
+  return pairs.map((_, i) =>
+    permissions[2 * i] && permissions[2 * i] === permissions[2 * i + 1] ? "done" : "unsupported",
+  );
 }
 
 function pathOfDescriptor(fd: number): string {
   return `/proc/self/fd/${fd}`;
 }
 
-/** What the program printed, or nothing if it is missing, fails or warns. `files` maps its descriptors to ours. */
+/**
+ * Returns the program's stdout, or undefined if the program is missing, fails or warns. `files` maps the program's
+ * descriptors to this process's.
+ */
 async function run(program: string, args: string[], files = new Map<number, number>()): Promise<string | undefined> {
   const passed = Array.from({ length: Math.max(2, ...files.keys()) - 2 }, (_, i) => files.get(3 + i) ?? "ignore");
   const env = { PATH: process.env.PATH, LC_ALL: "C" };

@@ -11,7 +11,10 @@ export interface FileClientOptions {
   /** For an agent that uploads, or an operator that fetches. */
   readonly delivery?: Delivery | undefined;
   readonly signal: AbortSignal;
-  /** How long to go on trying while the mesh is away: before it has first answered, and after. */
+  /**
+   * How long to keep retrying while the mesh cannot be reached: `retryMs` until it first answers, `resumeMs` after
+   * that.
+   */
   readonly retryMs: number;
   readonly resumeMs: number;
 }
@@ -19,18 +22,18 @@ export interface FileClientOptions {
 export interface Content {
   readonly sha256: string;
   readonly size: number;
-  /** May be called again, to resume. What it gives past `size` is left out. */
+  /** Called again to resume an upload. Any bytes past `size` are ignored. */
   read(): Chunks;
 }
 
-/** The file service, for one transfer. Whatever breaks off goes on where it stopped. */
+/** A client of the file service, for one transfer. An interrupted upload or fetch resumes where it stopped. */
 export class FileClient {
-  /** The bytes of contents that have really been sent or fetched, before compression. */
+  /** How many bytes were actually sent or fetched, counted before compression. */
   transferred = 0;
   readonly #service: Stub<"FileService">;
   readonly #options: FileClientOptions;
   readonly #backoff = new Backoff(100, 2000);
-  #answered = false;
+  #hasAnswered = false;
   #failingSince: number | undefined;
 
   constructor(service: Stub<"FileService">, options: FileClientOptions) {
@@ -38,7 +41,7 @@ export class FileClient {
     this.#options = options;
   }
 
-  /** Stores a content, unless it is there. `onProgress` is told how much of it is. */
+  /** Uploads a content, unless the service already has it. `onProgress` is told how many bytes the service has. */
   async upload({ sha256, size, read }: Content, onProgress?: (bytes: number) => void): Promise<void> {
     const { delivery, signal } = this.#options;
     for (let furthest = -1; ; ) {
@@ -48,7 +51,7 @@ export class FileClient {
           { signal },
         );
         const offset = missing.received[sha256] ?? 0;
-        if (offset > furthest) this.#progressed();
+        if (offset > furthest) this.#recordProgress();
         furthest = Math.max(furthest, offset);
         const counted = this.#count(slice(read(), offset, size), (bytes) => onProgress?.(offset + bytes));
         async function* messages(): AsyncGenerator<UploadRequestInit> {
@@ -58,7 +61,7 @@ export class FileClient {
         if (missing.sha256.length > 0) await this.#service.Upload(messages(), { signal });
         return onProgress?.(size);
       } catch (error) {
-        await this.#recover(error);
+        await this.#waitToRetry(error);
       }
     }
   }
@@ -74,14 +77,14 @@ export class FileClient {
           { signal },
         )) {
           const data = await decompress(piece);
-          this.#progressed();
+          this.#recordProgress();
           done += data.length;
           this.transferred += data.length;
           yield data;
         }
         return;
       } catch (error) {
-        await this.#recover(error);
+        await this.#waitToRetry(error);
       }
     }
   }
@@ -96,16 +99,16 @@ export class FileClient {
     }
   }
 
-  #progressed(): void {
-    this.#answered = true;
+  #recordProgress(): void {
+    this.#hasAnswered = true;
     this.#failingSince = undefined;
     this.#backoff.reset();
   }
 
-  async #recover(error: unknown): Promise<void> {
+  async #waitToRetry(error: unknown): Promise<void> {
     const { retryMs, resumeMs, signal } = this.#options;
     this.#failingSince ??= performance.now();
-    const overdue = performance.now() - this.#failingSince >= (this.#answered ? resumeMs : retryMs);
+    const overdue = performance.now() - this.#failingSince >= (this.#hasAnswered ? resumeMs : retryMs);
     if (!hasCode(error, "UNAVAILABLE") || overdue) throw error;
     await this.#backoff.wait(signal);
   }

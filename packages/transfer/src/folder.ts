@@ -14,11 +14,11 @@ const O_PATH = 0o10000000;
 const byDescriptor = process.platform === "linux";
 
 /**
- * An open folder. A name is looked up in this very folder, whatever has become of the path that led here, and a link
- * under that name is not followed.
+ * An open folder. Names are looked up in this folder even if its path has since been changed to lead elsewhere, and a
+ * name that is a link is not followed.
  */
 export class Folder {
-  /** The path that led here. */
+  /** The path by which the folder was opened. */
   readonly path: string;
   readonly #fd: number;
   /** Set for a folder in /proc. Only the kernel can follow a link such as /proc/1/root, and nobody can plant one there. */
@@ -34,7 +34,7 @@ export class Folder {
     return new Folder("/", await promisify(open)("/", byDescriptor ? O_PATH : O_RDONLY));
   }
 
-  /** What to give a system call in place of the name. */
+  /** The path to give a system call for this name in this folder. */
   at(name: string): Buffer {
     return toBytes(`${byDescriptor ? `/proc/self/fd/${this.#fd}` : this.path}/${name}`);
   }
@@ -68,7 +68,7 @@ export class Folder {
     return (this.followsLinks ? fs.stat : fs.lstat)(this.at(name)).catch(unlessMissing);
   }
 
-  /** What this user cannot open, such as a folder for dropping files in, cannot be synced. Nor can a link, or /proc. */
+  /** Skips what cannot be synced: a link, /proc, and what this user cannot open, such as a write-only drop folder. */
   async sync(name = "."): Promise<void> {
     try {
       const file = await this.open(name, O_RDONLY);
@@ -79,8 +79,8 @@ export class Folder {
   }
 
   /**
-   * Whether a name that is made here could never be removed. Node cannot read that flag, but it is
-   * what keeps even the folder's owner from setting its times.
+   * Whether the folder is append-only or immutable, so that a temporary file in it could never be removed. Node cannot
+   * read those flags, but they are what stops even the folder's owner from setting its times.
    */
   isAppendOnly(): Promise<boolean> {
     this.#appendOnly ??= fs.stat(this.at(".")).then(async ({ uid, atime }) => {

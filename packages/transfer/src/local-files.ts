@@ -30,12 +30,12 @@ export class LocalFiles implements FileSystem {
   }
 
   stat(path: string | Location, { follow } = { follow: true }): Promise<FileInfo | undefined> {
-    return this.#attempt("look at", path, async (location) => {
-      const looking =
+    return this.#withErrorContext("look at", path, async (location) => {
+      const statting =
         typeof path === "string"
           ? (follow ? fs.stat : fs.lstat)(toBytes(location.root))
           : this.#folders.use(location, ({ folder, name }) => folder.stat(name));
-      const info = await looking.catch((error: unknown) => {
+      const info = await statting.catch((error: unknown) => {
         if (!hasCode(error, "ENOENT", "ENOTDIR")) throw error;
       });
       return info ? describe(info) : undefined;
@@ -43,7 +43,7 @@ export class LocalFiles implements FileSystem {
   }
 
   async *read(path: string | Location): AsyncGenerator<Buffer> {
-    const { file, info } = await this.#at("read", path, ({ folder, name }) =>
+    const { file, info } = await this.#inFolder("read", path, ({ folder, name }) =>
       folder.openFile(name, constants.O_RDONLY),
     );
     try {
@@ -69,14 +69,14 @@ export class LocalFiles implements FileSystem {
   }
 
   write(path: string | Location, data: Chunks, options: WriteOptions = {}): Promise<Written> {
-    return this.#attempt("write", path, async (location) => {
-      let arrived = false;
+    return this.#withErrorContext("write", path, async (location) => {
+      let foundFolder = false;
       const write = (entry: DirectoryEntry): Promise<Written> => {
-        arrived = true;
+        foundFolder = true;
         return writeFile(entry, data, { ...options, ...this.#options });
       };
       return this.#folders.use(location, write, { makeParents: options.makeParents ?? false }).catch((error) => {
-        throw !arrived && hasCode(error, "ENOENT")
+        throw !foundFolder && hasCode(error, "ENOENT")
           ? new Error(`there is no folder ${dirname(pathOf(location))}`)
           : error;
       });
@@ -84,14 +84,14 @@ export class LocalFiles implements FileSystem {
   }
 
   sync(path: string | Location): Promise<void> {
-    return this.#at("sync", path, async ({ folder, name }) => {
+    return this.#inFolder("sync", path, async ({ folder, name }) => {
       await folder.sync(name);
       await folder.sync();
     });
   }
 
   list(path: string | Location): Promise<string[]> {
-    return this.#attempt("list", path, (location) =>
+    return this.#withErrorContext("list", path, (location) =>
       this.#folders.use(under(location, "."), async ({ folder }) =>
         (await fs.readdir(folder.at("."), "buffer")).map(toName),
       ),
@@ -105,27 +105,27 @@ export class LocalFiles implements FileSystem {
       });
       if (parents) await folder.sync();
     };
-    return this.#attempt("make the folder", path, (location) =>
+    return this.#withErrorContext("make the folder", path, (location) =>
       this.#folders.use(location, make, { makeParents: parents ?? false }),
     );
   }
 
   readLink(path: Location): Promise<string> {
-    return this.#at("read the link", path, async ({ folder, name }) =>
+    return this.#inFolder("read the link", path, async ({ folder, name }) =>
       toName(await fs.readlink(folder.at(name), "buffer")),
     );
   }
 
   writeLink(path: Location, target: string): Promise<void> {
-    return this.#at("write the link", path, (entry) => writeLink(entry, target, this.#options.onTempFile));
+    return this.#inFolder("write the link", path, (entry) => writeLink(entry, target, this.#options.onTempFile));
   }
 
   unlink(path: Location): Promise<void> {
-    return this.#at("remove", path, ({ folder, name }) => fs.unlink(folder.at(name)));
+    return this.#inFolder("remove", path, ({ folder, name }) => fs.unlink(folder.at(name)));
   }
 
   setAttributes(path: string | Location, attributes: Attributes): Promise<void> {
-    return this.#at("set the owner or the mode of", path, (entry) => setAttributes(entry, attributes));
+    return this.#inFolder("set the owner or the mode of", path, (entry) => setAttributes(entry, attributes));
   }
 
   async idOf(kind: "user" | "group", name: string): Promise<number> {
@@ -138,15 +138,19 @@ export class LocalFiles implements FileSystem {
     return Number(id);
   }
 
-  #at<Result>(
+  #inFolder<Result>(
     verb: string,
     path: string | Location,
     work: (entry: DirectoryEntry) => Promise<Result>,
   ): Promise<Result> {
-    return this.#attempt(verb, path, (location) => this.#folders.use(location, work));
+    return this.#withErrorContext(verb, path, (location) => this.#folders.use(location, work));
   }
 
-  async #attempt<Result>(verb: string, path: string | Location, work: (absolute: Location) => Promise<Result>) {
+  async #withErrorContext<Result>(
+    verb: string,
+    path: string | Location,
+    work: (absolute: Location) => Promise<Result>,
+  ) {
     try {
       this.#options.signal?.throwIfAborted();
       return await work(this.#absolute(path));
@@ -162,7 +166,7 @@ export class LocalFiles implements FileSystem {
 
   #failure(verb: string, path: string | Location, cause: unknown): unknown {
     if (this.#options.signal?.aborted) return this.#options.signal.reason;
-    // A failure of the data's source keeps its code.
+    // If the source of the data failed, its error code is kept.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
     return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${describeError(cause)}`, { cause });
   }
@@ -171,6 +175,6 @@ export class LocalFiles implements FileSystem {
 function describe(info: Stats): FileInfo {
   const { size, mode, uid, gid, mtimeMs, blocks } = info;
   const type = info.isFile() ? "file" : info.isDirectory() ? "directory" : info.isSymbolicLink() ? "symlink" : "other";
-  // A file of one block or less may lie in its inode, and take no block at all.
+  // A file of one block or less may be stored in its inode, and so take no block without being sparse.
   return { type, size, mode: mode & 0o7777, uid, gid, modifiedMs: mtimeMs, sparse: size > 4096 && blocks * 512 < size };
 }

@@ -1,6 +1,6 @@
 /**
- * A path in two parts. Symbolic links in `root` are followed, as far as they can be trusted. In `path`, which lies
- * beneath it and is empty for the root itself, no link is ever followed.
+ * A path in two parts. Symbolic links in `root` are followed if they can be trusted: see FileSystem. `path` is relative
+ * to `root`, and is empty for the root itself. No link in `path` is ever followed.
  */
 export interface Location {
   readonly root: string;

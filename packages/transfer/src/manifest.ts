@@ -7,14 +7,14 @@ import { toBytes, toName } from "./names.ts";
 const format = 1;
 const MiB = 1024 * 1024;
 
-/** A file up to this size travels in a pack with others, so that it costs no call of its own. */
+/** A file up to this size is sent in a pack, one content that holds many files, so that it costs no call of its own. */
 export const smallFileBytes = MiB;
 /** A pack is closed once it has this many bytes. */
 export const packBytes = 4 * MiB;
-export const largestManifestBytes = 48 * MiB;
+export const maxManifestBytes = 48 * MiB;
 
 interface Common {
-  /** From the top, which is "". A folder comes before what is in it. */
+  /** Relative to the top folder, whose own path is "". A folder comes before the entries in it. */
   readonly path: string;
   readonly mode: number;
   readonly uid: number;
@@ -27,7 +27,7 @@ export interface FileEntry extends Common {
   readonly sha256: string;
   /** Set if the source has holes, which the copy then gets too. */
   readonly sparse?: boolean;
-  /** The content that it is in, and where. Without these it is a content of its own. */
+  /** The pack that holds the file, and the file's offset there. Without these, the file is a content of its own. */
   pack?: string;
   offset?: number;
 }
@@ -43,14 +43,14 @@ export function parentOf(path: string): string {
 
 export function encodeManifest(entries: readonly Entry[]): Buffer {
   const bytes = Buffer.from(JSON.stringify({ format, entries }));
-  if (bytes.length > largestManifestBytes)
-    throw invalid(`the list of files is over the limit of ${formatBytes(largestManifestBytes)}`);
+  if (bytes.length > maxManifestBytes)
+    throw invalid(`the list of files is over the limit of ${formatBytes(maxManifestBytes)}`);
   return bytes;
 }
 
 /**
- * Reads a manifest that a hostile member may have written. Every entry of one that passes lies in a
- * folder that the manifest itself describes, under a plain name that no other entry has.
+ * Reads a manifest that a hostile member may have written. In a manifest that passes, every entry is in a folder that
+ * the manifest itself describes, and has a plain name that no other entry has.
  */
 export function decodeManifest(bytes: Buffer): Entry[] {
   let manifest: Json = null;
@@ -67,12 +67,13 @@ export function decodeManifest(bytes: Buffer): Entry[] {
   return entries.map((entry: unknown, i) => {
     if (!isEntry(entry)) throw invalid(`entry ${i + 1} in the list of files is malformed`);
     const { path, type } = entry;
-    const plain = path.split("/").every((name) => !["", ".", ".."].includes(name)) && toName(toBytes(path)) === path;
-    const placed =
+    const isPlainPath =
+      path.split("/").every((name) => !["", ".", ".."].includes(name)) && toName(toBytes(path)) === path;
+    const isInKnownFolder =
       i === 0
         ? path === "" && type !== "symlink"
-        : plain && !types.has(path) && types.get(parentOf(path)) === "directory";
-    if (!placed) throw invalid(`entry ${i + 1} in the list of files does not lie in one of its folders`);
+        : isPlainPath && !types.has(path) && types.get(parentOf(path)) === "directory";
+    if (!isInKnownFolder) throw invalid(`entry ${i + 1} in the list of files does not lie in one of its folders`);
     types.set(path, type);
     total += type === "file" ? entry.size : 0;
     if (total > limits.fileBytes) throw tooManyBytes();

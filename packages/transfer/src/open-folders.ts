@@ -2,14 +2,14 @@ import type { Location } from "./location.ts";
 import { parentOf } from "./manifest.ts";
 import { type DirectoryEntry, walkTo } from "./path-walk.ts";
 
-interface Shared {
+interface SharedWalk {
   readonly walked: Promise<DirectoryEntry>;
   users: number;
 }
 
-/** Lets the calls that are under way in one folder share the walk to it, which costs more than a small file does. */
+/** Lets concurrent calls in one folder share the walk to that folder, which costs more than writing a small file. */
 export class OpenFolders {
-  readonly #shared = new Map<string, Shared>();
+  readonly #shared = new Map<string, SharedWalk>();
 
   async use<Result>(
     location: Location,

@@ -12,9 +12,9 @@ import {
   tooManyBytes,
   tooManyEntries,
 } from "./manifest.ts";
-import { sideBySide } from "./side-by-side.ts";
+import { mapConcurrently } from "./map-concurrently.ts";
 
-/** Told how many of the files' bytes have been dealt with, whether or not they had to travel. */
+/** Reports how many of the files' bytes are done, including those that did not have to be sent. */
 export type OnProgress = (doneBytes: number, totalBytes: number) => void;
 
 export interface Packed {
@@ -66,8 +66,8 @@ export async function pack(
   }
 
   for (const batch of batches) {
-    // Each is read once, to its end: its size may have changed, or, as in /proc, mean nothing.
-    const read = await sideBySide(batch, (file) =>
+    // Each file is read once, to its end, since its size may have changed or, as in /proc, may mean nothing.
+    const read = await mapConcurrently(batch, (file) =>
       unlessGone(root, file, async (path) => ({ file, bytes: await gather(source.read(path), smallFileBytes) })),
     );
     let [open, offset]: [{ entry: FileEntry; bytes: Buffer }[], number] = [[], 0];
@@ -91,7 +91,7 @@ export async function pack(
   }
 
   for (const file of large) {
-    // Only the bytes that it had when it was found, so that a log that is still growing can be copied.
+    // Only as many bytes as the file had when it was found are sent, so that a log that is still growing can be copied.
     const { size } = file;
     await unlessGone(root, file, async (path) => {
       const sha256 = await source.hash(path, size);
@@ -104,7 +104,7 @@ export async function pack(
     done += size;
   }
 
-  const manifest = await sideBySide(found, async (item): Promise<Entry | undefined> => {
+  const manifest = await mapConcurrently(found, async (item): Promise<Entry | undefined> => {
     if (item.type === "directory") return { ...describe(item), type: "directory" };
     if (item.type !== "symlink") return entries.get(item.path);
     return unlessGone(root, item, async (path) => ({
@@ -122,7 +122,9 @@ export async function pack(
   };
 }
 
-/** In a folder that is in use, files come and go. One that has gone is left out, like one that came too late. */
+/**
+ * In a folder that is in use, files come and go. A file that has gone is left out, as is one made after the listing.
+ */
 async function unlessGone<Result>(
   root: string,
   { path }: Found,
@@ -148,7 +150,7 @@ function changed(path: Location): MusterError {
   return new MusterError("ABORTED", `${pathOf(path)} changed while it was being sent`);
 }
 
-/** A level at a time, in the order of names, so that the same folder gives the same contents. */
+/** Walks breadth first and in the order of names, so that the same folder always gives the same contents. */
 async function walk(source: FileSystem, root: string): Promise<Found[]> {
   const top = await source.stat(under(root, ""));
   if (top === undefined) throw invalid(`cannot read ${root}: no such file or directory`);
@@ -157,18 +159,18 @@ async function walk(source: FileSystem, root: string): Promise<Found[]> {
   let found: Found[] = [{ ...top, path: "" }];
   for (let level = found, count = 1; level.length > 0; found = found.concat(level)) {
     const folders = level.filter(({ type }) => type === "directory");
-    const listed = await sideBySide(folders, async (folder) => {
+    const listed = await mapConcurrently(folders, async (folder) => {
       const { path } = folder;
       const names = (await unlessGone(root, folder, (full) => source.list(full))) ?? [];
       count += names.length;
       if (count > limits.treeEntries) throw tooManyEntries();
       return names.sort().map((name) => (path === "" ? name : `${path}/${name}`));
     });
-    const seen = await sideBySide(listed.flat(), async (path) => ({
+    const seen = await mapConcurrently(listed.flat(), async (path) => ({
       path,
       info: await source.stat(under(root, path)),
     }));
-    // One that has gone since it was listed is simply not there.
+    // An entry that has gone since the listing is left out.
     level = seen.flatMap(({ path, info }) => (info ? { ...info, path } : []));
   }
   return found;

@@ -12,15 +12,15 @@ const maxLinks = 40;
 /** The clock that stamps files may stand still for 10 ms. */
 const clockTickMs = 20;
 
-/** A name in an open folder. Nothing need exist under it. */
+/** A name in an open folder. The name need not exist. */
 export interface DirectoryEntry {
   readonly folder: Folder;
   readonly name: string;
 }
 
 /**
- * Goes to a location one name at a time, by the rules in FileSystem. Each step starts from an open folder, so a link
- * that is planted meanwhile cannot lead it elsewhere. The caller closes the folder.
+ * Walks to a location one name at a time, by the rules in FileSystem. Each step starts from an open folder, so a link
+ * that someone plants meanwhile cannot redirect the walk. The caller closes the folder.
  */
 export async function walkTo({ root, path }: Location, { makeParents = false } = {}): Promise<DirectoryEntry> {
   const walk = new PathWalk(await Folder.root());
@@ -49,7 +49,7 @@ class PathWalk {
     this.folder = start;
   }
 
-  /** Goes to the folder in which the path ends, and returns its name there. */
+  /** Walks to the folder that holds the path's last name, following trusted links, and returns that name. */
   async follow(path: string, makeParents: boolean): Promise<string> {
     const names = namesIn(path);
     const last = names.pop() ?? ".";
@@ -89,7 +89,8 @@ class PathWalk {
     }
     if (++this.#links > maxLinks) throw new Error("too many symbolic links");
 
-    // The owner and the text must be of one link. Swapping it away and back shows in its ctime, once the clock has moved.
+    // The owner and the target must be read from the same link. If someone swaps the link away and back, its ctime
+    // shows it, but only once the clock has ticked.
     if (Math.abs(Date.now() - link.ctimeMs) < clockTickMs) await sleep(clockTickMs);
     const target = toName(await readlink(folder.at(name), "buffer"));
     const again = await lstat(folder.at(name));

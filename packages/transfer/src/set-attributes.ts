@@ -5,7 +5,9 @@ import type { Attributes } from "./file-system.ts";
 import { refusePlantedHardLink } from "./hard-links.ts";
 import type { DirectoryEntry } from "./path-walk.ts";
 
-/** Changes only what differs: any `chown` takes away setuid bits and capabilities, which is also why it comes first. */
+/**
+ * Changes only what differs, since any `chown` clears setuid bits and capabilities. So `chown` also precedes `chmod`.
+ */
 export async function applyAttributes(file: FileHandle, { mode, uid, gid }: Attributes): Promise<void> {
   if (mode === undefined && uid === undefined && gid === undefined) return;
   const now = await file.stat();
@@ -20,7 +22,7 @@ export async function setAttributes({ folder, name }: DirectoryEntry, attributes
   try {
     file = await folder.open(name, constants.O_RDONLY);
   } catch (error) {
-    // A link cannot be opened, nor a file whose mode shuts its owner out. Root is never shut out.
+    // A link cannot be opened, nor can a file whose mode denies its owner. Root is never denied.
     if (!hasCode(error, "ELOOP", "EACCES")) throw error;
     if (uid !== -1 || gid !== -1) await lchown(folder.at(name), uid, gid);
     if (mode !== undefined && hasCode(error, "EACCES")) await chmod(folder.at(name), mode);

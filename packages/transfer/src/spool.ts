@@ -8,7 +8,9 @@ import type { Chunks } from "./file-system.ts";
 
 const maxMemoryBytes = 1024 * 1024;
 
-/** Data that has arrived whole. The first of it is in memory, and any more in a temporary file that has no name. */
+/**
+ * Holds data until all of it has arrived: the first MiB in memory, and any more in a temporary file that has no name.
+ */
 export class Spool {
   size = 0;
   #head = Buffer.alloc(0);

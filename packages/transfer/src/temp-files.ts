@@ -4,18 +4,19 @@ import { basename, join } from "node:path";
 import type { Folder } from "./folder.ts";
 import { toBytes } from "./names.ts";
 
-// A draft is a file or a link that is yet to be renamed into place, or a private folder with such a file of its own name.
+// A temporary file here is a file or a link that is yet to be renamed into place. It can also be a private folder that
+// holds such a file, under the same name as the folder.
 
-/** Told a draft's path before it is made, so that it can be removed even if this process is killed. */
+/** Called before a temporary file is made, so that the file can be removed even if this process is killed. */
 export type OnTempFile = (path: string) => void;
 
-const underWay = new Set<string>();
+const livePaths = new Set<string>();
 
 function removeAll(): void {
-  for (const path of underWay) removeTempFile(path);
+  for (const path of livePaths) removeTempFile(path);
 }
 
-/** Gives `work` a name for a draft. Nothing stays under it if `work` fails, or if the process exits meanwhile. */
+/** Gives `work` a name for a temporary file. The file is removed if `work` fails, or if the process exits meanwhile. */
 export async function withTempFile<Result>(
   folder: Folder,
   onTempFile: OnTempFile | undefined,
@@ -24,21 +25,21 @@ export async function withTempFile<Result>(
   const name = `.muster-${randomBytes(8).toString("hex")}.tmp`;
   const path = join(folder.path, name);
   onTempFile?.(path);
-  const held = folder.at(name).toString();
-  if (underWay.size === 0) process.on("exit", removeAll);
-  underWay.add(held);
+  const pathByDescriptor = folder.at(name).toString();
+  if (livePaths.size === 0) process.on("exit", removeAll);
+  livePaths.add(pathByDescriptor);
   try {
     return await work(name);
   } catch (error) {
-    removeTempFile(held);
+    removeTempFile(pathByDescriptor);
     throw error;
   } finally {
-    underWay.delete(held);
-    if (underWay.size === 0) process.off("exit", removeAll);
+    livePaths.delete(pathByDescriptor);
+    if (livePaths.size === 0) process.off("exit", removeAll);
   }
 }
 
-/** It removes nothing by any name but the draft's own, so a link in the draft's place can do no harm. */
+/** Removes only entries that have the temporary file's own name, so a link that was put in its place can do no harm. */
 export function removeTempFile(path: string): void {
   const steps = [
     () => unlinkSync(toBytes(join(path, basename(path)))),
@@ -49,7 +50,7 @@ export function removeTempFile(path: string): void {
     try {
       step();
     } catch {
-      // It is of the other kind, or has gone.
+      // This step is for the other kind of temporary file, or the file has gone.
     }
   }
 }

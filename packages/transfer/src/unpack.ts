@@ -3,20 +3,23 @@ import { gather, verified } from "./chunks.ts";
 import type { FileClient } from "./file-client.ts";
 import type { Attributes, FileInfo, FileSystem } from "./file-system.ts";
 import { type Location, pathOf, under } from "./location.ts";
-import { decodeManifest, type Entry, type FileEntry, largestManifestBytes, parentOf } from "./manifest.ts";
+import { decodeManifest, type Entry, type FileEntry, maxManifestBytes, parentOf } from "./manifest.ts";
+import { mapConcurrently } from "./map-concurrently.ts";
 import type { OnProgress } from "./pack.ts";
-import { sideBySide } from "./side-by-side.ts";
 
 export interface UnpackOptions {
-  /** For every file, old or new. The owner is for folders and links too. */
+  /** Set on every file, old or new. The owner is also set on folders and links. */
   readonly attributes?: Attributes;
-  /** Give everything its source's mode and owner. Without this, what exists keeps its own, and what is new asks for the mode, as with `cp`. */
+  /**
+   * Give everything its source's mode and owner. Otherwise, as with `cp`, existing files keep theirs, and new files get
+   * the source's mode less the umask.
+   */
   readonly preserve?: boolean | undefined;
   /** Write into each file itself, in place of renaming a new one over it. */
   readonly inPlace?: boolean | undefined;
   /**
-   * Whether the sender may be hostile. Then nothing is made setuid or hard to remove, and a link in
-   * a folder's place is replaced, for the sender may have put it there before.
+   * Set if the sender may be hostile. Then nothing is made setuid or hard to remove. And a link where a folder should
+   * be is replaced, since the sender may have put the link there in an earlier transfer.
    */
   readonly distrust?: boolean;
   readonly onProgress?: OnProgress | undefined;
@@ -33,8 +36,8 @@ export interface Unpacked {
 }
 
 /**
- * Makes `root` a copy of what a manifest describes, fetching only what differs, and returns once that is on disk.
- * It deletes nothing that is there besides, and follows no link beneath `root`.
+ * Makes `root` a copy of what a manifest describes, fetching only what differs, and returns once the copy is on disk.
+ * Files that the manifest does not list are left alone, and no link beneath `root` is followed.
  */
 export async function unpack(
   target: FileSystem,
@@ -43,24 +46,24 @@ export async function unpack(
   fileClient: FileClient,
   options: UnpackOptions,
 ): Promise<Unpacked> {
-  const bytes = await gather(verified(fileClient.fetch(manifest), manifest), largestManifestBytes);
+  const bytes = await gather(verified(fileClient.fetch(manifest), manifest), maxManifestBytes);
   if (bytes === undefined) throw invalid("the list of files is too long");
-  return new Unpacking(target, root, fileClient, options).run(decodeManifest(bytes));
+  return new Unpacker(target, root, fileClient, options).run(decodeManifest(bytes));
 }
 
 const ownerOnly = 0o700;
 
-const isLocked = ({ mode }: FileInfo): boolean => (mode & ownerOnly) !== ownerOnly;
+const deniesOwner = ({ mode }: FileInfo): boolean => (mode & ownerOnly) !== ownerOnly;
 
-class Unpacking {
+class Unpacker {
   readonly #target: FileSystem;
   readonly #root: string | Location;
   readonly #fileClient: FileClient;
   readonly #options: UnpackOptions;
-  /** The folders that were made just now, in which there is no need to look. */
-  readonly #fresh = new Set<string>();
-  /** The folders that are open for writing, each with what it was before, unless it is new. */
-  readonly #opened = new Map<Entry, FileInfo | undefined>();
+  /** The folders that this transfer made. They are empty, so their entries need no `stat`. */
+  readonly #newFolders = new Set<string>();
+  /** The folders that have been prepared for writing, each with its earlier state, or undefined if it is new. */
+  readonly #writableFolders = new Map<Entry, FileInfo | undefined>();
   #changed = false;
   #inPlace = 0;
 
@@ -80,19 +83,19 @@ class Unpacking {
     const files = entries.filter((entry) => entry.type === "file");
     let stale: FileEntry[];
     try {
-      for (const level of levels) await sideBySide(level, (entry) => this.#openFolder(entry));
-      stale = (await sideBySide(files, async (entry) => ((await this.#isCurrent(entry)) ? [] : [entry]))).flat();
+      for (const level of levels) await mapConcurrently(level, (entry) => this.#prepareFolder(entry));
+      stale = (await mapConcurrently(files, async (entry) => ((await this.#isCurrent(entry)) ? [] : [entry]))).flat();
       await this.#writeFiles(stale);
       // Links come last, so that nothing is ever written through one.
-      await sideBySide(
+      await mapConcurrently(
         entries.filter((entry) => entry.type === "symlink"),
         (entry) => this.#writeLink(entry),
       );
     } catch (error) {
-      await this.#closeFolders(levels).catch(() => {});
+      await this.#finishFolders(levels).catch(() => {});
       throw error;
     }
-    await (levels.length > 0 ? this.#closeFolders(levels) : this.#target.sync(this.#root));
+    await (levels.length > 0 ? this.#finishFolders(levels) : this.#target.sync(this.#root));
     const transferred = this.#fileClient.transferred - before;
     return {
       changed: this.#changed || stale.length > 0,
@@ -107,8 +110,8 @@ class Unpacking {
     return under(this.#root, path);
   }
 
-  async #look(entry: Entry): Promise<FileInfo | undefined> {
-    if (entry.path !== "" && this.#fresh.has(parentOf(entry.path))) return undefined;
+  async #statExisting(entry: Entry): Promise<FileInfo | undefined> {
+    if (entry.path !== "" && this.#newFolders.has(parentOf(entry.path))) return undefined;
     return this.#target.stat(this.#pathOf(entry));
   }
 
@@ -119,8 +122,8 @@ class Unpacking {
     return preserve || type === "directory" ? mode : mode & 0o777;
   }
 
-  /** What the entry must have, whether or not it exists. */
-  #wanted(entry: Entry): Attributes {
+  /** The attributes that the entry must have, whether or not it exists yet. */
+  #wantedAttributes(entry: Entry): Attributes {
     const { attributes: { mode, uid, gid } = {}, preserve } = this.#options;
     const source: Attributes = preserve ? { mode: this.#sourceMode(entry), uid: entry.uid, gid: entry.gid } : {};
     const modes = { file: mode ?? source.mode, directory: source.mode, symlink: undefined };
@@ -128,11 +131,11 @@ class Unpacking {
   }
 
   /**
-   * Sees that a folder exists and can be written in. A new one gets its mode at once, for if this
-   * transfer is cut short, the next will leave the mode as it finds it.
+   * Makes sure that a folder exists and can be written in. A new folder gets its mode at once: if this transfer is cut
+   * short, the next transfer will leave the mode as it finds it.
    */
-  async #openFolder(entry: Entry): Promise<void> {
-    const [path, found] = [this.#pathOf(entry), await this.#look(entry)];
+  async #prepareFolder(entry: Entry): Promise<void> {
+    const [path, found] = [this.#pathOf(entry), await this.#statExisting(entry)];
     const old = found?.type === "directory" ? found : undefined;
     if (old === undefined) {
       if (found?.type === "symlink" && this.#options.distrust) await this.#target.unlink(path);
@@ -141,51 +144,52 @@ class Unpacking {
           `cannot make the folder ${pathOf(path)}: a ${found.type === "symlink" ? "link" : "file"} is in its place`,
         );
       await this.#target.makeFolder(path, { mode: this.#sourceMode(entry) | ownerOnly });
-      this.#fresh.add(entry.path);
+      this.#newFolders.add(entry.path);
       this.#changed = true;
-    } else if (isLocked(old)) {
-      // If it is another user's, the write that fails says so better.
+    } else if (deniesOwner(old)) {
+      // If the folder is another user's, this fails, and the write that follows gives a clearer error.
       await this.#target.setAttributes(path, { mode: old.mode | ownerOnly }).catch(() => {});
     }
-    this.#opened.set(entry, old);
+    this.#writableFolders.set(entry, old);
   }
 
-  /** Deepest first, and only at the end: a folder's own mode or owner may shut its writer out. */
-  async #closeFolders(levels: readonly Entry[][]): Promise<void> {
+  /** Runs at the end, deepest folder first, since a folder's final mode or owner may deny this user access. */
+  async #finishFolders(levels: readonly Entry[][]): Promise<void> {
     for (const level of levels.toReversed()) {
-      await sideBySide(
-        level.filter((entry) => this.#opened.has(entry)),
-        (entry) => this.#closeFolder(entry),
+      await mapConcurrently(
+        level.filter((entry) => this.#writableFolders.has(entry)),
+        (entry) => this.#finishFolder(entry),
       );
     }
   }
 
-  async #closeFolder(entry: Entry): Promise<void> {
-    const [path, old] = [this.#pathOf(entry), this.#opened.get(entry)];
-    // Once for all of the names in it. Even if none is new, an earlier transfer may have broken off before this point.
+  async #finishFolder(entry: Entry): Promise<void> {
+    const [path, old] = [this.#pathOf(entry), this.#writableFolders.get(entry)];
+    // One sync covers all the names in the folder. It is needed even if none is new, as an earlier transfer may have
+    // stopped before its sync.
     await this.#target.sync(path);
     const lacking = ownerOnly & ~this.#sourceMode(entry);
-    if (old && isLocked(old)) {
+    if (old && deniesOwner(old)) {
       await this.#target.setAttributes(path, { mode: old.mode }).catch(() => {});
     } else if (!old && lacking !== 0) {
       const made = await this.#target.stat(path);
       await this.#target.setAttributes(path, { mode: made && made.mode & ~lacking });
     }
-    await this.#adjust(entry, old);
+    await this.#applyAttributes(entry, old);
   }
 
-  /** Whether the file has its content already. If so it is given its attributes. */
+  /** Whether the file already has the right content. If it does, its attributes are set too. */
   async #isCurrent(entry: FileEntry): Promise<boolean> {
-    const old = await this.#look(entry);
+    const old = await this.#statExisting(entry);
     const comparable = old?.type === "file" && old.size === entry.size;
     const hash = comparable && (await this.#target.hash(this.#pathOf(entry)).catch(() => undefined));
-    if (hash === entry.sha256) await this.#adjust(entry, old);
+    if (hash === entry.sha256) await this.#applyAttributes(entry, old);
     return hash === entry.sha256;
   }
 
-  /** `old` is nothing for what was made just now. */
-  async #adjust(entry: Entry, old: FileInfo | undefined): Promise<void> {
-    const wanted = this.#wanted(entry);
+  /** `old` is undefined for an entry that this transfer made. */
+  async #applyAttributes(entry: Entry, old: FileInfo | undefined): Promise<void> {
+    const wanted = this.#wantedAttributes(entry);
     if ((["mode", "uid", "gid"] as const).every((key) => wanted[key] === undefined || wanted[key] === old?.[key]))
       return;
     this.#changed = true;
@@ -205,7 +209,7 @@ class Unpacking {
         }
       }
       const options = {
-        ...this.#wanted(entry),
+        ...this.#wantedAttributes(entry),
         newMode: this.#sourceMode(entry),
         sparse: entry.sparse === true,
         inPlace,
@@ -216,33 +220,34 @@ class Unpacking {
     const writeGroup = async (group: readonly [FileEntry, ...FileEntry[]]): Promise<void> => {
       const [{ pack, sha256, size }] = group;
       if (pack === undefined) return write(group[0], this.#fileClient.fetch(sha256, 0, size));
-      const start = group.reduce((least, { offset = 0 }) => Math.min(least, offset), Number.POSITIVE_INFINITY);
-      const end = group.reduce((most, { offset = 0, size }) => Math.max(most, offset + size), 0);
+      const start = group.reduce((min, { offset = 0 }) => Math.min(min, offset), Number.POSITIVE_INFINITY);
+      const end = group.reduce((max, { offset = 0, size }) => Math.max(max, offset + size), 0);
       const bytes = await gather(this.#fileClient.fetch(pack, start, end - start), end - start);
       if (bytes === undefined) throw new MusterError("DATA_LOSS", "the file service sent more than it was asked for");
-      await sideBySide(group, (entry) =>
+      await mapConcurrently(group, (entry) =>
         write(entry, [bytes.subarray((entry.offset ?? 0) - start).subarray(0, entry.size)]),
       );
     };
 
-    // The file service drops a damaged content when it is fetched. So all are fetched, and the next push mends them all.
-    let damage: unknown;
+    // The file service deletes a damaged content when it is fetched. So every content is fetched even after a failure,
+    // and one more push then repairs them all.
+    let dataLoss: unknown;
     for (const group of groupBy(stale, (entry) => entry.pack ?? entry)) {
       await writeGroup(group).catch((error: unknown) => {
-        if (this.#options.distrust || !hasCode(error, "DATA_LOSS")) throw damage ?? error;
-        damage ??= error;
+        if (this.#options.distrust || !hasCode(error, "DATA_LOSS")) throw dataLoss ?? error;
+        dataLoss ??= error;
       });
     }
-    if (damage) throw damage;
+    if (dataLoss) throw dataLoss;
   }
 
   async #writeLink(entry: Entry & { type: "symlink" }): Promise<void> {
-    const [path, old] = [this.#pathOf(entry), await this.#look(entry)];
+    const [path, old] = [this.#pathOf(entry), await this.#statExisting(entry)];
     if (old?.type === "directory") throw invalid(`cannot make the link ${pathOf(path)}: a folder is in its place`);
     const same = old?.type === "symlink" && (await this.#target.readLink(path)) === entry.target;
     if (!same) await this.#target.writeLink(path, entry.target);
     this.#changed ||= !same;
-    await this.#adjust(entry, same ? old : undefined);
+    await this.#applyAttributes(entry, same ? old : undefined);
   }
 }
 

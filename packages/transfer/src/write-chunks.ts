@@ -2,8 +2,8 @@ import type { FileHandle } from "node:fs/promises";
 import type { Chunks, WriteOptions } from "./file-system.ts";
 
 /**
- * Writes the chunks, and has the disk take each `stepBytes` while the next arrive. Left to the caller's last sync,
- * a large file would stall whoever else syncs on that disk, such as Redis.
+ * Writes the chunks, and syncs after every `stepBytes` while more arrive. A single sync at the end of a large file
+ * would stall whoever else syncs on that disk, such as Redis.
  */
 export async function writeChunks(
   file: { writeFile(chunk: Buffer): Promise<void>; datasync(): Promise<void> },
@@ -16,7 +16,7 @@ export async function writeChunks(
     await file.writeFile(chunk);
     unsynced += chunk.length;
     if (unsynced < stepBytes) continue;
-    // Linux reports a failed write to one sync only, so each must be heard.
+    // Linux reports a failed write to only one sync, so the result of every sync must be checked.
     await syncing;
     unsynced = 0;
     syncing = file.datasync();
@@ -27,11 +27,11 @@ export async function writeChunks(
 
 const zeroBlock = Buffer.alloc(4096);
 
-/** Fills an empty file. With `sparse`, each block of zeros is passed over, and so becomes a hole. */
+/** Fills an empty file. With `sparse`, each block of zeros is skipped, and so becomes a hole. */
 export async function writeContent(file: FileHandle, data: Chunks, { sparse }: Pick<WriteOptions, "sparse">) {
   let size = 0;
   async function writeFile(chunk: Buffer): Promise<void> {
-    // Not by writing past its end: XFS would then set aside room in which the next hole lies.
+    // The file is extended first. After a write past its end, XFS would preallocate the space of the next hole.
     if (sparse) await file.truncate(size + chunk.length);
     for (const [start, end] of sparse ? spansWithData(chunk, size) : [[0, chunk.length] as const]) {
       await writeAt(file, chunk.subarray(start, end), size + start);
@@ -39,17 +39,20 @@ export async function writeContent(file: FileHandle, data: Chunks, { sparse }: P
     size += chunk.length;
   }
   await writeChunks({ writeFile, datasync: () => file.datasync() }, data);
-  // Like any write, this takes the old file's capabilities from a new one that has no content.
+  // A write clears the capabilities that were copied from the old file. An empty file has no write, so this does it.
   if (size === 0) await file.truncate(0);
 }
 
-/** Returns the position after it. */
+/** Returns the position after the chunk. */
 export async function writeAt(file: FileHandle, chunk: Buffer, position: number): Promise<number> {
   for (let at = 0; at < chunk.length; ) at += (await file.write(chunk, at, null, position + at)).bytesWritten;
   return position + chunk.length;
 }
 
-/** The parts of a chunk that lie between blocks of zeros. Blocks are the file's, in which the chunk is at `position`. */
+/**
+ * The parts of a chunk that lie between blocks of zeros. Blocks are aligned in the file, where the chunk is at
+ * `position`.
+ */
 function spansWithData(chunk: Buffer, position: number): [start: number, end: number][] {
   const spans: [number, number][] = [];
   for (let start = 0, end = 0; start < chunk.length; start = end) {

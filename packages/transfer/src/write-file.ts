@@ -19,13 +19,13 @@ export interface WriteFileOptions extends WriteOptions {
   readonly onTempFile?: OnTempFile | undefined;
 }
 
-/** A rename will not do for this file, though writing in place may. */
+/** The file cannot be replaced by a rename, though writing in place may work. */
 class CannotRename extends Error {}
 
 /** This machine has no means to give a new file the ACL of the old. The data has not been read. */
 class CannotCopyAcl extends Error {}
 
-/** As FileSystem's `write`. python/muster_context/replace.py does the same for contexts. */
+/** Implements FileSystem's `write`. The agent's python/muster_context/replace.py does the same for contexts. */
 export async function writeFile(entry: DirectoryEntry, data: Chunks, options: WriteFileOptions): Promise<Written> {
   const found = await entry.folder.stat(entry.name);
   if (found?.isDirectory()) throw new Error("it is a folder");
@@ -53,88 +53,90 @@ export async function writeLink(
 ): Promise<void> {
   if ((await folder.stat(name)) === undefined) return symlink(toBytes(target), folder.at(name));
   if (await folder.isAppendOnly()) throw new Error("its folder is immutable or append-only");
-  await withTempFile(folder, onTempFile, async (draft) => {
-    await symlink(toBytes(target), folder.at(draft));
-    await rename(folder.at(draft), folder.at(name));
+  await withTempFile(folder, onTempFile, async (tempName) => {
+    await symlink(toBytes(target), folder.at(tempName));
+    await rename(folder.at(tempName), folder.at(name));
   });
 }
 
-/** The draft is made where the file will be, so the system gives it the group, ACL and label that are due there. */
+/** The temporary file is made in the target's folder, so that it inherits the right group, ACL and label. */
 function create({ folder, name }: DirectoryEntry, data: Chunks, options: WriteFileOptions): Promise<void> {
   const { mode, newMode = 0o666, onTempFile } = options;
-  return withTempFile(folder, onTempFile, async (draft) => {
-    const file = await folder.open(draft, O_WRONLY | O_CREAT | O_EXCL, mode === undefined ? newMode : 0o600);
+  return withTempFile(folder, onTempFile, async (tempName) => {
+    const file = await folder.open(tempName, O_WRONLY | O_CREAT | O_EXCL, mode === undefined ? newMode : 0o600);
     await fill(file, data, options).finally(() => file.close());
-    await rename(folder.at(draft), folder.at(name));
+    await rename(folder.at(tempName), folder.at(name));
   });
 }
 
-/** The draft lies in a private folder, so that nobody opens it on the strength of rights that it has in passing. */
+/** The temporary file is in a private folder, so that nobody can open it while its permissions are not final. */
 async function replace(entry: DirectoryEntry, data: Chunks, options: WriteFileOptions): Promise<void> {
   const { folder, name } = entry;
-  const { file: old, info } = await folder.openFile(name, O_RDONLY).catch(obstacle("it cannot be read", "EACCES"));
-  let hidden: Folder | undefined;
+  const { file: old, info } = await folder
+    .openFile(name, O_RDONLY)
+    .catch(cannotRenameOn("it cannot be read", "EACCES"));
+  let privateFolder: Folder | undefined;
   let file: FileHandle | undefined;
   try {
     if (info.nlink > 1) throw new CannotRename("it has other hard links, which would keep the old content");
-    await withTempFile(folder, options.onTempFile, async (draft) => {
-      await mkdir(folder.at(draft), 0o700).catch(
-        obstacle("its folder cannot be written", "EACCES", "EPERM", "EROFS", "ENOENT"),
+    await withTempFile(folder, options.onTempFile, async (tempName) => {
+      await mkdir(folder.at(tempName), 0o700).catch(
+        cannotRenameOn("its folder cannot be written", "EACCES", "EPERM", "EROFS", "ENOENT"),
       );
-      hidden = await folder.openFolder(draft);
-      file = await createIn(hidden, { folder, name: draft });
+      privateFolder = await folder.openFolder(tempName);
+      file = await createIn(privateFolder, { folder, name: tempName });
       const { uid = info.uid, gid = info.gid } = options;
       const changesOwner = uid !== info.uid || gid !== info.gid;
       await applyAttributes(file, { uid, gid }).catch(
-        changesOwner ? refusedOwner : obstacle(onlyRoot, "EPERM", "EINVAL"),
+        changesOwner ? explainOwnerError : cannotRenameOn(onlyRoot, "EPERM", "EINVAL"),
       );
-      // Before the content, so that writing it takes away capabilities, as it would from the old file.
+      // Copied before the content is written, so that the write clears capabilities, as it would on the old file.
       const copied = await copyAttributes(old.fd, file.fd);
       if (copied === "failed") throw new CannotRename("its extended attributes cannot be copied");
       if (copied === "unsupported") throw new CannotCopyAcl();
-      // What was setuid to one user must not become setuid to another.
+      // This chown clears setuid: a file that was setuid to one user must not become setuid to another.
       if (changesOwner) await file.chown(uid, gid);
       await fill(file, data, options);
-      await rename(hidden.at(draft), folder.at(name))
-        .catch(obstacle("it is a mount point", "EBUSY"))
-        .catch(obstacle("it cannot be renamed over", "EPERM"));
-      await rmdir(folder.at(draft));
+      await rename(privateFolder.at(tempName), folder.at(name))
+        .catch(cannotRenameOn("it is a mount point", "EBUSY"))
+        .catch(cannotRenameOn("it cannot be renamed over", "EPERM"));
+      await rmdir(folder.at(tempName));
     });
   } finally {
-    hidden?.close();
+    privateFolder?.close();
     await Promise.all([file?.close(), old.close()]);
   }
 }
 
-/** A default ACL or the umask may have taken the owner's own rights from the private folder. */
-async function createIn(hidden: Folder, draft: DirectoryEntry): Promise<FileHandle> {
-  const open = (): Promise<FileHandle> => hidden.open(draft.name, O_WRONLY | O_CREAT | O_EXCL, 0o600);
+/** A default ACL or the umask may have denied the owner access to the private folder. */
+async function createIn(privateFolder: Folder, entry: DirectoryEntry): Promise<FileHandle> {
+  const open = (): Promise<FileHandle> => privateFolder.open(entry.name, O_WRONLY | O_CREAT | O_EXCL, 0o600);
   return open().catch(async (error: unknown) => {
     if (!hasCode(error, "EACCES")) throw error;
-    await setAttributes(draft, { mode: 0o700 });
+    await setAttributes(entry, { mode: 0o700 });
     return open();
   });
 }
 
 async function fill(file: FileHandle, data: Chunks, options: WriteFileOptions): Promise<void> {
   await writeContent(file, data, options);
-  await applyAttributes(file, options).catch(refusedOwner);
-  // Or a crash could leave the new name on a file with nothing in it.
+  await applyAttributes(file, options).catch(explainOwnerError);
+  // Without this sync, a crash could leave the new name on an empty file.
   await file.sync();
   options.signal?.throwIfAborted();
 }
 
-function refusedOwner(cause: unknown): never {
+function explainOwnerError(cause: unknown): never {
   throw hasCode(cause, "EPERM") ? new Error(onlyRoot, { cause }) : cause;
 }
 
-function obstacle(reason: string, ...codes: `E${string}`[]): (error: unknown) => never {
+function cannotRenameOn(reason: string, ...codes: `E${string}`[]): (error: unknown) => never {
   return (cause) => {
     throw hasCode(cause, ...codes) ? new CannotRename(reason, { cause }) : cause;
   };
 }
 
-/** Names the option if it would help, and otherwise says what stops any write. */
+/** Suggests --in-place if that would work. Otherwise returns the error that would stop any write. */
 async function withAdvice(error: Error, entry: DirectoryEntry, exists: boolean): Promise<unknown> {
   try {
     if (exists) await (await openForWriting(entry)).file.close();

@@ -10,7 +10,7 @@ import { writeAt, writeContent } from "./write-chunks.ts";
 
 const { O_CREAT, O_EXCL, O_WRONLY } = constants;
 
-/** Writes into the file itself, as `cp` does, but only once all of the data is at hand. */
+/** Writes into the existing file, as `cp` does, but only once all of the data has arrived. */
 export async function writeInPlace(
   entry: DirectoryEntry,
   exists: boolean,
@@ -51,7 +51,8 @@ async function overwrite(entry: DirectoryEntry, content: Spool, options: WriteOp
   const { file, info } = await openForWriting(entry);
   try {
     await refusePlantedHardLink(entry.folder, info);
-    // First, so that the new content never lies under the old rights. Again below, as a write can clear setuid.
+    // Applied before writing, so that the new content never has the old permissions. Applied again below, since a write
+    // can clear setuid.
     await applyAttributes(file, options);
     if (options.sparse) {
       await file.truncate(0);
@@ -67,7 +68,7 @@ async function overwrite(entry: DirectoryEntry, content: Spool, options: WriteOp
   }
 }
 
-/** The part that makes the file longer goes first, so that a full disk is met while the old content is whole. */
+/** Writes the part that makes the file longer first, so that if the disk is full the old content is still whole. */
 async function overwriteEndFirst(file: FileHandle, oldSize: number, content: Spool): Promise<void> {
   const copy = async (start: number, end: number): Promise<void> => {
     let position = start;

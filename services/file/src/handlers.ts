@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { formatBytes } from "@muster/base";
 import { checkSha256, type Delivery, type FetchRequest, hasCode, invalid, limits, MusterError } from "@muster/protocol";
 import { type Caller, expectCaller, type Handlers, type Logger, type Retention, scopeOf } from "@muster/runtime";
-import { compress, decompress, sideBySide, verified } from "@muster/transfer";
+import { compress, decompress, mapConcurrently, verified } from "@muster/transfer";
 import { checkedRead } from "./checked-read.ts";
 import type { ContentStore, Contents } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
@@ -68,7 +68,7 @@ export function fileHandlers(
     const foreign = new Set(scopeOf(caller) ? await files.notUploadedBy(expectCaller(caller, "token").uid, named) : []);
     // First, so that what is found is still there when its job comes.
     if (store === contents.shared) await files.keep(hashes);
-    const present = await sideBySide(hashes, async (hash) => {
+    const present = await mapConcurrently(hashes, async (hash) => {
       const size = foreign.has(hash) ? undefined : await store.sizeOf(hash);
       // A caller who is wrong about the size only uploads in vain: the copy stays until a sound one has arrived.
       return size !== undefined && size === (sizes[hash] ?? size);

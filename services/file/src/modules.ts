@@ -1,7 +1,7 @@
 import { quote } from "@muster/base";
 import { checkModuleName, checkSha256, invalid, limits, type Module, MusterError, sourceOf } from "@muster/protocol";
 import { expectCaller, type Handlers, type Logger, pageOf } from "@muster/runtime";
-import { sideBySide } from "@muster/transfer";
+import { mapConcurrently } from "@muster/transfer";
 import type { ContentStore } from "./contents.ts";
 import type { FileStore } from "./file-store.ts";
 import { bundlesOf, type ModuleStore } from "./module-store.ts";
@@ -31,7 +31,7 @@ export function moduleHandlers(
       if (source === undefined || modules.length === 0) throw invalid("a source needs at least one module");
       const hashes = bundlesOf(modules);
       await files.keep(hashes);
-      await sideBySide(hashes, async (hash) => {
+      await mapConcurrently(hashes, async (hash) => {
         if ((await store.sizeOf(hash)) === undefined)
           throw new MusterError("FAILED_PRECONDITION", `${hash} has not been uploaded`);
       });

@@ -1,4 +1,4 @@
-"""What src/contexts/keep-warm.ts needs to know of the accounts behind this process."""
+"""What src/contexts/reuse.ts needs to know about the accounts that this process runs under."""
 
 import os
 import pwd
@@ -13,33 +13,35 @@ from .text import read_optional
 NAME = re.compile(rb"\s*([A-Za-z_][\w.$@-]*)[:\s]")
 
 
-def stamp(request: Request, stream: Stream) -> str:
-    """It changes with the accounts of this user and of the one who ran sudo, with their lines in the `tables`, and with
-    any of the `files`. A folder stands for its files too.
+def fingerprint(request: Request, stream: Stream) -> str:
+    """A value that changes when the login would come out differently.
+
+    It covers the accounts of this user and of the user who ran sudo, their lines in the request's `tables`, and all of
+    the request's `files`. A folder in either list includes the files in it.
     """
     uids = [os.getuid(), *(int(word) for word in [os.environ.get("SUDO_UID", "")] if word.isdigit())]
     users: List[pwd.struct_passwd] = []
     for uid in uids:
-        # A container may run under a number that has no name.
+        # A container may run under a uid that has no name.
         with suppress(KeyError):
             users.append(pwd.getpwuid(uid))
     names = {os.fsencode(user.pw_name) for user in users}
     state = [
-        # By the name service, as they may be in no file.
+        # These come from the name service, as an account may be in no local file.
         [(tuple(user), sorted(os.getgrouplist(user.pw_name, user.pw_gid))) for user in users],
-        [line for path in _within(request["tables"]) for line in _lines_about(names, path)],
-        [_version_of(path) for path in _within(request["files"])],
+        [line for path in _with_children(request["tables"]) for line in _lines_about(names, path)],
+        [_version_of(path) for path in _with_children(request["files"])],
     ]
     return format(hash(repr(state)), "x")
 
 
 def in_use() -> List[int]:
-    """The users that have a process for as long as this one lives. Its parent may be a sudo of its caller's."""
+    """The users that have a process for as long as this process lives. Its parent may be another user's sudo."""
     parent = re.search(rb"^Uid:\s+(\d+)", read_optional(f"/proc/{os.getppid()}/status"), re.MULTILINE)
     return [os.getuid(), *([int(parent.group(1))] if parent else [])]
 
 
-def _within(paths: List[str]) -> Iterator[str]:
+def _with_children(paths: List[str]) -> Iterator[str]:
     for path in paths:
         yield path
         with suppress(OSError):

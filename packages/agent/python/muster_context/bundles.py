@@ -7,26 +7,26 @@ from typing import Dict, List
 
 from .stream import Failure, Request, Stream
 
-KEPT_BYTES = 128 * 1024 * 1024
+MAX_CACHE_BYTES = 128 * 1024 * 1024
 
-_kept: "OrderedDict[str, bytes]" = OrderedDict()
+_cache: "OrderedDict[str, bytes]" = OrderedDict()
 _lock = threading.Lock()
 
 
-def learn(request: Request, stream: Stream) -> None:
+def store(request: Request, stream: Stream) -> None:
     bundle = b"".join(stream.receive())
     with _lock:
-        _kept[request["sha256"]] = bundle
-        while len(_kept) > 1 and sum(map(len, _kept.values())) > KEPT_BYTES:
-            _kept.popitem(last=False)
+        _cache[request["sha256"]] = bundle
+        while len(_cache) > 1 and sum(map(len, _cache.values())) > MAX_CACHE_BYTES:
+            _cache.popitem(last=False)
 
 
 def find(hashes: List[str]) -> Dict[str, bytes]:
-    """Those that are here."""
+    """Returns those of the bundles that are in the cache."""
     with _lock:
-        found = {sha256: _kept[sha256] for sha256 in hashes if sha256 in _kept}
+        found = {sha256: _cache[sha256] for sha256 in hashes if sha256 in _cache}
         for sha256 in found:
-            _kept.move_to_end(sha256)
+            _cache.move_to_end(sha256)
         return found
 
 

@@ -18,38 +18,39 @@ from .text import read_optional, to_bytes
 from .wire import RETURNED, STDERR
 from .workers import in_background
 
-Ending = Dict[str, object]
+Exit = Dict[str, object]
 Sinks = Tuple[Callable[[bytes], None], Callable[[bytes], None]]
-# Given the write ends of stdout and stderr, returns something with Popen's `wait` and `returncode`, and its processes.
+# Starts a command, given the write ends of its stdout and stderr. Returns an object with Popen's `wait` and
+# `returncode`, and the command's processes.
 Start = Callable[[int, int], Tuple[Any, Processes]]
 
 
-def run(request: Request, stream: Stream) -> Ending:
+def run(request: Request, stream: Stream) -> Exit:
     request = working_folder.choose(request)
     with scratch.holding(request.get("scratch")):
-        ending = watch(partial(spawn, request, request["argv"]), to_agent(stream), request, stream)
-        if request.get("returnPath") and not ending.get("stopped"):
+        result = watch(partial(spawn, request, request["argv"]), to_agent(stream), request, stream)
+        if request.get("returnPath") and not result.get("stopped"):
             stream.send_all(read_optional(request["returnPath"], request["limitBytes"]), RETURNED)
-        return ending
+        return result
 
 
 def to_agent(stream: Stream) -> Sinks:
     return stream.send_all, partial(stream.send_all, kind=STDERR)
 
 
-def watch(start: Start, sinks: Sinks, request: Request, stream: Stream) -> Ending:
+def watch(start: Start, sinks: Sinks, request: Request, stream: Stream) -> Exit:
     with ExitStack() as write_ends:
         out = Output(sinks[0], request["limitBytes"])
         write_ends.callback(os.close, out.write_fd)
         err = Output(sinks[1], request["limitBytes"])
         write_ends.callback(os.close, err.write_fd)
         child, processes = start(out.write_fd, err.write_fd)
-    ending = _wait_or_stop(child, processes, stream)
+    result = _wait_or_stop(child, processes, stream)
     out.note_exit()
     err.note_exit()
     out.wait()
     err.wait()
-    return dict(ending, truncated=out.truncated or err.truncated)
+    return dict(result, truncated=out.truncated or err.truncated)
 
 
 def environment_of(request: Request) -> Dict[bytes, bytes]:
@@ -78,7 +79,7 @@ def spawn(request: Request, argv: Sequence[str], stdout: int, stderr: int) -> Tu
     except OSError as error:
         if error.errno != errno.ENOEXEC:
             raise
-        # A script without a #! line is for the shell, as it is under execvp(3).
+        # The shell runs a script that has no #! line, as under execvp(3).
         child = start("/bin/sh", "-c", 'exec "$0" "$@"', *argv)
     if child.stdin and stdin:
         in_background(partial(_feed, child.stdin, b64decode(stdin)))
@@ -91,29 +92,29 @@ def _feed(pipe: IO[bytes], data: bytes) -> None:
         pipe.write(data)
 
 
-def _wait_or_stop(child: Any, processes: Processes, stream: Stream) -> Ending:
-    news = threading.Event()
-    stream.set_on_cancel(news)
+def _wait_or_stop(child: Any, processes: Processes, stream: Stream) -> Exit:
+    ended_or_cancelled = threading.Event()
+    stream.set_on_cancel(ended_or_cancelled)
 
     def reap() -> None:
         child.wait()
-        news.set()
+        ended_or_cancelled.set()
 
     try:
         in_background(reap)
     except RuntimeError:
-        # A command that nobody watches must not go on.
+        # Without a thread to wait for it, the command's result could never be known, so it is stopped.
         process_tree.stop(processes)
         raise
-    news.wait()
+    ended_or_cancelled.wait()
 
     stopped = child.returncode is None
     left = process_tree.stop(processes) if stopped else 0
     if left > 0:
         return {"error": f"it was told to stop, but {left} of its processes could not be killed"}
     status = child.wait()
-    ending: Ending = {"code": status if status >= 0 else 128 - status, "stopped": stopped}
+    result: Exit = {"code": status if status >= 0 else 128 - status, "stopped": stopped}
     if status < 0 and not stopped:
         names = {each.value: each.name for each in signal.Signals}
-        ending["error"] = "it was killed by " + names.get(-status, f"signal {-status}")
-    return ending
+        result["error"] = "it was killed by " + names.get(-status, f"signal {-status}")
+    return result

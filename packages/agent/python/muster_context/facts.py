@@ -1,4 +1,4 @@
-"""What the agent needs to know of this machine, with no DNS and no program. It makes the facts from this."""
+"""Describes this machine, without DNS or running a program. The agent makes the member's facts from this."""
 
 import os
 import pwd
@@ -18,7 +18,7 @@ def describe(request: Request, stream: Stream) -> Dict[str, object]:
     model = re.search(rb"^model name\s*: (.*)", read_optional("/proc/cpuinfo", 8192), re.MULTILINE)
     return {
         "home": from_locale(_home()),
-        "firstFolder": working_folder.first,
+        "initialCwd": working_folder.initial,
         "uidsInUse": accounts.in_use(),
         "python": from_locale(sys.executable or "python3"),
         "osRelease": to_text(release),
@@ -38,7 +38,7 @@ def _home() -> str:
     try:
         return os.environ.get("HOME") or pwd.getpwuid(os.getuid()).pw_dir
     except KeyError:
-        # A container may run under a number that has no name.
+        # A container may run under a uid that has no name.
         return "/"
 
 

@@ -30,7 +30,7 @@ def _stat(request: Request) -> Optional[os.stat_result]:
         return None
 
 
-def look(request: Request, stream: Stream) -> Optional[Dict[str, object]]:
+def file_info(request: Request, stream: Stream) -> Optional[Dict[str, object]]:
     info = _stat(request)
     if not info:
         return None
@@ -41,7 +41,7 @@ def look(request: Request, stream: Stream) -> Optional[Dict[str, object]]:
         "uid": info.st_uid,
         "gid": info.st_gid,
         "modifiedMs": info.st_mtime_ns / 1e6,
-        # A file of one block or less may lie in its inode, and take no block at all.
+        # A file of one block or less may be stored in its inode, and so take no block without being sparse.
         "sparse": info.st_size > max(BLOCK_BYTES, info.st_blocks * 512),
     }
 
@@ -113,7 +113,7 @@ def set_attributes(request: Request, stream: Stream) -> None:
         try:
             fd = folder.open(name, os.O_RDONLY)
         except OSError as error:
-            # A link cannot be opened, nor a file whose mode shuts its owner out. Root is never shut out.
+            # A link cannot be opened, nor can a file whose mode denies its owner. Root is never denied.
             if error.errno not in (errno.ELOOP, errno.EACCES):
                 raise
             if "uid" in request or "gid" in request:
@@ -136,7 +136,7 @@ def id_of(request: Request, stream: Stream) -> Optional[int]:
 
 
 def apply_attributes(fd: int, wanted: Request) -> None:
-    """Changes only what differs: any chown takes away setuid bits and capabilities, which is why it comes first."""
+    """Changes only what differs, since any chown clears setuid bits and capabilities. So chown also precedes chmod."""
     if not {"mode", "uid", "gid"} & wanted.keys():
         return
     now = os.fstat(fd)
@@ -153,12 +153,12 @@ def create_file(folder: Folder, name: bytes, request: Request) -> int:
 
 
 def write_content(fd: int, chunks: Iterable[bytes], request: Request) -> None:
-    """Fills an empty file. With "sparse", each block of zeros is passed over, and so becomes a hole."""
+    """Fills an empty file. With "sparse", each block of zeros is skipped, and so becomes a hole."""
     size = 0
     for chunk in chunks:
         (_write_around_zeros if request.get("sparse") else write_at)(fd, chunk, size)
         size += len(chunk)
-    # Like any write, this takes setuid from a file that has no content.
+    # A write clears setuid. For an empty file there is no write, so this truncation does it.
     if size == 0:
         os.ftruncate(fd, 0)
 
@@ -170,7 +170,7 @@ def write_at(fd: int, chunk: bytes, position: int) -> None:
 
 
 def _write_around_zeros(fd: int, chunk: bytes, position: int) -> None:
-    # Not by writing past its end: XFS would then set aside room in which the next hole lies.
+    # The file is extended first. After a write past its end, XFS would preallocate the space of the next hole.
     os.ftruncate(fd, position + len(chunk))
     for start in range(-(position % BLOCK_BYTES), len(chunk), BLOCK_BYTES):
         block = chunk[max(0, start) : start + BLOCK_BYTES]

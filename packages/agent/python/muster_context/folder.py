@@ -1,4 +1,4 @@
-"""Goes to a file through open folders, so that a link that is planted meanwhile cannot lead elsewhere.
+"""Reaches a file through open folders, so that a link that someone plants meanwhile cannot redirect the walk.
 
 The rules are those of FileSystem in packages/transfer/src/file-system.ts.
 """
@@ -34,7 +34,7 @@ def _is_in_proc(link: os.stat_result) -> bool:
 
 
 class Folder:
-    """The open folder at which a walk stands. A link in it is followed by `follow` alone."""
+    """The open folder that a walk has reached. Only `follow` follows a link in it."""
 
     def __init__(self) -> None:
         self.fd = os.open("/", FOLDER_FLAGS)
@@ -68,7 +68,7 @@ class Folder:
             return None
 
     def sync(self, name: bytes = b".") -> None:
-        """What this user cannot open, such as a folder for dropping files in, cannot be synced. Nor can a link."""
+        """Skips what cannot be synced: a link, or what this user cannot open, such as a write-only drop folder."""
         try:
             with closing_fd(self.open(name, os.O_RDONLY)) as fd:
                 os.fsync(fd)
@@ -77,7 +77,7 @@ class Folder:
                 raise
 
     def is_append_only(self) -> bool:
-        """Whether a name that is made here could never be removed. Then not even the owner can set its times."""
+        """Whether the folder is append-only or immutable. The test is that not even its owner can set its times."""
         info = os.fstat(self.fd)
         try:
             if info.st_uid == os.geteuid():
@@ -106,7 +106,7 @@ class Folder:
         self.fd, self._path, self._follows_links = fd, os.path.normpath(os.path.join(self._path, name)), False
 
     def follow(self, path: bytes, make_parents: bool = False) -> bytes:
-        """Goes to the folder in which the path ends, and returns its name there."""
+        """Walks to the folder that holds the path's last name, following trusted links, and returns that name."""
         *parents, last = _names_in(path) or [b"."]
         for name in parents:
             try:
@@ -128,7 +128,8 @@ class Folder:
         if self._links > MAX_LINKS:
             raise Failure("too many symbolic links")
 
-        # The owner and the text must be of one link. A swap away and back shows in its ctime, once the clock has moved.
+        # The owner and the target must be read from the same link. If someone swaps the link away and back, its ctime
+        # shows it, but only once the clock has ticked.
         if abs(time.time() - link.st_ctime) < CLOCK_TICK_SECONDS:
             time.sleep(CLOCK_TICK_SECONDS)
         target = os.readlink(name, dir_fd=self.fd)
@@ -158,7 +159,7 @@ def closing_fd(fd: int) -> Iterator[int]:
 
 @contextmanager
 def walk_to(request: Request, make_parents: bool = False) -> Iterator[Tuple[Folder, bytes]]:
-    """The folder in which the request's location ends, and its name there. Nothing need exist under that name."""
+    """Yields the folder that holds the request's location, and its name there. The name need not exist."""
     folder = Folder()
     try:
         name = folder.follow(to_bytes(request["root"]), make_parents)

@@ -1,4 +1,4 @@
-"""Writes into a file itself, as cp does, but only once all of the data is at hand."""
+"""Writes into the existing file, as cp does, but only once all of the data has arrived."""
 
 import errno
 import os
@@ -57,7 +57,8 @@ def _overwrite(folder: Folder, name: bytes, content: IO[bytes], size: int, reque
     with closing_fd(open_for_writing(folder, name)) as fd:
         old = os.fstat(fd)
         folder.refuse_planted_hard_link(old)
-        # First, so that the new content never lies under the old rights. Again below, as a write can clear setuid.
+        # Applied before writing, so that the new content never has the old permissions. Applied again below, since a
+        # write can clear setuid.
         apply_attributes(fd, request)
         if request.get("sparse"):
             os.ftruncate(fd, 0)
@@ -74,7 +75,7 @@ def _overwrite(folder: Folder, name: bytes, content: IO[bytes], size: int, reque
 
 
 def _overwrite_end_first(fd: int, old_size: int, content: IO[bytes], size: int) -> None:
-    """The part that makes the file longer goes first, so that a full disk is met while the old content is whole."""
+    """Writes the part that makes the file longer first, so that if the disk is full the old content is still whole."""
 
     def copy(position: int, end: int) -> None:
         for chunk in _read(content, position, end):

@@ -1,4 +1,4 @@
-"""The life of a context: greet the agent, serve it until it goes, and leave nothing behind."""
+"""A context's main program: greets the agent, serves it until it disconnects, and then cleans up."""
 
 import os
 import signal
@@ -7,51 +7,51 @@ import time
 
 from . import environment, scratch, working_folder
 from .server import Server
-from .wire import BEAT_SECONDS, HEARTBEAT, Wire
+from .wire import HEARTBEAT, HEARTBEAT_SECONDS, Wire
 from .workers import in_background
 
 # Longer than it can take to stop a command's processes.
-CLEAR_UP_SECONDS = 30
+CLEANUP_SECONDS = 30
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
-def _beat(wire: Wire) -> None:
+def _send_heartbeats(wire: Wire) -> None:
     while True:
-        time.sleep(BEAT_SECONDS)
+        time.sleep(HEARTBEAT_SECONDS)
         wire.send(HEARTBEAT, 0)
 
 
-def _hold_signals() -> None:
-    # A handler, unlike an ignored signal, is not inherited.
+def _ignore_stop_signals() -> None:
+    # Commands would inherit an ignored signal, but not a handler.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
 
 
-def _leave(*_: object) -> None:
-    _hold_signals()
+def _exit_on_signal(*_: object) -> None:
+    _ignore_stop_signals()
     raise SystemExit()
 
 
 def main(greeting: str) -> None:
-    working_folder.leave_first()
+    working_folder.leave_initial()
     environment.prepare()
     wire = Wire()
     server = Server(wire)
-    # If it was left ignored, no exit code could be had.
+    # If SIGCHLD was inherited as ignored, no child's exit code could be read.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number in STOP_SIGNALS:
-        signal.signal(number, _leave)
+        signal.signal(number, _exit_on_signal)
     try:
         wire.greet(greeting.encode("ascii"))
-        in_background(lambda: _beat(wire))
+        in_background(lambda: _send_heartbeats(wire))
         server.serve()
     finally:
-        _hold_signals()
-        server.cancel_all(CLEAR_UP_SECONDS)
-        scratch.let_go_of_all()
-        # It is compiled only if a module has run.
+        _ignore_stop_signals()
+        server.cancel_all(CLEANUP_SECONDS)
+        scratch.release_all()
+        # `parents` has been imported only if a module has run.
         parents = sys.modules.get(f"{__package__}.parents")
         if parents:
             parents.end_all()
-    # A thread may be stuck on a pipe, and the interpreter need not be taken apart around it.
+    # Skips the interpreter's shutdown, since a thread may be stuck on a pipe.
     os._exit(0)

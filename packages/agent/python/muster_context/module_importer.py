@@ -10,7 +10,7 @@ from .bundles import unpack
 
 # Where the files claim to be, in tracebacks. Nobody but root could put anything there.
 ROOT = "/nonexistent/ansible_payload.zip"
-# With this a module starts again under another Python, which needs the files for real.
+# A module imports this to restart itself under another Python, which needs the files on disk.
 RESPAWN = "ansible.module_utils.common.respawn"
 
 
@@ -21,28 +21,28 @@ class ModuleImporter:
         self._folders: Dict[str, Set[str]] = {}
         self._in_use: List[str] = []
         self._code: Dict[Tuple[str, str], CodeType] = {}
-        self._fresh: Dict[Tuple[str, str], CodeType] = {}
+        self._newly_compiled: Dict[Tuple[str, str], CodeType] = {}
 
-    def learn(self, sha256: str, bundle: bytes) -> None:
+    def add_bundle(self, sha256: str, bundle: bytes) -> None:
         files = self._files[sha256] = unpack(bundle)
-        self._folders[sha256] = {path[:at] for path in files for at, sign in enumerate(path) if sign == "/"}
+        self._folders[sha256] = {path[:at] for path in files for at, char in enumerate(path) if char == "/"}
 
     def use(self, bundles: List[str]) -> None:
-        """The first that has a file gives it."""
-        self._in_use, self._fresh = bundles, {}
+        """Sets the bundles to import from. If several have a file, the first wins."""
+        self._in_use, self._newly_compiled = bundles, {}
 
     def read(self, path: str) -> Optional[bytes]:
         return next((self._files[each][path] for each in self._in_use if path in self._files[each]), None)
 
     def newly_compiled(self) -> bytes:
-        """For `adopt`, in the parent."""
-        return marshal.dumps(self._fresh) if self._fresh else b""
+        """The code that this process has compiled since `use`, for the warm parent's `add_compiled`."""
+        return marshal.dumps(self._newly_compiled) if self._newly_compiled else b""
 
-    def adopt(self, compiled: bytes) -> None:
+    def add_compiled(self, compiled: bytes) -> None:
         if compiled:
             self._code.update(marshal.loads(compiled))
 
-    # The rest is what Python asks of a finder and a loader.
+    # The remaining public methods are Python's finder and loader protocols.
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Optional[ModuleSpec]:
         found = self._locate(name)
@@ -68,7 +68,9 @@ class ModuleImporter:
             raise ImportError("no module named " + name, name=name)
         if key not in self._code:
             source = self._files[key[0]].get(key[1], b"")
-            self._code[key] = self._fresh[key] = compile(source, ROOT + "/" + key[1], "exec", dont_inherit=True)
+            self._code[key] = self._newly_compiled[key] = compile(
+                source, ROOT + "/" + key[1], "exec", dont_inherit=True
+            )
         return self._code[key]
 
     def get_source(self, name: str) -> Optional[str]:
@@ -82,7 +84,7 @@ class ModuleImporter:
         return data
 
     def _locate(self, name: str) -> Optional[Tuple[str, str]]:
-        """The bundle and the file. A folder with no __init__.py is a package with an empty one."""
+        """Returns a module's bundle and file. A folder with no __init__.py counts as a package with an empty one."""
         if name.partition(".")[0] not in ("ansible", "ansible_collections"):
             return None
         stem = name.replace(".", "/")

@@ -1,4 +1,4 @@
-"""Makes a run's value of what a module printed."""
+"""Turns what a module printed into the run's value."""
 
 import json
 import re
@@ -7,31 +7,31 @@ from typing import Any, Dict, List, Optional
 STARS = "********"
 # What Ansible puts in place of a whole value.
 ALREADY_HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
-# Each costs a reading of all the output.
-MOST_FALSE_STARTS = 200
+# Each failed attempt to parse an object can read all of the output, so their number is bounded.
+MAX_PARSE_FAILURES = 200
 RESULT_KEYS = {"changed", "failed", "invocation", "rc"}
-# Programs look for these, so they stay even where a short secret happens to be a part of one.
+# Programs look for these keys, so they are not censored even if a short secret happens to be a part of one.
 KNOWN_KEYS = RESULT_KEYS | {"after", "before", "diff", "msg", "skipped", "stderr", "stdout", "warnings"}
 # Most readers of JSON, muster among them, would round a larger one.
-LARGEST_EXACT_INTEGER = 2**53 - 1
+MAX_EXACT_INTEGER = 2**53 - 1
 
 
 def read(stdout: bytes, secrets: List[str], additions: Dict[str, object]) -> Optional[Dict[str, object]]:
-    """The run's `value`, and its `error` if it failed. Nothing if the module printed no JSON object."""
+    """Returns the run's `value`, and its `error` if the module failed. None if the module printed no JSON object."""
     found = _find_object(stdout.decode("utf-8", "replace"))
     if found is None:
         return None
-    # It repeats the arguments, and only the module knows which of them are secret.
+    # `invocation` repeats the arguments, and only the module knows which of those are secret.
     found.pop("invocation", None)
     if found.get("changed"):
         found.update(additions)
-    value = _plain({key: item for key, item in found.items() if not key.startswith("_ansible_")}, secrets)
+    value = _sanitize({key: item for key, item in found.items() if not key.startswith("_ansible_")}, secrets)
     if not value.get("failed", value.get("rc") not in (None, 0, "0")):
         return {"value": value}
     return {"value": value, "error": str(value.get("msg") or "the module failed")}
 
 
-def complaint(stderr: bytes) -> str:
+def no_json_error(stderr: bytes) -> str:
     last_line = stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
     return "the module printed no JSON" + (": " + last_line if last_line else "")
 
@@ -48,8 +48,8 @@ def _find_object(text: str) -> Optional[Dict[str, Any]]:
     decoder = json.JSONDecoder(parse_constant=str)
     opening = re.compile(r"^[ \t]*(?=\{)", re.MULTILINE)
     result = last = None
-    at = false_starts = 0
-    while false_starts < MOST_FALSE_STARTS:
+    at = parse_failures = 0
+    while parse_failures < MAX_PARSE_FAILURES:
         match = opening.search(text, at)
         if match is None:
             return result or last
@@ -58,7 +58,7 @@ def _find_object(text: str) -> Optional[Dict[str, Any]]:
         except (ValueError, RecursionError) as error:
             # An object within a broken one is not the result.
             at = max(getattr(error, "pos", 0), match.end() + 1)
-            false_starts += 1
+            parse_failures += 1
             continue
         if RESULT_KEYS.intersection(last):
             result = last
@@ -73,29 +73,29 @@ def _censor(text: str, secrets: List[str]) -> str:
     return text
 
 
-def _plain(value: Any, secrets: List[str]) -> Any:
+def _sanitize(value: Any, secrets: List[str]) -> Any:
     if isinstance(value, str):
         return value if value == ALREADY_HIDDEN else _censor(value, secrets)
-    if isinstance(value, int) and abs(value) > LARGEST_EXACT_INTEGER:
+    if isinstance(value, int) and abs(value) > MAX_EXACT_INTEGER:
         return _censor(str(value), secrets)
     if isinstance(value, list):
-        return [_plain(item, secrets) for item in value]
+        return [_sanitize(item, secrets) for item in value]
     if not isinstance(value, dict):
         return value
     if "__ansible_type" in value:
-        return _plain(_untagged(value), secrets)
-    plain: Dict[str, object] = {}
+        return _sanitize(_untagged(value), secrets)
+    sanitized: Dict[str, object] = {}
     for key, item in value.items():
         shown = key if key in KNOWN_KEYS else _censor(key, secrets)
         # Two secrets would otherwise become one key.
-        while shown != key and (shown in plain or shown in value):
+        while shown != key and (shown in sanitized or shown in value):
             shown += "*"
-        plain[shown] = _plain(item, secrets)
-    return plain
+        sanitized[shown] = _sanitize(item, secrets)
+    return sanitized
 
 
 def _untagged(tagged: Dict[str, Any]) -> object:
-    """Since 2.19 a warning, an error or a date is an object that names its type. This is what it was before."""
+    """Since Ansible 2.19, a warning, an error or a date is an object that names its type. Returns the older form."""
     event = tagged.get("event")
     if not isinstance(event, dict):
         return tagged.get("value", tagged.get("iso8601"))

@@ -10,8 +10,8 @@ from .stream import Request, Stream
 from .wire import RETURNED, STDERR
 
 
-def run(request: Request, stream: Stream) -> commands.Ending:
-    """If a bundle is missing, nothing is started, and the answer names those to send first."""
+def run(request: Request, stream: Stream) -> commands.Exit:
+    """If bundles are missing, nothing is started, and the answer lists the bundles that the agent must send first."""
     call = request["module"]
     found = bundles.find(call["bundles"])
     missing = [sha256 for sha256 in call["bundles"] if sha256 not in found]
@@ -22,19 +22,19 @@ def run(request: Request, stream: Stream) -> commands.Ending:
     out: List[bytes] = []
     err: List[bytes] = []
     runner = RUNNERS[call["style"]](request, found)
-    with ExitStack() as revert:
-        runner.set_up(revert)
+    with ExitStack() as cleanup:
+        runner.set_up(cleanup)
         if "payload" in call:
             # Ansible reads the output itself.
             return commands.watch(runner.start, commands.to_agent(stream), request, stream)
-        ending = commands.watch(runner.start, (out.append, err.append), request, stream)
+        result = commands.watch(runner.start, (out.append, err.append), request, stream)
 
     stdout, stderr = b"".join(out), b"".join(err)
-    returned = None if ending.get("stopped") else module_output.read(stdout, runner.secrets, runner.additions)
+    returned = None if result.get("stopped") else module_output.read(stdout, runner.secrets, runner.additions)
     if returned is not None:
         stream.send_all(json.dumps(returned).encode("ascii"), RETURNED)
-        return ending
+        return result
     stdout, stderr = (module_output.censor_bytes(output, runner.secrets) for output in (stdout, stderr))
     stream.send_all(stdout)
     stream.send_all(stderr, STDERR)
-    return {"error": module_output.complaint(stderr), **ending}
+    return {"error": module_output.no_json_error(stderr), **result}

@@ -1,4 +1,8 @@
-"""Starts warm parents and keeps a few. Each is a process of its own, as a program with threads cannot fork safely."""
+"""Starts warm parents and keeps a few.
+
+A warm parent has imported Ansible's module_utils, which takes several times as long as a short module runs. Each is a
+process of its own, because this process has threads and so cannot fork safely.
+"""
 
 import json
 import os
@@ -12,63 +16,63 @@ from collections import OrderedDict
 from contextlib import closing, contextmanager, suppress
 from typing import Dict, Hashable, Iterator, List, Optional, Set
 
-from . import mail
+from . import ipc
 from .process_tree import MARKER_VARIABLE
 from .stream import Failure
 from .text import to_bytes
 from .workers import in_background
 
-MOST_KEPT = 4
-# One that has been sent this much is replaced, so that old versions of modules do not pile up in it.
-MOST_BUNDLE_BYTES = 64 * 1024 * 1024
+MAX_PARENTS = 4
+# A parent that has been sent this much is replaced, so that old versions of modules do not pile up in it.
+MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 START_SECONDS = 60
 END_SECONDS = 2
-# The variables that an interpreter reads as it starts. A fork can be given any other.
+# The variables that an interpreter reads as it starts. Any other variable can be set in the fork.
 READ_AT_START = re.compile(rb"PYTHON\w*|LD_\w+|LC_\w+|LANG|HOME|PATH|OPENSSL_\w+")
-READ_A_LINE = "import sys;sys.path[:]=filter(None,sys.path);exec(sys.stdin.buffer.readline())#muster"
+RUN_FIRST_LINE = "import sys;sys.path[:]=filter(None,sys.path);exec(sys.stdin.buffer.readline())#muster"
 
 
 class Fork:
-    """A child of a warm parent. It waits for its work, which so never passes through the parent's memory."""
+    """A child of a warm parent. It gets its request directly, so that secrets never enter the parent's memory."""
 
-    def __init__(self, line: socket.socket, parent: "Parent") -> None:
-        hello = mail.receive(line)
+    def __init__(self, channel: socket.socket, parent: "Parent") -> None:
+        hello = ipc.receive(channel)
         if hello is None or "pid" not in hello[0]:
-            line.close()
+            channel.close()
             raise Failure("the warm parent could not fork")
         self.pid: int = hello[0]["pid"]
         self.returncode: Optional[int] = None
-        self._line = line
+        self._channel = channel
         self._parent = parent
         self._waiting = threading.Lock()
 
-    def begin(self, work: mail.Message, secrets: List[str], additions: Dict[str, object]) -> None:
-        """The last two are filled in while `wait` runs."""
+    def begin(self, request: ipc.Message, secrets: List[str], additions: Dict[str, object]) -> None:
+        """Sends the request. `secrets` and `additions` are filled in while `wait` runs."""
         self._secrets, self._additions = secrets, additions
         with suppress(OSError):
-            mail.send(self._line, work)
+            ipc.send(self._channel, request)
 
     def wait(self) -> int:
-        with self._waiting, closing(self._line):
+        with self._waiting, closing(self._channel):
             while self.returncode is None:
-                # Without a status the parent was killed, and nobody can know how its child ended.
-                killed: mail.Message = {"status": -signal.SIGKILL}
-                news, blob, _ = mail.receive(self._line) or (killed, b"", [])
-                self._secrets.extend(news.get("secrets", []))
-                self._additions.update(news.get("additions", {}))
-                if "imported" in news:
-                    self._parent.tell(news, blob)
-                self.returncode = news.get("status")
+                # If no status comes, the parent was killed, and nobody can know how its child ended.
+                killed: ipc.Message = {"status": -signal.SIGKILL}
+                message, blob, _ = ipc.receive(self._channel) or (killed, b"", [])
+                self._secrets.extend(message.get("secrets", []))
+                self._additions.update(message.get("additions", {}))
+                if "imported" in message:
+                    self._parent.send_to_parent(message, blob)
+                self.returncode = message.get("status")
             return self.returncode
 
 
 class Parent:
     def __init__(self) -> None:
-        self.holders = 0
+        self.ref_count = 0
         self.pid = 0
         self._lock = threading.Lock()
         self._control: Optional[socket.socket] = None
-        self._known: Set[str] = set()
+        self._sent_bundles: Set[str] = set()
         self._sent_bytes = 0
         self._watched: Dict[str, int] = {}
         self._ended = threading.Event()
@@ -79,20 +83,20 @@ class Parent:
                 self._start(python, environment, library)
 
     def is_stale(self) -> bool:
-        """A package that was installed or removed may change what its interpreter would have imported at its start."""
+        """Whether to replace the parent. Installing or removing a package may change what a new Python would import."""
         changed = any(_changed_at(path) != then for path, then in self._watched.items())
-        return self._ended.is_set() or changed or self._sent_bytes > MOST_BUNDLE_BYTES
+        return self._ended.is_set() or changed or self._sent_bytes > MAX_BUNDLE_BYTES
 
     def fork(self, bundles: Dict[str, bytes], stdout: int, stderr: int) -> Fork:
         ours, theirs = socket.socketpair()
         with closing(theirs), self._lock, suppress(OSError):
-            self._teach(bundles)
+            self._send_bundles(bundles)
             self._send({"fork": True}, fds=[theirs.fileno(), stdout, stderr])
         return Fork(ours, self)
 
-    def tell(self, news: mail.Message, blob: bytes) -> None:
+    def send_to_parent(self, message: ipc.Message, blob: bytes) -> None:
         with self._lock, suppress(OSError):
-            self._send(news, blob)
+            self._send(message, blob)
 
     def close(self) -> None:
         if self._control:
@@ -103,12 +107,12 @@ class Parent:
             self._ended.wait(END_SECONDS)
 
     def _start(self, python: List[str], environment: Dict[bytes, bytes], library: Dict[str, bytes]) -> None:
-        # With a run's marker, it would be stopped along with that run.
+        # If the parent had a run's marker, it would be stopped along with that run.
         environment = {name: value for name, value in environment.items() if name != MARKER_VARIABLE}
         ours, theirs = socket.socketpair()
         with closing(theirs):
             try:
-                argv = [to_bytes(word) for word in [*python, "-c", READ_A_LINE]]
+                argv = [to_bytes(word) for word in [*python, "-c", RUN_FIRST_LINE]]
                 output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
                 process = subprocess.Popen(argv, env=environment, stdin=theirs, start_new_session=True, **output)  # type: ignore[call-overload]
             except OSError as error:
@@ -119,17 +123,17 @@ class Parent:
         ready = None
         with suppress(OSError):
             ours.sendall(_program_line())
-            # It reads that line through a buffer, which would swallow whatever came too soon.
-            if mail.receive(ours):
-                self._teach(library)
+            # The parent reads that line through a buffer, which would swallow anything sent before the parent answers.
+            if ipc.receive(ours):
+                self._send_bundles(library)
                 self._send({"preload": list(library)})
-                ready = mail.receive(ours)
+                ready = ipc.receive(ours)
         if ready is None:
             process.kill()
-            said = process.communicate()[0].decode("utf-8", "replace").strip().rpartition("\n")[2]
+            last_line = process.communicate()[0].decode("utf-8", "replace").strip().rpartition("\n")[2]
             ours.close()
-            self._control, self._known = None, set()
-            raise Failure(f"there is no Python for it: {python[0]}: {said or 'it did not start'}")
+            self._control, self._sent_bundles = None, set()
+            raise Failure(f"there is no Python for it: {python[0]}: {last_line or 'it did not start'}")
         ours.settimeout(None)
         process.stdout.close()
         self.pid = ready[0]["pid"]
@@ -140,54 +144,54 @@ class Parent:
         process.wait()
         self._ended.set()
 
-    def _teach(self, bundles: Dict[str, bytes]) -> None:
-        for sha256 in set(bundles) - self._known:
-            self._send({"learn": sha256}, bundles[sha256])
-            self._known.add(sha256)
+    def _send_bundles(self, bundles: Dict[str, bytes]) -> None:
+        for sha256 in set(bundles) - self._sent_bundles:
+            self._send({"bundle": sha256}, bundles[sha256])
+            self._sent_bundles.add(sha256)
             self._sent_bytes += len(bundles[sha256])
 
-    def _send(self, message: mail.Message, blob: bytes = b"", fds: Optional[List[int]] = None) -> None:
+    def _send(self, message: ipc.Message, blob: bytes = b"", fds: Optional[List[int]] = None) -> None:
         if self._control:
-            mail.send(self._control, message, blob, fds or [])
+            ipc.send(self._control, message, blob, fds or [])
 
 
-_kept: "OrderedDict[Hashable, Parent]" = OrderedDict()
+_parents: "OrderedDict[Hashable, Parent]" = OrderedDict()
 _lock = threading.Lock()
 
 
 @contextmanager
-def holding(python: List[str], environment: Dict[bytes, bytes], bundles: Dict[str, bytes]) -> Iterator[Parent]:
-    """A parent that runs this interpreter, and has imported Ansible from the last of the bundles."""
+def lease(python: List[str], environment: Dict[bytes, bytes], bundles: Dict[str, bytes]) -> Iterator[Parent]:
+    """Yields a parent that runs this interpreter, and has imported Ansible from the last of the bundles."""
     library = list(bundles)[-1]
     key = (*python, library, frozenset(item for item in environment.items() if READ_AT_START.fullmatch(item[0])))
     with _lock:
-        if key in _kept and _kept[key].is_stale():
-            _close_if_unused(_kept.pop(key))
-        parent = _kept.setdefault(key, Parent())
-        parent.holders += 1
-        _kept.move_to_end(key)
-        if len(_kept) > MOST_KEPT:
-            _close_if_unused(_kept.popitem(last=False)[1])
+        if key in _parents and _parents[key].is_stale():
+            _close_if_unused(_parents.pop(key))
+        parent = _parents.setdefault(key, Parent())
+        parent.ref_count += 1
+        _parents.move_to_end(key)
+        if len(_parents) > MAX_PARENTS:
+            _close_if_unused(_parents.popitem(last=False)[1])
     try:
         parent.start(python, environment, {library: bundles[library]})
         yield parent
     finally:
         with _lock:
-            parent.holders -= 1
+            parent.ref_count -= 1
             _close_if_unused(parent)
 
 
 def end_all() -> None:
-    """So that once the context has exited, no process of its user is left."""
+    """Ends every parent, so that no process of the user is left once the context has exited."""
     with _lock:
-        for parent in _kept.values():
+        for parent in _parents.values():
             parent.close()
-        for parent in _kept.values():
+        for parent in _parents.values():
             parent.wait()
 
 
 def _close_if_unused(parent: Parent) -> None:
-    if parent.holders == 0 and parent not in _kept.values():
+    if parent.ref_count == 0 and parent not in _parents.values():
         parent.close()
 
 
@@ -199,5 +203,5 @@ def _changed_at(path: str) -> int:
 
 
 def _program_line() -> bytes:
-    parcel = dict(vars(sys.modules[str(__package__)])["PARCEL"], start="warm_parent", arguments=[])
-    return f"{parcel['preamble']};boot({json.dumps(parcel)!a})\n".encode()
+    program = dict(vars(sys.modules[str(__package__)])["PROGRAM"], start="warm_parent", arguments=[])
+    return f"{program['preamble']};boot({json.dumps(program)!a})\n".encode()

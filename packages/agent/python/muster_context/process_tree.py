@@ -10,10 +10,10 @@ from .text import read_optional
 
 MARKER_VARIABLE = b"MUSTER_RUN"
 
-# Between TERM and KILL.
+# The time between TERM and KILL.
 GRACE_SECONDS = 5
-# After KILL. What lasts longer is stuck in the kernel, or belongs to another user.
-PATIENCE_SECONDS = 20
+# How long to wait after KILL. A process that lasts longer is stuck in the kernel, or belongs to another user.
+KILL_TIMEOUT_SECONDS = 20
 
 
 class Process(NamedTuple):
@@ -34,7 +34,7 @@ def _inspect(pid: int) -> Optional[Process]:
 
 
 def _parents_first(processes: List[Process]) -> List[Process]:
-    """A shell that outlived its child by a moment would go on to its next command."""
+    """Parents are signalled first, since a shell that outlived its child would go on to its next command."""
     parents = {each.pid: each.parent for each in processes}
 
     def depth(process: Process) -> int:
@@ -57,10 +57,10 @@ class Tree:
         self._living: List[Process] = []
 
     def count(self) -> int:
-        everyone = (_inspect(int(name)) for name in os.listdir("/proc") if name.isdigit())
-        others = {each for each in everyone if each and each.start_ticks >= self._since_ticks}
+        processes = (_inspect(int(name)) for name in os.listdir("/proc") if name.isdigit())
+        others = {each for each in processes if each and each.start_ticks >= self._since_ticks}
         found = {each for each in others if each[:2] in self._known or self._is_marked(each)}
-        # The leader of one of our sessions is known already, so another with its number has a recycled pid.
+        # The leaders of the run's sessions are in `found`. Any other process with such a pid has a recycled one.
         self._sessions -= {each.pid for each in others - found}
         tree: Set[Process] = set()
         while True:
@@ -75,7 +75,7 @@ class Tree:
         return len(self._living)
 
     def send(self, number: int) -> None:
-        """Signals those last counted, one by one, and only if each is still the process that was meant."""
+        """Signals the processes that `count` last found, one by one, unless a pid has been recycled since."""
         for target in self._living:
             now = _inspect(target.pid)
             if target.pid > 1 and target.pid != os.getpid() and now and now[:2] == target[:2]:
@@ -87,7 +87,7 @@ class Tree:
 
 
 class Group:
-    """All that can be reached without /proc: the process group that the leader was started at the head of."""
+    """The process group that the command leads. Without /proc, no other process of the command can be found."""
 
     def __init__(self, leader_pid: int) -> None:
         if leader_pid <= 1 or leader_pid == os.getpgrp():
@@ -115,7 +115,7 @@ Processes = Union[Tree, Group]
 def processes_of(child_pid: int, parent_pid: int, marker: bytes) -> Processes:
     """The child must lead a session of its own, and not have been waited for yet."""
     leader = _inspect(child_pid)
-    # A /proc of another pid namespace would speak of strangers.
+    # If /proc belongs to another pid namespace, it describes unrelated processes.
     return Tree(leader, marker) if leader and leader.parent == parent_pid else Group(child_pid)
 
 
@@ -127,7 +127,7 @@ def stop(processes: Processes) -> int:
     processes.send(signal.SIGCONT)
     kill_at = time.monotonic() + GRACE_SECONDS
     pause_seconds = 0.005
-    while left > 0 and time.monotonic() < kill_at + PATIENCE_SECONDS:
+    while left > 0 and time.monotonic() < kill_at + KILL_TIMEOUT_SECONDS:
         time.sleep(pause_seconds)
         pause_seconds = min(2 * pause_seconds, 0.1)
         left = processes.count()

@@ -1,4 +1,4 @@
-"""One runner for each style of module. It sets up, starts the module, and leaves what is to be reverted on a stack."""
+"""One runner for each style of module. A runner sets up, registers its cleanup on a stack, and starts the module."""
 
 import json
 import os
@@ -22,20 +22,20 @@ class Runner:
         self.request = request
         self.call = request["module"]
         self.bundles = found
-        # Known once the module has ended: its no_log values, and what its adapter adds to a result that changed.
+        # Filled in by the time the module ends: its no_log values, and what its adapter adds to a changed result.
         self.secrets: List[str] = []
         self.additions: Dict[str, object] = {}
 
-    def set_up(self, revert: ExitStack) -> None:
+    def set_up(self, cleanup: ExitStack) -> None:
         raise NotImplementedError()
 
     def start(self, stdout: int, stderr: int) -> Tuple[Any, Processes]:
         raise NotImplementedError()
 
     def internal_arguments(self, folder: str) -> Dict[str, object]:
-        """Those that Ansible would add, less their prefix. `no_log` keeps the others out of the system's log."""
-        asked = {"check_mode": self.call["check"], "diff": self.call["diff"], "module_name": self.call["name"]}
-        return dict(asked, no_log=True, tmpdir=folder + "/", remote_tmp=folder)
+        """The `_ansible_*` arguments, without that prefix. `no_log` keeps the module's arguments out of syslog."""
+        from_job = {"check_mode": self.call["check"], "diff": self.call["diff"], "module_name": self.call["name"]}
+        return dict(from_job, no_log=True, tmpdir=folder + "/", remote_tmp=folder)
 
     def python(self) -> List[str]:
         named = self.request["env"].get("ANSIBLE_PYTHON_INTERPRETER")
@@ -43,19 +43,19 @@ class Runner:
 
 
 class NewStyleRunner(Runner):
-    def set_up(self, revert: ExitStack) -> None:
+    def set_up(self, cleanup: ExitStack) -> None:
         self._environment = commands.environment_of(self.request)
-        self._parent = revert.enter_context(parents.holding(self.python(), self._environment, self.bundles))
-        self._folder = revert.enter_context(scratch.temporary())
+        self._parent = cleanup.enter_context(parents.lease(self.python(), self._environment, self.bundles))
+        self._folder = cleanup.enter_context(scratch.temporary())
 
     def start(self, stdout: int, stderr: int) -> Tuple[Any, Processes]:
         fork = self._parent.fork(self.bundles, stdout, stderr)
         processes = process_tree.processes_of(fork.pid, self._parent.pid, to_bytes(self.request["marker"]))
         environment = {to_text(name): to_text(value) for name, value in self._environment.items()}
-        work = dict(self.call, cwd=self.request["cwd"], env=environment, folder=self._folder)
-        if "payload" not in work:
-            work["internal"] = self.internal_arguments(self._folder)
-        fork.begin(work, self.secrets, self.additions)
+        fork_request = dict(self.call, cwd=self.request["cwd"], env=environment, folder=self._folder)
+        if "payload" not in fork_request:
+            fork_request["internal"] = self.internal_arguments(self._folder)
+        fork.begin(fork_request, self.secrets, self.additions)
         return fork, processes
 
 
@@ -64,18 +64,18 @@ class ProgramRunner(Runner):
 
     is_script = True
 
-    def set_up(self, revert: ExitStack) -> None:
-        self.folder = revert.enter_context(scratch.temporary(for_programs=not self.is_script))
+    def set_up(self, cleanup: ExitStack) -> None:
+        self.folder = cleanup.enter_context(scratch.temporary(for_programs=not self.is_script))
         internal = {"_ansible_" + name: value for name, value in self.internal_arguments(self.folder).items()}
         self.arguments = dict(self.call["args"], **internal)
-        source = self.fill_in(bundles.unpack(self.bundles[self.call["bundles"][0]])[self.call["entry"]])
+        source = self.prepare_source(bundles.unpack(self.bundles[self.call["bundles"][0]])[self.call["entry"]])
         interpreter = self._interpreter_of(source) if self.is_script else []
         self._argv = [*interpreter, self.write("module", source), *self.operands()]
 
     def start(self, stdout: int, stderr: int) -> Tuple[Any, Processes]:
         return commands.spawn(self.request, self._argv, stdout, stderr)
 
-    def fill_in(self, source: bytes) -> bytes:
+    def prepare_source(self, source: bytes) -> bytes:
         return source
 
     def operands(self) -> List[str]:
@@ -88,11 +88,11 @@ class ProgramRunner(Runner):
         return path
 
     def _interpreter_of(self, source: bytes) -> List[str]:
-        """Its author's /usr/bin/python or /usr/local/bin/perl may be somewhere else here, or have another name."""
+        """Resolves the #! line. The author's /usr/bin/python may be elsewhere on this machine, or have another name."""
         words = to_text(source.partition(b"\n")[0][2:]).split() if source.startswith(b"#!") else ["python"]
         if os.path.basename(words[0]) == "env":
             command = words[2:] if words[1:2] == ["-S"] else words[1:]
-            # If env is to do more than find the program, it stays.
+            # `env` is kept if it has options or sets variables.
             words = command if command and not re.match(r"-|\w+=", command[0]) else words
         name = os.path.basename(words[0])
         if re.fullmatch(r"python3?", name):
@@ -109,8 +109,8 @@ class BinaryRunner(ProgramRunner):
 
 
 class JsonArgsRunner(ProgramRunner):
-    def fill_in(self, source: bytes) -> bytes:
-        # The mark stands between quotes of the script's language, which an apostrophe in a value must not close.
+    def prepare_source(self, source: bytes) -> bytes:
+        # The marker is inside quotes of the script's language, and an apostrophe in a value must not close them.
         return source.replace(JSON_ARGS_MARK, json.dumps(self.arguments).replace("'", "\\u0027").encode("ascii"))
 
     def operands(self) -> List[str]:
@@ -119,7 +119,7 @@ class JsonArgsRunner(ProgramRunner):
 
 class OldStyleRunner(ProgramRunner):
     def operands(self) -> List[str]:
-        # A script often sources this file, so a name must be no more than a name.
+        # A script often sources this file, so an argument's name must not hold shell syntax.
         if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name in self.arguments):
             raise Failure("the name of an argument may hold only letters, digits and _")
         pairs = (name + "=" + shlex.quote(str(value)) + " " for name, value in self.arguments.items())

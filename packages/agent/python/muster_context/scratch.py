@@ -1,8 +1,8 @@
 """Private temporary folders.
 
-Two contexts may hold one: that which made it, and that which runs a command for the supervisor and so outlives
-the agent. Each has a shared lock on it, and the last to let go removes it. A context that is killed cannot, so
-the next to make a folder in the same place removes those that nobody holds.
+Two contexts may hold the same folder: the context that made it, and the supervisor's context, which runs the command
+and outlives the agent. Each holds a shared lock on the folder, and the last to release it removes it. A context that is
+killed cannot do that, so the next context to make a folder in the same place removes the folders that nobody holds.
 """
 
 import fcntl
@@ -16,8 +16,8 @@ from .stream import Failure, Request, Stream
 from .text import to_bytes, to_text
 
 NAME = re.compile(rb"muster-[0-9a-f]{24}")
-# A folder is made before it can be locked.
-YOUNG_SECONDS = 60
+# A new folder is unlocked for a moment, so a young folder is never taken for an abandoned one.
+MIN_ABANDONED_AGE_SECONDS = 60
 
 _locks: Dict[bytes, int] = {}
 _swept: Set[bytes] = set()
@@ -33,7 +33,7 @@ def temporary(for_programs: bool = False) -> Iterator[str]:
     try:
         yield os.fsdecode(path)
     finally:
-        _let_go(path)
+        _release(path)
 
 
 def _make(for_programs: bool) -> bytes:
@@ -66,8 +66,8 @@ def _remove_if_abandoned(path: bytes) -> None:
         fd = _open(path)
         try:
             found = os.fstat(fd)
-            if found.st_uid == os.geteuid() and time.time() - found.st_mtime > YOUNG_SECONDS:
-                # This fails if somebody holds it, and where there are no locks to tell by.
+            if found.st_uid == os.geteuid() and time.time() - found.st_mtime > MIN_ABANDONED_AGE_SECONDS:
+                # This fails if somebody holds the folder, and also on a file system that has no locks.
                 fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _remove(path)
         finally:
@@ -75,7 +75,7 @@ def _remove_if_abandoned(path: bytes) -> None:
 
 
 def discard(request: Request, stream: Stream) -> None:
-    _let_go(to_bytes(request["path"]))
+    _release(to_bytes(request["path"]))
 
 
 @contextmanager
@@ -88,12 +88,12 @@ def holding(folder: Optional[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        _let_go(path)
+        _release(path)
 
 
-def let_go_of_all() -> None:
+def release_all() -> None:
     for path in list(_locks):
-        _let_go(path)
+        _release(path)
 
 
 def _open(path: bytes) -> int:
@@ -107,7 +107,7 @@ def _hold(path: bytes) -> None:
         fcntl.flock(_locks[path], fcntl.LOCK_SH | fcntl.LOCK_NB)
 
 
-def _let_go(path: bytes) -> None:
+def _release(path: bytes) -> None:
     fd = _locks.pop(path, None)
     if fd is None:
         return
@@ -120,7 +120,7 @@ def _let_go(path: bytes) -> None:
 
 def _has_other_holder(fd: int) -> bool:
     try:
-        # Unlocking first means that of two who leave together, one gets the lock.
+        # Unlocking first means that if two holders release the folder together, one of them gets the exclusive lock.
         fcntl.flock(fd, fcntl.LOCK_UN)
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:

@@ -36,24 +36,24 @@ class Server:
             if stream:
                 stream.deliver(kind, payload)
 
-    def cancel_all(self, patience_seconds: float) -> None:
-        """Returns once every operation has cleared up after itself."""
+    def cancel_all(self, timeout_seconds: float) -> None:
+        """Returns once every operation has cleaned up, or after the timeout."""
         with self._changed:
             for stream in self._streams.values():
                 stream.deliver(CANCEL)
-            self._changed.wait_for(lambda: not self._streams, patience_seconds)
+            self._changed.wait_for(lambda: not self._streams, timeout_seconds)
 
     def _open(self, stream_id: int, request: Request) -> None:
         stream = Stream(self._wire, stream_id, request["windowBytes"])
         with self._changed:
             self._streams[stream_id] = stream
         try:
-            self._workers.start(partial(self._perform, stream, request))
+            self._workers.start(partial(self._run_operation, stream, request))
         except NoThread as error:
             self._finish(stream, _describe(error))
 
-    def _perform(self, stream: Stream, request: Request) -> None:
-        """An operation is named MODULE.FUNCTION. A module is compiled when it is first needed, so opening is quick."""
+    def _run_operation(self, stream: Stream, request: Request) -> None:
+        """An operation is named MODULE.FUNCTION. A module is imported on first use, so that a context opens quickly."""
         module, function = request["op"].split(".")
         result: Dict[str, object]
         try:

@@ -13,7 +13,7 @@ AMOUNT = struct.Struct(">I")
 
 
 class Failure(Exception):
-    """The end of a sentence that the agent begins: "cannot read PATH: ..."."""
+    """An expected failure. Its message ends a sentence that the agent begins, such as "cannot read PATH: ..."."""
 
 
 class Cancelled(Exception):
@@ -58,7 +58,7 @@ class Stream:
             raise Cancelled()
 
     def send(self, data: bytes, kind: int = DATA) -> None:
-        """Waits while the agent is behind. Once cancelled it raises instead of waiting."""
+        """Waits while the agent is behind. Once the stream is cancelled, raises instead of waiting."""
         with self._changed:
             self._changed.wait_for(lambda: self._credit_bytes > 0 or self.cancelled)
             if self._credit_bytes <= 0:
@@ -71,7 +71,7 @@ class Stream:
             self.send(data[start : start + CHUNK_BYTES], kind)
 
     def receive(self) -> Iterator[bytes]:
-        owed_bytes = 0
+        consumed_bytes = 0
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._inbox or self._ended or self.cancelled)
@@ -80,7 +80,7 @@ class Stream:
                     return
                 data = self._inbox.popleft()
             yield data
-            owed_bytes += len(data) + FRAME_COST_BYTES
-            if owed_bytes >= self._window_bytes // 4:
-                self._wire.send(CREDIT, self.id, AMOUNT.pack(owed_bytes))
-                owed_bytes = 0
+            consumed_bytes += len(data) + FRAME_COST_BYTES
+            if consumed_bytes >= self._window_bytes // 4:
+                self._wire.send(CREDIT, self.id, AMOUNT.pack(consumed_bytes))
+                consumed_bytes = 0

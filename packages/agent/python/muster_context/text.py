@@ -1,4 +1,4 @@
-"""Names travel as UTF-8 with stray bytes escaped, whatever the locale here."""
+"""Names are sent as UTF-8, with invalid bytes escaped as surrogates, whatever this machine's locale."""
 
 import os
 
@@ -12,12 +12,12 @@ def to_text(data: bytes) -> str:
 
 
 def from_locale(name: str) -> str:
-    """A string that Python decoded by the locale, as it travels."""
+    """Converts a string that Python decoded by the locale to the form in which names are sent."""
     return to_text(os.fsencode(name))
 
 
 def read_optional(path: str, limit: int = -1) -> bytes:
-    """Nothing if the file is missing or unreadable."""
+    """Returns no bytes if the file is missing or unreadable."""
     try:
         with open(path, "rb") as file:
             return file.read(limit)

@@ -1,4 +1,4 @@
-"""Starts the program that leads to the next hop, and carries its stdin and stdout without looking at them."""
+"""Starts the program that makes the next hop, and relays its stdin and stdout unchanged."""
 
 import os
 import subprocess
@@ -12,30 +12,31 @@ from .wire import CANCEL, CHUNK_BYTES, write_all
 from .workers import in_background
 
 STDERR_TAIL_BYTES = 4096
-# To leave by itself once its stdin has closed, and then to obey TERM, which may mean stopping commands.
-EXIT_SECONDS = 2
-TERM_SECONDS = 27
+# Once its stdin has closed, the program gets a short time to exit by itself. After TERM it gets longer, because it may
+# have commands to stop.
+TERM_AFTER_SECONDS = 2
+KILL_AFTER_SECONDS = 27
 
 
-def carry(request: Request, stream: Stream) -> Dict[str, object]:
+def relay(request: Request, stream: Stream) -> Dict[str, object]:
     pipe = subprocess.PIPE
     argv = [to_bytes(word) for word in request["argv"]]
     child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True)
     stdin, stdout, stderr = (cast(IO[bytes], each) for each in (child.stdin, child.stdout, child.stderr))
-    over = threading.Event()
-    stream.set_on_cancel(over)
+    finished = threading.Event()
+    stream.set_on_cancel(finished)
     tail = bytearray()
 
-    def inward() -> None:
+    def copy_to_stdin() -> None:
         with stdin, suppress(OSError, Cancelled):
             for data in stream.receive():
                 write_all(stdin.fileno(), data)
 
-    def outward() -> None:
+    def copy_from_stdout() -> None:
         with stdout, suppress(OSError, Cancelled):
             for data in iter(lambda: os.read(stdout.fileno(), CHUNK_BYTES), b""):
                 stream.send(data)
-        over.set()
+        finished.set()
 
     def keep_tail() -> None:
         with stderr, suppress(OSError):
@@ -43,24 +44,24 @@ def carry(request: Request, stream: Stream) -> Dict[str, object]:
                 tail[:] = (tail + data)[-STDERR_TAIL_BYTES:]
 
     try:
-        in_background(inward)
-        in_background(outward)
-        listener = in_background(keep_tail)
-        over.wait()
+        in_background(copy_to_stdin)
+        in_background(copy_from_stdout)
+        stderr_reader = in_background(keep_tail)
+        finished.wait()
     finally:
         stream.deliver(CANCEL)
         _end(child)
-    # A helper of the child's, such as a ProxyCommand, may hold its stderr for longer.
-    listener.join(0.5)
+    # A child of the program, such as a ProxyCommand, may hold its stderr open for longer.
+    stderr_reader.join(0.5)
     return {"code": child.returncode, "stderr": tail.decode("utf-8", "replace")}
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
-    for seconds, insist in ((EXIT_SECONDS, child.terminate), (TERM_SECONDS, child.kill)):
+    for seconds, escalate in ((TERM_AFTER_SECONDS, child.terminate), (KILL_AFTER_SECONDS, child.kill)):
         try:
             child.wait(seconds)
             return
         except subprocess.TimeoutExpired:
-            # sudo is not ours to signal.
+            # This user may not signal sudo.
             with suppress(OSError):
-                insist()
+                escalate()

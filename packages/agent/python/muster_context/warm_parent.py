@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from importlib import import_module
 from typing import Dict, List
 
-from . import forked, mail
+from . import forked, ipc
 from .module_importer import ModuleImporter
 
 # Importing one of these does more than define things.
@@ -22,98 +22,100 @@ class WarmParent:
     def __init__(self, control: socket.socket) -> None:
         self._control = control
         self._importer = ModuleImporter()
-        # For each child, where its status is to go.
-        self._lines: Dict[int, socket.socket] = {}
-        self._woken, self._waker = socket.socketpair()
-        self._waker.setblocking(False)
+        # The socket on which to send each child's exit status, by the child's pid.
+        self._channels: Dict[int, socket.socket] = {}
+        self._wakeup_reader, self._wakeup_writer = socket.socketpair()
+        self._wakeup_writer.setblocking(False)
 
     def serve(self) -> None:
         sys.meta_path.insert(0, self._importer)
-        signal.set_wakeup_fd(self._waker.fileno())
+        signal.set_wakeup_fd(self._wakeup_writer.fileno())
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        mail.send(self._control, {})
+        ipc.send(self._control, {})
         while True:
-            if self._woken in select.select([self._control, self._woken], [], [])[0]:
-                self._woken.recv(4096)
+            if self._wakeup_reader in select.select([self._control, self._wakeup_reader], [], [])[0]:
+                self._wakeup_reader.recv(4096)
                 self._reap()
                 continue
-            received = mail.receive(self._control)
+            received = ipc.receive(self._control)
             if received is None:
                 return self._kill_children()
-            self._obey(*received)
+            self._handle(*received)
 
-    def _obey(self, message: mail.Message, blob: bytes, fds: List[int]) -> None:
+    def _handle(self, message: ipc.Message, blob: bytes, fds: List[int]) -> None:
         if "fork" in message:
             self._fork(*fds)
-        elif "learn" in message:
-            self._importer.learn(message["learn"], blob)
+        elif "bundle" in message:
+            self._importer.add_bundle(message["bundle"], blob)
         elif "preload" in message:
             self._preload(message["preload"])
         else:
-            self._catch_up(message["imported"], blob)
+            self._import_like_child(message["imported"], blob)
 
     def _preload(self, library: List[str]) -> None:
         self._importer.use(library)
         import_module("ansible.module_utils.basic")
-        _silence(1, 2)
+        _redirect_to_null(1, 2)
         paths = [sys.executable, site.getusersitepackages(), *sys.path]
-        mail.send(self._control, {"pid": os.getpid(), "paths": paths})
+        ipc.send(self._control, {"pid": os.getpid(), "paths": paths})
         _freeze()
 
-    def _catch_up(self, imported: List[str], compiled: bytes) -> None:
-        """Spares the next child what the last had to do. Of what that imported, only the standard library is taken."""
-        self._importer.adopt(compiled)
+    def _import_like_child(self, imported: List[str], compiled: bytes) -> None:
+        """Adopts a child's compiled code and standard-library imports, so that later children need not repeat them."""
+        self._importer.add_compiled(compiled)
         for name in imported:
             if name not in NEVER_PRELOADED:
                 with suppress(Exception):
                     import_module(name)
         _freeze()
 
-    def _fork(self, line_fd: int, stdout: int, stderr: int) -> None:
-        line = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, fileno=line_fd)
+    def _fork(self, channel_fd: int, stdout: int, stderr: int) -> None:
+        channel = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, fileno=channel_fd)
         try:
             pid = os.fork()
         except OSError:
-            line.close()
+            channel.close()
         else:
             if pid == 0:
                 try:
-                    self._leave_parent()
-                    forked.run(line, stdout, stderr, self._importer)
+                    self._close_parent_resources()
+                    forked.run(channel, stdout, stderr, self._importer)
                 finally:
                     os._exit(1)
-            self._lines[pid] = line
+            self._channels[pid] = channel
         os.close(stdout)
         os.close(stderr)
 
-    def _leave_parent(self) -> None:
+    def _close_parent_resources(self) -> None:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        for sock in (self._control, self._woken, self._waker, *self._lines.values()):
+        for sock in (self._control, self._wakeup_reader, self._wakeup_writer, *self._channels.values()):
             sock.close()
 
     def _reap(self) -> None:
-        for pid in list(self._lines):
+        for pid in list(self._channels):
             ended, status = os.waitpid(pid, os.WNOHANG)
             if ended:
                 code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else -os.WTERMSIG(status)
-                with closing(self._lines.pop(pid)) as line, suppress(OSError):
-                    mail.send(line, {"status": code})
+                with closing(self._channels.pop(pid)) as channel, suppress(OSError):
+                    ipc.send(channel, {"status": code})
 
     def _kill_children(self) -> None:
-        """The context was killed. Each child leads a group, and has not been waited for, so its number is its own."""
-        for pid in self._lines:
+        """For when the context was killed. Each child leads a group and has not been reaped, so its pid is not
+        recycled.
+        """
+        for pid in self._channels:
             if pid > 1:
                 with suppress(OSError):
                     os.killpg(pid, signal.SIGKILL)
 
 
 def _freeze() -> None:
-    """A child's collector would otherwise touch, and so copy, every page. Python 3.6 has no such thing."""
+    """Stops a child's garbage collector from touching, and so copying, every page. Python 3.6 has no gc.freeze."""
     getattr(gc, "freeze", gc.collect)()
 
 
-def _silence(*fds: int) -> None:
+def _redirect_to_null(*fds: int) -> None:
     null = os.open(os.devnull, os.O_RDWR)
     for fd in fds:
         os.dup2(null, fd)
@@ -122,6 +124,6 @@ def _silence(*fds: int) -> None:
 
 def main() -> None:
     control = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, fileno=os.dup(0))
-    _silence(0)
+    _redirect_to_null(0)
     WarmParent(control).serve()
     os._exit(0)

@@ -1,4 +1,4 @@
-"""Frames on a pair of pipes. src/contexts/frames.ts describes the format."""
+"""Frames on a pair of pipes. src/contexts/wire/frames.ts describes the format."""
 
 import os
 import selectors
@@ -12,9 +12,9 @@ HEADER = struct.Struct(">BII")
 CHUNK_BYTES = 128 * 1024
 FRAME_COST_BYTES = 1024
 
-BEAT_SECONDS = 5
-# Counted in waits and not by the clock, so that a machine that was frozen does not blame the agent.
-SILENT_BEATS = 12
+HEARTBEAT_SECONDS = 5
+# Silence is counted in waits, not by the clock, so that a machine that was frozen does not blame the agent.
+MAX_MISSED_HEARTBEATS = 12
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -43,7 +43,7 @@ class Wire:
             try:
                 write_all(self._out, HEADER.pack(kind, stream_id, len(payload)) + payload)
             except OSError:
-                # The agent has gone, which the reader finds out too.
+                # The agent has gone. `frames` will see that too, and end.
                 return
 
     def frames(self) -> Iterator[Tuple[int, int, bytes]]:
@@ -62,7 +62,7 @@ class Wire:
     def _chunks(self) -> Iterator[bytes]:
         selector = selectors.SelectSelector()
         selector.register(self._in, selectors.EVENT_READ)
-        while any(selector.select(BEAT_SECONDS) for _ in range(SILENT_BEATS)):
+        while any(selector.select(HEARTBEAT_SECONDS) for _ in range(MAX_MISSED_HEARTBEATS)):
             try:
                 chunk = os.read(self._in, 2 * CHUNK_BYTES)
             except OSError:

@@ -10,8 +10,12 @@ SPARE_WORKERS = 16
 
 class NoThread(RuntimeError):
     def __init__(self) -> None:
-        most = resource.getrlimit(resource.RLIMIT_NPROC)[0]
-        limit = "" if most == resource.RLIM_INFINITY else f": threads count towards the user's nproc limit of {most}"
+        max_processes = resource.getrlimit(resource.RLIMIT_NPROC)[0]
+        limit = (
+            ""
+            if max_processes == resource.RLIM_INFINITY
+            else f": threads count towards the user's nproc limit of {max_processes}"
+        )
         super().__init__("the context cannot start another thread" + limit)
 
 

@@ -10,32 +10,32 @@ from typing import Optional
 from .stream import Failure, Request
 from .text import to_bytes, to_text
 
-first = "/"
+initial = "/"
 
 
-def leave_first() -> None:
-    """So that a context keeps no file system busy."""
-    global first
+def leave_initial() -> None:
+    """Records the initial folder and moves to /, so that a context keeps no file system busy."""
+    global initial
     try:
-        first = to_text(os.getcwdb())
+        initial = to_text(os.getcwdb())
     except OSError:
-        first = "/"
-    if _why_not(first) is None:
+        initial = "/"
+    if _why_cannot_enter(initial) is None:
         os.chdir("/")
 
 
 def choose(request: Request) -> Request:
-    """The request, with PWD set, and with a `cwd` that can be entered, or None for the context's own."""
+    """Returns the request with PWD set, and with `cwd` a folder that can be entered, or None to inherit the folder."""
     folder: str = request["cwd"]
-    is_own = to_bytes(folder) == os.getcwdb()
-    reason = None if is_own else _why_not(folder)
+    is_current = to_bytes(folder) == os.getcwdb()
+    reason = None if is_current else _why_cannot_enter(folder)
     if reason and not request.get("orRoot"):
         raise Failure(f"cannot start in {folder}: {reason}")
     folder = "/" if reason else folder
-    return dict(request, cwd=None if is_own else folder, env={"PWD": folder, **request["env"]})
+    return dict(request, cwd=None if is_current else folder, env={"PWD": folder, **request["env"]})
 
 
-def _why_not(folder: str) -> Optional[str]:
+def _why_cannot_enter(folder: str) -> Optional[str]:
     try:
         os.stat(to_bytes(folder) + b"/.")
     except FileNotFoundError:

@@ -2,16 +2,16 @@ import { join } from "node:path";
 
 /** How a command ended. */
 export interface Exit {
-  /** 128 + N stands for signal N. Absent if it could not start. */
+  /** 128 + N means that signal N killed the command. Absent if the command could not start. */
   readonly code?: number | undefined;
-  /** Set if it was stopped, and all its processes are gone. */
+  /** Set if the command was stopped, and all its processes are gone. */
   readonly stopped?: "timeout" | "request" | undefined;
   /** What went wrong, beyond what the code says. */
   readonly error?: string | undefined;
   readonly truncated?: boolean | undefined;
-  /** The sizes of `stdout` and `stderr` together, which a restore or a loss of power can leave shorter. */
+  /** The size of `stdout` and `stderr` together. It shows if a restore or a loss of power has shortened those files. */
   readonly outputBytes?: number | undefined;
-  /** The same for `returned.json`. Absent if the command left none. */
+  /** The size of `returned.json`, for the same reason. Absent if the command wrote no such file. */
   readonly returnedBytes?: number | undefined;
   /** From the start of the run. */
   readonly durationMs?: number | undefined;

@@ -5,7 +5,7 @@ import { limits } from "@muster/protocol";
 /** A run's `stdout` or `stderr` file. Past the limit, or on a full disk, it drops what it is given. */
 export class OutputLog {
   truncated = false;
-  /** How much it has been given to keep. */
+  /** How many bytes were within the limit, whether or not the disk took them. */
   bytes = 0;
   /** Why output could not be kept, if it could not. */
   failure: string | undefined;

@@ -1,17 +1,17 @@
-/** News of output is passed on at most this often, so that a chatty command makes few events. */
+/** New output is announced at most this often, so that a command that prints a lot makes few events. */
 const intervalMs = 25;
 
-/** `note` has `tell` called soon. `flush` is for the end of the command, and calls it now if it is due. */
-export function throttleOutput(tell: () => void): { note(): void; flush(): void } {
+/** `notify` schedules one call of `onOutput`. `flush` makes a scheduled call at once, for when the command ends. */
+export function throttleOutput(onOutput: () => void): { notify(): void; flush(): void } {
   let timer: NodeJS.Timeout | undefined;
   const flush = (): void => {
     if (timer === undefined) return;
     clearTimeout(timer);
     timer = undefined;
-    tell();
+    onOutput();
   };
-  const note = (): void => {
+  const notify = (): void => {
     timer ??= setTimeout(flush, intervalMs).unref();
   };
-  return { note, flush };
+  return { notify, flush };
 }

@@ -5,7 +5,7 @@ export type ModuleCall = {
   readonly name: string;
   readonly style: "binary" | "new" | "json_args" | "want_json" | "old";
   readonly entry: string;
-  /** By hash. Each is a file of that name in `bundleDir`, on the agent's machine. */
+  /** The hashes of the module's bundles. Each names a file in `bundleDir`, on the agent's machine. */
   readonly bundles: readonly string[];
   readonly bundleDir: string;
 } & (
@@ -18,6 +18,8 @@ export interface SpawnOptions {
   readonly stdinBase64?: string | undefined;
   /** A scratch file in which the program may leave the run's `returned.json`. */
   readonly returnPath?: string | undefined;
-  /** Run this, and not a program. `argv` is then the Python for it, or empty for the member's own. */
+  /**
+   * Runs this module instead of a program. `argv` is then the Python interpreter, or empty for the member's default.
+   */
   readonly module?: ModuleCall | undefined;
 }

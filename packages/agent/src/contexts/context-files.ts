@@ -21,26 +21,26 @@ import { unlessAborted } from "./wire/waiting.ts";
 /** The memory that the listings under way may take together. It is room for a million short names. */
 const maxListedBytes = 64 * 1024 * 1024;
 const bytesPerName = 40;
-/** One step of a path, and no way up or across. */
+/** A single name in a path: no slash, and neither `.` nor `..`. */
 const fileName = /^(?!\.\.?$)[^/\0]+$/;
 
 /** The files of a context, for one run. */
 export class ContextFiles implements FileSystem {
-  readonly #link: ContextConnection;
+  readonly #connection: ContextConnection;
   readonly #resolve: (path: string) => string;
   readonly #signal: AbortSignal;
   #listedBytes = 0;
 
-  constructor(link: ContextConnection, resolve: (path: string) => string, signal: AbortSignal) {
-    this.#link = link;
+  constructor(connection: ContextConnection, resolve: (path: string) => string, signal: AbortSignal) {
+    this.#connection = connection;
     this.#resolve = resolve;
     this.#signal = signal;
-    // Every call under way listens, and a transfer keeps many under way.
+    // Every call adds a listener to the signal, and a transfer has many calls under way.
     setMaxListeners(0, signal);
   }
 
   stat(path: string | Location, { follow } = { follow: true }): Promise<FileInfo | undefined> {
-    return this.#look("look at", path, "files.look", { plain: typeof path === "string", follow }, (value) => {
+    return this.#query("look at", path, "files.file_info", { plain: typeof path === "string", follow }, (value) => {
       if (value === null) return undefined;
       const { type, size, mode, uid, gid, modifiedMs, sparse } = asObject(value);
       return {
@@ -64,15 +64,15 @@ export class ContextFiles implements FileSystem {
   }
 
   hash(path: string | Location, length?: number): Promise<string> {
-    return this.#look("read", path, "files.sha256", { length }, (value) => asText(value, 64, /^[0-9a-f]{64}$/));
+    return this.#query("read", path, "files.sha256", { length }, (value) => asText(value, 64, /^[0-9a-f]{64}$/));
   }
 
   async write(path: string | Location, data: Chunks, options: WriteOptions = {}): Promise<Written> {
-    return { inPlace: (await this.#change("write", path, "replace.write", options, data)) === true };
+    return { inPlace: (await this.#mutate("write", path, "replace.write", options, data)) === true };
   }
 
   async sync(path: string | Location): Promise<void> {
-    await this.#change("sync", path, "files.sync", {});
+    await this.#mutate("sync", path, "files.sync", {});
   }
 
   async list(path: string | Location): Promise<string[]> {
@@ -99,33 +99,33 @@ export class ContextFiles implements FileSystem {
     path: string | Location,
     { parents, mode }: { parents?: boolean; mode?: number } = {},
   ): Promise<void> {
-    await this.#change("make the folder", path, "files.make_folder", { parents, mode });
+    await this.#mutate("make the folder", path, "files.make_folder", { parents, mode });
   }
 
   readLink(path: Location): Promise<string> {
-    return this.#look("read the link", path, "files.read_link", {}, asText);
+    return this.#query("read the link", path, "files.read_link", {}, asText);
   }
 
   async writeLink(path: Location, target: string): Promise<void> {
-    await this.#change("write the link", path, "replace.write_link", { target });
+    await this.#mutate("write the link", path, "replace.write_link", { target });
   }
 
   async unlink(path: Location): Promise<void> {
-    await this.#change("remove", path, "files.unlink", {});
+    await this.#mutate("remove", path, "files.unlink", {});
   }
 
   async setAttributes(path: string | Location, { mode, uid, gid }: Attributes): Promise<void> {
-    await this.#change("set the owner or the mode of", path, "files.set_attributes", { mode, uid, gid });
+    await this.#mutate("set the owner or the mode of", path, "files.set_attributes", { mode, uid, gid });
   }
 
   async idOf(kind: "user" | "group", name: string): Promise<number> {
-    const id = await unlessAborted(this.#link.start("files.id_of", { kind, name }).result, this.#signal);
+    const id = await unlessAborted(this.#connection.start("files.id_of", { kind, name }).result, this.#signal);
     if (id === null) throw new MusterError("NOT_FOUND", `there is no ${kind} ${quote(name)}`);
     return asId(id);
   }
 
-  /** What changes nothing can be walked away from when the run is stopped. */
-  async #look<Value>(
+  /** For operations that change nothing. If the run is stopped, they are abandoned without waiting. */
+  async #query<Value>(
     verb: string,
     path: string | Location,
     op: string,
@@ -151,17 +151,20 @@ export class ContextFiles implements FileSystem {
     }
   }
 
-  /** A change is waited for even when it is called off, so that by then it has either happened or left no trace. */
-  async #change(verb: string, path: string | Location, op: string, args: object, data?: Chunks): Promise<unknown> {
+  /**
+   * For operations that change something. Even if the run is stopped, this waits for the result, so that the change has
+   * either happened or left no trace.
+   */
+  async #mutate(verb: string, path: string | Location, op: string, args: object, data?: Chunks): Promise<unknown> {
     const exchange = this.#start(op, path, args);
-    cancelOnAbort(this.#link, exchange, this.#signal);
+    cancelOnAbort(this.#connection, exchange, this.#signal);
     let dataFailure: unknown;
     try {
       for await (const chunk of data ?? []) if (!(await exchange.send(chunk))) break;
       if (data) exchange.endData();
     } catch (cause) {
       dataFailure = cause;
-      cancelOnAbort(this.#link, exchange, AbortSignal.abort());
+      cancelOnAbort(this.#connection, exchange, AbortSignal.abort());
     }
     try {
       const value = await exchange.result;
@@ -174,7 +177,7 @@ export class ContextFiles implements FileSystem {
 
   #start(op: string, path: string | Location, args: object) {
     this.#signal.throwIfAborted();
-    return this.#link.start(op, { ...args, ...this.#absolute(path) });
+    return this.#connection.start(op, { ...args, ...this.#absolute(path) });
   }
 
   #absolute(given: string | Location): Location {
@@ -185,7 +188,7 @@ export class ContextFiles implements FileSystem {
   #failure(verb: string, path: string | Location, cause: unknown): unknown {
     if (cause instanceof ContextLost) return cause;
     if (this.#signal.aborted) return this.#signal.reason;
-    // A failure of the data's source keeps its code.
+    // If the source of the data failed, its error code is kept.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
     return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${describeError(cause)}`, { cause });
   }

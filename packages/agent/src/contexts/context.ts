@@ -2,33 +2,36 @@ import { connect } from "./connect.ts";
 import { type Description, describe } from "./description.ts";
 import type { Hop } from "./hop.ts";
 import { startLocalProcess } from "./local-process.ts";
-import { accountStamp } from "./reuse.ts";
+import { accountFingerprint } from "./reuse.ts";
 import { startTunnelledProcess } from "./tunnelled-process.ts";
 import type { ContextConnection } from "./wire/connection.ts";
 import { unlessAborted } from "./wire/waiting.ts";
 
 /** A Python program at the end of some hops, ready for requests. */
 export interface Context {
-  readonly link: ContextConnection;
-  /** As it was when the context opened. */
-  readonly accountStamp: string;
+  readonly connection: ContextConnection;
+  /** The value when the context opened. See reuse.ts. */
+  readonly accountFingerprint: string;
   description: Description;
 }
 
-/** Opens a hop from another context, or else from the agent. */
+/** Opens a context by one hop: from the context `from`, or else from the agent. */
 export async function openContext(hop: Hop, from: Context | undefined, signal: AbortSignal): Promise<Context> {
   const origin = from
-    ? { start: (argv: readonly string[]) => startTunnelledProcess(from.link, argv), python: from.description.python }
+    ? {
+        start: (argv: readonly string[]) => startTunnelledProcess(from.connection, argv),
+        python: from.description.python,
+      }
     : { start: startLocalProcess };
-  const link = await connect(hop, origin, signal);
+  const connection = await connect(hop, origin, signal);
   try {
-    const [stamp, description] = await unlessAborted(
-      Promise.all([accountStamp(hop, link, from), describe(link)]),
+    const [fingerprint, description] = await unlessAborted(
+      Promise.all([accountFingerprint(hop, connection, from), describe(connection)]),
       signal,
     );
-    return { link, accountStamp: stamp, description };
+    return { connection, accountFingerprint: fingerprint, description };
   } catch (error) {
-    link.close("it could not be opened");
+    connection.close("it could not be opened");
     throw error;
   }
 }

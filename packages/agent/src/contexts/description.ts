@@ -9,9 +9,9 @@ import { asCount, asId, asList, asObject, asText } from "./wire/validate.ts";
 /** What a context says about itself. */
 export interface Description {
   readonly home: string;
-  /** The folder that it was started in. */
-  readonly firstFolder: string;
-  /** The users that have a process for as long as it is open. */
+  /** The folder in which the context's process was started. */
+  readonly initialCwd: string;
+  /** The users that have a process for as long as the context is open. */
   readonly uidsInUse: readonly number[];
   /** The path of its interpreter. */
   readonly python: string;
@@ -19,35 +19,35 @@ export interface Description {
   readonly facts: JsonObject;
 }
 
-export async function describe(link: ContextConnection): Promise<Description> {
-  const said = asObject(await link.ask("facts.describe"));
-  const word = (value: unknown): string => asText(value, 256).toWellFormed();
-  const interfaces = Object.entries(asObject(said.interfaces)).map(
-    ([name, addresses]) => [word(name), asList(addresses).map(word)] as const,
+export async function describe(connection: ContextConnection): Promise<Description> {
+  const answer = asObject(await connection.call("facts.describe"));
+  const shortText = (value: unknown): string => asText(value, 256).toWellFormed();
+  const interfaces = Object.entries(asObject(answer.interfaces)).map(
+    ([name, addresses]) => [shortText(name), asList(addresses).map(shortText)] as const,
   );
   const addresses = [...new Set(interfaces.flatMap(([, each]) => each))].sort();
   const facts = {
-    ...describeOs(asText(said.osRelease, 8192).toWellFormed()),
-    kernel: word(said.kernel),
-    kernelrelease: word(said.kernelRelease),
-    cpuarch: word(said.machine),
-    cpu_model: word(said.cpuModel),
-    num_cpus: asCount(said.cpus),
-    mem_total: Math.floor(asCount(said.memoryBytes) / 2 ** 20),
-    host: word(said.hostname).replace(/\..*/, ""),
-    nodename: word(said.hostname),
+    ...describeOs(asText(answer.osRelease, 8192).toWellFormed()),
+    kernel: shortText(answer.kernel),
+    kernelrelease: shortText(answer.kernelRelease),
+    cpuarch: shortText(answer.machine),
+    cpu_model: shortText(answer.cpuModel),
+    num_cpus: asCount(answer.cpus),
+    mem_total: Math.floor(asCount(answer.memoryBytes) / 2 ** 20),
+    host: shortText(answer.hostname).replace(/\..*/, ""),
+    nodename: shortText(answer.hostname),
     ipv4: addresses.filter(isIPv4),
     ipv6: addresses.filter(isIPv6),
     ip_interfaces: Object.fromEntries(interfaces),
-    uid: asId(said.uid),
+    uid: asId(answer.uid),
     muster_version: version,
   };
   checkFacts(JSON.stringify(facts));
   return {
-    home: resolve("/", asText(said.home)),
-    firstFolder: resolve("/", asText(said.firstFolder)),
-    uidsInUse: asList(said.uidsInUse).map(asId),
-    python: asText(said.python),
+    home: resolve("/", asText(answer.home)),
+    initialCwd: resolve("/", asText(answer.initialCwd)),
+    uidsInUse: asList(answer.uidsInUse).map(asId),
+    python: asText(answer.python),
     facts,
   };
 }

@@ -3,15 +3,15 @@ import { MusterError } from "@muster/protocol";
 import type { Hop } from "./hop.ts";
 import { methodOf } from "./methods/index.ts";
 import type { HopProcessExit } from "./wire/hop-process.ts";
-import { asRemark } from "./wire/validate.ts";
+import { asMessage } from "./wire/validate.ts";
 
-/** As a shell exits for a command that it cannot find. */
-const noPythonCode = 127;
+/** The status with which a shell exits when it cannot find a command. */
+const commandNotFoundStatus = 127;
 
-/** `away` is a machine or a container on the way that is down. */
+/** `unreachable`: a machine or a container on the route is down. */
 type HopErrorKind = "unreachable" | "no-python" | "other";
 
-/** A context could not be opened. Its cause says why, and its message also which hop. */
+/** A context could not be opened. The cause says why, and the message also says which hop failed. */
 export class HopError extends MusterError {
   readonly kind: HopErrorKind;
 
@@ -31,8 +31,11 @@ class Diagnosis extends Error {
   }
 }
 
-/** A hop could not be opened. It has no name yet, since those who wait for one connection may each have their own. */
-export class HopFailure extends Error {
+/**
+ * A hop could not be opened. Runs that share a connection may know the hop by different names, so each run turns this
+ * into a HopError of its own.
+ */
+export class UnnamedHopError extends Error {
   readonly #index: number;
 
   constructor(index: number, cause: unknown) {
@@ -40,40 +43,51 @@ export class HopFailure extends Error {
     this.#index = index;
   }
 
-  toldFor(hops: readonly Hop[]): HopError {
+  toHopError(hops: readonly Hop[]): HopError {
     const hop = hops[this.#index];
     const which = hop ? `, ${hop.name} (${excerpt(methodOf(hop).address(hop), 300)})` : "";
     return new HopError(`cannot open hop ${this.#index + 1} of ${hops.length}${which}: ${this.message}`, this.cause);
   }
 }
 
-/** Why `program` ended before the far side greeted. `stdout` counts too, as docker reports some failures there. */
+/**
+ * Works out why `program` exited before the Python program greeted. `stdout` counts too, as docker reports some
+ * failures there.
+ *
+ * ssh, sudo, docker and Python's launcher tell these failures apart only in their text. This function is the one place
+ * that turns that text into a HopErrorKind, with the patterns that each Method lists. All other code decides on the
+ * kind.
+ */
 export function diagnose(
   hop: Hop,
   program: string,
-  { unstarted, code, stderr }: HopProcessExit,
+  { startError, code, stderr }: HopProcessExit,
   stdout: string,
 ): Error {
   const python = hop.python || "python3";
   const noPython = `there is no Python: ${python} was not found`;
-  if (unstarted?.code === "ENOENT") {
+  if (startError?.code === "ENOENT") {
     const isPython = hop.method === "user" || hop.method === "self";
     return isPython ? new Diagnosis("no-python", noPython) : new Diagnosis("other", `${program} is not installed`);
   }
-  if (unstarted) return new Diagnosis("other", `cannot run ${program}: ${unstarted.reason}`);
+  if (startError) return new Diagnosis("other", `cannot run ${program}: ${startError.reason}`);
 
-  const own = /muster: (.*)/.exec(stderr)?.[1];
-  if (own) return new Diagnosis(code === noPythonCode ? "no-python" : "other", excerpt(asRemark(own), 300));
+  const ownMessage = /muster: (.*)/.exec(stderr)?.[1];
+  if (ownMessage)
+    return new Diagnosis(code === commandNotFoundStatus ? "no-python" : "other", excerpt(asMessage(ownMessage), 300));
   if (/Unknown option: -I/.test(stderr)) return new Diagnosis("no-python", "its Python is too old: 3.6 is needed");
 
   const lines = (stderr.trim() || stdout.trim()).split("\n").slice(-2);
-  const said = asRemark(lines.join(" ")).slice(-400).toWellFormed();
-  const explained = (meaning: string): string => (said === "" ? meaning : `${meaning} (${said})`);
-  const { symptoms, absence } = methodOf(hop);
-  const symptom = symptoms.find(([sign]) => sign.test(stderr))?.[1];
-  if (!symptom && (code === noPythonCode || (/not found|no such file/i.test(said) && said.includes(python)))) {
+  const lastLines = asMessage(lines.join(" ")).slice(-400).toWellFormed();
+  const explained = (meaning: string): string => (lastLines === "" ? meaning : `${meaning} (${lastLines})`);
+  const { symptoms, unreachablePattern } = methodOf(hop);
+  const symptom = symptoms.find(([pattern]) => pattern.test(stderr))?.[1];
+  if (
+    !symptom &&
+    (code === commandNotFoundStatus || (/not found|no such file/i.test(lastLines) && lastLines.includes(python)))
+  ) {
     return new Diagnosis("no-python", explained(noPython));
   }
   const meaning = symptom ?? `it ended${code === undefined ? "" : ` with status ${code}`} before Python started`;
-  return new Diagnosis(absence?.test(stderr) ? "unreachable" : "other", explained(meaning));
+  return new Diagnosis(unreachablePattern?.test(stderr) ? "unreachable" : "other", explained(meaning));
 }

@@ -1,5 +1,5 @@
 interface HopBase {
-  /** The member that this hop reaches, for messages. It is no part of what makes two hops equal. */
+  /** The member that this hop reaches, for messages. Hops that differ only in name share a connection. */
   readonly name: string;
   /** Default: `python3`. */
   readonly python?: string | undefined;
@@ -7,7 +7,7 @@ interface HopBase {
   readonly discriminator?: string | undefined;
 }
 
-/** One step of the way to a context. Each is opened from the one before it, and the first from the agent. */
+/** One step on the route to a context. The agent opens the first hop, and each context opens the next. */
 export type Hop =
   | (HopBase & {
       readonly method: "ssh";
@@ -19,7 +19,7 @@ export type Hop =
       readonly knownHostsFile?: string | undefined;
     })
   | (HopBase & { readonly method: "docker" | "podman"; readonly container: string; readonly user?: string | undefined })
-  /** The agent's own machine and user, for what needs Python there. */
+  /** The agent's own machine and user. Ansible modules need a Python context even there. */
   | (HopBase & { readonly method: "self" })
   /** Another user of the same machine. Always the last hop. */
   | (HopBase & {
@@ -27,6 +27,6 @@ export type Hop =
       readonly user: string;
       /** python/become.py describes these. Default: `switch`. */
       readonly by?: "switch" | "login" | "sudo" | undefined;
-      /** For `sudo`: who logs in first, and runs it. */
+      /** With `by: "sudo"`, the user who logs in first and then runs sudo. */
       readonly login?: string | undefined;
     });

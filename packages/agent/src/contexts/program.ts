@@ -9,7 +9,7 @@ import folder from "../../python/muster_context/folder.py";
 import forked from "../../python/muster_context/forked.py";
 import inPlace from "../../python/muster_context/in_place.py";
 import interfaces from "../../python/muster_context/interfaces.py";
-import mail from "../../python/muster_context/mail.py";
+import ipc from "../../python/muster_context/ipc.py";
 import main from "../../python/muster_context/main.py";
 import moduleCall from "../../python/muster_context/module_call.py";
 import moduleImporter from "../../python/muster_context/module_importer.py";
@@ -41,7 +41,7 @@ const sources = {
   forked,
   in_place: inPlace,
   interfaces,
-  mail,
+  ipc,
   main,
   module_call: moduleCall,
   module_importer: moduleImporter,
@@ -64,19 +64,22 @@ const sources = {
 };
 
 /**
- * Has Python run the first line of its stdin. `-I` keeps the working folder and PYTHON* variables
- * from deciding what it imports.
+ * Makes Python run the first line of its stdin. `-I` stops the working folder and the PYTHON* variables from affecting
+ * what it imports.
  */
 export const pythonArguments = ["-I", "-c", "import sys;exec(sys.stdin.buffer.readline())#muster"] as const;
 
-/** Any Python 3 can parse this much. */
+/** Any Python 3 can parse this line, so one that is too old gives a clear error. */
 const versionCheck =
   'sys.version_info<(3,6) and (sys.stderr.write("muster: its Python is too old: %d.%d, and 3.6 is needed"%sys.version_info[:2]),sys.exit(127))';
 
-/** That line: the whole program. It prints `greeting`, and from then on speaks in frames. */
+/**
+ * The line for Python's stdin, which holds the whole program. The program prints `greeting`, and after that only
+ * frames.
+ */
 export function programLine(greeting: string): Buffer {
   // A JSON string is a Python string too.
   const preamble = `${versionCheck};exec(${JSON.stringify(boot)})`;
-  const parcel = JSON.stringify({ preamble, sources, start: "main", arguments: [greeting] });
-  return Buffer.from(`${preamble};boot(${JSON.stringify(parcel)})\n`);
+  const program = JSON.stringify({ preamble, sources, start: "main", arguments: [greeting] });
+  return Buffer.from(`${preamble};boot(${JSON.stringify(program)})\n`);
 }

@@ -10,7 +10,7 @@ import { cancelOnAbort } from "./wire/cancel-on-abort.ts";
 import type { ContextConnection } from "./wire/connection.ts";
 import { ProtocolError, RemoteError } from "./wire/errors.ts";
 import { Kind } from "./wire/frames.ts";
-import { asCount, asList, asObject, asRemark } from "./wire/validate.ts";
+import { asCount, asList, asMessage, asObject } from "./wire/validate.ts";
 
 export interface ContextCommand extends SpawnOptions {
   readonly argv: readonly string[];
@@ -21,13 +21,13 @@ export interface ContextCommand extends SpawnOptions {
   readonly env: Readonly<Record<string, string>>;
   /** See `markerVariable`. */
   readonly marker: string;
-  /** A scratch folder that is to last as long as the command, even if the context that made it does not. */
+  /** A scratch folder that must last as long as the command, even if the context that made the folder closes. */
   readonly scratch?: string | undefined;
 }
 
 /** Runs a command or a module in a context, with its output going to the run's files. Throws ContextLost. */
 export async function runCommand(
-  link: ContextConnection,
+  connection: ContextConnection,
   command: ContextCommand,
   watcher: CommandWatcher,
 ): Promise<Exit> {
@@ -39,11 +39,11 @@ export async function runCommand(
   const { module } = command;
 
   async function attempt(): Promise<Record<string, unknown>> {
-    const exchange = link.start(module ? "modules.run" : "commands.run", {
+    const exchange = connection.start(module ? "modules.run" : "commands.run", {
       ...command,
       limitBytes: limits.runOutputBytes,
     });
-    cancelOnAbort(link, exchange, signal);
+    cancelOnAbort(connection, exchange, signal);
     for await (const { kind, payload } of exchange.receive()) {
       (kind === Kind.stderr ? stderr : kind === Kind.returned ? returned : stdout).append(payload);
     }
@@ -52,9 +52,9 @@ export async function runCommand(
 
   try {
     let answer = await attempt();
-    // Once should do, but other runs may push a bundle out of the context's memory again.
+    // One retry is usually enough, but other runs may push a bundle out of the context's memory again.
     for (let tries = 0; module && answer.missing !== undefined && tries < 3; tries++) {
-      await sendBundles(link, module, asList(answer.missing), signal);
+      await sendBundles(connection, module, asList(answer.missing), signal);
       answer = await attempt();
     }
     if (answer.missing !== undefined) return { error: "the module's files are too large for the context to hold" };
@@ -63,13 +63,13 @@ export async function runCommand(
     return {
       code: code === undefined ? undefined : asCount(code, 255),
       stopped: stopped === true && signal.aborted ? "request" : undefined,
-      error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asRemark(error), 200),
+      error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asMessage(error), 200),
       truncated: truncated === true || stdout.truncated || stderr.truncated || returned.failure !== undefined,
       outputBytes: stdout.bytes + stderr.bytes,
       returnedBytes: returned.bytes > 0 && returned.failure === undefined ? returned.bytes : undefined,
     };
   } catch (error) {
-    if (!(error instanceof RemoteError)) throw error instanceof ProtocolError ? link.close(error.message) : error;
+    if (!(error instanceof RemoteError)) throw error instanceof ProtocolError ? connection.close(error.message) : error;
     if (signal.aborted) return { stopped: "request" };
     return {
       error: `cannot run ${excerpt(module?.name ?? command.argv[0] ?? "", 100)}: ${excerpt(error.message, 200)}`,
@@ -81,15 +81,15 @@ export async function runCommand(
 
 /** A context gets only the bundles of the module that it is to run, whatever it asks for. */
 async function sendBundles(
-  link: ContextConnection,
+  connection: ContextConnection,
   module: ModuleCall,
-  asked: unknown[],
+  requested: unknown[],
   signal: AbortSignal,
 ): Promise<void> {
-  for (const sha256 of module.bundles.filter((hash) => asked.includes(hash))) {
+  for (const sha256 of module.bundles.filter((hash) => requested.includes(hash))) {
     const bundle = await readFile(join(module.bundleDir, sha256));
-    const exchange = link.start("bundles.learn", { sha256 });
-    cancelOnAbort(link, exchange, signal);
+    const exchange = connection.start("bundles.store", { sha256 });
+    cancelOnAbort(connection, exchange, signal);
     await exchange.send(bundle);
     exchange.endData();
     await exchange.result;

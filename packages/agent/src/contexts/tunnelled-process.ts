@@ -4,25 +4,25 @@ import type { HopProcess, HopProcessExit } from "./wire/hop-process.ts";
 import { asObject, asText } from "./wire/validate.ts";
 
 /** Starts a program in a context. */
-export function startTunnelledProcess(link: ContextConnection, argv: readonly string[]): HopProcess {
-  const exchange = link.start("tunnel.carry", { argv }, { wide: true });
-  const parting = exchange.result.then(
+export function startTunnelledProcess(connection: ContextConnection, argv: readonly string[]): HopProcess {
+  const exchange = connection.start("tunnel.relay", { argv }, { wide: true });
+  const exit = exchange.result.then(
     (value): HopProcessExit => {
       const { code, stderr } = asObject(value);
       return { code: typeof code === "number" ? code : undefined, stderr: asText(stderr, 4096, /^/) };
     },
     (error: unknown): HopProcessExit => {
       if (!(error instanceof RemoteError)) throw error;
-      return { unstarted: { code: error.code, reason: error.message }, stderr: "" };
+      return { startError: { code: error.code, reason: error.message }, stderr: "" };
     },
   );
-  parting.catch(() => {});
+  exit.catch(() => {});
 
   async function* output(): AsyncGenerator<Buffer> {
     for await (const { payload } of exchange.receive()) yield payload;
   }
   return {
-    parting,
+    exit,
     output: output(),
     write: async (data) => void (await exchange.send(data)),
     close: () => exchange.cancel(),

@@ -4,7 +4,7 @@ import type { JsonObject } from "@muster/base";
 import { version } from "@muster/protocol";
 import { describeOs } from "./os-release.ts";
 
-/** What this machine can tell about itself at once, with no DNS and no program, under the names of Salt's grains. */
+/** The facts that can be read at once, without DNS or running a program. They have the names of Salt's grains. */
 export function collectFacts(): JsonObject {
   const interfaces = Object.entries(os.networkInterfaces());
   const addresses = (family: string): string[] => {

@@ -23,7 +23,7 @@ export class Facts {
     return JSON.parse(this.json);
   }
 
-  /** If the file has gone bad, this throws and the facts stay as they were. */
+  /** If the facts file has become invalid, this throws and the facts stay as they were. */
   async refresh(): Promise<void> {
     const overrides = this.#file === undefined ? {} : await readFactsFile(this.#file);
     let json: string;

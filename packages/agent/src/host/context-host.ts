@@ -15,23 +15,23 @@ import { unlessAborted } from "../contexts/wire/waiting.ts";
 import type { Host } from "./host.ts";
 import type { HostedRun } from "./hosted-run.ts";
 
-/** A context, as the place where one run happens. */
+/** The Host of a run that happens in a context. */
 export class ContextHost extends ContextFiles implements Host {
-  readonly #link: ContextConnection;
+  readonly #connection: ContextConnection;
   readonly #run: HostedRun;
   readonly #cwd: string;
   readonly #scratch: Scratch;
-  /** The hop, if the context is only another user of the agent's machine. */
+  /** Set if the context is just another user of the agent's machine. Its commands then run under the supervisor. */
   readonly #localUser: Hop | undefined;
 
-  constructor({ link, description }: Context, hops: readonly Hop[], run: HostedRun, scratch: Scratch) {
+  constructor({ connection, description }: Context, hops: readonly Hop[], run: HostedRun, scratch: Scratch) {
     const last = hops.at(-1);
     const expand = (text: string): string => text.replace(/^~(?=\/|$)/, () => description.home);
-    // sudo keeps its caller's folder.
-    const start = last?.method === "user" && last.by === "sudo" ? description.firstFolder : description.home;
+    // sudo does not change folder, so a command starts where sudo was called.
+    const start = last?.method === "user" && last.by === "sudo" ? description.initialCwd : description.home;
     const cwd = resolve(start, expand(run.cwd));
-    super(link, (path) => resolve(cwd, expand(path)), run.signal);
-    this.#link = link;
+    super(connection, (path) => resolve(cwd, expand(path)), run.signal);
+    this.#connection = connection;
     this.#run = run;
     this.#cwd = cwd;
     this.#scratch = scratch;
@@ -52,11 +52,15 @@ export class ContextHost extends ContextFiles implements Host {
     }
     const { dir, signal } = this.#run;
     signal.throwIfAborted();
-    const news = throttleOutput(() => this.#run.onOutput());
+    const throttle = throttleOutput(() => this.#run.onOutput());
     try {
-      return await runCommand(this.#link, { ...command, marker: randomUUID() }, { dir, signal, onOutput: news.note });
+      return await runCommand(
+        this.#connection,
+        { ...command, marker: randomUUID() },
+        { dir, signal, onOutput: throttle.notify },
+      );
     } finally {
-      news.flush();
+      throttle.flush();
     }
   }
 

@@ -5,11 +5,11 @@ import type { Command } from "../supervisor/messages.ts";
 export interface HostedRun {
   /** The run's folder in the journal, where `stdout` and `stderr` go. */
   readonly dir: string;
-  /** As the job gave them. An empty `cwd` is the home folder, or `/` for a user that cannot enter one. */
+  /** `cwd` and `env` come from the job. An empty `cwd` means the home folder, or `/` if the user cannot enter that. */
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
   readonly signal: AbortSignal;
-  /** There is more in `stdout` or `stderr`. */
+  /** Called when `stdout` or `stderr` has grown. */
   onOutput(): void;
   /** Runs a command on the agent's machine under its supervisor, so that it outlives the agent. */
   supervise(command: Omit<Command, "elapsedMs" | "timeoutMs">): Promise<Exit>;

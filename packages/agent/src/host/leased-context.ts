@@ -8,7 +8,7 @@ import { ContextHost } from "./context-host.ts";
 import type { Host } from "./host.ts";
 import type { HostedRun } from "./hosted-run.ts";
 
-/** One run's hold on a context of the pool. */
+/** A context that one run has leased from the pool, with the run's scratch folder there. */
 export class LeasedContext {
   readonly #hops: readonly Hop[];
   readonly #context: Context;
@@ -19,16 +19,17 @@ export class LeasedContext {
   constructor(hops: readonly Hop[], { context, release }: Lease) {
     this.#hops = hops;
     this.#context = context;
-    this.#scratch = new Scratch(context.link);
+    this.#scratch = new Scratch(context.connection);
     this.#onRelease = release;
   }
 
+  /** Read when the context opened. The same object is returned until the facts are refreshed. */
   get facts(): JsonObject {
     return this.#context.description.facts;
   }
 
   async refreshFacts(): Promise<JsonObject> {
-    this.#context.description = await describe(this.#context.link);
+    this.#context.description = await describe(this.#context.connection);
     return this.facts;
   }
 
@@ -36,6 +37,7 @@ export class LeasedContext {
     return new ContextHost(this.#context, this.#hops, run, this.#scratch);
   }
 
+  /** Removes the run's scratch files and returns the context to the pool. Never throws. */
   release(): Promise<void> {
     this.#released ??= this.#scratch.discard().then(this.#onRelease);
     return this.#released;

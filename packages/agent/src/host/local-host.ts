@@ -15,7 +15,7 @@ export class LocalHost extends LocalFiles implements Host {
 
   /** `onTempFile` records a file outside the journal that must not outlast the run. */
   constructor(run: HostedRun, onTempFile: (path: string) => void) {
-    super({ signal: run.signal, onTempFile, resolve: (path) => locate(run.cwd, path) });
+    super({ signal: run.signal, onTempFile, resolve: (path) => absolutePath(run.cwd, path) });
     this.#run = run;
   }
 
@@ -30,9 +30,9 @@ export class LocalHost extends LocalFiles implements Host {
   }
 
   async #startingFolder(): Promise<string> {
-    const folder = locate(this.#run.cwd, ".");
+    const folder = absolutePath(this.#run.cwd, ".");
     try {
-      // With the dot, this also fails for a folder that cannot be entered.
+      // The trailing dot makes this fail too for a folder that cannot be entered.
       await stat(`${folder}/.`);
       return folder;
     } catch (cause) {
@@ -47,7 +47,7 @@ export class LocalHost extends LocalFiles implements Host {
   }
 }
 
-function locate(cwd: string, path: string): string {
+function absolutePath(cwd: string, path: string): string {
   const expand = (text: string): string => text.replace(/^~(?=\/|$)/, homedir);
   return resolve(homedir(), expand(cwd), expand(path));
 }

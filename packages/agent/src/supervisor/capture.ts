@@ -5,7 +5,7 @@ import { childEnvironment } from "@muster/protocol";
 import { OutputLog } from "../command/output-log.ts";
 
 /** The most that a pipe can hold, unless root raised it. */
-const largestPipeBytes = 1024 * 1024;
+const maxPipeBytes = 1024 * 1024;
 /** Output past the limit is read at no more than 50 MiB a second. */
 const dropBurstBytes = 1024 * 1024;
 const dropPauseMs = 20;
@@ -27,10 +27,11 @@ export class Capture {
     this.closed = new Promise((resolve) => this.#socket.once("close", resolve));
   }
 
-  /** Takes what is in the pipe now, and lets go of it. */
+  /** Reads what is left in the pipe, and closes this end of it. */
   finish(): void {
     if (!this.#socket.destroyed && !this.#drain()) {
-      // A daemon holds the pipe, and would die of SIGPIPE if nobody read it. This reader goes when the daemon does.
+      // A daemon still holds the pipe, and would die of SIGPIPE if nobody read it. This `cat` exits when the daemon
+      // does.
       const options = { detached: true, cwd: "/", env: childEnvironment() };
       const sink = spawn("cat", { ...options, stdio: [this.#pipeFd, "ignore", "ignore"] });
       sink.on("error", () => {}).unref();
@@ -39,15 +40,15 @@ export class Capture {
     this.log.close();
   }
 
-  /** Returns whether it came to the end of the pipe. */
+  /** Returns true if every writer has closed the pipe. */
   #drain(): boolean {
-    const buffer = Buffer.allocUnsafe(largestPipeBytes);
+    const buffer = Buffer.allocUnsafe(maxPipeBytes);
     try {
       const length = readSync(this.#pipeFd, buffer);
       this.#keep(buffer.subarray(0, length));
       return length === 0;
     } catch {
-      // EAGAIN: it is empty, and still open.
+      // EAGAIN: the pipe is empty, and still open.
       return false;
     }
   }

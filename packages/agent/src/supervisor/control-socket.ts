@@ -1,38 +1,40 @@
-// The way from any agent to a supervisor while the disk takes no writes, and so no record or mark can pass between them.
+// Lets any agent reach a supervisor while the disk cannot be written, when they cannot use the files in the run's
+// folder.
 //
-// The socket is abstract, so it needs no disk, and any local user can connect to it. A caller learns of a run, or stops
-// it, only by naming the run's marker. It sends one Question as JSON and closes its side, and gets one Answer.
+// The socket is abstract, so it needs no disk, and any local user can connect to it. To read or stop a run, a caller
+// must therefore know the run's marker. The caller sends one ControlRequest as JSON, closes its side, and gets one
+// ControlReply. Supervisors of earlier releases speak this too, so the fields keep their names.
 import { randomBytes } from "node:crypto";
 import { connect, createServer, type Socket } from "node:net";
 import { hasCode } from "@muster/protocol";
 import type { ProcessRecord } from "./process-record.ts";
 
-export interface Question {
+export interface ControlRequest {
   readonly marker: string;
   readonly stop: boolean;
 }
 
-export interface Answer {
-  /** If the supervisor has the run. */
+export interface ControlReply {
+  /** Absent if the supervisor does not have the run. */
   readonly record?: ProcessRecord | undefined;
-  /** Whether its agent has gone, so that no more runs will come. */
+  /** Whether the supervisor's agent has gone, so that the supervisor will get no more runs. */
   readonly isAlone: boolean;
 }
 
-const patienceMs = 2000;
+const timeoutMs = 2000;
 const maxBytes = 16 * 1024;
 
-/** It cannot be guessed, and so cannot be taken first. */
+/** The name is random, so that another user cannot bind it first. */
 export const newSocketName = (): string => `muster-supervisor-${randomBytes(12).toString("hex")}`;
 
 /** Some releases of Node pad a shorter name and some do not, and the agent's Node may be newer than the supervisor's. */
 const addressOf = (name: string): string => `\0${name}`.padEnd(108, "-");
 
-/** The socket keeps no process alive. */
-export function answerQuestions(name: string, answer: (question: Question) => Answer): void {
+/** The socket does not keep the process alive. */
+export function serveControlSocket(name: string, reply: (request: ControlRequest) => ControlReply): void {
   const server = createServer({ allowHalfOpen: true }, (socket) => {
-    readJson<Question>(socket.unref())
-      .then((question) => socket.end(JSON.stringify(answer(question))))
+    readJson<ControlRequest>(socket.unref())
+      .then((request) => socket.end(JSON.stringify(reply(request))))
       .catch(() => socket.destroy());
   });
   server.maxConnections = 256;
@@ -40,17 +42,22 @@ export function answerQuestions(name: string, answer: (question: Question) => An
   server.listen(addressOf(name)).unref();
 }
 
-/** `deaf` if nothing listens there, and nothing if no answer came in time. */
-export async function ask(name: string | undefined, question: Question): Promise<Answer | "deaf" | undefined> {
-  if (name === undefined) return "deaf";
-  const socket = connect(addressOf(name)).end(JSON.stringify(question));
-  return readJson<Answer>(socket).catch((error) => (hasCode(error, "ECONNREFUSED") ? "deaf" : undefined));
+/** Returns undefined if no reply came in time. */
+export async function querySupervisor(
+  name: string | undefined,
+  request: ControlRequest,
+): Promise<ControlReply | "not-listening" | undefined> {
+  if (name === undefined) return "not-listening";
+  const socket = connect(addressOf(name)).end(JSON.stringify(request));
+  return readJson<ControlReply>(socket).catch((error) =>
+    hasCode(error, "ECONNREFUSED") ? "not-listening" : undefined,
+  );
 }
 
 async function readJson<Value>(socket: Socket): Promise<Value> {
   let text = "";
   await new Promise((resolve, reject) => {
-    socket.setEncoding("utf8").setTimeout(patienceMs, () => socket.destroy());
+    socket.setEncoding("utf8").setTimeout(timeoutMs, () => socket.destroy());
     socket.on("data", (piece: string) => {
       text += piece;
       if (text.length > maxBytes) socket.destroy();

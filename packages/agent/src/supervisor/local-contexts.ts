@@ -8,9 +8,9 @@ import { type ContextCommand, runCommand } from "../contexts/run-command.ts";
 import { stopTree } from "./process-tree.ts";
 
 /**
- * Runs a module, or a command as another user, in a context on the supervisor's own machine. What is to run goes
- * down the context's pipe, so no command line shows it. The context also does the stopping, since under sudo its
- * processes are not ours to signal, and does so unasked if the supervisor dies.
+ * Runs a module, or a command as another user, in a context on the supervisor's machine. The command is sent through
+ * the context's pipe, so it shows in no command line. The context also stops the command, because the supervisor may
+ * not signal processes under sudo. If the supervisor dies, the context stops the command without being asked.
  */
 export async function runInLocalContext(
   contexts: ContextPool,
@@ -28,10 +28,10 @@ export async function runInLocalContext(
     return { error: excerpt(isOwn ? `cannot run ${hop.name}: ${messageOf(error.cause)}` : messageOf(error), 400) };
   }
   try {
-    onSpawn(lease.context.link.pid);
-    return await runCommand(lease.context.link, command, watcher);
+    onSpawn(lease.context.connection.pid);
+    return await runCommand(lease.context.connection, command, watcher);
   } catch (error) {
-    // A context that was killed has stopped nothing.
+    // If the context was killed, it has not stopped the command's processes.
     await stopTree(undefined, command.marker);
     return { error: `interrupted: ${excerpt(messageOf(error), 400)}`, truncated: true };
   } finally {

@@ -10,10 +10,10 @@ import type { ProcessId } from "./process-table.ts";
 //   stdout, stderr   appended to by the supervisor
 //   returned.json    from a module, before its exit is recorded: its `value`, its `error`, or both
 //   stop             created by the agent, which then sends the supervisor SIGUSR2
-//   abandoned        created by an agent that will wait no longer for the claim. It keeps the command from
+//   abandoned        created by an agent that has stopped waiting for `claimed`. It keeps the command from
 //                    starting, but unlike `stop` does nothing to one that has started.
 //
-// When they cannot be written, control-socket.ts takes their place.
+// When these files cannot be written, the two use control-socket.ts instead.
 
 export type StreamName = "stdout" | "stderr";
 
@@ -23,7 +23,9 @@ export interface ProcessRecord {
   readonly marker: string;
   /** The name of the supervisor's control socket. The first release had none. */
   readonly socket?: string | undefined;
-  /** Set before the supervisor looks for `stop` and `abandoned`, and starts the command. */
+  /**
+   * The supervisor sets this first, then looks for the files `stop` and `abandoned`, and only then starts the command.
+   */
   readonly claimed?: boolean;
   readonly process?: ProcessId | undefined;
   readonly exit?: Exit;
@@ -41,7 +43,7 @@ export const neverStarted: Exit = {
 
 export function writeRecord(dir: string, record: ProcessRecord, flags: "wx" | "r+" = "r+"): void {
   const bytes = Buffer.alloc(recordBytes, " ");
-  bytes.write(fitted(record));
+  bytes.write(encodeToFit(record));
   const fd = openSync(join(dir, "process.json"), flags, 0o600);
   try {
     writeFileSync(fd, bytes);
@@ -50,15 +52,17 @@ export function writeRecord(dir: string, record: ProcessRecord, flags: "wx" | "r
   }
 }
 
-/** A record that was cut short could never be read. JSON takes six bytes for some characters. */
-function fitted(record: ProcessRecord): string {
+/**
+ * Shortens a long error, since a record that was cut off could not be parsed. JSON takes six bytes for some characters.
+ */
+function encodeToFit(record: ProcessRecord): string {
   const text = JSON.stringify(record);
   const error = record.exit?.error;
   if (!error || Buffer.byteLength(text) <= recordBytes) return text;
   return JSON.stringify({ ...record, exit: { ...record.exit, error: excerpt(error, 200) } });
 }
 
-/** Nothing if the run has no command, or if the record was caught in the middle of a write. */
+/** Returns undefined if the run has no command, or if the record was read in the middle of a write. */
 export function readRecord(dir: string): ProcessRecord | undefined {
   try {
     return JSON.parse(readFileSync(join(dir, "process.json"), "utf8"));

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 
-/** One process, for good: a pid can be used again within a boot, but not with the same start time. */
+/** Identifies one process. A pid can be used again within a boot, but not with the same start time. */
 export interface ProcessId {
   readonly pid: number;
   readonly startTicks: number;
@@ -16,7 +16,7 @@ function readProc(pid: number, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, "latin1");
   } catch {
-    // It has gone, or is another user's.
+    // The process has gone, or is another user's.
     return "";
   }
 }
@@ -59,6 +59,6 @@ export function signalProcess(target: ProcessId, signal: NodeJS.Signals): void {
   try {
     process.kill(target.pid, signal);
   } catch {
-    // It has just gone, or is not ours to signal. Whoever waits for it finds out which.
+    // The process has just gone, or this user may not signal it. The caller finds out which by waiting for it.
   }
 }

@@ -1,13 +1,13 @@
 import { sleep } from "@muster/base";
 import { allProcesses, hasInEnvironment, type ProcessId, type ProcessInfo, signalProcess } from "./process-table.ts";
 
-/** In the environment of every process of a run, with a value of the run's own. */
+/** Every process of a run inherits this variable. Its value, the marker, is unique to the run. */
 export const markerVariable = "MUSTER_RUN";
 
-/** Between TERM and KILL. */
+/** The time between TERM and KILL. */
 const graceMs = 5000;
-/** After KILL. What lasts longer is stuck in the kernel, or belongs to another user. */
-const patienceMs = 20_000;
+/** How long to wait after KILL. A process that lasts longer is stuck in the kernel, or belongs to another user. */
+const killTimeoutMs = 20_000;
 
 /**
  * Stops every process of a run: TERM, a grace period, then KILL. Returns how many are left, which
@@ -26,7 +26,7 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
       allProcesses().filter(({ pid, startTicks }) => pid !== process.pid && startTicks >= (leader?.startTicks ?? 0)),
     );
     const tree = new Map<number, ProcessInfo>();
-    const adopt = (belongs: (info: ProcessInfo) => boolean): boolean => {
+    const addToTree = (belongs: (info: ProcessInfo) => boolean): boolean => {
       const found = [...others].filter(belongs);
       for (const info of found) {
         others.delete(info);
@@ -36,10 +36,10 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
       }
       return found.length > 0;
     };
-    adopt((info) => known.has(nameOf(info)) || hasInEnvironment(info.pid, `${markerVariable}=${marker}`));
-    // The leader of one of our sessions is known already, so another with its number has a recycled pid.
+    addToTree((info) => known.has(nameOf(info)) || hasInEnvironment(info.pid, `${markerVariable}=${marker}`));
+    // The leaders of the run's sessions are in `tree` by now. Any other process with such a pid has a recycled one.
     for (const { pid } of others) sessions.delete(pid);
-    while (adopt(({ parent, session }) => tree.has(parent) || sessions.has(session)));
+    while (addToTree(({ parent, session }) => tree.has(parent) || sessions.has(session)));
     return parentsFirst(tree).filter(({ dead }) => !dead);
   }
 
@@ -50,7 +50,7 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
     signalProcess(target, "SIGCONT");
   }
   const startedAt = performance.now();
-  for (let pauseMs = 5; left.length > 0 && performance.now() - startedAt < graceMs + patienceMs; pauseMs *= 2) {
+  for (let pauseMs = 5; left.length > 0 && performance.now() - startedAt < graceMs + killTimeoutMs; pauseMs *= 2) {
     await sleep(Math.min(pauseMs, 100));
     left = survivors();
     if (performance.now() - startedAt >= graceMs) for (const target of left) signalProcess(target, "SIGKILL");
@@ -58,7 +58,10 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
   return left.length;
 }
 
-/** A shell that outlived its child by a moment would go on to its next command. Pids wrap, so their order will not do. */
+/**
+ * Parents are signalled first, since a shell that outlived its child by a moment would go on to its next command. Pids
+ * wrap around, so sorting by pid would not do.
+ */
 function parentsFirst(tree: ReadonlyMap<number, ProcessInfo>): ProcessInfo[] {
   const depthOf = ({ parent }: ProcessInfo): number => {
     let depth = 0;

@@ -23,20 +23,22 @@ export interface SuperviseOptions {
   onOutput(): void;
 }
 
-/** After the command exits, a helper such as the `tee` of `> >(tee log)` gets this long to pass on its last words. */
-const lingerMs = 100;
+/**
+ * After the command exits, a child such as the `tee` of `> >(tee log)` gets this long to write the rest of its output.
+ */
+const outputGraceMs = 100;
 
 /** Runs one command to its end, and records how it ended. It never throws. */
-export async function supervise(assignment: SupervisedCommand, options: SuperviseOptions): Promise<void> {
-  const { dir, argv, module, timeoutMs } = assignment;
-  const become = assignment.become ?? (module && { hop: { method: "self", name: module.name } });
-  const startedAt = performance.now() - assignment.elapsedMs;
+export async function supervise(command: SupervisedCommand, options: SuperviseOptions): Promise<void> {
+  const { dir, argv, module, timeoutMs } = command;
+  const become = command.become ?? (module && { hop: { method: "self", name: module.name } });
+  const startedAt = performance.now() - command.elapsedMs;
   const { run } = options;
-  // Without its claim on disk, a command could start after the next agent has said that it never will.
-  const unclaimed = run.update({ claimed: true });
-  if (unclaimed) {
+  // Unless the claim is on disk first, the command could start after the next agent has reported that it never will.
+  const claimError = run.update({ claimed: true });
+  if (claimError) {
     run.update({
-      exit: { error: `the agent cannot record the command, so it did not start: ${describeError(unclaimed)}` },
+      exit: { error: `the agent cannot record the command, so it did not start: ${describeError(claimError)}` },
     });
     return;
   }
@@ -45,9 +47,9 @@ export async function supervise(assignment: SupervisedCommand, options: Supervis
   const deadline = timeoutMs === undefined ? undefined : startedAt + timeoutMs;
   let exit: Exit;
   try {
-    if (run.isToldToStop) exit = { stopped: "request" };
-    else if (become) exit = await runInContext(become, assignment, options, deadline);
-    else exit = await runCommand(assignment, options, startedAt, deadline);
+    if (run.isStopRequested) exit = { stopped: "request" };
+    else if (become) exit = await runInContext(become, command, options, deadline);
+    else exit = await runCommand(command, options, startedAt, deadline);
   } catch (error) {
     exit = { error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(describeError(error), 100)}` };
   }
@@ -56,14 +58,14 @@ export async function supervise(assignment: SupervisedCommand, options: Supervis
 
 function reasonToStop(run: SupervisedRun, deadline: number | undefined): Exit["stopped"] {
   if (deadline !== undefined && performance.now() >= deadline) return "timeout";
-  return run.isToldToStop ? "request" : undefined;
+  return run.isStopRequested ? "request" : undefined;
 }
 
 const msUntil = (deadline: number | undefined): number | undefined => deadline && deadline - performance.now();
 
 async function runInContext(
   { hop, scratch }: NonNullable<SupervisedCommand["become"]>,
-  { dir, record: { marker }, become: _, ...command }: SupervisedCommand,
+  { dir, record: { marker }, become: _, ...rest }: SupervisedCommand,
   { run, contexts, onOutput }: SuperviseOptions,
   deadline: number | undefined,
 ): Promise<Exit> {
@@ -71,7 +73,7 @@ async function runInContext(
   let ended = false;
   const watcher = { dir, signal: stop.signal, onOutput };
   const onSpawn = (pid: number | undefined): void => void run.update({ process: identify(pid) });
-  const running = runInLocalContext(contexts, hop, { ...command, marker, scratch }, watcher, onSpawn);
+  const running = runInLocalContext(contexts, hop, { ...rest, marker, scratch }, watcher, onSpawn);
   const onEnd = (): void => {
     ended = true;
     run.notifier.notify();
@@ -124,12 +126,12 @@ async function runCommand(
 
     const closed = new Notifier();
     Promise.all(captures.map((capture) => capture.closed)).then(closed.notify);
-    await closed.wait(undefined, lingerMs);
+    await closed.wait(undefined, outputGraceMs);
   } finally {
     for (const capture of captures) capture.finish();
   }
-  const { returnedBytes, error: unkept } = returnPath ? keepReturned(returnPath, dir) : {};
-  const error = exit.error ?? unkept ?? captures.map(({ log }) => log.failure).find(Boolean);
+  const { returnedBytes, error: keepError } = returnPath ? keepReturned(returnPath, dir) : {};
+  const error = exit.error ?? keepError ?? captures.map(({ log }) => log.failure).find(Boolean);
   const outputBytes = captures.reduce((sum, { log }) => sum + log.bytes, 0);
   return { ...exit, error, outputBytes, returnedBytes, truncated: captures.some(({ log }) => log.truncated) };
 }

@@ -5,14 +5,14 @@ import { type ProcessRecord, stopPathOf, writeRecord } from "./process-record.ts
 
 const retryMs = 1000;
 
-/** What a supervisor knows of one run. It is all in memory, so a disk that takes no writes changes none of it. */
+/** What a supervisor knows of one run. It is all in memory, so it stays right even if the disk cannot be written. */
 export class SupervisedRun {
-  /** Rung when the run may have been told to stop. */
+  /** Notified when a stop may have been requested. */
   readonly notifier = new Notifier();
   readonly #dir: string;
   #record: ProcessRecord;
   #isSaved = true;
-  #isToldToStop = false;
+  #isStopRequested = false;
 
   constructor(dir: string, record: ProcessRecord) {
     this.#dir = dir;
@@ -23,12 +23,12 @@ export class SupervisedRun {
     return this.#record;
   }
 
-  get isToldToStop(): boolean {
-    return this.#isToldToStop || existsSync(stopPathOf(this.#dir));
+  get isStopRequested(): boolean {
+    return this.#isStopRequested || existsSync(stopPathOf(this.#dir));
   }
 
-  tellToStop(): void {
-    this.#isToldToStop = true;
+  requestStop(): void {
+    this.#isStopRequested = true;
     this.notifier.notify();
   }
 
@@ -46,7 +46,7 @@ export class SupervisedRun {
     }
   }
 
-  /** Goes on trying, since an agent that restarts needs the exit again. */
+  /** Retries until the record is on disk, since an agent that restarts needs to read the exit again. */
   async untilSaved(): Promise<void> {
     while (!this.#isSaved) {
       await this.notifier.wait(undefined, retryMs);

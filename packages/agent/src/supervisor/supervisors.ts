@@ -5,7 +5,7 @@ import { describeError, Notifier } from "@muster/base";
 import { childEnvironment, MusterError } from "@muster/protocol";
 import type { Exit } from "../command/exit.ts";
 import type { CommandWatcher } from "../command/watcher.ts";
-import { type Answer, ask, newSocketName } from "./control-socket.ts";
+import { type ControlReply, newSocketName, querySupervisor } from "./control-socket.ts";
 import type { Command } from "./messages.ts";
 import { toMessage } from "./messages.ts";
 import {
@@ -25,25 +25,33 @@ interface Supervisor {
   readonly socket: string;
 }
 
-/** Whose run it is: this agent's, an earlier agent's, or one in a folder that may be a copy. */
+/** Who started a run: this agent, an earlier agent, or an agent whose folder this one's may be a copy of. */
 type Origin = "own" | "adopted" | "copied";
 
-/** An idle agent keeps no second process. */
+/**
+ * The supervisor stays this long after a command, as starting Node takes several times as long as a short command. Then
+ * it exits, so that an idle agent has no second process.
+ */
 const idleMs = 15_000;
-/** Warm parents cost far more to start again. This is as long as Ansible keeps its own ssh connections. */
+/**
+ * It stays longer after a module, as its warm parents cost far more to start again. Ansible keeps ssh connections as
+ * long.
+ */
 const idleAfterModuleMs = 60_000;
-/** The supervisor of an earlier agent cannot call this one, so its files are looked at this often. */
+/** An earlier agent's supervisor cannot send this agent messages, so its files are polled this often. */
 const adoptedPollMs = 100;
-/** The same for this agent's own, in case of news that it could not record. */
+/** This agent's own supervisor is polled too, in case it had a change that it could not record. */
 const ownPollMs = 5000;
-/** A supervisor is asked for such news at most this often. */
-const askMs = 1000;
+/** A supervisor's control socket is queried for such changes at most this often. */
+const queryIntervalMs = 1000;
 /** A command that ends within this is reported once, its start along with its end. */
 const briefMs = 25;
-/** An earlier agent that died before it handed a command over leaves it unclaimed for good. */
-const claimPatienceMs = 3000;
+/**
+ * How long to wait for a claim. If an earlier agent died before it sent the command, no supervisor will ever claim it.
+ */
+const claimTimeoutMs = 3000;
 
-const notTaken: Exit = {
+const supervisorExited: Exit = {
   error:
     "it did not start, since the process that was to supervise it exited; " +
     "if another release of muster was installed under the running agent, restart the agent",
@@ -63,7 +71,7 @@ export class Supervisors {
   readonly #watching = new Map<string, Notifier>();
   #own: Supervisor | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
-  #keptUntil = 0;
+  #keepUntil = 0;
   #closed = false;
 
   constructor(program: string, workDir: string) {
@@ -74,7 +82,7 @@ export class Supervisors {
   /** Runs a command, and returns when it has ended. */
   async run(command: Command, watcher: CommandWatcher): Promise<Exit> {
     watcher.signal.throwIfAborted();
-    const { child, id, socket } = this.#start(command.module ? idleAfterModuleMs : idleMs);
+    const { child, id, socket } = this.#ensureStarted(command.module ? idleAfterModuleMs : idleMs);
     const record = { supervisor: id, socket, marker: randomUUID() };
     try {
       writeRecord(watcher.dir, record, "wx");
@@ -87,39 +95,41 @@ export class Supervisors {
     return this.#watch(record, watcher, "own");
   }
 
-  /** Waits for the command that an earlier agent started in this boot. Nothing if the run had none. */
+  /** Waits for the command that an earlier agent started in this boot. Returns undefined if the run had no command. */
   adopt(watcher: CommandWatcher): Promise<Exit> | undefined {
     const record = readRecord(watcher.dir) ?? readRecord(watcher.dir);
     return record && this.#watch(record, watcher, "adopted");
   }
 
-  /** The same for a folder that may be a copy. Only a supervisor that still has the command, and no agent, is followed. */
+  /**
+   * Like `adopt`, for a folder that may be a copy. Waits only if the supervisor still has the command and has no agent.
+   */
   async adoptCopy(watcher: CommandWatcher): Promise<Exit | undefined> {
     const record = readRecord(watcher.dir);
     if (record === undefined) return undefined;
-    const answer = await ask(record.socket, { marker: record.marker, stop: false });
-    const isLeft = answer !== "deaf" && answer?.record && answer.isAlone && isAlive(record.supervisor);
-    return isLeft ? this.#watch(record, watcher, "copied") : readRecord(watcher.dir)?.exit;
+    const reply = await querySupervisor(record.socket, { marker: record.marker, stop: false });
+    const isOrphaned = reply !== "not-listening" && reply?.record && reply.isAlone && isAlive(record.supervisor);
+    return isOrphaned ? this.#watch(record, watcher, "copied") : readRecord(watcher.dir)?.exit;
   }
 
-  /** Has the commands that follow open their contexts afresh. */
+  /** Makes later commands reopen their contexts. */
   renewContexts(): void {
     if (this.#own?.child.connected) this.#own.child.send(toMessage({ renew: true }), () => {});
   }
 
-  /** Lets go of everything. Commands go on, and the promises that wait for them never settle. */
+  /** Stops watching. Commands keep running, and the promises that wait for them never settle. */
   close(): void {
     this.#closed = true;
     for (const notifier of this.#watching.values()) notifier.notify();
-    this.#dismiss();
+    this.#disconnect();
   }
 
-  #start(keptMs: number): Supervisor {
-    this.#keptUntil = Math.max(this.#keptUntil, performance.now() + keptMs);
+  #ensureStarted(keepMs: number): Supervisor {
+    this.#keepUntil = Math.max(this.#keepUntil, performance.now() + keepMs);
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(
-      () => (this.#watching.size > 0 ? this.#idleTimer?.refresh() : this.#dismiss()),
-      this.#keptUntil - performance.now(),
+      () => (this.#watching.size > 0 ? this.#idleTimer?.refresh() : this.#disconnect()),
+      this.#keepUntil - performance.now(),
     ).unref();
     if (this.#own?.child.connected) return this.#own;
 
@@ -140,7 +150,7 @@ export class Supervisors {
     return this.#own;
   }
 
-  #dismiss(): void {
+  #disconnect(): void {
     if (this.#own?.child.connected) this.#own.child.disconnect();
     this.#own?.child.unref();
     this.#own = undefined;
@@ -151,40 +161,45 @@ export class Supervisors {
     const adopted = origin !== "own";
     const notifier = new Notifier();
     const since = performance.now();
-    let askedAt = since;
-    let stopAsked = false;
+    let queriedAt = since;
+    let stopRequested = false;
     this.#watching.set(dir, notifier);
     signal.addEventListener("abort", notifier.notify);
     try {
       for (let record = initial, isNew = !adopted; ; isNew = false) {
-        const overdue = adopted && !record.claimed && performance.now() - since > claimPatienceMs;
+        const overdue = adopted && !record.claimed && performance.now() - since > claimTimeoutMs;
         if (this.#closed) return await new Promise(() => {});
-        const abandoned = overdue && leaveMark(abandonedPathOf(dir));
-        if (signal.aborted) stopAsked ||= leaveMark(stopPathOf(dir));
-        const mustAsk = (signal.aborted && !stopAsked) || performance.now() - askedAt >= askMs || !existsSync(dir);
+        const abandoned = overdue && createFlagFile(abandonedPathOf(dir));
+        if (signal.aborted) stopRequested ||= createFlagFile(stopPathOf(dir));
+        const mustQuery =
+          (signal.aborted && !stopRequested) || performance.now() - queriedAt >= queryIntervalMs || !existsSync(dir);
         const wasClaimed = record.claimed;
-        const question = { marker, stop: signal.aborted };
-        const answer: Answer | "deaf" | undefined = mustAsk ? await ask(socket, question) : undefined;
-        if (mustAsk) askedAt = performance.now();
-        // In this order: what the supervisor did before it died, or before it could see a mark, is in the record.
-        // And once it has died, anybody may answer on its socket.
+        const request = { marker, stop: signal.aborted };
+        const reply: ControlReply | "not-listening" | undefined = mustQuery
+          ? await querySupervisor(socket, request)
+          : undefined;
+        if (mustQuery) queriedAt = performance.now();
+        // The order matters. The record is read last, so it shows all that the supervisor did before it died, or before
+        // it could see a flag file. And a reply counts only if the supervisor is still alive, since anybody may bind a
+        // dead supervisor's socket.
         const alive = isAlive(supervisor);
-        const heard: Answer | undefined = alive && answer !== "deaf" ? answer : undefined;
+        const trustedReply: ControlReply | undefined = alive && reply !== "not-listening" ? reply : undefined;
         const written = readRecord(dir);
-        record = written?.exit ? written : (heard?.record ?? written ?? record);
-        if (question.stop && heard?.record) stopAsked = true;
+        record = written?.exit ? written : (trustedReply?.record ?? written ?? record);
+        if (request.stop && trustedReply?.record) stopRequested = true;
 
         if (record.exit) return record.exit;
-        const isForgotten = heard !== undefined && heard.record === undefined;
-        const cannotBeAsked = !alive || answer === "deaf";
-        if (origin === "copied" || !existsSync(dir) ? isForgotten || cannotBeAsked : isForgotten && wasClaimed)
+        const isForgotten = trustedReply !== undefined && trustedReply.record === undefined;
+        const isUnreachable = !alive || reply === "not-listening";
+        if (origin === "copied" || !existsSync(dir) ? isForgotten || isUnreachable : isForgotten && wasClaimed)
           throw new ExitUnknown();
-        if (!record.claimed && (!alive || abandoned || heard?.isAlone)) return adopted ? neverStarted : notTaken;
-        // A supervisor listens from before its first claim.
-        const cannotBeTold = signal.aborted && !stopAsked && answer === "deaf" && record.claimed;
-        if (!alive || cannotBeTold) return await stopUnsupervised(record, marker, alive);
+        if (!record.claimed && (!alive || abandoned || trustedReply?.isAlone))
+          return adopted ? neverStarted : supervisorExited;
+        // A supervisor listens before it claims its first run, so one that has claimed and is not listening never will.
+        const cannotRequestStop = signal.aborted && !stopRequested && reply === "not-listening" && record.claimed;
+        if (!alive || cannotRequestStop) return await stopUnsupervised(record, marker, alive);
         // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
-        if (stopAsked && record.claimed) signalProcess(supervisor, "SIGUSR2");
+        if (stopRequested && record.claimed) signalProcess(supervisor, "SIGUSR2");
         if (!isNew) onOutput();
         await notifier.wait(undefined, isNew ? briefMs : adopted || signal.aborted ? adoptedPollMs : ownPollMs);
       }
@@ -196,7 +211,7 @@ export class Supervisors {
 }
 
 /** False if the disk is read-only, or too full even for an empty file. */
-function leaveMark(path: string): boolean {
+function createFlagFile(path: string): boolean {
   try {
     writeFileSync(path, "");
     return true;
@@ -205,10 +220,10 @@ function leaveMark(path: string): boolean {
   }
 }
 
-/** A command that nobody is watching can never be accounted for, so it must not go on. */
-async function stopUnsupervised(record: ProcessRecord, marker: string, wasAsked: boolean): Promise<Exit> {
+/** Stops a command that no supervisor watches, since its result could never be known. */
+async function stopUnsupervised(record: ProcessRecord, marker: string, wasRequested: boolean): Promise<Exit> {
   const left = await stopTree(record.process, marker);
-  if (wasAsked && left === 0) return { stopped: "request" };
+  if (wasRequested && left === 0) return { stopped: "request" };
   const rest = left === 0 ? "none of its processes is left" : `${left} of its processes could not be killed`;
   return { error: `interrupted: the process that supervised the command was killed; ${rest}`, truncated: true };
 }

@@ -1,5 +1,5 @@
 import type { Mesh } from "@muster/client";
-import { sideBySide } from "@muster/transfer";
+import { mapConcurrently } from "@muster/transfer";
 import type { Frame } from "./frames.ts";
 
 export interface InventoryRequest {
@@ -11,7 +11,7 @@ export interface InventoryRequest {
 export async function inventory(mesh: Mesh, { target }: InventoryRequest): Promise<Frame> {
   const [{ members }, named] = await Promise.all([mesh.members(target), mesh.groups.list()]);
   const groups = new Map(named.map(({ name }) => [name, [] as string[]]));
-  await sideBySide(named, async ({ name }) => {
+  await mapConcurrently(named, async ({ name }) => {
     const { members } = await mesh.members(`N@${name}`);
     groups.set(
       name,

@@ -8,7 +8,7 @@ const commonJs = `import { createRequire as __createRequire } from "node:module"
 /** Makes one program of a user's JavaScript or TypeScript file, all that it imports, and the runner. */
 export async function bundleFile(file: string, runnerPath: string): Promise<Buffer> {
   const path = resolve(file);
-  const asSaved: Plugin = {
+  const decodeEntryFile: Plugin = {
     name: "as-saved",
     setup: ({ onLoad }) =>
       onLoad({ filter: /\.[cmCM]?[jtJT][sS]$/ }, (found) =>
@@ -29,13 +29,13 @@ export async function bundleFile(file: string, runnerPath: string): Promise<Buff
       sourcesContent: false,
       banner: { js: commonJs },
       logLevel: "silent",
-      plugins: [asSaved],
+      plugins: [decodeEntryFile],
     });
     return Buffer.concat(outputFiles.map(({ contents }) => contents));
   } catch (error) {
     const [first] = (error as BuildFailure).errors ?? [];
     if (first === undefined) throw error;
-    const place = first.location?.file === "<stdin>" ? undefined : first.location;
-    throw invalid(place ? `cannot read ${place.file}, line ${place.line}: ${first.text}` : first.text);
+    const location = first.location?.file === "<stdin>" ? undefined : first.location;
+    throw invalid(location ? `cannot read ${location.file}, line ${location.line}: ${first.text}` : first.text);
   }
 }

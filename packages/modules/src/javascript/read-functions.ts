@@ -8,7 +8,7 @@ import type { Bundler } from "../bundler.ts";
 import { bundleFile } from "./bundle-file.ts";
 import type { Declared } from "./runner.ts";
 
-const loadSeconds = 10;
+const loadTimeoutSeconds = 10;
 
 /** A module for each function that the file exports: NAME.EXPORT, and NAME for the default one. */
 export async function readFunctions(
@@ -38,7 +38,7 @@ export async function readFunctions(
   });
 }
 
-/** Loads the file, in a process of its own, since it may throw, exit or spin. */
+/** Loads the file in a process of its own, since the file may throw, exit or loop for ever. */
 function declarationsOf(path: string, program: Buffer): Record<string, Declared> {
   const folder = mkdtempSync(join(tmpdir(), "muster-module-"));
   try {
@@ -47,11 +47,11 @@ function declarationsOf(path: string, program: Buffer): Record<string, Declared>
     const { signal } = spawnSync(process.execPath, [programPath], {
       input: JSON.stringify({ returnPath }),
       stdio: ["pipe", "ignore", "ignore"],
-      timeout: loadSeconds * 1000,
+      timeout: loadTimeoutSeconds * 1000,
       env: childEnvironment(),
       killSignal: "SIGKILL",
     });
-    const ended = signal === "SIGKILL" ? `it was still loading after ${loadSeconds} s` : "it exits as it loads";
+    const ended = signal === "SIGKILL" ? `it was still loading after ${loadTimeoutSeconds} s` : "it exits as it loads";
     const { value, error } = existsSync(returnPath)
       ? JSON.parse(readFileSync(returnPath, "utf8"))
       : { value: null, error: ended };
@@ -65,7 +65,7 @@ function declarationsOf(path: string, program: Buffer): Record<string, Declared>
 function checkedParameters(name: string, parameters: unknown): JsonObject {
   if (!isJsonObject(parameters)) throw invalid(`the parameters of ${name} must be an object, such as { path: "text" }`);
   const checked = Object.entries(parameters).map(([key, declared]) => {
-    const wrong = (problem: string): Error => invalid(`the parameter ${quote(key)} of ${name} ${problem}`);
+    const parameterError = (problem: string): Error => invalid(`the parameter ${quote(key)} of ${name} ${problem}`);
     const {
       type = "text",
       help = "",
@@ -73,11 +73,12 @@ function checkedParameters(name: string, parameters: unknown): JsonObject {
       named,
       ...rest
     } = isJsonObject(declared) ? declared : ({ type: declared } as JsonObject);
-    const [stray] = Object.keys(rest);
-    if (!/^[A-Za-z_]\w*$/.test(key)) throw wrong("needs a name of letters, digits and _");
-    if (stray !== undefined) throw wrong(`has ${quote(stray)}, and can have only type, help, required and named`);
+    const [unknownKey] = Object.keys(rest);
+    if (!/^[A-Za-z_]\w*$/.test(key)) throw parameterError("needs a name of letters, digits and _");
+    if (unknownKey !== undefined)
+      throw parameterError(`has ${quote(unknownKey)}, and can have only type, help, required and named`);
     if (!parameterTypes.some((known) => known === type))
-      throw wrong(`needs one of the types ${parameterTypes.join(", ")}`);
+      throw parameterError(`needs one of the types ${parameterTypes.join(", ")}`);
     return [
       key,
       { type, help: String(help), required: Boolean(required) || undefined, named: Boolean(named) || undefined },

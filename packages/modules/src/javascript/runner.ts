@@ -6,15 +6,17 @@ import { format } from "node:util";
 
 type Run = (args: object, context: object) => unknown;
 
-/** An exported function may have these as properties. Or an exported object has them, and `run`. */
+/**
+ * What an export declares. These are properties of an exported function, or of an exported object that also has `run`.
+ */
 export interface Declared {
   readonly summary?: unknown;
   readonly parameters?: unknown;
   readonly honoursCheck?: unknown;
 }
 
-/** Without `entry`, the answer is what each export declares. */
-interface Work {
+/** Without `entry`, the runner calls nothing, and returns what each export declares. */
+interface RunnerRequest {
   readonly entry?: string;
   readonly args: object;
   readonly returnPath: string;
@@ -34,28 +36,28 @@ function declarations(exports: Record<string, Declared>): Record<string, Declare
 }
 
 /** JSON has no BigInt, and most of its readers would round a large one. */
-function exactly(_key: string, value: unknown): unknown {
+function replaceBigInt(_key: string, value: unknown): unknown {
   if (typeof value !== "bigint") return value;
   return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
 }
 
 export async function serve(load: () => Promise<Record<string, Declared>>): Promise<void> {
-  const { entry, args, returnPath, ...context }: Work = JSON.parse(readFileSync(0, "utf8"));
+  const { entry, args, returnPath, ...context }: RunnerRequest = JSON.parse(readFileSync(0, "utf8"));
   const answer = (returned: object): void =>
-    writeFileSync(returnPath, JSON.stringify(returned, exactly), { mode: 0o600 });
+    writeFileSync(returnPath, JSON.stringify(returned, replaceBigInt), { mode: 0o600 });
   const fail = (error: unknown): void => {
     console.error(error);
-    const said = error instanceof Error ? error.message : format("%s", error);
+    const message = error instanceof Error ? error.message : format("%s", error);
     try {
-      answer({ error: said || "the function threw" });
+      answer({ error: message || "the function threw" });
     } catch {
-      // The disk takes no writes, and stderr has the error.
+      // The disk cannot be written. The error is on stderr anyway.
     }
-    leave(1);
+    exitAfterFlush(1);
   };
   process.once("uncaughtException", fail);
   process.once("beforeExit", () => fail(new Error("the function waits for something that can never happen")));
-  // CommonJS code expects these. As globals, they leave a file free to declare its own.
+  // CommonJS code expects these names. They are globals so that a file can still declare its own.
   const program = fileURLToPath(import.meta.url);
   Object.assign(globalThis, { __filename: program, __dirname: dirname(program) });
   try {
@@ -63,13 +65,15 @@ export async function serve(load: () => Promise<Record<string, Declared>>): Prom
     answer({
       value: (await (entry === undefined ? declarations(exports) : runOf(exports[entry])?.(args, context))) ?? null,
     });
-    leave(0);
+    exitAfterFlush(0);
   } catch (error) {
     fail(error);
   }
 }
 
-/** Once the output is written. A timer or a connection that the function left open must not keep the run going. */
-function leave(code: number): void {
+/**
+ * Exits once the output is written. A timer or a connection that the function left open must not keep the run going.
+ */
+function exitAfterFlush(code: number): void {
   process.stdout.write("", () => process.stderr.write("", () => process.exit(code)));
 }

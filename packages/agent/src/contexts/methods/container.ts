@@ -16,7 +16,7 @@ export const container: Method<Extract<Hop, { method: "docker" | "podman" }>> = 
     ...python,
   ],
 
-  absence: /no such container|is not running|is paused|on running containers/i,
+  unreachablePattern: /no such container|is not running|is paused|on running containers/i,
   symptoms: [
     [/no such container/i, "there is no such container"],
     [/is not running|is paused|on running containers/, "the container is not running"],

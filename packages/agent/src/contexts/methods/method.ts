@@ -1,24 +1,26 @@
 import { quote } from "@muster/base";
 import type { Hop } from "../hop.ts";
 
-/** One way to get from a machine to a Python somewhere else. */
-export interface Method<Step extends Hop> {
+/** One way to start Python somewhere else, such as ssh or `docker exec`. */
+export interface Method<MethodHop extends Hop> {
   /** Where the hop leads, for messages: "ssh deploy@web-1:22". */
-  address(hop: Step): string;
+  address(hop: MethodHop): string;
   /**
-   * The command that runs `python`, itself a command, at the other end. `pythonHere` is the interpreter
-   * of the context in which it is started, if it is started in one. Throws if the hop cannot be spelled.
+   * Returns the command that runs the command line `python` at the other end of the hop. If the hop starts from a
+   * context, `pythonHere` is that context's interpreter. Throws if a field of the hop cannot be passed safely.
    */
-  command(hop: Step, python: readonly string[], pythonHere: string | undefined): string[];
-  /** The command less an option that this release of its program does not know, if that is what `stderr` says. */
+  command(hop: MethodHop, python: readonly string[], pythonHere: string | undefined): string[];
+  /** If `stderr` says that the installed program does not know one of the options, returns the command without it. */
   withoutUnknownOption?(command: readonly string[], stderr: string): string[] | undefined;
-  /** What its program's stderr means. The first that matches wins. */
+  /**
+   * Patterns in the program's stderr, each with an explanation for the user. `diagnose` takes the first that matches.
+   */
   readonly symptoms: readonly (readonly [RegExp, string])[];
-  /** In that stderr: the place is not there at all, as opposed to there and unwilling. */
-  readonly absence?: RegExp;
+  /** Matches stderr if the machine or container is down or missing, as opposed to refusing the login. */
+  readonly unreachablePattern?: RegExp;
 }
 
-/** A name that no program can take for an option. */
+/** Returns `name`, after checking that no program could take it for an option. */
 export function operand(what: string, name: string): string {
   if (name === "") throw new Error(`the ${what} is empty`);
   if (name.startsWith("-")) throw new Error(`the ${what} ${quote(name)} begins with "-"`);

@@ -2,27 +2,30 @@ import { quote } from "@muster/base";
 import type { Hop } from "../hop.ts";
 import { type Method, operand } from "./method.ts";
 
-/** These override the user's ssh config. All else in it applies. */
+/** These override the user's ssh config. The rest of that config applies. */
 const settings = [
   "BatchMode=yes",
   "StrictHostKeyChecking=yes",
-  // A shared master would outlive a reset, and join what a discriminator keeps apart.
+  // A shared master connection would outlive `context.reset`, and would join hops that a discriminator keeps apart.
   "ControlMaster=no",
   "ControlPath=none",
   "ClearAllForwardings=yes",
   "Tunnel=no",
   "ConnectTimeout=20",
-  // Errors, even if the config asks for quiet, and no banner to be mistaken for one.
+  // Print errors even if the config asks for quiet, and print no banner, which could be mistaken for an error.
   "LogLevel=ERROR",
 ];
 
 /**
- * What ClearAllForwardings leaves on: the ssh-agent, X11 and Kerberos tickets. They are flags, since an ssh that was
- * built without GSSAPI complains of that setting's name.
+ * Turns off what ClearAllForwardings leaves on: the ssh-agent, X11 and Kerberos tickets. These are flags and not
+ * settings, because an ssh that was built without GSSAPI rejects the name of the Kerberos setting.
  */
 const noForwarding = ["-a", "-x", "-k"];
 
-/** With any of these set for a host, Python would not start or would get no input. They came with OpenSSH 7.6 and 8.7. */
+/**
+ * If the user's config changed any of these, Python would not start or would get no input. They came with OpenSSH 7.6
+ * and 8.7. An older ssh names the unknown one only in its error text, which `withoutUnknownOption` reads.
+ */
 const newerSettings = ["RemoteCommand=none", "SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
 
 export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
@@ -51,7 +54,7 @@ export const ssh: Method<Extract<Hop, { method: "ssh" }>> = {
     return at < 0 ? undefined : command.toSpliced(at - 1, 2);
   },
 
-  absence: /^ssh: (connect to host|Could not resolve hostname)/m,
+  unreachablePattern: /^ssh: (connect to host|Could not resolve hostname)/m,
   symptoms: [
     [/IDENTIFICATION HAS CHANGED|Host key for .* has changed/, "the host key has changed"],
     [/host key is known for/, "the host key is unknown: add it to known_hosts"],
@@ -70,7 +73,10 @@ function configPath(path: string): string {
   return `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 }
 
-/** For any login shell: csh reads `!` and fish reads `\` even inside single quotes, but all agree outside them. */
+/**
+ * Quotes a word for any login shell. csh interprets `!` and fish `\` even in single quotes, so both are escaped
+ * outside.
+ */
 function shellWord(word: string): string {
   return `'${word.replace(/['\\!]/g, "'\\$&'")}'`;
 }

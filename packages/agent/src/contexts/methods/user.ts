@@ -5,7 +5,8 @@ import { type Method, operand } from "./method.ts";
 export const user: Method<Extract<Hop, { method: "user" }>> = {
   address: ({ user, login }) => `user ${user}${login ? `, from ${login}` : ""}`,
 
-  // Only on the spot can it be known whether the user exists, and whether it takes sudo to become them.
+  // become.py runs on the target machine, since only there is it known whether the user exists and whether sudo is
+  // needed.
   command: (hop, python, pythonHere = hop.python || "python3") => [
     ...[pythonHere, "-I", "-S", "-c", "import sys;exec(sys.argv[1])", become],
     ...(hop.login ? ["login", operand("user", hop.login)] : []),
@@ -14,7 +15,7 @@ export const user: Method<Extract<Hop, { method: "user" }>> = {
     ...python,
   ],
 
-  // In the words of sudo, and then of sudo-rs.
+  // Where a pattern has alternatives, sudo's wording comes first and sudo-rs's last.
   symptoms: [
     [/password is required|interactive authentication is required/, "sudo wants a password"],
     [/must have a tty/, "sudo wants a terminal: turn off requiretty"],

@@ -2,23 +2,23 @@ import type { ContextConnection } from "./connection.ts";
 import type { Exchange } from "./exchange.ts";
 
 /** Longer than it can take to stop a command's processes. */
-const confirmMs = 35_000;
+const confirmTimeoutMs = 35_000;
 
 /**
- * Has the far side stop an exchange when `signal` aborts. Its result then says whether that came in time.
- * One that never says so costs the link, whose closing is the only means left to stop it.
+ * Cancels an exchange when `signal` aborts. The exchange's result then says whether it stopped or had already finished.
+ * If no result comes, the connection is closed, since that is the only other way to stop the operation.
  */
-export function cancelOnAbort(link: ContextConnection, exchange: Exchange, signal: AbortSignal): void {
+export function cancelOnAbort(connection: ContextConnection, exchange: Exchange, signal: AbortSignal): void {
   let timer: NodeJS.Timeout | undefined;
   const cancel = (): void => {
     exchange.cancel();
-    timer = setTimeout(() => link.close("it did not confirm that it had stopped"), confirmMs).unref();
+    timer = setTimeout(() => connection.close("it did not confirm that it had stopped"), confirmTimeoutMs).unref();
   };
-  const forget = (): void => {
+  const cleanUp = (): void => {
     signal.removeEventListener("abort", cancel);
     clearTimeout(timer);
   };
   if (signal.aborted) cancel();
   else signal.addEventListener("abort", cancel, { once: true });
-  exchange.result.then(forget, forget);
+  exchange.result.then(cleanUp, cleanUp);
 }

@@ -10,15 +10,15 @@ import { encodeFrame, FrameDecoder, Kind } from "./frames.ts";
 function scripted() {
   const output = new PassThrough();
   const forever = new Promise<never>(() => {});
-  const conduit = { output: output[Symbol.asyncIterator](), parting: forever, write: () => forever, close() {} };
-  const link = new ContextConnection("test", conduit, Buffer.alloc(0));
-  onTestFinished(() => void link.close("the test is over"));
+  const hopProcess = { output: output[Symbol.asyncIterator](), exit: forever, write: () => forever, close() {} };
+  const connection = new ContextConnection("test", hopProcess, Buffer.alloc(0));
+  onTestFinished(() => void connection.close("the test is over"));
   const stop = new AbortController();
   return {
-    link,
+    connection,
     stop,
     output,
-    files: new ContextFiles(link, (path) => path, stop.signal),
+    files: new ContextFiles(connection, (path) => path, stop.signal),
     say(kind: number, what: unknown): void {
       const payload = Buffer.isBuffer(what) ? what : Buffer.from(JSON.stringify(what));
       output.write(encodeFrame({ kind, streamId: 1, payload }));
@@ -31,7 +31,7 @@ test("decodes frames however they are cut", () => {
   const bytes = Buffer.concat(frames.map(encodeFrame));
   for (let cut = 0; cut <= bytes.length; cut++) {
     const decoder = new FrameDecoder();
-    expect([...decoder.take(bytes.subarray(0, cut)), ...decoder.take(bytes.subarray(cut))]).toEqual(frames);
+    expect([...decoder.decode(bytes.subarray(0, cut)), ...decoder.decode(bytes.subarray(cut))]).toEqual(frames);
   }
 });
 
@@ -68,7 +68,7 @@ test.each([{}, [], "x", { type: "file", size: -1, mode: 0, uid: 0, gid: 0, modif
     const [one, other] = [scripted(), scripted()];
     for (const { say } of [one, other]) say(Kind.result, { value });
     await Promise.all(
-      [one.files.stat("/f"), describe(other.link)].map((asked) => expect(asked).rejects.toThrow("no sense")),
+      [one.files.stat("/f"), describe(other.connection)].map((asked) => expect(asked).rejects.toThrow("no sense")),
     );
   },
 );

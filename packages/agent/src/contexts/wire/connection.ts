@@ -4,122 +4,128 @@ import { Exchange } from "./exchange.ts";
 import { FrameWriter } from "./frame-writer.ts";
 import { encodeFrame, FrameDecoder, Kind } from "./frames.ts";
 import type { HopProcess } from "./hop-process.ts";
-import { asRemark } from "./validate.ts";
+import { asMessage } from "./validate.ts";
 import { within } from "./waiting.ts";
 
-const beatMs = 5000;
-/** Counted in beats and not by the clock, so that an agent that was frozen does not blame the far side. */
-const silentBeats = 4;
-/** A few streams get a window wide enough to fill a long link. Many at once fill it together, in less memory. */
-const wideStreams = 8;
+const heartbeatMs = 5000;
+/** Silence is counted in heartbeats, not by the clock, so that an agent that was frozen does not blame the context. */
+const maxMissedHeartbeats = 4;
+/**
+ * The first few streams get a window wide enough to fill a high-latency link. Further streams get a narrow window,
+ * which saves memory, as together they fill the link anyway.
+ */
+const maxWideStreams = 8;
 const wideWindowBytes = 2 * 1024 * 1024;
 const narrowWindowBytes = 128 * 1024;
-/** Only a far side that goes on talking while it has stopped listening lets this much pile up. */
+/** This much piles up only if the context keeps sending but has stopped reading. */
 const maxBacklogBytes = 64 * 1024 * 1024;
-/** How long to wait for a program's last words once its stdout has closed. */
-const partingMs = 1000;
+/** How long to wait for the end of the process's stderr once its stdout has closed. */
+const stderrWaitMs = 1000;
 /** How long to wait for a context that was closed to exit. */
-const exitMs = 5000;
+const exitWaitMs = 5000;
 
-const nothing = Buffer.alloc(0);
+const noPayload = Buffer.alloc(0);
 
-/** A conversation with the Python program in one context: any number of exchanges at once. */
+/** The connection to the Python program in one context. It carries any number of exchanges at once. */
 export class ContextConnection {
-  /** Settles when it has ended, for whatever reason. */
+  /** Resolves when the connection has ended, for whatever reason. */
   readonly ended: Promise<ContextLost>;
   readonly #address: string;
-  readonly #conduit: HopProcess;
-  readonly #outbox: FrameWriter;
+  readonly #hopProcess: HopProcess;
+  readonly #writer: FrameWriter;
   readonly #exchanges = new Map<number, Exchange>();
   readonly #timer: NodeJS.Timeout;
   #onEnd!: (loss: ContextLost) => void;
   #loss: ContextLost | undefined;
   #lastId = 0;
-  #beatsUnheard = 0;
+  #missedHeartbeats = 0;
 
-  /** `first` is what came in one piece with the greeting. */
-  constructor(address: string, conduit: HopProcess, first: Buffer) {
+  /** `initialBytes` is whatever followed the greeting in the chunk that held the greeting. */
+  constructor(address: string, hopProcess: HopProcess, initialBytes: Buffer) {
     this.#address = address;
-    this.#conduit = conduit;
-    this.#outbox = new FrameWriter(conduit);
+    this.#hopProcess = hopProcess;
+    this.#writer = new FrameWriter(hopProcess);
     this.ended = new Promise((resolve) => {
       this.#onEnd = resolve;
     });
-    this.#timer = setInterval(() => this.#beat(), beatMs).unref();
-    this.#listen(first).then(
+    this.#timer = setInterval(() => this.#heartbeat(), heartbeatMs).unref();
+    this.#readFrames(initialBytes).then(
       (reason) => this.close(reason),
       (error) => (error instanceof ContextLost ? this.#end(error) : this.close(messageOf(error))),
     );
   }
 
   get pid(): number | undefined {
-    return this.#conduit.pid;
+    return this.#hopProcess.pid;
   }
 
   /** `op` is a function of the Python package, as MODULE.FUNCTION. */
-  start(op: string, args: object = {}, { wide } = { wide: this.#exchanges.size < wideStreams }): Exchange {
+  start(op: string, args: object = {}, { wide } = { wide: this.#exchanges.size < maxWideStreams }): Exchange {
     do this.#lastId = (this.#lastId + 1) % 2 ** 32;
     while (this.#exchanges.has(this.#lastId));
     const streamId = this.#lastId;
     const windowBytes = wide ? wideWindowBytes : narrowWindowBytes;
-    const post = (kind: number, payload?: Buffer): void => this.#post(kind, streamId, payload);
-    const exchange = new Exchange({ post, hasRoom: () => this.#outbox.hasRoom() }, windowBytes);
+    const sendFrame = (kind: number, payload?: Buffer): void => this.#sendFrame(kind, streamId, payload);
+    const exchange = new Exchange({ sendFrame, waitForRoom: () => this.#writer.waitForRoom() }, windowBytes);
     if (this.#loss) exchange.finish({ error: this.#loss });
     else this.#exchanges.set(streamId, exchange);
-    post(Kind.open, Buffer.from(JSON.stringify({ ...args, op, windowBytes })));
+    sendFrame(Kind.open, Buffer.from(JSON.stringify({ ...args, op, windowBytes })));
     return exchange;
   }
 
-  /** For what the far side does at once. If it does not answer in time, it is of no more use, and the link ends. */
-  ask(op: string, args: object = {}, timeoutMs = 30_000): Promise<unknown> {
+  /**
+   * For operations that take no time. A context that does not answer in time is of no use, so the connection is closed.
+   */
+  call(op: string, args: object = {}, timeoutMs = 30_000): Promise<unknown> {
     return within(this.start(op, args).result, timeoutMs, () => this.close("it did not answer"));
   }
 
-  /** Fails whatever is under way. The far side then stops its commands and clears up. */
+  /** Fails every exchange that is under way. The context then stops its commands and cleans up. */
   close(reason: string): ContextLost {
     return this.#end(new ContextLost(`lost the context (${this.#address}): ${reason}`));
   }
 
-  /** After it has been closed, waits for the program at the other end. It never throws. */
+  /** After `close`, waits a while for the hop's process to exit. Never throws. */
   async exited(): Promise<void> {
-    await within(this.#conduit.parting, exitMs, () => new Error("it is slow")).catch(() => {});
+    await within(this.#hopProcess.exit, exitWaitMs, () => new Error("it is slow")).catch(() => {});
   }
 
   #end(loss: ContextLost): ContextLost {
     if (this.#loss) return this.#loss;
     this.#loss = loss;
     clearInterval(this.#timer);
-    this.#outbox.close();
-    this.#conduit.close();
+    this.#writer.close();
+    this.#hopProcess.close();
     for (const exchange of this.#exchanges.values()) exchange.finish({ error: loss });
     this.#exchanges.clear();
     this.#onEnd(loss);
     return loss;
   }
 
-  #post(kind: number, streamId: number, payload: Buffer = nothing): void {
-    this.#outbox.add(encodeFrame({ kind, streamId, payload }));
-    if (kind === Kind.credit && this.#outbox.bytes > maxBacklogBytes) this.close("it has stopped listening");
+  #sendFrame(kind: number, streamId: number, payload: Buffer = noPayload): void {
+    this.#writer.add(encodeFrame({ kind, streamId, payload }));
+    if (kind === Kind.credit && this.#writer.queuedBytes > maxBacklogBytes) this.close("it has stopped listening");
   }
 
-  #beat(): void {
-    if (this.#beatsUnheard++ >= silentBeats) this.close(`it was silent for ${(silentBeats * beatMs) / 1000} s`);
-    else this.#post(Kind.heartbeat, 0);
+  #heartbeat(): void {
+    if (this.#missedHeartbeats++ >= maxMissedHeartbeats)
+      this.close(`it was silent for ${(maxMissedHeartbeats * heartbeatMs) / 1000} s`);
+    else this.#sendFrame(Kind.heartbeat, 0);
   }
 
-  /** Returns why the conduit ended. */
-  async #listen(first: Buffer): Promise<string> {
+  /** Reads until the process's stdout ends, and returns the reason. */
+  async #readFrames(initialBytes: Buffer): Promise<string> {
     const decoder = new FrameDecoder();
     for (
-      let chunk: Buffer | undefined = first;
+      let chunk: Buffer | undefined = initialBytes;
       chunk && !this.#loss;
-      chunk = (await this.#conduit.output.next()).value
+      chunk = (await this.#hopProcess.output.next()).value
     ) {
-      this.#beatsUnheard = 0;
-      for (const frame of decoder.take(chunk)) {
+      this.#missedHeartbeats = 0;
+      for (const frame of decoder.decode(chunk)) {
         if (frame.kind === Kind.heartbeat) continue;
         const exchange = this.#exchanges.get(frame.streamId);
-        // A tunnel's last data can cross its result.
+        // A tunnel's last data or credit can arrive after its result.
         if (exchange === undefined && frame.kind !== Kind.data && frame.kind !== Kind.credit) {
           throw new ProtocolError("an answer to nothing");
         }
@@ -128,8 +134,8 @@ export class ContextConnection {
       }
     }
     const closed = "the connection closed";
-    const { stderr } = await within(this.#conduit.parting, partingMs, () => new Error(closed));
-    const lastWords = asRemark(stderr.trimEnd().split("\n").at(-1)).slice(-200).toWellFormed();
-    return lastWords === "" ? closed : `${closed}: ${lastWords}`;
+    const { stderr } = await within(this.#hopProcess.exit, stderrWaitMs, () => new Error(closed));
+    const lastLine = asMessage(stderr.trimEnd().split("\n").at(-1)).slice(-200).toWellFormed();
+    return lastLine === "" ? closed : `${closed}: ${lastLine}`;
   }
 }

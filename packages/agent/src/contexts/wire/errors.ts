@@ -1,23 +1,24 @@
 import { getSystemErrorMap } from "node:util";
 import { excerpt } from "@muster/base";
 
-/** The way to a context broke while it was doing something for a run, so nobody knows how that ended. */
+/** The connection to a context broke during an operation, so nobody knows how the operation ended. */
 export class ContextLost extends Error {}
 
-/** The far side sent what the program never would. */
+/** The context sent something that muster's Python program would never send. */
 export class ProtocolError extends Error {
   constructor(what: string) {
     super(`the far side sent ${what}`);
   }
 }
 
-/** The far side could not do what was asked. The message ends a sentence: "permission denied". */
+/** The context could not do what was asked. The message is the end of a sentence, such as "permission denied". */
 export class RemoteError extends Error {
   /** Such as ENOENT. */
   readonly code: string | undefined;
 
   constructor(reason: string, code: unknown) {
-    // Numbers differ between systems and wording between libraries, so the name picks the agent's own words.
+    // Error numbers and their wording differ between systems. So the context sends the name, and the agent supplies the
+    // words.
     const known = [...getSystemErrorMap().values()].find(([name]) => name === code);
     super(known?.[1] ?? excerpt(reason, 1000));
     this.code = known?.[0];

@@ -1,7 +1,7 @@
-// A frame is a kind (1 byte), a stream's number (4), a length (4) and that many bytes, big-endian.
-// The agent opens every stream with a request, and the far side ends it with a result. In between,
-// data flows either way for as long as the sender has credit: each starts with the request's
-// `windowBytes`, and the receiver gives back what it has used up.
+// A frame is a kind (1 byte), a stream id (4 bytes), a length (4 bytes) and a payload of that length, all big-endian.
+// The agent opens every stream with a request, and the context ends the stream with a result. In between, either side
+// may send data while it has credit. Each side starts with the request's `windowBytes` of credit, and the receiver
+// grants more as it consumes the data.
 
 import { ProtocolError } from "./errors.ts";
 
@@ -13,7 +13,7 @@ export const Kind = {
   stderr: 3,
   /** The agent has no more data. */
   end: 4,
-  /** A number of bytes (4). */
+  /** Grants more credit. The payload is the number of bytes, as a 4-byte integer. */
   credit: 5,
   cancel: 6,
   /** JSON: `value`, or `reason` and perhaps `errno`. */
@@ -30,12 +30,12 @@ export interface Frame {
 }
 
 const headerBytes = 9;
-/** The largest frame that is taken from the far side. */
+/** The largest payload that the agent accepts from a context. */
 const maxPayloadBytes = 256 * 1024;
 export const chunkBytes = 128 * 1024;
 
-/** What data costs in credit. The surcharge makes the window bound the number of frames too. */
-export const costOf = (data: Buffer): number => data.length + 1024;
+/** What a data frame costs in credit. The fixed part makes the window limit the number of frames too. */
+export const creditCostOf = (data: Buffer): number => data.length + 1024;
 
 export function encodeFrame({ kind, streamId, payload }: Frame): Buffer {
   const frame = Buffer.allocUnsafe(headerBytes + payload.length);
@@ -46,13 +46,13 @@ export function encodeFrame({ kind, streamId, payload }: Frame): Buffer {
   return frame;
 }
 
-/** Each payload is a copy, so that a small one which is kept does not keep the large chunk that it came in. */
+/** Copies each payload, so that keeping a small payload does not keep alive the large chunk that it arrived in. */
 export class FrameDecoder {
   readonly #header = Buffer.alloc(headerBytes);
   #target = this.#header;
   #filled = 0;
 
-  *take(chunk: Buffer): Generator<Frame> {
+  *decode(chunk: Buffer): Generator<Frame> {
     for (let at = 0; ; ) {
       const copied = chunk.copy(this.#target, this.#filled, at);
       at += copied;

@@ -1,22 +1,25 @@
-/** How the program that leads to a context ended. */
+/** How a HopProcess ended. */
 export interface HopProcessExit {
-  /** Why it never started, if it did not. */
-  readonly unstarted?: { readonly code: string | undefined; readonly reason: string };
+  /** Set if the program could not be started. */
+  readonly startError?: { readonly code: string | undefined; readonly reason: string };
   readonly code?: number | undefined;
-  /** The last of what it wrote there. */
+  /** The end of the program's stderr. */
   readonly stderr: string;
 }
 
-/** The stdin and stdout of a program such as ssh, on the agent's machine or in another context. */
+/**
+ * The program that makes a hop, such as ssh or `docker exec`. It runs on the agent's machine or in another context, and
+ * its stdin and stdout lead to the Python program at the end of the hop.
+ */
 export interface HopProcess {
   /** Set if the program is on this machine. */
   readonly pid?: number | undefined;
-  /** Ends, and never throws, when the program or the way to it does. */
+  /** The program's stdout. It ends when the program exits or the connection to the program breaks, and never throws. */
   readonly output: AsyncIterator<Buffer>;
-  /** Rejects if the way to the program broke. */
-  readonly parting: Promise<HopProcessExit>;
-  /** Settles when there is room for more. One call at a time. It never throws. */
+  /** Rejects if the program runs in a context and the connection to that context breaks. */
+  readonly exit: Promise<HopProcessExit>;
+  /** Resolves when the program can take more. Wait for one call before making the next. Never throws. */
   write(data: Buffer): Promise<void>;
-  /** Closes the program's stdin, and ends it if it does not take the hint. */
+  /** Closes the program's stdin, and kills the program if it does not then exit. */
   close(): void;
 }

@@ -1,4 +1,4 @@
-/** Gives up waiting, with the signal's reason, when it aborts. The work itself goes on. */
+/** Rejects with the signal's reason when the signal aborts. The work itself goes on. */
 export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
   return new Promise((resolve, reject) => {
     const giveUp = (): void => reject(signal.reason);
@@ -8,10 +8,10 @@ export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal):
   });
 }
 
-/** Gives up waiting after `timeoutMs`, with the error that `late` makes. */
-export function within<Value>(work: Promise<Value>, timeoutMs: number, late: () => Error): Promise<Value> {
+/** Rejects with the result of `timeoutError` after `timeoutMs`. The work itself goes on. */
+export function within<Value>(work: Promise<Value>, timeoutMs: number, timeoutError: () => Error): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(late()), timeoutMs).unref();
+    const timer = setTimeout(() => reject(timeoutError()), timeoutMs).unref();
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

@@ -9,7 +9,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 Message = Dict[str, Any]
 
 SIZES = struct.Struct(">II")
-MOST_FDS = 3
+MAX_FDS = 3
 
 
 def send(sock: socket.socket, message: Message, blob: bytes = b"", fds: Sequence[int] = ()) -> None:
@@ -21,20 +21,20 @@ def send(sock: socket.socket, message: Message, blob: bytes = b"", fds: Sequence
 
 
 def receive(sock: socket.socket) -> Optional[Tuple[Message, bytes, List[int]]]:
-    """Nothing once the other end has gone."""
+    """Returns None once the other end has closed."""
     fds = array.array("i")
     try:
-        head, extras, _, _ = sock.recvmsg(SIZES.size, socket.CMSG_SPACE(MOST_FDS * fds.itemsize))
+        head, extras, _, _ = sock.recvmsg(SIZES.size, socket.CMSG_SPACE(MAX_FDS * fds.itemsize))
         for _, _, data in extras:
             fds.frombytes(data)
-        text_size, blob_size = SIZES.unpack(head + _exactly(sock, SIZES.size - len(head)))
-        body = _exactly(sock, text_size + blob_size)
+        text_size, blob_size = SIZES.unpack(head + _receive_exactly(sock, SIZES.size - len(head)))
+        body = _receive_exactly(sock, text_size + blob_size)
     except (EOFError, OSError):
         return None
     return json.loads(body[:text_size].decode("ascii")), body[text_size:], list(fds)
 
 
-def _exactly(sock: socket.socket, size: int) -> bytes:
+def _receive_exactly(sock: socket.socket, size: int) -> bytes:
     pieces = []
     while size > 0:
         pieces.append(sock.recv(size))

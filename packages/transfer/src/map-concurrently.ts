@@ -1,11 +1,11 @@
 /** Enough that a slow link to a context is kept full, and few enough for the limit on open files. */
-const width = 64;
+const concurrency = 64;
 
 /**
- * Maps items some dozens at a time, keeping their order. After a failure it starts no more, and
- * throws only once those under way have ended, so that nothing is still being written by then.
+ * Maps items concurrently, and returns the results in order. After a failure it starts no more items. It throws only
+ * once the items under way have ended, so that nothing is still being written by then.
  */
-export async function sideBySide<Item, Result>(
+export async function mapConcurrently<Item, Result>(
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> {
@@ -19,7 +19,7 @@ export async function sideBySide<Item, Result>(
     }
   };
   await Promise.all(
-    Array.from({ length: Math.min(width, items.length) }, () => worker().catch((error) => failures.push(error))),
+    Array.from({ length: Math.min(concurrency, items.length) }, () => worker().catch((error) => failures.push(error))),
   );
   if (failures.length > 0) throw failures[0];
   return results;
