@@ -1,12 +1,14 @@
 import { defineConfig } from "vitest/config";
+import { luaModule } from "./scripts/lib/lua-module.js";
 
 const long = "test/**/*.long.test.ts";
 
 export default defineConfig({
   plugins: [
+    { name: "lua", transform: (source, id) => (id.endsWith(".lua") ? luaModule(source) : undefined) },
     {
-      name: "programs-as-text",
-      transform: (source, id) => (/\.(lua|py)$/.test(id) ? `export default ${JSON.stringify(source)};` : undefined),
+      name: "python",
+      transform: (source, id) => (id.endsWith(".py") ? `export default ${JSON.stringify(source)};` : undefined),
     },
   ],
   test: {

@@ -14,10 +14,13 @@ import {
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { build } from "esbuild";
+import { luaPlugin } from "./lib/esbuild-lua.js";
 import { root } from "./lib/root.js";
 
 /** These look for files beside themselves. Neither a client command nor an agent loads them. */
 const external = ["@grpc/proto-loader", "@grpc/reflection", "grpc-health-check", "esbuild"];
+
+await import("./generate.js");
 
 const dist = join(root, "dist");
 mkdirSync(dist, { recursive: true });
@@ -31,7 +34,8 @@ const common = {
   format: "esm",
   platform: "node",
   target: "node20",
-  loader: { ".lua": "text", ".py": "text" },
+  loader: { ".py": "text" },
+  plugins: [luaPlugin],
   external,
   // Its default build hides its imports from a bundler.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },

@@ -7,6 +7,7 @@ import { run } from "./lib/run.js";
 import { install } from "./lib/set-up.js";
 
 await install();
+await import("./generate.js");
 
 const released = "proto/released.binpb";
 
@@ -29,7 +30,6 @@ const checks = {
     return files.length > 0 ? fetchedTool("mypy", "--strict", ...files) : "there is no Python source";
   },
   "import rules": () => run(process.execPath, ["scripts/check-imports.js"]),
-  "generated code": () => run(process.execPath, ["scripts/generate.js", "--check"]),
 };
 
 const report = [];

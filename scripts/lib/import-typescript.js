@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { luaPlugin } from "./esbuild-lua.js";
 import { root } from "./root.js";
 
 /**
@@ -23,7 +24,8 @@ export async function importTypeScript(file) {
       entryPoints: [join(root, file)],
       outfile,
       external,
-      loader: { ".lua": "text", ".py": "text" },
+      loader: { ".py": "text" },
+      plugins: [luaPlugin],
       bundle: true,
       platform: "node",
       format: "esm",

@@ -1,8 +1,8 @@
 import type * as grpc from "@grpc/grpc-js";
+import protobuf from "protobufjs/light.js";
 import type { Apis } from "./generated/apis.ts";
-import { muster } from "./generated/codecs.js";
 import type * as api from "./generated/index.ts";
-import rpcs from "./generated/rpcs.json" with { type: "json" };
+import schema from "./generated/schema.json" with { type: "json" };
 
 export type { Apis };
 export type ApiName = keyof Apis;
@@ -16,54 +16,44 @@ export interface RpcShape {
   responseInit: unknown;
 }
 
-/** What protobufjs generates for a message. */
-interface MessageClass {
-  fromObject(object: unknown): unknown;
-  toObject(message: unknown, options: object): unknown;
-  encode(message: unknown): { finish(): Uint8Array };
-  decode(bytes: Uint8Array): unknown;
-}
+/** protobufjs compiles a message's codec when that is first used, so a command pays only for those that it needs. */
+const root = protobuf.Root.fromJSON(schema as unknown as protobuf.INamespace);
 
 // These must match the options that scripts/generate.js gives the type generator.
 const asObjects = { longs: Number, enums: String, defaults: true, oneofs: true };
 
-function codec<Init, Whole>(name: string) {
-  const type = muster.v1[name] as MessageClass;
+function codec<Init extends object, Whole>(name: string) {
+  const type = root.lookupType(`muster.v1.${name}`);
   return {
     encode: (message: Init) => type.encode(type.fromObject(message)).finish() as Buffer,
     decode: (bytes: Buffer) => type.toObject(type.decode(bytes), asObjects) as Whole,
   };
 }
 
-interface Rpc {
-  readonly requestType: string;
-  readonly responseType: string;
-  readonly requestStream?: boolean;
-  readonly responseStream?: boolean;
+export type RpcDefinition = grpc.MethodDefinition<unknown, unknown>;
+
+const definitions = new Map<ApiName, Readonly<Record<string, RpcDefinition>>>();
+
+/** A gRPC service as grpc-js takes it: each RPC's path, kind and codecs, by the RPC's name. */
+export function definitionOf(api: ApiName): Readonly<Record<string, RpcDefinition>> {
+  const definition =
+    definitions.get(api) ??
+    Object.fromEntries(root.lookupService(`muster.v1.${api}`).methodsArray.map((rpc) => [rpc.name, define(api, rpc)]));
+  definitions.set(api, definition);
+  return definition;
 }
 
-const definitions = new Map<ApiName, grpc.ServiceDefinition>();
-
-export function definitionOf(name: ApiName): grpc.ServiceDefinition {
-  const define = ([rpc, { requestType, responseType, requestStream = false, responseStream = false }]: [
-    string,
-    Rpc,
-  ]) => {
-    const [request, response] = [codec(requestType), codec(responseType)];
-    const method: grpc.MethodDefinition<unknown, unknown> = {
-      path: `/muster.v1.${name}/${rpc}`,
-      requestStream,
-      responseStream,
-      requestSerialize: request.encode,
-      requestDeserialize: request.decode,
-      responseSerialize: response.encode,
-      responseDeserialize: response.decode,
-    };
-    return [rpc, method];
+function define(api: ApiName, rpc: protobuf.Method): RpcDefinition {
+  const [request, response] = [codec(rpc.requestType), codec(rpc.responseType)];
+  return {
+    path: `/muster.v1.${api}/${rpc.name}`,
+    requestStream: rpc.requestStream ?? false,
+    responseStream: rpc.responseStream ?? false,
+    requestSerialize: request.encode as RpcDefinition["requestSerialize"],
+    requestDeserialize: request.decode,
+    responseSerialize: response.encode as RpcDefinition["responseSerialize"],
+    responseDeserialize: response.decode,
   };
-  const definition = definitions.get(name) ?? Object.fromEntries(Object.entries<Rpc>(rpcs[name]).map(define));
-  definitions.set(name, definition);
-  return definition;
 }
 
 interface StoredMessages {

@@ -1,13 +1,9 @@
 import { quote } from "@muster/base";
 import { invalid } from "@muster/protocol";
-import changeLogLua from "./lua/change-log.lua";
 import readLogLua from "./lua/read-log.lua";
 import type { RedisConnection } from "./redis.ts";
 import { pairsOf, Script } from "./script.ts";
 import type { Wakeups } from "./wakeups.ts";
-
-/** A Lua library for writing to the log. */
-export { changeLogLua };
 
 export interface LogPage {
   readonly entries: { readonly cursor: string; readonly fields: Readonly<Record<string, string>> }[];
@@ -15,7 +11,7 @@ export interface LogPage {
   readonly caughtUp: boolean;
 }
 
-const read = new Script<{ cursor: string }, [string, number, [string, string[]][]]>(changeLogLua, readLogLua);
+const read = new Script<{ cursor: string }, [string, number, [string, string[]][]]>(readLogLua);
 
 export function checkCursor(cursor: string): void {
   if (!/^(\d{1,18}-\d{1,18})?$/.test(cursor)) throw invalid(`${quote(cursor)} is not the cursor of an event`);

@@ -1,5 +1,5 @@
-/** The bundler and the test runner both load a Lua file as its text. */
+/** scripts/lib/lua-module.js makes this of a Lua file, for the bundler and the test runner. */
 declare module "*.lua" {
-  const source: string;
-  export default source;
+  const file: import("./lua-file.ts").LuaFile;
+  export default file;
 }

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import prelude from "./lua/prelude.lua";
+import { joinLua, type LuaFile } from "./lua-file.ts";
 
 /**
- * A Lua script: the prelude, then any libraries, then its own file. `Input` reaches it as the table
+ * A Lua script: the prelude, then the files that it includes, then its own file. `Input` reaches it as the table
  * `input`, and `Reply` is what it returns, as ioredis gives it.
  */
 export class Script<Input extends object, Reply> {
@@ -15,8 +16,8 @@ export class Script<Input extends object, Reply> {
   /** Never set. It makes the two type parameters count. */
   declare readonly signature: (input: Input) => Reply;
 
-  constructor(...files: string[]) {
-    this.source = [prelude, ...files].join("\n");
+  constructor(file: LuaFile) {
+    this.source = joinLua(prelude, file);
     this.sha1 = createHash("sha1").update(this.source).digest("hex");
   }
 
@@ -49,9 +50,6 @@ export interface ScriptCall {
 export function keysOf(prefix: string): [count: number, ...keys: string[]] {
   return [2, prefix, `${prefix}absent`];
 }
-
-/** A Lua library for publishers' leases, which both context and job-result hand out. */
-export { default as leasesLua } from "./lua/leases.lua";
 
 /** Redis returns a map as a flat list of names and values. */
 export function pairsOf<Item>(flat: readonly Item[]): [Item, Item][] {

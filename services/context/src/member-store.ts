@@ -6,28 +6,16 @@ import type {
   RemoveMembersResponse,
   ReportPresenceRequest,
 } from "@muster/protocol";
-import {
-  Blobs,
-  changeLogLua,
-  type Edits,
-  editLimits,
-  editLua,
-  leasesLua,
-  pairsOf,
-  type RedisConnection,
-  Script,
-} from "@muster/runtime";
+import { Blobs, type Edits, editLimits, pairsOf, type RedisConnection, Script } from "@muster/runtime";
 import addContextLua from "./lua/add-context.lua";
 import findLua from "./lua/find-member.lua";
 import joinLua from "./lua/join.lua";
 import labelLua from "./lua/label-members.lua";
-import membersLua from "./lua/members.lua";
 import readChangesLua from "./lua/read-changes.lua";
 import removeLua from "./lua/remove-members.lua";
 import presenceLua from "./lua/report-presence.lua";
 import scanLua from "./lua/scan-members.lua";
 import setGroupLua from "./lua/set-group.lua";
-import tokensLua from "./lua/tokens.lua";
 
 /** The version of all the context service's keys. */
 export const storeFormat = 1;
@@ -119,27 +107,13 @@ interface PresenceInput {
 
 type Row = [uid: string, member: string | null, facts: string | null];
 
-const join = new Script<Joining, string>(tokensLua, changeLogLua, membersLua, joinLua).newWork();
-const addContext = new Script<{ member: NewContext }, null>(changeLogLua, membersLua, addContextLua).newWork();
-const find = new Script<{ uid: string }, Standing>(changeLogLua, membersLua, findLua).unreplicated();
-const label = new Script<{ uids: string[]; edits: Edits; limits: object }, string[]>(
-  editLua,
-  changeLogLua,
-  membersLua,
-  labelLua,
-);
-const remove = new Script<{ uids: string[]; force: boolean }, [string[], string[], string[]]>(
-  changeLogLua,
-  membersLua,
-  removeLua,
-);
-const setGroup = new Script<{ name: string; target: string | undefined }, null>(changeLogLua, membersLua, setGroupLua);
-const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(
-  leasesLua,
-  changeLogLua,
-  membersLua,
-  presenceLua,
-);
+const join = new Script<Joining, string>(joinLua).newWork();
+const addContext = new Script<{ member: NewContext }, null>(addContextLua).newWork();
+const find = new Script<{ uid: string }, Standing>(findLua).unreplicated();
+const label = new Script<{ uids: string[]; edits: Edits; limits: object }, string[]>(labelLua);
+const remove = new Script<{ uids: string[]; force: boolean }, [string[], string[], string[]]>(removeLua);
+const setGroup = new Script<{ name: string; target: string | undefined }, null>(setGroupLua);
+const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(presenceLua);
 const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua).unreplicated();
 const readChanges = new Script<{ cursor: string }, [string, Changes["next"], number, Row[], string[] | null]>(
   readChangesLua,

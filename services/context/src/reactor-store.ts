@@ -1,19 +1,16 @@
 import type { HoldReactorRequest, HoldReactorResponse, Reactor, SaveProgressRequest } from "@muster/protocol";
-import { changeLogLua, pairsOf, type RedisConnection, Script } from "@muster/runtime";
+import { pairsOf, type RedisConnection, Script } from "@muster/runtime";
 import holdLua from "./lua/hold-reactor.lua";
 import listLua from "./lua/list-reactors.lua";
-import membersLua from "./lua/members.lua";
-import reactorsLua from "./lua/reactors.lua";
 import readLua from "./lua/read-progress.lua";
 import removeLua from "./lua/remove-reactor.lua";
 import saveLua from "./lua/save-progress.lua";
 
-const library = [changeLogLua, membersLua, reactorsLua];
-const hold = new Script<HoldReactorRequest & { address: string }, [number, string]>(...library, holdLua);
-const save = new Script<SaveProgressRequest, string[]>(...library, saveLua);
+const hold = new Script<HoldReactorRequest & { address: string }, [number, string]>(holdLua);
+const save = new Script<SaveProgressRequest, string[]>(saveLua);
 const read = new Script<{ name: string; key: string; cursor: string }, [string, string[]]>(readLua).unreplicated();
-const list = new Script<object, [string, number, string][]>(...library, listLua).unreplicated();
-const remove = new Script<{ name: string }, string[]>(...library, removeLua);
+const list = new Script<object, [string, number, string][]>(listLua).unreplicated();
+const remove = new Script<{ name: string }, string[]>(removeLua);
 
 /** Reactors' places, progress and finalizers in Redis. */
 export class ReactorStore {

@@ -6,7 +6,6 @@ import dropExpiredLua from "./lua/drop-expired-tokens.lua";
 import findLua from "./lua/find-token.lua";
 import listLua from "./lua/list-tokens.lua";
 import revokeLua from "./lua/revoke-token.lua";
-import tokensLua from "./lua/tokens.lua";
 
 export type NewToken = { readonly name: string; readonly uid: string; readonly hash: string } & (
   | {
@@ -25,14 +24,13 @@ export type NewToken = { readonly name: string; readonly uid: string; readonly h
 export type StoredToken = NewToken & { readonly createdAt: number; readonly expiresAt?: number };
 
 const bootstrap = new Script<{ token: NewToken; generation: number; ca: string; formerCas: readonly string[] }, null>(
-  tokensLua,
   bootstrapLua,
 ).unreplicated();
-const create = new Script<{ token: NewToken; ttlMs: number | undefined }, string>(tokensLua, createLua);
-const find = new Script<{ hash: string }, [token: string, expired: number] | null>(tokensLua, findLua).unreplicated();
-const list = new Script<object, string[]>(tokensLua, listLua).unreplicated();
-const revoke = new Script<{ name: string }, null>(tokensLua, revokeLua);
-const dropExpired = new Script<object, null>(tokensLua, dropExpiredLua);
+const create = new Script<{ token: NewToken; ttlMs: number | undefined }, string>(createLua);
+const find = new Script<{ hash: string }, [token: string, expired: number] | null>(findLua).unreplicated();
+const list = new Script<object, string[]>(listLua).unreplicated();
+const revoke = new Script<{ name: string }, null>(revokeLua);
+const dropExpired = new Script<object, null>(dropExpiredLua);
 
 /** API tokens and join tokens in Redis. */
 export class TokenStore {

@@ -1,16 +1,5 @@
 import { codecOf, type Invocation, limits, type MemberRef, type StatusWord } from "@muster/protocol";
-import {
-  Blobs,
-  changeLogLua,
-  type Edits,
-  editLimits,
-  editLua,
-  leasesLua,
-  pairsOf,
-  type RedisConnection,
-  type Retention,
-  Script,
-} from "@muster/runtime";
+import { Blobs, type Edits, editLimits, pairsOf, type RedisConnection, type Retention, Script } from "@muster/runtime";
 import type { RunObserver } from "@muster/telemetry";
 import { type Ended, observeAll } from "./ended.ts";
 import cancelLua from "./lua/cancel-job.lua";
@@ -19,15 +8,12 @@ import countWaitingLua from "./lua/count-waiting.lua";
 import createLua from "./lua/create-job.lua";
 import expireLua from "./lua/expire-jobs.lua";
 import getLua from "./lua/get-job.lua";
-import jobsLua from "./lua/jobs.lua";
 import labelLua from "./lua/label-job.lua";
 import listJobsLua from "./lua/list-jobs.lua";
 import listOpenGrantsLua from "./lua/list-open-grants.lua";
 import listRunsLua from "./lua/list-runs.lua";
 import readAsksLua from "./lua/read-asks.lua";
 import readEventsLua from "./lua/read-events.lua";
-import readStreamLua from "./lua/read-stream.lua";
-import runsLua from "./lua/runs.lua";
 import { type Asks, asksOf, type NewJob, type StoredEvent, type StoredJob, secrecyOfArguments } from "./stored.ts";
 import type { Vault } from "./vault.ts";
 
@@ -47,36 +33,23 @@ export interface RunPage {
 type Created = "created" | "exists" | "empty";
 type EventRow = [id: Buffer, event: Buffer, payload: Buffer | null];
 
-const transitions = [leasesLua, changeLogLua, jobsLua, runsLua];
 const create = new Script<
   { job: NewJob; members: MemberRef[]; openRunsLimit: number; observe: boolean },
   [Created, Ended]
->(...transitions, createLua).newWork();
-const cancel = new Script<{ job: string; observe: boolean }, [string, Ended]>(...transitions, cancelLua);
-const label = new Script<{ job: string; edits: Edits; limits: object }, 0 | 1>(
-  editLua,
-  changeLogLua,
-  jobsLua,
-  labelLua,
-);
+>(createLua).newWork();
+const cancel = new Script<{ job: string; observe: boolean }, [string, Ended]>(cancelLua);
+const label = new Script<{ job: string; edits: Edits; limits: object }, 0 | 1>(labelLua);
 const countVisible = new Script<{ jobs: string[]; uids: string[] }, string[][]>(countVisibleLua).unreplicated();
 const countWaiting = new Script<object, number>(countWaitingLua).unreplicated();
-const expire = new Script<Retention, number>(changeLogLua, jobsLua, expireLua);
-const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(changeLogLua, jobsLua, getLua).unreplicated();
+const expire = new Script<Retention, number>(expireLua);
+const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(getLua).unreplicated();
 const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua).unreplicated();
 const listOpenGrants = new Script<object, string[]>(listOpenGrantsLua);
-const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(
-  changeLogLua,
-  jobsLua,
-  listRunsLua,
-).unreplicated();
+const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(listRunsLua).unreplicated();
 const readAsks = new Script<{ jobs: string[] }, [asks: Buffer | null, invocation: Buffer | null][]>(
   readAsksLua,
 ).unreplicated();
 const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
-  changeLogLua,
-  jobsLua,
-  readStreamLua,
   readEventsLua,
 );
 

@@ -8,17 +8,12 @@ import {
   type RelayRequest,
   requirementsOf,
 } from "@muster/protocol";
-import { Blobs, changeLogLua, leasesLua, type RedisConnection, Script } from "@muster/runtime";
+import { Blobs, type RedisConnection, Script } from "@muster/runtime";
 import type { RunObserver } from "@muster/telemetry";
 import { type Ended, observeAll } from "./ended.ts";
 import exchangeLua from "./lua/exchange.lua";
 import giveUpLua from "./lua/give-up-lease.lua";
-import jobsLua from "./lua/jobs.lua";
-import linksLua from "./lua/links.lua";
 import readOrdersLua from "./lua/read-orders.lua";
-import readStreamLua from "./lua/read-stream.lua";
-import reportsLua from "./lua/reports.lua";
-import runsLua from "./lua/runs.lua";
 import { type ReportInput, toReportInput } from "./reports.ts";
 import { type StoredJob, secrecyOfArguments } from "./stored.ts";
 import type { Vault } from "./vault.ts";
@@ -72,12 +67,9 @@ type OrderRow = [
 const exchange = new Script<
   ExchangeInput & { observe: boolean },
   [[stdout: number, stderr: number, done: number][], Ended, outputWaits: number]
->(...[leasesLua, changeLogLua, jobsLua, runsLua, linksLua, reportsLua, exchangeLua]);
+>(exchangeLua);
 const giveUp = new Script<{ lease: string }, null>(giveUpLua);
-const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(
-  readStreamLua,
-  readOrdersLua,
-);
+const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(readOrdersLua);
 
 const invocations = codecOf("Invocation");
 

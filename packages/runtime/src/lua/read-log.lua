@@ -4,6 +4,8 @@
 -- returns  { the new cursor, 1 if there may be more, { { id, { name, value... } }... } }
 -- refuses  OUT_OF_RANGE if the cursor is not in the log, because it was trimmed or Redis lost it
 
+-- @include ./change-log.lua
+
 local PAGE_ENTRIES = 200
 local PAGE_BYTES = 128 * 1024
 

@@ -4,6 +4,8 @@
 -- refuses  ALREADY_EXISTS if the id is something else's
 -- emits    joined
 
+-- @include ./members.lua
+
 local member = input.member
 local holder = redis.call('HGET', key('ids'), member.id)
 if not holder then

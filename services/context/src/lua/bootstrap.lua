@@ -5,6 +5,8 @@
 --          generation: how many were made before it
 -- refuses  FAILED_PRECONDITION if the store belongs to another CA
 
+-- @include ./tokens.lua
+
 local owner = redis.call('GET', key('ca'))
 local is_ours = not owner or owner == input.ca
 for _, former in ipairs(input.formerCas) do

@@ -4,6 +4,8 @@
 -- returns  the token as stored
 -- refuses  ALREADY_EXISTS
 
+-- @include ./tokens.lua
+
 local token = input.token
 local namesake = token_named(token.name)
 if namesake and works(namesake) then

@@ -3,6 +3,8 @@
 -- input    name, holder, renewal and release, as in HoldReactorRequest; address
 -- returns  { 1 if the caller is active, the address of the copy that is }
 
+-- @include ./reactors.lua
+
 local HOLD_MS = 5000
 
 local reactor = load_reactor(input.name) or { heldUntil = 0, address = '' }

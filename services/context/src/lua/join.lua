@@ -6,6 +6,9 @@
 -- refuses  UNAUTHENTICATED for a token that does not work; ALREADY_EXISTS for an id that is taken
 -- emits    joined
 
+-- @include ./tokens.lua
+-- @include ./members.lua
+
 local REPEAT_MS = 600000
 
 local token = read_json(key('tokens'), input.tokenHash)

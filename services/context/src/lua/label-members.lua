@@ -5,6 +5,9 @@
 -- refuses  INVALID_ARGUMENT if a member would pass a limit
 -- emits    labelled or annotated, for each member that changed
 
+-- @include @muster/runtime/lua/edit.lua
+-- @include ./members.lua
+
 local changed = {}
 for _, uid in ipairs(input.uids) do
   local member = load_member(uid)

@@ -1,5 +1,7 @@
 -- returns  { { name, 1 if it is active, address }... }
 
+-- @include ./reactors.lua
+
 local reactors = {}
 for i, name in ipairs(redis.call('HKEYS', key('reactors'))) do
   local reactor = load_reactor(name)

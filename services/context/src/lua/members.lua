@@ -11,6 +11,8 @@
 -- lease:ID:evictions   hash: "UID:CONNECTION" -> "removed" or "replaced", for streams that the
 --                      lease's publisher must end
 
+-- @include @muster/runtime/lua/change-log.lua
+
 local REMOVALS_KEPT = 100000
 
 local function load_member(uid)

@@ -4,6 +4,8 @@
 -- reactor:NAME:progress     hash: whatever the reactor keeps
 -- reactor:NAME:finalizers   set: the uids of the members that have had its finalizer, until it is released
 
+-- @include ./members.lua
+
 local function load_reactor(name)
   return read_json(key('reactors'), name)
 end

@@ -4,6 +4,8 @@
 -- returns  { the ids of those that are gone, their uids, the ids of those that wait }
 -- emits    removed, removing
 
+-- @include ./members.lua
+
 local ids, uids, waiting = {}, {}, {}
 for _, uid in ipairs(input.uids) do
   local member = load_member(uid)

@@ -5,6 +5,8 @@
 -- refuses  NOT_FOUND; FAILED_PRECONDITION while it is running
 -- emits    finalizers, removed
 
+-- @include ./reactors.lua
+
 local name = input.name
 local reactor = load_reactor(name)
 if not reactor then

@@ -12,6 +12,9 @@
 -- absences          sorted set: uid -> when it went away, until it is back or its grace has run out
 -- crowded-at        when a publisher last said that a fleet was coming back
 
+-- @include @muster/runtime/lua/leases.lua
+-- @include ./members.lua
+
 -- Or one member could fill Redis by changing its facts again and again.
 local LOGGED_FACTS_BYTES = 8192
 

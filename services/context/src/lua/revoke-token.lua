@@ -3,6 +3,8 @@
 -- input    name
 -- refuses  NOT_FOUND; FAILED_PRECONDITION if no administrator would be left
 
+-- @include ./tokens.lua
+
 local function is_lasting_admin(token)
   return token.role == 'admin' and not token.expiresAt and not token.scope
 end

@@ -5,6 +5,8 @@
 -- refuses  ABORTED if another copy has taken over
 -- emits    finalizers, removed
 
+-- @include ./reactors.lua
+
 if (load_reactor(input.name) or {}).holder ~= input.holder then
   return refuse('ABORTED', 'another copy of the reactor ' .. input.name .. ' has taken over')
 end

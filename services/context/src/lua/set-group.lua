@@ -3,6 +3,8 @@
 -- input    name; target, unless the group is to be removed
 -- emits    groups
 
+-- @include @muster/runtime/lua/change-log.lua
+
 if input.target then
   redis.call('HSET', key('groups'), input.name, input.target)
 else

@@ -6,6 +6,9 @@
 -- refuses  NOT_FOUND
 -- emits    stopped
 
+-- @include ./jobs.lua
+-- @include ./runs.lua
+
 local job = load_job(input.job)
 if not job then
   return no_such_job()

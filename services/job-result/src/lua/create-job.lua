@@ -6,6 +6,9 @@
 -- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
 -- emits    created
 
+-- @include ./jobs.lua
+-- @include ./runs.lua
+
 local job = input.job
 local existing = load_job(job.id)
 -- An earlier release neither stored nor sent a `metadataDigest`.

@@ -8,6 +8,11 @@
 -- refuses  UNAVAILABLE if the lease has run out, for then its agents have been taken for away
 -- emits    finished, stopped
 
+-- @include @muster/runtime/lua/leases.lua
+-- @include ./runs.lua
+-- @include ./links.lua
+-- @include ./reports.lua
+
 local lease = input.lease
 if not input.opening and lease_renewed_at(lease) == 0 then
   return refuse('UNAVAILABLE', 'the lease of this publisher has run out')

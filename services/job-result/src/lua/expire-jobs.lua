@@ -4,6 +4,8 @@
 -- returns  1 if there may be more to do
 -- emits    expired
 
+-- @include ./jobs.lua
+
 local BATCH = 100
 
 local function due(index, after_ms)

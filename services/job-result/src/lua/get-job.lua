@@ -2,5 +2,7 @@
 -- returns  { the job, its whole target, its invocation or nil if that has been erased }
 -- refuses  NOT_FOUND
 
+-- @include ./jobs.lua
+
 local fields = redis.call('HMGET', key('job', input.job), 'job', 'target', 'invocation')
 return fields[1] and fields or no_such_job()

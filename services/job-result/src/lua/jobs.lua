@@ -17,6 +17,8 @@
 --
 -- The channel `wake` names each job and lease whose stream has grown.
 
+-- @include @muster/runtime/lua/change-log.lua
+
 local function record_change(kind, job)
   job.revision = (job.revision or 0) + 1
   log_change(kind, 'job', job.id, 'state', cjson.encode(job))

@@ -5,6 +5,9 @@
 -- refuses  NOT_FOUND; INVALID_ARGUMENT if the job would pass a limit
 -- emits    labelled
 
+-- @include @muster/runtime/lua/edit.lua
+-- @include ./jobs.lua
+
 local job = load_job(input.job)
 if not job then
   return no_such_job()

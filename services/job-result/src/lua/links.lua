@@ -1,5 +1,9 @@
 -- What becomes of a member's runs when its agent comes and goes.
 
+-- @include @muster/runtime/lua/leases.lua
+-- @include ./jobs.lua
+-- @include ./runs.lua
+
 -- Within one boot a journal forgets nothing, so only then does "I have no record" prove that a run
 -- never started, and only then is it safe to send the run again.
 local function same_journal(run, link)

@@ -5,6 +5,9 @@
 -- returns  { the job, { { id, event, payload }... }, the new cursor, 1 if there may be more }
 -- refuses  NOT_FOUND
 
+-- @include ./jobs.lua
+-- @include ./read-stream.lua
+
 local job = load_job(input.job)
 if not job then
   return no_such_job()

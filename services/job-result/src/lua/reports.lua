@@ -1,5 +1,9 @@
 -- Storing what agents report. A report may be repeated, late or forged.
 
+-- @include ./jobs.lua
+-- @include ./runs.lua
+-- @include ./links.lua
+
 local STREAMS = { 'stdout', 'stderr' }
 -- What an event costs Redis beside its payload. It is charged, or a flood of tiny pieces would be free.
 local EVENT_BYTES = 200

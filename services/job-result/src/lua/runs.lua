@@ -15,6 +15,9 @@
 -- member:UID:runs    sorted set: job id -> the job's number, for each of its runs that is open or lost
 -- gateway:UID:runs   the same, as "JOB:UID", for the runs on contexts that an agent carries or may carry
 
+-- @include @muster/runtime/lua/leases.lua
+-- @include ./jobs.lua
+
 local IS_OPEN = { queued = true, held = true, sent = true, running = true }
 local IS_FAILURE = { failed = true, timed_out = true, lost = true }
 

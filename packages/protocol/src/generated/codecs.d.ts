@@ -1,1 +1,0 @@
-export const muster: { readonly v1: Record<string, unknown> };

@@ -1,8 +1,0 @@
-// Original file: proto/muster/v1/job_result.proto
-
-
-export interface ListOpenGrantsRequestInit {
-}
-
-export interface ListOpenGrantsRequest {
-}

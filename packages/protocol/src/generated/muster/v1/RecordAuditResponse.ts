@@ -1,8 +1,0 @@
-// Original file: proto/muster/v1/audit.proto
-
-
-export interface RecordAuditResponseInit {
-}
-
-export interface RecordAuditResponse {
-}

@@ -1,8 +1,0 @@
-// Original file: proto/muster/v1/agent.proto
-
-
-export interface WelcomeInit {
-}
-
-export interface Welcome {
-}
