@@ -15,8 +15,8 @@ function withFiles(source: Source, files: Readonly<Record<string, string>>): Sou
   return {
     name: source.name,
     key: JSON.stringify([source.key, files]),
-    async fetch(folder, say) {
-      const wrapper = await source.fetch(folder, say);
+    async fetch(folder, onProgress) {
+      const wrapper = await source.fetch(folder, onProgress);
       await rename(wrapper, `${wrapper}.plain`);
       for (const [name, text] of Object.entries(files)) {
         await writeFile(join(folder, name), text.replaceAll("@FOLDER@", folder), { mode: 0o755 });

@@ -48,7 +48,7 @@ export class MeshConnection {
     let lastReason = "";
     const onWelcome = (): void => {
       this.isConnected = true;
-      this.#log.info({ server: dialTargetOf(this.#server, true).name }, "connected");
+      this.#log.info({ event: "connected", server: dialTargetOf(this.#server, true).name }, "connected");
       backoff.reset();
       cloneBackoff.reset();
       refusedSince = undefined;

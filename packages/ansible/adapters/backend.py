@@ -1,4 +1,4 @@
-"""package, service, yum and dnf hand the call to the module for what the member has. actions.ts has the tables."""
+"""For package, service, yum and dnf: picks the module for the member's own manager, from the tables in actions.ts."""
 
 import json
 from typing import Any
@@ -9,8 +9,8 @@ NOT_FOR_SYSTEMD = ("args", "arguments", "pattern", "runlevel", "sleep")
 def adapt(call: Any) -> None:
     choice = json.loads(call.read("choice.json").decode("utf-8"))
     option, entries = choice["option"], choice["entries"]
-    asked = str(call.args.pop(option, "auto")).lower()
-    backend = call.fact(choice["fact"]) if asked == "auto" else asked
+    requested = str(call.args.pop(option, "auto")).lower()
+    backend = call.fact(choice["fact"]) if requested == "auto" else requested
     entry = entries.get(backend, entries.get("otherwise"))
     if entry is None:
         advice = "install its collection and sync again, or give " + option + "= one of " + ", ".join(sorted(entries))

@@ -1,10 +1,10 @@
-"""copy moves a file that is on the member already. This makes that file of content=."""
+"""The copy module only moves a file that is already on the member. This adapter makes that file from content=."""
 
 import json
 import os
 from typing import Any
 
-LARGEST_DIFF_BYTES = 100 * 1024
+MAX_DIFF_BYTES = 100 * 1024
 
 
 def adapt(call: Any) -> None:
@@ -32,15 +32,15 @@ def adapt(call: Any) -> None:
 
 
 def _difference(dest: str, after: str) -> object:
-    """In the shape that Ansible's own gives it."""
+    """Returns the diff in the shape that Ansible's own action plugin gives it."""
     before = b""
     if os.path.isfile(dest) and os.access(dest, os.R_OK):
         with open(dest, "rb") as file:
-            before = file.read(LARGEST_DIFF_BYTES + 1)
-    if len(before) > LARGEST_DIFF_BYTES:
-        return {"dst_larger": LARGEST_DIFF_BYTES}
-    if len(after) > LARGEST_DIFF_BYTES:
-        return {"src_larger": LARGEST_DIFF_BYTES}
+            before = file.read(MAX_DIFF_BYTES + 1)
+    if len(before) > MAX_DIFF_BYTES:
+        return {"dst_larger": MAX_DIFF_BYTES}
+    if len(after) > MAX_DIFF_BYTES:
+        return {"src_larger": MAX_DIFF_BYTES}
     if b"\0" in before:
         return {"dst_binary": 1}
     return {"before_header": dest, "before": before.decode("utf-8", "replace"), "after_header": dest, "after": after}

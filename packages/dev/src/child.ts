@@ -2,12 +2,12 @@ import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process"
 import { childEnvironment } from "@muster/protocol";
 
 /** How long a child may take to stop before it is killed. An agent first gives its commands 5 s. */
-const patienceMs = 15_000;
+const stopTimeoutMs = 15_000;
 
 /** A process that `muster dev` started, and that does not outlive it. */
 export class Child {
   readonly process: ChildProcess;
-  /** Settles with a few words on how it ended. */
+  /** Resolves with a few words on how the process ended. */
   readonly exited: Promise<string>;
 
   constructor(program: string, args: readonly string[], options: SpawnOptions) {
@@ -27,7 +27,7 @@ export class Child {
   async stop(signal: NodeJS.Signals): Promise<void> {
     if (this.process.pid === undefined) return;
     this.process.kill(signal);
-    const timer = setTimeout(() => this.process.kill("SIGKILL"), patienceMs);
+    const timer = setTimeout(() => this.process.kill("SIGKILL"), stopTimeoutMs);
     await this.exited;
     clearTimeout(timer);
   }

@@ -23,23 +23,23 @@ export class DevAgents {
     this.#host = host;
   }
 
-  /** Returns once they are all connected. */
+  /** Returns once all the agents are connected. */
   async start(count: number, mesh: Mesh): Promise<void> {
     const ids = Array.from({ length: count }, (_, i) => `dev-${i + 1}`);
     const members = new Set((await mesh.members("dev-*")).members.map(({ id }) => id));
-    // One that was removed from the mesh joins again as a new machine.
+    // An agent that was removed from the mesh joins again as a new machine.
     for (const id of ids.filter((id) => !members.has(id)))
       rmSync(join(this.#dir, id), { recursive: true, force: true });
 
     const revoke = (): Promise<void> => mesh.tokens.revoke(tokenName).catch(() => {});
     await revoke();
-    // For those that are new, and those whose certificates have expired.
+    // The token is for new agents, and for those whose certificates have expired.
     const token = await mesh.tokens.createJoin({ name: tokenName, idPattern: "dev-*" });
     await Promise.all(ids.map((id) => this.#launch(id, token)));
     await revoke();
   }
 
-  /** Their commands stop with them. */
+  /** Stops the agents, and their commands with them. */
   async stop(): Promise<void> {
     this.#stopping = true;
     await Promise.all(this.#children.map((child) => child.stop("SIGINT")));
@@ -62,18 +62,28 @@ export class DevAgents {
     stderr.pipe(log);
     return new Promise((resolve, reject) => {
       let connected = false;
-      let complaint = "";
+      let lastError = "";
       createInterface(stderr).on("line", (line) => {
-        if (!line.startsWith("{")) complaint = `: ${line.replace(/^muster: /, "")}`;
-        connected ||= line.includes('"msg":"connected"');
+        // The agent logs JSON. Any other line is the error with which it exits.
+        const entry = parseLogLine(line);
+        if (entry === undefined) lastError = `: ${line.replace(/^muster: /, "")}`;
+        connected ||= entry?.event === "connected";
         if (connected) resolve();
       });
-      child.exited.then((how) => {
-        const message = `the agent ${id} stopped (${how})${complaint}`;
+      child.exited.then((exit) => {
+        const message = `the agent ${id} stopped (${exit})${lastError}`;
         if (!connected) reject(new MusterError("UNAVAILABLE", message));
         else if (!this.#stopping)
           this.#host.warn(`${message}; to start it again: muster agent --dir ${dir} --server ${this.#server}`);
       });
     });
+  }
+}
+
+function parseLogLine(line: string): { readonly event?: unknown } | undefined {
+  try {
+    return line.startsWith("{") ? JSON.parse(line) : undefined;
+  } catch {
+    return undefined;
   }
 }

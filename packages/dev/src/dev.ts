@@ -49,7 +49,7 @@ export async function runDev(
     cleanUps.push(redis.stop);
     cleanUps.push(await host.startServices({ server, redisUrl: redis.url, logPath: join(devDir, "services.log") }));
 
-    // Whatever mesh the environment points at, this is about the one in the folder.
+    // The environment may point at another mesh, so the settings are read from the folder.
     const { ca, token } = readJsonFile(clientFile);
     const mesh = await connect({ server, ca: String(ca), token: String(token) });
     const agents = new DevAgents(join(devDir, "agents"), server, host);
@@ -69,7 +69,7 @@ export async function runDev(
   }
 }
 
-/** The port is settled first, because the credentials and the join tokens carry it. */
+/** The port is chosen before anything else, because the credentials and the join tokens contain it. */
 async function freePort(port: number): Promise<number> {
   const probe = createServer().listen(port, loopback);
   try {

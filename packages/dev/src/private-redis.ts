@@ -11,7 +11,7 @@ import { Child } from "./child.ts";
 import { findRedis } from "./programs/index.ts";
 
 /** The kernel takes 107 bytes for the path of a socket. */
-const longestSocketPath = 100;
+const maxSocketPathBytes = 100;
 
 export interface PrivateRedis {
   readonly url: string;
@@ -26,11 +26,12 @@ export async function startPrivateRedis(
 ): Promise<PrivateRedis> {
   const program = await findRedis(warn);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
-  // Redis holds this lock too, so one that a killed `muster dev` left is gone before the next opens its files.
+  // Redis inherits this lock. So a Redis that a killed `muster dev` left has exited before the next Redis opens its
+  // files.
   const lock = await lockFile(join(dir, "lock"), `another Redis is still using ${dir}`, 15_000);
-  const spareDir =
-    Buffer.byteLength(join(dir, "socket")) > longestSocketPath ? mkdtempSync(join(tmpdir(), "muster-")) : undefined;
-  const [socket, logPath] = [join(spareDir ?? dir, "socket"), join(dir, "redis.log")];
+  const shortSocketDir =
+    Buffer.byteLength(join(dir, "socket")) > maxSocketPathBytes ? mkdtempSync(join(tmpdir(), "muster-")) : undefined;
+  const [socket, logPath] = [join(shortSocketDir ?? dir, "socket"), join(dir, "redis.log")];
   const settings = {
     port: "0",
     unixsocket: socket,
@@ -43,7 +44,7 @@ export async function startPrivateRedis(
   };
   const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
   const launch = (): Child => new Child(program, args, { stdio: ["ignore", "ignore", "ignore", lock.fd] });
-  const explain = (how: string): string => `Redis stopped (${how}); the end of ${logPath}:\n${lastLinesOf(logPath)}`;
+  const explain = (exit: string): string => `Redis stopped (${exit}); the end of ${logPath}:\n${lastLinesOf(logPath)}`;
 
   rmSync(logPath, { force: true });
   let child = launch();
@@ -52,22 +53,22 @@ export async function startPrivateRedis(
     stopping.abort();
     await child.stop("SIGTERM");
     lock.release();
-    if (spareDir) rmSync(spareDir, { recursive: true, force: true });
+    if (shortSocketDir) rmSync(shortSocketDir, { recursive: true, force: true });
   };
 
   async function keepRunning(): Promise<never> {
     for (const backoff = new Backoff(500, 10_000); ; child = launch()) {
-      const how = await child.exited;
+      const exit = await child.exited;
       stopping.signal.throwIfAborted();
-      warn(`${explain(how)}\nstarting it again`);
+      warn(`${explain(exit)}\nstarting it again`);
       await backoff.wait(stopping.signal);
     }
   }
 
   try {
     while (!(await accepts(socket))) {
-      const how = await Promise.race([child.exited, sleep(10, signal)]);
-      if (how) throw new MusterError("UNAVAILABLE", explain(how));
+      const exit = await Promise.race([child.exited, sleep(10, signal)]);
+      if (exit) throw new MusterError("UNAVAILABLE", explain(exit));
     }
   } catch (error) {
     await stop();

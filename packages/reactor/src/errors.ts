@@ -1,6 +1,6 @@
 import { checkOptions } from "@muster/protocol";
 
-/** Thrown by a handler: try again after a while. It uses up none of the handler's retries. */
+/** A handler throws this to be tried again after a delay. That uses up none of the handler's retries. */
 export class TemporaryError extends Error {
   override readonly name = "TemporaryError";
   readonly delayMs: number;
@@ -14,7 +14,7 @@ export class TemporaryError extends Error {
   }
 }
 
-/** Thrown by a handler: give up on this change. */
+/** A handler throws this to give up on the change. */
 export class PermanentError extends Error {
   override readonly name = "PermanentError";
 

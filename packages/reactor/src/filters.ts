@@ -7,21 +7,24 @@ export const present: unique symbol = Symbol.for("muster.present");
 /** Matches only where there is no value. */
 export const absent: unique symbol = Symbol.for("muster.absent");
 
-/** A predicate is also asked where there is no value. */
+/** A predicate is also called where there is no value. */
 export type Matcher<Value> = Value | typeof present | typeof absent | ((value: Value | undefined) => boolean);
 
-/** One change of one object. Either side is absent where the object did not exist. */
+/** One change of one object. `old` is undefined for a creation, and `new` for a deletion. */
 export interface Revision<Body> {
   readonly body: Body;
   readonly old: Body | undefined;
   readonly new: Body | undefined;
 }
 
-/** All that are given must pass. */
+/** A handler fires only if all of its filters pass. */
 export interface Filters<Body> {
   readonly labels?: Readonly<Record<string, Matcher<string>>>;
   readonly annotations?: Readonly<Record<string, Matcher<string>>>;
-  /** `"labels.tier"`, or `["labels", "example.com/tier"]`. For an update it must have changed, and otherwise be present. */
+  /**
+   * `"labels.tier"`, or `["labels", "example.com/tier"]`. For an update the field must have changed. For other causes
+   * it must be present.
+   */
   readonly field?: string | readonly string[];
   /** What the field must now be. */
   // biome-ignore lint/suspicious/noExplicitAny: a predicate knows the type of its own field
@@ -33,18 +36,20 @@ export function pathOf(field: Filters<unknown>["field"]): readonly string[] | un
   return typeof field === "string" ? field.split(".") : field;
 }
 
-/** A filter that threw stops its handler too, and is a fault to report. */
-export interface Obstacle {
+/** Why a handler does not fire. A filter that throws stops its handler too, and the caller must log that. */
+export interface FilterRejection {
   readonly reason: string;
   readonly threw: boolean;
 }
 
-/** The first filter that the revision does not pass. `needsField` is false for a handler of changes to it. */
-export function obstacleTo<Body>(
+/**
+ * Returns the first filter that rejects the revision. `needsField` is false for handlers of updates and field changes.
+ */
+export function checkFilters<Body>(
   filters: Filters<Body>,
   revision: Revision<Body>,
   needsField: boolean,
-): Obstacle | undefined {
+): FilterRejection | undefined {
   const path = pathOf(filters.field);
   const wanted = filters.value === undefined && needsField ? present : filters.value;
   const pairs = (["labels", "annotations"] as const).flatMap((kind) =>
@@ -56,10 +61,10 @@ export function obstacleTo<Body>(
       name = at.join(".");
       const value = valueAt(revision.body, at);
       if (!matches(matcher, value))
-        return { reason: `${name} is ${show(value)}, ${complaintOf(matcher)}`, threw: false };
+        return { reason: `${name} is ${show(value)}, ${describeMismatch(matcher)}`, threw: false };
     }
     name = "when";
-    return filters.when && !answerOf(filters.when(revision)) ? { reason: "`when` said no", threw: false } : undefined;
+    return filters.when && !toBoolean(filters.when(revision)) ? { reason: "`when` said no", threw: false } : undefined;
   } catch (error) {
     return { reason: `the filter on ${name} threw: ${messageOf(error)}`, threw: true };
   }
@@ -67,20 +72,20 @@ export function obstacleTo<Body>(
 
 function matches(matcher: unknown, value: unknown): boolean {
   if (matcher === present || matcher === absent) return (value !== undefined) === (matcher === present);
-  return typeof matcher === "function" ? answerOf(matcher(value)) : isDeepStrictEqual(matcher, value);
+  return typeof matcher === "function" ? toBoolean(matcher(value)) : isDeepStrictEqual(matcher, value);
 }
 
-/** Any promise would count as yes. */
-function answerOf(answer: unknown): boolean {
-  if (answer instanceof Promise) throw new Error("a filter cannot be async");
-  return Boolean(answer);
+/** A promise is refused, since it would always count as true. */
+function toBoolean(result: unknown): boolean {
+  if (result instanceof Promise) throw new Error("a filter cannot be async");
+  return Boolean(result);
 }
 
 function show(value: unknown): string {
   return value === undefined ? "absent" : excerpt(JSON.stringify(value), 80);
 }
 
-function complaintOf(matcher: unknown): string {
+function describeMismatch(matcher: unknown): string {
   if (typeof matcher === "function") return "which its predicate refuses";
   return `and must be ${matcher === present ? "present" : show(matcher === absent ? undefined : matcher)}`;
 }

@@ -14,12 +14,12 @@ export type Cause = "create" | "update" | "delete" | "resume";
 
 type LogMethod = ((message: string) => void) & ((fields: object, message: string) => void);
 
-/** As much of pino's as a reactor needs. */
+/** The part of pino's logger that a reactor needs. */
 export interface Logger extends Readonly<Record<"debug" | "info" | "warn" | "error", LogMethod>> {
   child(fields: object): Logger;
 }
 
-export interface Patience {
+export interface RetryOptions {
   /** The limit on one attempt. Default: an hour. */
   readonly timeoutMs?: number;
   /** How often to try again after a failure. Default: 5. */
@@ -28,8 +28,8 @@ export interface Patience {
   readonly backoffMs?: number;
 }
 
-export interface HandlerOptions<Of> extends Filters<Of>, Patience {
-  /** Its progress is stored under this. Default: the function's name. */
+export interface HandlerOptions<Of> extends Filters<Of>, RetryOptions {
+  /** The handler's progress is stored under this id. Default: the function's name. */
   readonly id?: string;
 }
 
@@ -47,7 +47,7 @@ export interface EventContext<Of> extends Common<Of> {
   readonly kind: string;
 }
 
-/** With a `field`, `old`, `new` and `diff` are about that alone. */
+/** If the handler has a `field`, then `old`, `new` and `diff` cover only that field. */
 export interface HandlerContext<Of, Value = Of> extends Common<Of> {
   readonly cause: Cause;
   readonly old: Value | undefined;
@@ -55,9 +55,9 @@ export interface HandlerContext<Of, Value = Of> extends Common<Of> {
   readonly diff: readonly Difference[];
   /** From 1. */
   readonly attempt: number;
-  /** Whether the object has left the mesh by now. Its id may then be another's. */
+  /** Whether the object has left the mesh by now. Another object may then have its id. */
   readonly gone: boolean;
-  /** Registers a sub-handler. They run in order once this function has returned, each with its own progress. */
+  /** Registers a sub-handler. Sub-handlers run in order once this handler has returned, each with its own progress. */
   sub(...given: Registration<HandlerOptions<Of>, HandlerContext<Of, Value>>): void;
 }
 

@@ -8,17 +8,17 @@ export interface HistoryEntry {
   readonly handler: string;
   readonly cause: Cause;
   readonly attempt: number;
-  /** After `failed` and `interrupted` it is tried again. */
+  /** After `failed` and `interrupted`, the handler is tried again. */
   readonly outcome: "succeeded" | "failed" | "gave up" | "interrupted" | "slowed";
   readonly message?: string | undefined;
 }
 
-const mostKept = 50;
-const mostDeparted = 1000;
+const maxEntries = 50;
+const maxDepartedHistories = 1000;
 
 export const historyKey = (resource: Resource, id: string): string => `history/${resource}/${id}`;
 
-/** Oldest first. A member's history outlasts it. */
+/** Reads an object's history, oldest entry first. A member's history is kept after the member has left. */
 export async function readHistory(
   mesh: Mesh,
   reactor: string,
@@ -29,17 +29,25 @@ export async function readHistory(
   return JSON.parse(text);
 }
 
-/** When it is full the oldest entry goes, but not one that gave up while those are few. */
+/**
+ * Adds an entry. A full history drops its oldest entry, but spares entries that gave up while those fill less than
+ * half.
+ */
 export function withEntry(history: readonly HistoryEntry[], entry: HistoryEntry): HistoryEntry[] {
-  const expendable = history.slice(0, mostKept / 2).findIndex(({ outcome }) => outcome !== "gave up");
-  return [...(history.length < mostKept ? history : history.toSpliced(Math.max(0, expendable), 1)), entry];
+  const expendable = history.slice(0, maxEntries / 2).findIndex(({ outcome }) => outcome !== "gave up");
+  return [...(history.length < maxEntries ? history : history.toSpliced(Math.max(0, expendable), 1)), entry];
 }
 
-/** Of these members' histories, the keys of all but the newest, so that machines that come and go fill no memory. */
-export function oldestOf(departed: readonly (readonly [key: string, history: readonly HistoryEntry[]])[]): string[] {
+/**
+ * Given the histories of members that have left, returns the keys of all but the newest. Deleting those keeps machines
+ * that come and go from filling the mesh's memory.
+ */
+export function historiesToDelete(
+  departed: readonly (readonly [key: string, history: readonly HistoryEntry[]])[],
+): string[] {
   return departed
     .map(([key, history]) => ({ key, at: Date.parse(history.at(-1)?.at ?? "") }))
     .sort((a, b) => b.at - a.at)
-    .slice(mostDeparted)
+    .slice(maxDepartedHistories)
     .map(({ key }) => key);
 }

@@ -4,28 +4,29 @@ import { messageOf } from "@muster/base";
 import type { ConnectOptions } from "@muster/client";
 import type { Logger } from "./handler.ts";
 
-export interface LeaseOrder {
+export interface LeaseSettings {
   readonly connection: ConnectOptions;
   readonly name: string;
   readonly holder: string;
   readonly renewalMs: number;
-  /** A main thread that is blocked for longer is taken to hang, and loses its place. */
-  readonly longestBlockMs: number;
+  /** If the main thread is blocked for longer, it is taken to hang, and the lease is left to expire. */
+  readonly maxBlockMs: number;
 }
 
 /**
- * Renews a reactor's place from a second thread, which goes on while a handler blocks the
- * event loop, as `execSync` does. Returns what ends it. lease-worker.ts is the other end.
+ * Renews the lease that makes this copy the active one. A second thread does that, so that it goes on while a handler
+ * blocks the event loop, as `execSync` does. Returns a function that ends the thread. lease-worker.ts is the thread's
+ * code.
  */
-export async function startLeaseThread(order: LeaseOrder, logger: Logger): Promise<() => Promise<unknown>> {
-  const worker = new Worker(new URL("./reactor-lease.js", import.meta.url), { workerData: order, execArgv: [] });
+export async function startLeaseThread(settings: LeaseSettings, logger: Logger): Promise<() => Promise<unknown>> {
+  const worker = new Worker(new URL("./reactor-lease.js", import.meta.url), { workerData: settings, execArgv: [] });
   worker.on("error", (error) =>
     logger.warn(`a handler that blocks for 5 s will lose this copy its place: ${messageOf(error)}`),
   );
-  const pulse = setInterval(() => worker.postMessage("alive"), order.renewalMs);
+  const heartbeat = setInterval(() => worker.postMessage("alive"), settings.renewalMs);
   await once(worker, "message").catch(() => {});
   return () => {
-    clearInterval(pulse);
+    clearInterval(heartbeat);
     return worker.terminate();
   };
 }

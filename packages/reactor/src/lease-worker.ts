@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
 import { connect } from "@muster/client";
-import type { LeaseOrder } from "./lease-thread.ts";
+import type { LeaseSettings } from "./lease-thread.ts";
 
-const { connection, name, holder, renewalMs, longestBlockMs }: LeaseOrder = workerData;
+const { connection, name, holder, renewalMs, maxBlockMs }: LeaseSettings = workerData;
 const mesh = await connect(connection);
 
 let heardAt = performance.now();
@@ -14,7 +14,7 @@ parentPort?.on("message", () => {
 parentPort?.postMessage("ready");
 
 for (; ; await sleep(renewalMs)) {
-  if (performance.now() - heardAt > longestBlockMs) continue;
+  if (performance.now() - heardAt > maxBlockMs) continue;
   // The main thread meets the same failures, and acts on them.
   await mesh.reactors.hold({ name, holder, renewal: true }).catch(() => {});
 }

@@ -22,7 +22,7 @@ export function setDefaultRegistry(registry: Registry): void {
 }
 
 type Options<Of extends Resource> = HandlerOptions<Bodies[Of]> & {
-  /** Default: the default one. */
+  /** Default: the result of `getDefaultRegistry()`. */
   readonly registry?: Registry;
 };
 
@@ -43,14 +43,14 @@ interface On extends Readonly<Record<"create" | "update" | "delete" | "resume", 
   ): void;
 }
 
-/** Parts the arguments of `on.*` and of `sub`. */
-export function optionsAndFunction(given: readonly unknown[]): [HandlerOptions<Body>, Handler["run"]] {
+/** Splits the arguments of `on.*` and of `sub` into the options and the function. */
+export function splitRegistration(given: readonly unknown[]): [HandlerOptions<Body>, Handler["run"]] {
   if (given.length > 2) throw invalid("a handler's options come before its function, and nothing after it");
   return (given.length === 1 ? [{}, given[0]] : [given[0] ?? {}, given[1]]) as [HandlerOptions<Body>, Handler["run"]];
 }
 
 function register(cause: Handler["cause"], resource: Resource, given: readonly unknown[], more: object = {}): void {
-  const [all, run] = optionsAndFunction(given);
+  const [all, run] = splitRegistration(given);
   const { registry = defaultRegistry, ...options } = all as HandlerOptions<Body> & { registry?: Registry };
   const repeated = Object.keys(more).find((key) => key in options);
   if (repeated) throw invalid(`a ${cause} handler has no option "${repeated}"`);

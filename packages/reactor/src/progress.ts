@@ -1,10 +1,12 @@
 // What a reactor keeps in the mesh, each as JSON:
 //
 //   format                 1
-//   cursor/RESOURCE        how far that log has been taken in
-//   object/RESOURCE/UID    a Known
+//   cursor/RESOURCE        how far that resource's log has been consumed
+//   object/RESOURCE/UID    an ObjectState
 //   cycle/NUMBER           a Cycle, until its handlers are done
 //   history/RESOURCE/ID    a list of HistoryEntry
+//
+// The fields of those types are stored under their names, so they cannot be renamed.
 
 import { Backoff, Notifier } from "@muster/base";
 import type { Mesh } from "@muster/client";
@@ -12,27 +14,32 @@ import { checkFormat, hasCode } from "@muster/protocol";
 import type { Body, Cause, Resource } from "./handler.ts";
 
 const progressFormat = 1;
-/** A request may have 4 MiB, and one step three bodies. */
-const batchLength = 512 * 1024;
+/** Leaves room under a request's limit of 4 MiB for the update that fills the batch, which may hold three bodies. */
+const maxBatchLength = 512 * 1024;
 
-/** An object as of the last change that was taken in. */
-export interface Known {
+/** An object as of the last change that was consumed. */
+export interface ObjectState {
   readonly uid: string;
   readonly revision: number;
   readonly body: Body;
-  /** Whether it has this reactor's finalizer. */
+  /** Whether the object has this reactor's finalizer. */
   readonly finalized: boolean;
-  /** An agent that has joined and not yet connected could run no handler's job, so it is neither created nor deleted. */
+  /**
+   * Set for an agent that has joined but never connected. It could not run a handler's job, so it gets neither a
+   * `create` nor a `delete` cycle.
+   */
   readonly unborn: boolean;
   readonly leaving: boolean;
 }
 
-/** Where one handler stands in one cycle. */
-export interface Standing {
+/** The state of one handler in one cycle. */
+export interface HandlerState {
   readonly state: "running" | "waiting" | "returned" | "succeeded" | "gave up";
   readonly attempt: number;
   readonly failures: number;
-  /** Part of its jobs' request ids. It moves on only when an attempt is known to have failed by its own doing. */
+  /**
+   * Part of the request ids of the handler's jobs. It increases only when an attempt is known to have failed by itself.
+   */
   readonly round: number;
   /** Unix milliseconds. */
   readonly retryAt?: number;
@@ -42,22 +49,23 @@ export interface Standing {
 
 /** One change of one object, and the handlers' progress with it. */
 export interface Cycle {
-  /** Gives the order. */
+  /** Cycles run in the order of their numbers. */
   readonly number: number;
-  /** The same if the change is taken in again, after the mesh lost a write. */
+  /** Stays the same if the change is consumed again, after the mesh lost a write. */
   readonly name: string;
   readonly resource: Resource;
   readonly uid: string;
   readonly causes: Cause[];
   readonly body: Body;
   readonly old: Body | undefined;
-  /** What its lane's LoopWatch made of it. */
+  /** The change's depth according to its queue's LoopDetector. */
   readonly depth: number;
-  readonly standings: Record<string, Standing>;
+  /** By the handler's id. */
+  readonly standings: Record<string, HandlerState>;
 }
 
-/** Stored all or not at all. `undefined` deletes an entry. */
-export interface Step {
+/** Stored atomically. A value of `undefined` deletes an entry. */
+export interface ProgressUpdate {
   readonly entries?: Readonly<Record<string, unknown>>;
   readonly finalizers?: Readonly<Record<string, boolean>>;
 }
@@ -69,7 +77,7 @@ interface Batch {
   length: number;
 }
 
-/** A reactor's entries: in memory at once, and in the mesh in the order in which they were changed. */
+/** A reactor's stored entries. A change shows in memory at once, and reaches the mesh in order. */
 export class Progress {
   readonly #mesh: Mesh;
   readonly #claim: { readonly name: string; readonly holder: string };
@@ -103,10 +111,10 @@ export class Progress {
     return [...this.#entries].filter(([key]) => key.startsWith(prefix)) as [string, Value][];
   }
 
-  /** Settles once this step and all before it are in the mesh, and never if the reactor stops first. */
-  save({ entries = {}, finalizers }: Step): Promise<void> {
+  /** Resolves once this update and all earlier ones are in the mesh. Never settles if the reactor stops first. */
+  save({ entries = {}, finalizers }: ProgressUpdate): Promise<void> {
     const last = this.#batches.at(-1);
-    const batch = last && last.length < batchLength ? last : { entries: {}, finalizers: {}, waiting: [], length: 0 };
+    const batch = last && last.length < maxBatchLength ? last : { entries: {}, finalizers: {}, waiting: [], length: 0 };
     if (batch !== last) this.#batches.push(batch);
     for (const [key, value] of Object.entries(entries)) {
       if (value === undefined) this.#entries.delete(key);
@@ -120,7 +128,10 @@ export class Progress {
     return new Promise((saved) => batch.waiting.push(saved));
   }
 
-  /** What piles up during one round trip goes in the next. Throws ABORTED once another copy has taken over. */
+  /**
+   * Sends the updates. Those made during one round trip go in the next. Throws ABORTED once another copy has taken
+   * over.
+   */
   async keepSaving(signal: AbortSignal): Promise<never> {
     for (;;) {
       const batch = this.#batches.shift();
@@ -129,14 +140,14 @@ export class Progress {
         continue;
       }
       const { entries, finalizers, waiting } = batch;
-      await persistently(() => this.#mesh.reactors.save({ ...this.#claim, entries, finalizers }), signal);
+      await retryWhileUnavailable(() => this.#mesh.reactors.save({ ...this.#claim, entries, finalizers }), signal);
       for (const saved of waiting) saved();
     }
   }
 }
 
-/** Tries for as long as the mesh is away, or its Redis is full. */
-export async function persistently<Result>(call: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+/** Retries for as long as the mesh cannot be reached, or its Redis is full. */
+export async function retryWhileUnavailable<Result>(call: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
   for (const backoff = new Backoff(100, 1000); ; await backoff.wait(signal)) {
     try {
       return await call();

@@ -72,16 +72,16 @@ describe.each([
   [{ field: ["facts", "gpu"] }, "facts.gpu is absent, and must be present"],
   [{ when: ({ body }) => !body.online }, "`when` said no"],
   [{ when: async () => false }, "the filter on when threw: a filter cannot be async"],
-])("the filter %j", (filters, obstacle) => {
-  test(obstacle ?? "passes", () => {
+])("the filter %j", (filters, rejection) => {
+  test(rejection ?? "passes", () => {
     on.create("agent", filters, one);
-    expect(chosen(["create"])).toEqual(obstacle ? [] : ["one"]);
+    expect(chosen(["create"])).toEqual(rejection ? [] : ["one"]);
     expect(explain(getDefaultRegistry(), "agent", web)).toEqual([
       {
         handler: expect.stringMatching(/^one/),
         cause: "create",
-        fires: !obstacle,
-        reason: obstacle ?? expect.any(String),
+        fires: !rejection,
+        reason: rejection ?? expect.any(String),
       },
     ]);
   });

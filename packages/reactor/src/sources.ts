@@ -1,29 +1,31 @@
 import { type ChangePage, type FollowOptions, type Job, lineOf, type Member, type Mesh } from "@muster/client";
 import type { Body, Resource } from "./handler.ts";
-import type { Known } from "./progress.ts";
+import type { ObjectState } from "./progress.ts";
 
-/** What differs between the two resources. */
+/** How to list, follow and read one resource: members or jobs. */
 export interface Source<Subject> {
   readonly resource: Resource;
   follow(options: FollowOptions): AsyncIterable<ChangePage<Subject>>;
   list(): Promise<Subject[]>;
   uidOf(subject: Subject): string;
   /** `before` is given for a change from the log, which may leave out what did not change. */
-  read(subject: Subject, kind: string, before: Body | undefined): Known;
+  read(subject: Subject, kind: string, before: Body | undefined): ObjectState;
   /** The kinds of change with which an object begins and ends. */
-  readonly first: string;
-  readonly last: string;
-  /** Whether an unknown object is to be handled as created, by a reactor that has seen all up to that time, if any. */
-  isNews(subject: Subject, sinceMs: number | undefined): boolean;
-  /** Whether it is still of interest, so that it is resumed. */
+  readonly createdKind: string;
+  readonly deletedKind: string;
+  /**
+   * Whether to handle an unknown object as created. `sinceMs` is the time up to which the reactor has seen all changes.
+   */
+  isNew(subject: Subject, sinceMs: number | undefined): boolean;
+  /** Whether the object is still of interest, and so gets a `resume` cycle. */
   isLive(body: Body): boolean;
 }
 
 export function memberSource(mesh: Mesh, reactor: string): Source<Member> {
   return {
     resource: "agent",
-    first: "joined",
-    last: "removed",
+    createdKind: "joined",
+    deletedKind: "removed",
     follow: (options) => mesh.changes.members(options),
     list: async () => (await mesh.members()).members,
     uidOf: ({ uid }) => uid,
@@ -34,14 +36,14 @@ export function memberSource(mesh: Mesh, reactor: string): Source<Member> {
       return {
         uid,
         revision,
-        // An agent that only restarts must page nobody.
+        // An agent in its grace counts as online, so that a mere restart triggers no handler.
         body: lineOf({ ...member, facts, online: member.online || inGrace }),
         finalized,
         unborn: !since && !context,
         leaving: removing,
       };
     },
-    isNews: () => true,
+    isNew: () => true,
     isLive: () => true,
   };
 }
@@ -49,8 +51,8 @@ export function memberSource(mesh: Mesh, reactor: string): Source<Member> {
 export function jobSource(mesh: Mesh): Source<Job> {
   return {
     resource: "job",
-    first: "created",
-    last: "expired",
+    createdKind: "created",
+    deletedKind: "expired",
     follow: (options) => mesh.changes.jobs(options),
     list: async () => (await mesh.jobs({ limit: Number.MAX_SAFE_INTEGER })).jobs.reverse(),
     uidOf: ({ id }) => id,
@@ -63,7 +65,7 @@ export function jobSource(mesh: Mesh): Source<Job> {
       leaving: false,
     }),
     // A new reactor would otherwise respond to last week's jobs.
-    isNews: ({ state, createdAt }, sinceMs) =>
+    isNew: ({ state, createdAt }, sinceMs) =>
       state === "running" || (sinceMs !== undefined && Date.parse(createdAt) >= sinceMs),
     isLive: (body) => "state" in body && body.state === "running",
   };

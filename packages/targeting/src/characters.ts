@@ -1,6 +1,6 @@
 import type { Meter } from "./meter.ts";
 
-/** Decides on one code point. The caller pays one step, and the test pays for anything dearer. */
+/** Tests one code point. The caller charges the meter one step, and the test charges for any further work. */
 export type CharacterTest = (code: number, meter: Meter) => boolean;
 
 /** The first and last code point. */
@@ -59,7 +59,7 @@ function characterTest(wanted: number, folding: Folding): CharacterTest {
   return (code, meter) => code === wanted || fold(code, folding, meter) === folded;
 }
 
-/** What stands between square brackets: ranges, and classes such as `\d`. */
+/** A set in square brackets, made of ranges and of classes such as `\d`. */
 export function characterSet(
   items: readonly (Range | CharacterTest)[],
   negated: boolean,

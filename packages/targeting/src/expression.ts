@@ -1,4 +1,4 @@
-import type { Boundary } from "./key-path.ts";
+import type { KeySplit } from "./key-path.ts";
 import type { TextTest } from "./meter.ts";
 import type { Subnet } from "./subnet.ts";
 
@@ -6,7 +6,7 @@ import type { Subnet } from "./subnet.ts";
 export type Expression =
   | { readonly kind: "ids"; readonly ids: ReadonlySet<string> }
   | { readonly kind: "id-pattern"; readonly test: TextTest }
-  | { readonly kind: "labels" | "facts"; readonly boundaries: readonly Boundary[] }
+  | { readonly kind: "labels" | "facts"; readonly splits: readonly KeySplit[] }
   | { readonly kind: "subnet"; readonly subnet: Subnet }
   | { readonly kind: "not"; readonly operand: Expression }
   | { readonly kind: "and" | "or"; readonly operands: readonly Expression[] };

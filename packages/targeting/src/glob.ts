@@ -49,7 +49,10 @@ function rangesOf(characters: readonly string[]): Range[] {
   return ranges;
 }
 
-/** Only the latest `*` is ever tried again, as it can take whatever an earlier one could: n*m steps at worst. */
+/**
+ * Backtracks only to the latest `*`, since that can match whatever an earlier `*` could. So it takes n*m steps at
+ * worst.
+ */
 function matchParts(parts: readonly Part[], text: string, meter: Meter): boolean {
   let next = 0;
   let at = 0;

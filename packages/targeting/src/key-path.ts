@@ -1,9 +1,9 @@
 import type { Meter, TextTest } from "./meter.ts";
 
-/** One reading of `key:value`: the next segment is part of the key, and all the rest is the value. */
-export interface Boundary {
+/** One way to split `key:value`, which may have many colons: `segment` ends the key, and all the rest is the value. */
+export interface KeySplit {
   readonly segment: string;
-  /** Undefined where the rest is no valid pattern, which leaves the other readings. */
+  /** Undefined if the rest is not a valid pattern. The other splits are still tried. */
   readonly value: ValuePattern | undefined;
 }
 
@@ -20,10 +20,12 @@ type JsonMap = Readonly<Record<string, unknown>>;
 const valueSteps = 12;
 const keySteps = 40;
 
-/** Walks down one segment at a time, trying the value at each. No part of `root` is visited twice in a step. */
-export function matchesPath(boundaries: readonly Boundary[], root: JsonMap, meter: Meter): boolean {
+/**
+ * Walks down one segment at a time, and tries the value at each level. No part of `root` is visited twice in a level.
+ */
+export function matchesPath(splits: readonly KeySplit[], root: JsonMap, meter: Meter): boolean {
   let reached: readonly unknown[] = [root];
-  for (const { segment, value } of boundaries) {
+  for (const { segment, value } of splits) {
     reached = descend(reached, segment, meter);
     if (reached.length === 0) return false;
     if (value && anyMatches(reached, value, meter)) return true;
@@ -43,7 +45,7 @@ function descend(values: readonly unknown[], segment: string, meter: Meter): unk
       children.push(value.at(Number(segment)));
     }
   }
-  for (const value of openLists(values, meter)) {
+  for (const value of flattenLists(values, meter)) {
     meter.spend(valueSteps);
     if (!isMap(value)) continue;
     if (segment === "*") for (const key of keysOf(value, meter)) children.push(value[key]);
@@ -54,7 +56,7 @@ function descend(values: readonly unknown[], segment: string, meter: Meter): unk
 
 function anyMatches(values: readonly unknown[], pattern: ValuePattern, meter: Meter): boolean {
   if (pattern.source === "*") return values.some((value) => !isEmpty(value, meter));
-  return openLists(values, meter).some((value) => {
+  return flattenLists(values, meter).some((value) => {
     meter.spend(valueSteps);
     if (isMap(value)) {
       return Object.hasOwn(value, pattern.source) || keysOf(value, meter).some((key) => pattern.testKey(key, meter));
@@ -67,10 +69,10 @@ function anyMatches(values: readonly unknown[], pattern: ValuePattern, meter: Me
 }
 
 /** The values, and the elements of the lists among them at any depth, with each list and map only once. */
-function openLists(values: readonly unknown[], meter: Meter): readonly unknown[] {
+function flattenLists(values: readonly unknown[], meter: Meter): readonly unknown[] {
   if (values.length === 1 && !Array.isArray(values[0])) return values;
   const seen = new Set<object>();
-  const opened: unknown[] = [];
+  const flattened: unknown[] = [];
   const add = (value: unknown) => {
     meter.spend(2);
     if (typeof value === "object" && value !== null) {
@@ -78,11 +80,11 @@ function openLists(values: readonly unknown[], meter: Meter): readonly unknown[]
       if (seen.has(value)) return;
       seen.add(value);
     }
-    opened.push(value);
+    flattened.push(value);
   };
   values.forEach(add);
-  for (const value of opened) if (Array.isArray(value)) value.forEach(add);
-  return opened;
+  for (const value of flattened) if (Array.isArray(value)) value.forEach(add);
+  return flattened;
 }
 
 function isEmpty(value: unknown, meter: Meter): boolean {

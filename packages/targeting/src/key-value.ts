@@ -1,56 +1,60 @@
 import { limits } from "@muster/protocol";
-import { excerpt, Fault } from "./fault.ts";
 import { compileGlob } from "./glob.ts";
-import type { Boundary, ValuePattern } from "./key-path.ts";
+import type { KeySplit, ValuePattern } from "./key-path.ts";
 import type { Meter, TextTest } from "./meter.ts";
+import { excerpt, ParseError } from "./parse-error.ts";
 import { compileRegex } from "./regex/compile.ts";
 
 export type Syntax = "glob" | "regex";
 
 /** No path into facts is longer than this, so any later delimiter can only be part of a value. */
 const maxSegments = limits.jsonDepth + 1;
-/** What a boundary and a fault cost the parser, in characters, and what compiling a character costs in steps. */
-const boundaryCost = 8;
-const faultCost = 64;
+/** What a split and an error cost the parser, in characters; and what compiling one character costs, in steps. */
+const splitCost = 8;
+const errorCost = 64;
 const compileSteps = 20;
 
-/** Compiles every reading of `key:value`. Throws a Fault if none makes sense. */
-export function parseKeyValue(text: string, delimiter: string, syntax: Syntax, meter: Meter): Boundary[] {
+/** Compiles every way to split `key:value`. Throws a ParseError if none is valid. */
+export function parseKeyValue(text: string, delimiter: string, syntax: Syntax, meter: Meter): KeySplit[] {
   const segments = text.split(delimiter, maxSegments + 1).slice(0, -1);
   if (segments.length === 0) {
-    throw new Fault(`the key ${excerpt(text)} has no value`, 0, `write ${excerpt(`key${delimiter}*`)} for any value`);
+    throw new ParseError(
+      `the key ${excerpt(text)} has no value`,
+      0,
+      `write ${excerpt(`key${delimiter}*`)} for any value`,
+    );
   }
-  if (segments[0] === "") throw new Fault("a key is missing", 0);
+  if (segments[0] === "") throw new ParseError("a key is missing", 0);
 
-  const boundaries: Boundary[] = [];
-  let fault: Fault | undefined;
-  let sound = false;
+  const splits: KeySplit[] = [];
+  let firstError: ParseError | undefined;
+  let hasValidSplit = false;
   let insideSet = false;
   let start = 0;
   for (const segment of segments) {
     start += segment.length + delimiter.length;
-    meter.spend(text.length - start + boundaryCost);
+    meter.spend(text.length - start + splitCost);
     // In `os:[a:b` the rest, `b`, is valid, but only because the mistake was taken for a key.
     insideSet ||= syntax === "regex" && segment.lastIndexOf("[") > segment.lastIndexOf("]");
     try {
-      boundaries.push({ segment, value: compileValue(text.slice(start), syntax) });
-      sound ||= !insideSet;
+      splits.push({ segment, value: compileValue(text.slice(start), syntax) });
+      hasValidSplit ||= !insideSet;
     } catch (error) {
-      if (!(error instanceof Fault)) throw error;
-      meter.spend(faultCost);
-      boundaries.push({ segment, value: undefined });
-      // A rest that starts with the segment `*` was meant as a path, so a later fault says more.
-      const isPath = text.startsWith(`*${delimiter}`, start) && boundaries.length < segments.length;
-      if (!isPath) fault ??= error.shifted(start);
+      if (!(error instanceof ParseError)) throw error;
+      meter.spend(errorCost);
+      splits.push({ segment, value: undefined });
+      // A rest that starts with the segment `*` was meant as a path, so a later split's error is more helpful.
+      const isPath = text.startsWith(`*${delimiter}`, start) && splits.length < segments.length;
+      if (!isPath) firstError ??= error.shifted(start);
     }
   }
-  if (!sound && fault) throw fault;
-  return boundaries;
+  if (!hasValidSplit && firstError) throw firstError;
+  return splits;
 }
 
 function compileValue(source: string, syntax: Syntax): ValuePattern {
   const compile = syntax === "glob" || source === "*" ? compileGlob : compileRegex;
-  // Few patterns ever meet a map, so the case-sensitive form waits until one does.
+  // Few patterns are ever tested against a map's keys, so the case-sensitive form is compiled on first use.
   let caseSensitive: TextTest | undefined;
   return {
     source,

@@ -21,7 +21,7 @@ export function matches(expression: Expression, member: Candidate, meter: Meter)
       return expression.test(member.id, meter);
     case "labels":
     case "facts":
-      return matchesPath(expression.boundaries, member[expression.kind], meter);
+      return matchesPath(expression.splits, member[expression.kind], meter);
     case "subnet":
       return inSubnet(expression.subnet, member.facts[expression.subnet.family], meter);
     case "not":

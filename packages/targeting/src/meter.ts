@@ -1,5 +1,5 @@
-/** Thrown when a meter runs out. Whoever set the allowance knows what to blame. */
-export class Exhausted extends Error {}
+/** Thrown when a meter runs out. The code that set the budget catches it, and says which limit was passed. */
+export class BudgetExceeded extends Error {}
 
 /**
  * Counts work in steps, each about the cost of comparing one character. Work is counted and not timed,
@@ -8,13 +8,13 @@ export class Exhausted extends Error {}
 export class Meter {
   left: number;
 
-  constructor(allowance: number) {
-    this.left = allowance;
+  constructor(budget: number) {
+    this.left = budget;
   }
 
   spend(steps: number): void {
     this.left -= steps;
-    if (this.left < 0) throw new Exhausted();
+    if (this.left < 0) throw new BudgetExceeded();
   }
 }
 

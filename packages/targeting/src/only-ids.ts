@@ -3,7 +3,7 @@ import type { Expression } from "./expression.ts";
 /** Sets of ids, kept apart until the end so that a long list used many times is copied once. */
 type Bound = readonly ReadonlySet<string>[];
 
-/** Ids outside which the expression matches nothing, if there are such. It need not match all of them. */
+/** The only ids that the expression can match, or undefined if it can match any id. It need not match all of them. */
 export function onlyIdsOf(expression: Expression): string[] | undefined {
   const bound = boundOf(expression);
   return bound && [...new Set(bound.flatMap((ids) => [...ids]))];

@@ -57,7 +57,7 @@ describe("a malformed target", () => {
     expect(refusal(text)).toContain(message);
   });
 
-  it("names the group that holds the fault", () => {
+  it("names the group that holds the firstError", () => {
     expect(refusal("N@a", { a: "x or N@b", b: "y and" })).toContain('at position 3 of group "b"');
     expect(refusal("N@a", { a: "x or N@b", b: "N@a" })).toContain(
       '"a" refers back to itself at position 1 of group "b"',

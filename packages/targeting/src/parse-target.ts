@@ -1,22 +1,22 @@
 import { invalid, limits, type MusterError } from "@muster/protocol";
 import type { Expression } from "./expression.ts";
-import { excerpt, Fault } from "./fault.ts";
-import { Exhausted, Meter } from "./meter.ts";
+import { BudgetExceeded, Meter } from "./meter.ts";
 import { onlyIdsOf } from "./only-ids.ts";
+import { excerpt, ParseError } from "./parse-error.ts";
 import { checkDepth, Parser } from "./parser.ts";
 import type { Token } from "./scanner.ts";
 import { parseTerm, type TermContext } from "./term.ts";
 
 export interface Target {
-  /** Whether it has a G@, P@ or S@ term, in its groups too. If not, members' facts are never read. */
+  /** Whether the target or its groups have a G@, P@ or S@ term. If not, members' facts are never read. */
   readonly usesFacts: boolean;
   /** Every id that an L@ term names, without repeats. */
   readonly listedIds: readonly string[];
-  /** Every group it rests on, nested ones too. */
+  /** Every group that the target uses, including nested groups. */
   readonly groups: readonly string[];
   /**
-   * Set when it can match nothing outside these ids, so that a caller can look them up and not scan.
-   * It need not match all of them: pass the members that are found to `selectMembers`.
+   * Set if the target can match only these ids, so that a caller can look them up instead of scanning all members. The
+   * target need not match all of them: pass the members that are found to `selectMembers`.
    */
   readonly onlyIds: readonly string[] | undefined;
   readonly expression: Expression;
@@ -36,7 +36,7 @@ interface Context extends TermContext {
   terms: number;
 }
 
-/** Groups, and the several readings of a `key:value`, make more to compile than the target's own length. */
+/** Groups, and the several splits of a `key:value`, mean that there is more to compile than the target's own text. */
 const maxCompiledLength = 2 * limits.targetLength;
 
 /** Parses a target. `groups` maps names to their targets. Throws INVALID_ARGUMENT. */
@@ -71,12 +71,12 @@ function parseText(text: string, group: string | undefined, baseDepth: number, c
   };
   try {
     if (text.length > limits.targetLength) {
-      throw new Fault(`the text goes past the limit of ${limits.targetLength} characters`, limits.targetLength);
+      throw new ParseError(`the text goes past the limit of ${limits.targetLength} characters`, limits.targetLength);
     }
     const expression = new Parser(text, readTerm).parse(baseDepth);
     return { expression, terms: context.terms - termsBefore, height: deepest - baseDepth };
   } catch (error) {
-    throw error instanceof Fault ? refusal(error, text, group) : error;
+    throw error instanceof ParseError ? toMusterError(error, text, group) : error;
   }
 }
 
@@ -85,23 +85,23 @@ function readPlainTerm(token: Token, context: Context): Parsed {
   try {
     return { expression: parseTerm(token, context), terms: 1, height: 0 };
   } catch (error) {
-    if (!(error instanceof Exhausted)) throw error;
-    throw new Fault(`the patterns together go past the limit of ${maxCompiledLength} characters`, token.index);
+    if (!(error instanceof BudgetExceeded)) throw error;
+    throw new ParseError(`the patterns together go past the limit of ${maxCompiledLength} characters`, token.index);
   }
 }
 
 function readGroup(token: Token, depth: number, context: Context): Parsed {
   const name = token.text.slice("N@".length);
-  if (name === "") throw new Fault('"N@" has nothing after it', token.index);
+  if (name === "") throw new ParseError('"N@" has nothing after it', token.index);
   const known = context.groups.get(name);
-  if (known === "open") throw new Fault(`the group ${excerpt(name)} refers back to itself`, token.index);
+  if (known === "open") throw new ParseError(`the group ${excerpt(name)} refers back to itself`, token.index);
   if (known) {
     checkDepth(depth + known.height, token);
     countTerms(known.terms, token, context);
     return known;
   }
   const definition = context.definitions.get(name);
-  if (definition === undefined) throw new Fault(`unknown group ${excerpt(name)}`, token.index);
+  if (definition === undefined) throw new ParseError(`unknown group ${excerpt(name)}`, token.index);
   checkDepth(depth + 1, token);
   context.groups.set(name, "open");
   const body = parseText(definition, name, depth + 1, context);
@@ -113,13 +113,13 @@ function readGroup(token: Token, depth: number, context: Context): Parsed {
 function countTerms(count: number, token: Token, context: Context): void {
   context.terms += count;
   if (context.terms > limits.targetTerms) {
-    throw new Fault(`the terms, with groups expanded, go past the limit of ${limits.targetTerms}`, token.index);
+    throw new ParseError(`the terms, with groups expanded, go past the limit of ${limits.targetTerms}`, token.index);
   }
 }
 
-function refusal(fault: Fault, text: string, group: string | undefined): MusterError {
-  const position = [...text.slice(0, fault.index)].length + 1;
+function toMusterError(firstError: ParseError, text: string, group: string | undefined): MusterError {
+  const position = [...text.slice(0, firstError.index)].length + 1;
   const where = group === undefined ? "" : ` of group ${excerpt(group, limits.nameLength)}`;
-  const hint = fault.hint === undefined ? "" : `; ${fault.hint}`;
-  return invalid(`invalid target: ${fault.message} at position ${position}${where}${hint}`);
+  const hint = firstError.hint === undefined ? "" : `; ${firstError.hint}`;
+  return invalid(`invalid target: ${firstError.message} at position ${position}${where}${hint}`);
 }

@@ -1,15 +1,18 @@
 import { limits } from "@muster/protocol";
 import { allOf, anyOf, type Expression } from "./expression.ts";
-import { excerpt, Fault } from "./fault.ts";
+import { excerpt, ParseError } from "./parse-error.ts";
 import { scan, type Token } from "./scanner.ts";
 
 /** Gives the expression of a term or a group that stands `depth` levels deep. */
 export type TermReader = (term: Token, depth: number) => Expression;
 
-/** Called for each level that is entered. Throws a Fault past the limit. */
+/** Called for each level that is entered. Throws a ParseError past the limit. */
 export function checkDepth(depth: number, token: Token): void {
   if (depth > limits.targetDepth) {
-    throw new Fault(`parentheses, "not" and groups nest deeper than the limit of ${limits.targetDepth}`, token.index);
+    throw new ParseError(
+      `parentheses, "not" and groups nest deeper than the limit of ${limits.targetDepth}`,
+      token.index,
+    );
   }
 }
 
@@ -26,10 +29,10 @@ export class Parser {
     this.token = scan(text, 0);
   }
 
-  /** Throws a Fault. */
+  /** Throws a ParseError. */
   parse(depth: number): Expression {
     const expression = this.readOr(depth);
-    if (this.token.kind === ")") throw new Fault('unmatched ")"', this.token.index);
+    if (this.token.kind === ")") throw new ParseError('unmatched ")"', this.token.index);
     return expression;
   }
 
@@ -58,7 +61,7 @@ export class Parser {
     this.skip(token.kind);
     if (token.kind === "not") return { kind: "not", operand: this.readOperand(depth + 1) };
     const inner = this.readOr(depth + 1);
-    if (!this.skip(")")) throw new Fault('unclosed "("', token.index);
+    if (!this.skip(")")) throw new ParseError('unclosed "("', token.index);
     return inner;
   }
 
@@ -70,29 +73,30 @@ export class Parser {
   }
 }
 
-function missingTerm(previous: Token | undefined, token: Token): Fault {
+function missingTerm(previous: Token | undefined, token: Token): ParseError {
   if (token.kind === "end") {
-    if (!previous) return new Fault("a term is missing", 0, '"*" selects every member');
-    if (previous.kind === "(") return new Fault('unclosed "("', previous.index);
-    return new Fault(`a term is missing after "${previous.text}"`, previous.index);
+    if (!previous) return new ParseError("a term is missing", 0, '"*" selects every member');
+    if (previous.kind === "(") return new ParseError('unclosed "("', previous.index);
+    return new ParseError(`a term is missing after "${previous.text}"`, previous.index);
   }
-  if (token.kind === ")" && !previous) return new Fault('unmatched ")"', token.index);
-  if (token.kind === ")" && previous?.kind === "(") return new Fault("empty parentheses", previous.index);
-  return new Fault(`a term is missing before "${token.text}"`, token.index);
+  if (token.kind === ")" && !previous) return new ParseError('unmatched ")"', token.index);
+  if (token.kind === ")" && previous?.kind === "(") return new ParseError("empty parentheses", previous.index);
+  return new ParseError(`a term is missing before "${token.text}"`, token.index);
 }
 
 const misspelled = new Map(Object.entries({ "&&": "and", "&": "and", "||": "or", "|": "or", "!": "not" }));
 
-function missingOperator(previous: Token | undefined, token: Token): Fault {
+function missingOperator(previous: Token | undefined, token: Token): ParseError {
   for (const suspect of [token, previous]) {
     if (suspect?.kind !== "term") continue;
     const lower = suspect.text.toLowerCase();
     const meant = /^(?:and|or|not)$/.test(lower) ? lower : misspelled.get(lower);
-    if (meant) return new Fault(`unknown operator "${suspect.text}"`, suspect.index, `write "${meant}" in lower case`);
+    if (meant)
+      return new ParseError(`unknown operator "${suspect.text}"`, suspect.index, `write "${meant}" in lower case`);
   }
   const hint =
     previous?.text.endsWith(",") || token.text.startsWith(",")
       ? "a list is written L@a,b with no spaces"
       : 'join terms with "and" or "or"';
-  return new Fault(`an operator is missing before ${excerpt(token.text)}`, token.index, hint);
+  return new ParseError(`an operator is missing before ${excerpt(token.text)}`, token.index, hint);
 }

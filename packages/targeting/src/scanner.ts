@@ -1,5 +1,5 @@
 import { limits } from "@muster/protocol";
-import { Fault } from "./fault.ts";
+import { ParseError } from "./parse-error.ts";
 
 export interface Token {
   readonly kind: "(" | ")" | "and" | "or" | "not" | "term" | "end";
@@ -20,7 +20,7 @@ export function prefixOf(term: string): Prefix {
   return { letter: found ? term.charAt(0) : "", delimiter: found?.[1] ?? ":", length: found?.[0].length ?? 0 };
 }
 
-/** The token at or after `from`. Throws a Fault. */
+/** The token at or after `from`. Throws a ParseError. */
 export function scan(text: string, from: number): Token {
   const index = search(/\S/g, text, from);
   const first = text[index];
@@ -32,15 +32,15 @@ export function scan(text: string, from: number): Token {
   return { kind: "term", text: operator ?? text.slice(index, termEnd(text, index)), index };
 }
 
-/** What matters in finding a term's end. Sets, and escapes where there are any, hide their parentheses. */
-const landmarks = { list: /[\s()]/g, glob: /[\s()[]/g, regex: /[\s()[\\]/g };
+/** The characters that matter in finding a term's end. A parenthesis in a set, or an escaped one, does not count. */
+const significantCharacters = { list: /[\s()]/g, glob: /[\s()[]/g, regex: /[\s()[\\]/g };
 const sets = { glob: /\[(?:!|(?!!))\S[^\s\]]*\]/y, regex: /\[(?:\^|(?!\^))(?:\\\S|[^\s\\])(?:\\\S|[^\s\\\]])*\]/y };
 
 /** A term ends at white space, or at a `)` that it did not open. */
 function termEnd(text: string, start: number): number {
   const { letter, length } = prefixOf(text.slice(start, start + 4));
   const syntax = /[EPJ]/.test(letter) ? "regex" : "glob";
-  const marks = landmarks[letter === "L" ? "list" : syntax];
+  const marks = significantCharacters[letter === "L" ? "list" : syntax];
   const opened: number[] = [];
   let setsClose = true;
   let at = search(marks, text, start + length);
@@ -65,7 +65,11 @@ function termEnd(text: string, start: number): number {
   }
   if (opened[0] !== undefined) {
     const literal = syntax === "regex" ? "\\(" : "[(]";
-    throw new Fault('unclosed "(" in a term', opened[0], `a term ends at white space, and ${literal} is a plain "("`);
+    throw new ParseError(
+      'unclosed "(" in a term',
+      opened[0],
+      `a term ends at white space, and ${literal} is a plain "("`,
+    );
   }
   return at;
 }

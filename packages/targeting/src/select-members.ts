@@ -1,13 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import { invalid, limits } from "@muster/protocol";
-import { excerpt } from "./fault.ts";
 import { type Candidate, matches } from "./matches.ts";
-import { Exhausted, Meter } from "./meter.ts";
+import { BudgetExceeded, Meter } from "./meter.ts";
+import { excerpt } from "./parse-error.ts";
 import type { Target } from "./parse-target.ts";
 
 /** In the steps of a Meter, each of which takes roughly 10 ns. docs/targets.md states the first two. */
 export const budgets = {
-  /** A member is matched without a break, so this also bounds how long the event loop waits. */
+  /** Matching one member never yields, so this also bounds how long the event loop waits. */
   memberSteps: 10_000_000,
   totalSteps: 500_000_000,
   sliceSteps: 500_000,
@@ -49,12 +49,12 @@ export async function selectMembers<T extends Candidate>(
   return selected;
 }
 
-/** Running out is an error and never "no match", which a `not` would turn into a match. */
+/** Exceeding the budget is an error. It must not count as "no match", which a `not` would turn into a match. */
 function matchesWithinBudget(target: Target, member: Candidate, meter: Meter): boolean {
   try {
     return matches(target.expression, member, meter);
   } catch (error) {
-    if (!(error instanceof Exhausted)) throw error;
+    if (!(error instanceof BudgetExceeded)) throw error;
     throw invalid(
       `the target goes past the limit of ${budgets.memberSteps} steps on member ${quote(member.id)}; ` +
         'simplify its patterns, or leave that member out with "not L@ID and (...)"',

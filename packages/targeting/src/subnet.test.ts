@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { Fault } from "./fault.ts";
 import { Meter } from "./meter.ts";
+import { ParseError } from "./parse-error.ts";
 import { inSubnet, parseSubnet } from "./subnet.ts";
 
 const contains = (subnet: string, addresses: unknown) => inSubnet(parseSubnet(subnet), addresses, new Meter(10_000));
@@ -29,7 +29,7 @@ it.each([
   "::/255.0.0.0",
   "10.0.0.0/255.0.255.0",
   "10.0.0.1/8",
-])("refuses %s", (text) => expect(() => parseSubnet(text)).toThrow(Fault));
+])("refuses %s", (text) => expect(() => parseSubnet(text)).toThrow(ParseError));
 
 it("passes over facts that are no addresses", () => {
   expect(contains("0.0.0.0/0", [null, 1, {}, "x"])).toBe(false);

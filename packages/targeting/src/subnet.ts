@@ -1,6 +1,6 @@
 import { isIPv4, isIPv6 } from "node:net";
-import { excerpt, Fault } from "./fault.ts";
 import type { Meter } from "./meter.ts";
+import { excerpt, ParseError } from "./parse-error.ts";
 
 /** Named for the fact that lists a member's addresses of that family. */
 type Family = "ipv4" | "ipv6";
@@ -16,23 +16,26 @@ const addressSteps = { ipv4: 80, ipv6: 300 };
 /** The longest IPv6 address, with room for a zone. */
 const maxAddressLength = 80;
 
-/** Reads an address, or a network with a prefix length or a dotted mask. Throws a Fault. */
+/** Reads an address, or a network with a prefix length or a dotted mask. Throws a ParseError. */
 export function parseSubnet(text: string): Subnet {
   const slash = text.indexOf("/");
   const address = slash < 0 ? text : text.slice(0, slash);
   const family = address.includes(":") ? "ipv6" : "ipv4";
   const network = parseAddress(address, family);
-  if (network === undefined) throw new Fault(`bad IP address ${excerpt(address)}`, 0);
+  if (network === undefined) throw new ParseError(`bad IP address ${excerpt(address)}`, 0);
   const suffix = slash < 0 ? `${bits[family]}` : text.slice(slash + 1);
   const mask = parseMask(suffix, family);
-  if (mask === undefined) throw new Fault(`bad prefix length or mask ${excerpt(suffix)}`, slash + 1);
+  if (mask === undefined) throw new ParseError(`bad prefix length or mask ${excerpt(suffix)}`, slash + 1);
   if ((network & mask) !== network) {
-    throw new Fault(`host bits are set in the network ${excerpt(text)}`, 0, "write the network's first address");
+    throw new ParseError(`host bits are set in the network ${excerpt(text)}`, 0, "write the network's first address");
   }
   return { family, network, mask };
 }
 
-/** Whether `addresses`, one or a list, has an address in the subnet. Whatever is no address is passed over. */
+/**
+ * Whether `addresses`, a single value or a list, has an address in the subnet. Values that are not addresses are
+ * skipped.
+ */
 export function inSubnet({ family, network, mask }: Subnet, addresses: unknown, meter: Meter): boolean {
   return (Array.isArray(addresses) ? addresses : [addresses]).some((text) => {
     meter.spend(addressSteps[family]);

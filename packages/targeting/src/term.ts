@@ -1,9 +1,9 @@
 import { limits } from "@muster/protocol";
 import type { Expression } from "./expression.ts";
-import { excerpt, Fault } from "./fault.ts";
 import { compileGlob, hasWildcard } from "./glob.ts";
 import { parseKeyValue } from "./key-value.ts";
 import type { Meter } from "./meter.ts";
+import { excerpt, ParseError } from "./parse-error.ts";
 import { compileRegex } from "./regex/compile.ts";
 import { type Prefix, prefixOf, type Token } from "./scanner.ts";
 import { parseSubnet } from "./subnet.ts";
@@ -16,37 +16,41 @@ export interface TermContext {
   usesFacts: boolean;
 }
 
-/** Compiles any term but a group. Throws a Fault. */
+/** Compiles any term but a group. Throws a ParseError. */
 export function parseTerm({ text, index }: Token, context: TermContext): Expression {
   const prefix = prefixOf(text);
   try {
     return compile(prefix, text.slice(prefix.length), context);
   } catch (error) {
-    throw error instanceof Fault ? error.shifted(index + prefix.length) : error;
+    throw error instanceof ParseError ? error.shifted(index + prefix.length) : error;
   }
 }
 
-/** Faults are counted from the start of the pattern. */
+/** The index of a ParseError counts from the start of the pattern. */
 function compile({ letter, delimiter, length }: Prefix, pattern: string, context: TermContext): Expression {
   if (!"EGIJLNPS".includes(letter)) {
-    throw new Fault(`unknown kind of term "${letter}@"`, -length, "the kinds are E@, G@, I@, J@, L@, N@, P@ and S@");
+    throw new ParseError(
+      `unknown kind of term "${letter}@"`,
+      -length,
+      "the kinds are E@, G@, I@, J@, L@, N@, P@ and S@",
+    );
   }
-  if (pattern === "") throw new Fault(`"${letter}@" has nothing after it`, -length);
+  if (pattern === "") throw new ParseError(`"${letter}@" has nothing after it`, -length);
   if (letter === "L") return compileList(pattern, context);
   if (pattern.length > limits.patternLength) {
-    throw new Fault(`a pattern is longer than the limit of ${limits.patternLength} characters`, 0);
+    throw new ParseError(`a pattern is longer than the limit of ${limits.patternLength} characters`, 0);
   }
   const { meter } = context;
   switch (letter) {
     case "G":
     case "P":
       context.usesFacts = true;
-      return { kind: "facts", boundaries: parseKeyValue(pattern, delimiter, letter === "G" ? "glob" : "regex", meter) };
+      return { kind: "facts", splits: parseKeyValue(pattern, delimiter, letter === "G" ? "glob" : "regex", meter) };
     case "I":
     case "J":
       return {
         kind: "labels",
-        boundaries: parseKeyValue(pattern, delimiter, letter === "I" ? "glob" : "regex", meter),
+        splits: parseKeyValue(pattern, delimiter, letter === "I" ? "glob" : "regex", meter),
       };
     case "S":
       context.usesFacts = true;
@@ -64,7 +68,7 @@ function compile({ letter, delimiter, length }: Prefix, pattern: string, context
 function compileList(pattern: string, context: TermContext): Expression {
   const ids = new Set(pattern.split(","));
   ids.delete("");
-  if (ids.size === 0) throw new Fault(`the list ${excerpt(pattern)} names no id`, 0);
+  if (ids.size === 0) throw new ParseError(`the list ${excerpt(pattern)} names no id`, 0);
   for (const id of ids) context.listedIds.add(id);
   return { kind: "ids", ids };
 }

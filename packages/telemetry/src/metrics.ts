@@ -8,7 +8,7 @@ import { Counter, Gauge, Histogram, Registry } from "prom-client";
 type Labels = Readonly<Record<string, string>>;
 type Reading = () => number | Promise<number>;
 
-/** One process's metrics. Services that share the process may each declare the same one. */
+/** One process's metrics. Services that share the process may each declare the same metric. */
 export class Metrics {
   readonly #registry = new Registry();
   readonly #readings = new Map<string, { readonly labels: Labels; readonly read: Reading }[]>();
@@ -19,7 +19,7 @@ export class Metrics {
       if (request.url?.split("?")[0] !== "/metrics") response.writeHead(404).end("try /metrics\n");
       else response.setHeader("content-type", this.#registry.contentType).end(await this.#registry.metrics());
     });
-    // It never keeps the process alive.
+    // A scraper's connection must not keep the process alive.
     this.#server.on("connection", (socket) => socket.unref());
     this.gauge("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss);
     this.gauge("process_start_time_seconds", "When the process started.", () => performance.timeOrigin / 1000);
@@ -50,7 +50,7 @@ export class Metrics {
     return new Counter({ name, help, labelNames, registers: [this.#registry] });
   }
 
-  /** It is read at each scrape. A reading that fails is left out. */
+  /** `read` is called at each scrape. If it throws, the value is left out. */
   gauge(name: string, help: string, read: Reading, labels: Labels = {}): void {
     const known = this.#readings.get(name);
     const readings = known ?? [];

@@ -11,45 +11,44 @@ const exporters = ["otlp", "console", "none"];
 export interface TraceSettings {
   readonly otlp: (typeof protocols)[number] | undefined;
   readonly console: boolean;
-  /** The variables that the SDK reads itself, and would misread, as it must be given them. */
+  /** The variables that the SDK reads itself, normalised, since the SDK would misread some valid values. */
   readonly forSdk: Readonly<Record<string, string | undefined>>;
 }
 
-interface Type {
+interface VariableType {
   readonly expected: string;
-  /** Nothing if the text is not of this type. */
+  /** Returns undefined if the text is not of this type. */
   read(text: string): string | undefined;
 }
 
-const largestInteger = 2 ** 31 - 1;
+const maxInteger = 2 ** 31 - 1;
 
-const oneOf = (...words: readonly string[]): Type => ({
+const oneOf = (...words: readonly string[]): VariableType => ({
   expected: `one of ${words.join(", ")}`,
   read: (text) => words.find((word) => word === text.toLowerCase()),
 });
-const integerFrom = (least: number): Type => ({
-  expected: `a whole number from ${least}`,
-  read: (text) =>
-    /^\d+$/.test(text) && Number(text) >= least ? String(Math.min(Number(text), largestInteger)) : undefined,
+const integerFrom = (min: number): VariableType => ({
+  expected: `a whole number from ${min}`,
+  read: (text) => (/^\d+$/.test(text) && Number(text) >= min ? String(Math.min(Number(text), maxInteger)) : undefined),
 });
 const boolean = oneOf("true", "false");
 /** 0 means no limit. */
-const timeout: Type = {
+const timeout: VariableType = {
   ...integerFrom(0),
-  read: (text) => integerFrom(0).read(text)?.replace(/^0$/, `${largestInteger}`),
+  read: (text) => integerFrom(0).read(text)?.replace(/^0$/, `${maxInteger}`),
 };
-const ratio: Type = {
+const ratio: VariableType = {
   expected: "a number from 0 to 1",
   read: (text) => (Number(text) >= 0 && Number(text) <= 1 ? text : undefined),
 };
 const samplers = ["always_on", "always_off", "traceidratio"].flatMap((name) => [name, `parentbased_${name}`]);
 
-const forOtlp = (suffix: string, type: Type) => ({
+const forOtlp = (suffix: string, type: VariableType) => ({
   [`OTEL_EXPORTER_OTLP_${suffix}`]: type,
   [`OTEL_EXPORTER_OTLP_TRACES_${suffix}`]: type,
 });
 
-const types: Readonly<Record<string, Type>> = {
+const types: Readonly<Record<string, VariableType>> = {
   OTEL_TRACES_SAMPLER: oneOf(...samplers),
   OTEL_TRACES_SAMPLER_ARG: ratio,
   OTEL_BSP_SCHEDULE_DELAY: integerFrom(0),
@@ -66,9 +65,9 @@ const types: Readonly<Record<string, Type>> = {
   ...forOtlp("INSECURE", boolean),
 };
 
-/** Nothing, unless the variables ask for traces. */
+/** Returns undefined unless the variables ask for traces. */
 export function readTraceSettings(env: NodeJS.ProcessEnv, warn: Warn): TraceSettings | undefined {
-  function read(name: string, type: Type, given = env[name]): string | undefined {
+  function read(name: string, type: VariableType, given = env[name]): string | undefined {
     const text = given?.trim();
     const value = text ? type.read(text) : undefined;
     if (text && value === undefined) warn(`${quote(text)} in ${name} is ignored: it must be ${type.expected}`);
@@ -79,7 +78,7 @@ export function readTraceSettings(env: NodeJS.ProcessEnv, warn: Warn): TraceSett
   const listed = (env.OTEL_TRACES_EXPORTER ?? "")
     .split(",")
     .flatMap((word) => read("OTEL_TRACES_EXPORTER", oneOf(...exporters), word) ?? []);
-  // The specification's default is otlp, to this machine. Unasked, muster sends nothing anywhere.
+  // The specification's default is to send OTLP to localhost, but muster sends nothing unless it is asked to.
   const hasEndpoint = Boolean(
     env.OTEL_EXPORTER_OTLP_ENDPOINT?.trim() || env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT?.trim(),
   );

@@ -13,7 +13,7 @@ import {
 import type { TraceSettings, Warn } from "./settings.ts";
 
 export interface Span {
-  /** For what this span leads to. */
+  /** The parent to give to the spans that this span causes. */
   readonly traceparent: string;
   end(failed: boolean, attributes?: Attributes): void;
 }
@@ -22,14 +22,14 @@ export interface CallSpan extends Pick<Span, "traceparent"> {
   end(code: ErrorCode | "OK"): void;
 }
 
-const closePatienceMs = 2000;
+const closeTimeoutMs = 2000;
 
 const otlpExporters = { "http/protobuf": AsProtobuf, "http/json": AsJson, grpc: OverGrpc };
 
 /** By the conventions for gRPC, any other status is the caller's doing, and no error of the server's span. */
 const serverErrors = new Set(["UNKNOWN", "DEADLINE_EXCEEDED", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"]);
 
-/** Spans, whose parents are always named. Nothing is kept in an async context, and nothing is patched. */
+/** Makes spans. The caller always names the parent: nothing is kept in an async context, and no library is patched. */
 export class Tracer {
   readonly #provider: BasicTracerProvider;
 
@@ -79,8 +79,8 @@ export class Tracer {
 
   /** Sends what is left, unless the collector is slow. */
   async close(): Promise<void> {
-    const patience = new Promise((resolve) => setTimeout(resolve, closePatienceMs).unref());
-    await Promise.race([this.#provider.shutdown().catch(() => {}), patience]);
+    const timeout = new Promise((resolve) => setTimeout(resolve, closeTimeoutMs).unref());
+    await Promise.race([this.#provider.shutdown().catch(() => {}), timeout]);
   }
 }
 
@@ -89,7 +89,7 @@ function exportersOf({ otlp, console }: TraceSettings, warn: Warn): SpanExporter
   try {
     if (otlp) exporters.push(new otlpExporters[otlp]());
   } catch {
-    // Its own message may quote a header, which may hold a secret.
+    // The exporter's error is not shown, since it may quote a header that holds a secret.
     warn("no spans are sent over OTLP: its endpoint or its headers are malformed");
   }
   return exporters;

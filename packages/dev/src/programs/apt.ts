@@ -10,9 +10,9 @@ export type Apt = (args: readonly string[], cwd?: string) => Promise<string>;
 let shared: { opened: Promise<{ apt: Apt; folder: string }>; users: number } | undefined;
 
 /**
- * Lends `use` an apt-get that has the machine's sources and keys but state of its own: fresh package lists, and
- * nothing installed. It needs no root and changes nothing outside the cache. Calls that overlap share the lists,
- * which take longer to download than most programs.
+ * Gives `use` an apt-get that has the machine's sources and keys but state of its own: fresh package lists, and nothing
+ * installed. It needs no root and changes nothing outside the cache. Calls that overlap share the package lists, which
+ * take longer to download than most programs.
  */
 export async function withApt<T>(use: (apt: Apt) => Promise<T>): Promise<T> {
   shared ??= { opened: open(), users: 0 };
@@ -36,7 +36,7 @@ async function open(): Promise<{ apt: Apt; folder: string }> {
   await mkdir(join(folder, "lists", "partial"), { recursive: true });
   await mkdir(join(folder, "archives", "partial"), { recursive: true });
   await writeFile(join(folder, "status"), "");
-  // The hooks refresh the system's own databases, and only a file can clear a list.
+  // These hooks would refresh the system's own databases. apt can clear a list only in a config file, not with -o.
   const hooks = ["Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"];
   await writeFile(join(folder, "apt.conf"), hooks.map((hook) => `#clear APT::Update::${hook};\n`).join(""));
   const options = [

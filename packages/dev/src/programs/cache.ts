@@ -23,7 +23,7 @@ export function readEntry(entry: string): Promise<string | undefined> {
   return readlink(join(cacheFolder(), entry)).catch(() => undefined);
 }
 
-/** Leaves the files to a later sweep, since a running program may be using them. */
+/** Removes only the entry. A later sweep removes the files, since a running program may be using them. */
 export function dropEntry(entry: string): Promise<void> {
   return rm(join(cacheFolder(), entry), { force: true });
 }
@@ -45,7 +45,7 @@ export async function addEntry(entry: string, fill: (folder: string) => Promise<
   }
 }
 
-/** An empty folder that is swept away some day unless an entry points into it. */
+/** Makes an empty folder. A later sweep removes it, unless an entry points into it. */
 export async function newFolder(label: string): Promise<string> {
   const store = join(cacheFolder(), "store");
   await mkdir(store, { recursive: true, mode: 0o700 });
@@ -66,7 +66,7 @@ async function sweep(): Promise<void> {
       const { mtimeMs } = await stat(join(store, name));
       if (Date.now() - mtimeMs > abandonedAfterMs) await removeFolder(join(store, name));
     } catch {
-      // Another process may be removing it too, and litter is no reason to fail a fetch.
+      // Another process may be removing the folder too, and a leftover folder is no reason to fail a fetch.
     }
   }
 }

@@ -23,8 +23,8 @@ export function condaForge(program: CondaProgram): Source {
   return {
     name: "conda-forge",
     key: JSON.stringify(["conda-forge", program.packages, program.command]),
-    async fetch(folder, say) {
-      const installer = await findProgram(micromamba, say);
+    async fetch(folder, onProgress) {
+      const installer = await findProgram(micromamba, onProgress);
       const prefix = join(folder, "env");
       // Downloads are private too, so that a fetch that is killed cannot spoil the next.
       const scratch = join(folder, "scratch");
@@ -35,7 +35,7 @@ export function condaForge(program: CondaProgram): Source {
           MAMBA_ROOT_PREFIX: scratch,
           CONDA_PKGS_DIRS: join(scratch, "pkgs"),
           XDG_CACHE_HOME: scratch,
-          // It would list the environment among the user's own, in ~/.conda.
+          // With the real HOME, micromamba would list the environment among the user's own, in ~/.conda.
           HOME: scratch,
           ...userSettings(),
           ...(await trustSettings(scratch)),

@@ -37,8 +37,8 @@ export function debian(program: DebianProgram): Source {
       await removeFolder(downloads);
 
       // Older releases keep in /bin some of what newer ones keep in /usr/bin.
-      const places = [program.executable, program.executable.replace(/^\/usr/, "")];
-      const executable = places.map((place) => join(root, place)).find(existsSync);
+      const paths = [program.executable, program.executable.replace(/^\/usr/, "")];
+      const executable = paths.map((path) => join(root, path)).find(existsSync);
       if (!executable) throw new Error(`there is no ${program.executable} in ${program.packages.join(", ")}`);
       const wrapper = join(folder, basename(executable));
       await writeFile(wrapper, wrapperScript(executable, await libraryFolders(root), program.env), { mode: 0o755 });

@@ -3,24 +3,24 @@ import { messageOf } from "@muster/base";
 import { MusterError } from "@muster/protocol";
 import { addEntry, cacheFolder, dropEntry, readEntry } from "./cache.ts";
 import { check, passes } from "./probe.ts";
-import type { Recipe, Say, Source } from "./recipe.ts";
+import type { OnProgress, Recipe, Source } from "./recipe.ts";
 import { searchPath } from "./search-path.ts";
 
-/** Those under way, so that programs fetched side by side download the tools that they share only once. */
+/** The searches that are under way, so that concurrent fetches download the tools that they share only once. */
 const searches = new Map<Recipe, Promise<string>>();
 
 /**
  * The absolute path of a program: from PATH, else from the user's cache, else fetched into that cache without root.
- * `say` hears only of fetches. If there is no way to get it, the error says what to install.
+ * `onProgress` is called only for a fetch. If there is no way to get it, the error says what to install.
  */
-export function findProgram(recipe: Recipe, say: Say): Promise<string> {
-  const path = searches.get(recipe) ?? search(recipe, say).finally(() => searches.delete(recipe));
+export function findProgram(recipe: Recipe, onProgress: OnProgress): Promise<string> {
+  const path = searches.get(recipe) ?? search(recipe, onProgress).finally(() => searches.delete(recipe));
   searches.set(recipe, path);
   return path;
 }
 
-async function search(recipe: Recipe, say: Say): Promise<string> {
-  return (await searchPath(recipe)) ?? (await searchCache(recipe)) ?? (await fetchProgram(recipe, say));
+async function search(recipe: Recipe, onProgress: OnProgress): Promise<string> {
+  return (await searchPath(recipe)) ?? (await searchCache(recipe)) ?? (await fetchProgram(recipe, onProgress));
 }
 
 function entryFor(recipe: Recipe, source: Source): string {
@@ -35,19 +35,19 @@ async function searchCache(recipe: Recipe): Promise<string | undefined> {
     const executable = await readEntry(entry);
     if (!executable) continue;
     if (await passes(executable, recipe.probe)) return executable;
-    // It leans on the system's libraries, which an upgrade may have taken away.
+    // The cached program needs the system's libraries, which an upgrade may have removed.
     await dropEntry(entry);
   }
   return undefined;
 }
 
-async function fetchProgram(recipe: Recipe, say: Say): Promise<string> {
+async function fetchProgram(recipe: Recipe, onProgress: OnProgress): Promise<string> {
   const failures: string[] = [];
   for (const source of recipe.sources) {
-    say(`Fetching ${recipe.name} from ${source.name} into ${cacheFolder()} (once, without root)`);
+    onProgress(`Fetching ${recipe.name} from ${source.name} into ${cacheFolder()} (once, without root)`);
     try {
       return await addEntry(entryFor(recipe, source), async (folder) => {
-        const executable = await source.fetch(folder, say);
+        const executable = await source.fetch(folder, onProgress);
         await check(executable, recipe.probe);
         return executable;
       });

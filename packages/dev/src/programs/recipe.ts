@@ -1,5 +1,5 @@
 /** Receives progress, one line at a time. */
-export type Say = (line: string) => void;
+export type OnProgress = (line: string) => void;
 
 /** How to tell that an executable is the program that is wanted, and that it works on this machine. */
 export interface Probe {
@@ -16,7 +16,7 @@ export interface Source {
   /** Changes whenever the source would put something else in the cache. */
   readonly key: string;
   /** Fills `folder`, which is empty and will never move, and returns the executable in it. */
-  fetch(folder: string, say: Say): Promise<string>;
+  fetch(folder: string, onProgress: OnProgress): Promise<string>;
 }
 
 /** Where to find a program, and how to get it if it is not there. */

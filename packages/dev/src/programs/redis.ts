@@ -1,7 +1,7 @@
 import { condaForge } from "./conda-forge.ts";
 import { debian } from "./debian.ts";
 import { findProgram } from "./find-program.ts";
-import type { Recipe, Say } from "./recipe.ts";
+import type { OnProgress, Recipe } from "./recipe.ts";
 
 export const redis: Recipe = {
   name: "redis-server",
@@ -17,6 +17,6 @@ export const redis: Recipe = {
 };
 
 /** The absolute path of an executable that takes redis-server's arguments, and whose pid is the server's. */
-export function findRedis(say: Say): Promise<string> {
-  return findProgram(redis, say);
+export function findRedis(onProgress: OnProgress): Promise<string> {
+  return findProgram(redis, onProgress);
 }

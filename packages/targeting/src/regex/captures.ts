@@ -1,9 +1,9 @@
-import { excerpt } from "../fault.ts";
-import { regexFault } from "./cursor.ts";
+import { excerpt } from "../parse-error.ts";
+import { regexError } from "./cursor.ts";
 import { type Flags, foldingOf } from "./flags.ts";
 import { type Tree, type Width, widthOf } from "./tree.ts";
 
-/** The capturing groups met so far. `index` is always the place to blame. */
+/** The capturing groups that have been read so far. Each `index` is the position to report in an error. */
 export class Captures {
   count = 0;
   private readonly names = new Map<string, number>();
@@ -14,9 +14,9 @@ export class Captures {
     const group = ++this.count;
     if (name !== undefined) {
       if (!/^[\p{XID_Start}_]\p{XID_Continue}*$/u.test(name)) {
-        throw regexFault(`the bad group name ${excerpt(name)}`, index);
+        throw regexError(`the bad group name ${excerpt(name)}`, index);
       }
-      if (this.names.has(name)) throw regexFault(`a second group named ${excerpt(name)}`, index);
+      if (this.names.has(name)) throw regexError(`a second group named ${excerpt(name)}`, index);
       this.names.set(name, group);
     }
     const body = readBody();
@@ -27,13 +27,13 @@ export class Captures {
 
   numberOf(name: string | number, index: number): number {
     const group = typeof name === "number" ? name : this.names.get(name);
-    if (!group || group > this.count) throw regexFault(`a reference to the unknown group ${excerpt(`${name}`)}`, index);
+    if (!group || group > this.count) throw regexError(`a reference to the unknown group ${excerpt(`${name}`)}`, index);
     return group;
   }
 
   reference(name: string | number, flags: Flags, index: number): Tree {
     const group = this.numberOf(name, index);
-    if (!this.closedWidths.has(group)) throw regexFault("a reference to a group from inside it", index);
+    if (!this.closedWidths.has(group)) throw regexError("a reference to a group from inside it", index);
     return { kind: "reference", group, folding: foldingOf(flags), width: this.closedWidths.get(group) };
   }
 }

@@ -1,16 +1,16 @@
 import { type CharacterTest, codeAt, stepBack, unicodeSteps } from "../characters.ts";
 import type { Flags } from "./flags.ts";
-import type { PlaceTest } from "./tree.ts";
+import type { PositionTest } from "./tree.ts";
 
-/** A class in both meanings: under `(?a)`, and otherwise, when Python takes it from Unicode. */
+/** Defines a class by its two meanings in Python: ASCII under `(?a)`, and Unicode otherwise. */
 function defineClass(ascii: RegExp, unicode: RegExp): (flags: Flags) => CharacterTest {
   const table = (members: RegExp) => Array.from({ length: 0x80 }, (_, code) => members.test(String.fromCharCode(code)));
-  const narrow = table(ascii);
-  const wide = table(unicode);
+  const asciiTable = table(ascii);
+  const unicodeTable = table(unicode);
   return (flags) => {
-    if (flags.includes("a")) return (code) => code < 0x80 && narrow[code] === true;
+    if (flags.includes("a")) return (code) => code < 0x80 && asciiTable[code] === true;
     return (code, meter) => {
-      if (code < 0x80) return wide[code] === true;
+      if (code < 0x80) return unicodeTable[code] === true;
       meter.spend(unicodeSteps);
       return unicode.test(String.fromCodePoint(code));
     };
@@ -32,11 +32,11 @@ export function namedClass(letter: string, flags: Flags): CharacterTest | undefi
   return (code, meter) => !test(code, meter);
 }
 
-const atStart: PlaceTest = (_, index) => index === 0;
-const atEnd: PlaceTest = (text, index) => index === text.length;
+const atStart: PositionTest = (_, index) => index === 0;
+const atEnd: PositionTest = (text, index) => index === text.length;
 
 /** What `^`, `$` or the letter of `\A`, `\Z`, `\b` or `\B` stands for. */
-export function namedAnchor(name: string, flags: Flags): PlaceTest | undefined {
+export function namedAnchor(name: string, flags: Flags): PositionTest | undefined {
   const multiline = flags.includes("m");
   switch (name) {
     case "A":
@@ -56,7 +56,7 @@ export function namedAnchor(name: string, flags: Flags): PlaceTest | undefined {
   }
 }
 
-function wordBoundary(isWord: CharacterTest, wanted: boolean): PlaceTest {
+function wordBoundary(isWord: CharacterTest, wanted: boolean): PositionTest {
   return (text, index, meter) => {
     meter.spend(2);
     const before = index > 0 && isWord(codeAt(text, stepBack(text, index)), meter);

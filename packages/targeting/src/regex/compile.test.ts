@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { Exhausted, Meter } from "../meter.ts";
+import { BudgetExceeded, Meter } from "../meter.ts";
 import { compileRegex } from "./compile.ts";
 
 const matches = (source: string, text: string) => compileRegex(source, "none")(text, new Meter(1_000_000));
@@ -73,7 +73,7 @@ it.each([
 });
 
 it.each(["(a+)+b", "(){4000000000}", "(?=(a|a)*b)"])("charges %j to the meter", (source) => {
-  expect(() => matches(source, "a".repeat(100))).toThrow(Exhausted);
+  expect(() => matches(source, "a".repeat(100))).toThrow(BudgetExceeded);
 });
 
 it("agrees with RegExp where the dialects are the same", () => {

@@ -5,11 +5,11 @@ import { parseRegex } from "./parse.ts";
 import { toProgram } from "./program.ts";
 
 /**
- * Compiles a regular expression to match as Python's `re.match` does. Throws a Fault.
+ * Compiles a regular expression to match as Python's `re.match` does. Throws a ParseError.
  *
- * RegExp cannot do this job. It reads the same text differently, lacks scoped flags and atomic groups,
- * and can be stopped only by a clock, which blames a pattern for a busy machine. The linear-time
- * engines have no backreferences.
+ * RegExp cannot do this job. It reads the same text differently, and lacks scoped flags and atomic groups. It can also
+ * be stopped only by a timeout, which would refuse a good pattern on a busy machine. The linear-time engines have no
+ * backreferences.
  */
 export function compileRegex(source: string, folding: Exclude<Folding, "ascii">): TextTest {
   const { tree, groups } = parseRegex(source, folding === "none" ? "" : "i");

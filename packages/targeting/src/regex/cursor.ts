@@ -1,5 +1,5 @@
 import { codeAt, unitsOf } from "../characters.ts";
-import { Fault } from "../fault.ts";
+import { ParseError } from "../parse-error.ts";
 
 /** A regular expression, and how far it has been read. */
 export class Cursor {
@@ -37,6 +37,6 @@ export class Cursor {
   }
 }
 
-export function regexFault(what: string, index: number, hint?: string): Fault {
-  return new Fault(`a regular expression has ${what}`, index, hint);
+export function regexError(what: string, index: number, hint?: string): ParseError {
+  return new ParseError(`a regular expression has ${what}`, index, hint);
 }

@@ -2,13 +2,13 @@ import { codeAt, fold, stepBack, unitsOf } from "../characters.ts";
 import type { Meter } from "../meter.ts";
 import type { Program, Step } from "./program.ts";
 
-/** A way not yet tried: `step` at `at`, and then at each earlier place down to `floor`. */
-interface Choice {
+/** An alternative that has not been tried: `step` at `at`, and then at each earlier position down to `floor`. */
+interface BacktrackPoint {
   readonly step: Step;
   at: number;
   readonly floor: number;
   readonly undoLength: number;
-  readonly older: Choice | undefined;
+  readonly older: BacktrackPoint | undefined;
 }
 
 const unset = -1;
@@ -24,7 +24,7 @@ export class Machine {
   private readonly registers: number[];
   /** Pairs of an earlier value and its register. */
   private readonly undo: number[] = [];
-  private choices: Choice | undefined;
+  private choices: BacktrackPoint | undefined;
   private at = 0;
 
   constructor(program: Program, text: string, meter: Meter) {
@@ -34,7 +34,9 @@ export class Machine {
     this.registers = new Array<number>(program.registers).fill(unset);
   }
 
-  /** Where the first match from `from` ends, or -1. Its other choices are dropped, as atomic groups need. */
+  /**
+   * Returns where the first match from `from` ends, or -1. Its other alternatives are dropped, as atomic groups need.
+   */
   run(start: Step, from: number): number {
     const { choices, at } = this;
     const undoLength = this.undo.length;
@@ -43,7 +45,7 @@ export class Machine {
     let step: Step | undefined = start;
     while (step && step.op !== "done") {
       this.meter.spend(2);
-      step = this.take(step) ?? this.backtrack();
+      step = this.execute(step) ?? this.backtrack();
     }
     if (!step) this.restore(undoLength);
     const end = step ? this.at : failed;
@@ -52,17 +54,17 @@ export class Machine {
     return end;
   }
 
-  /** Takes one step and gives the next, or undefined if this way fails. */
-  private take(step: Exclude<Step, { op: "done" }>): Step | undefined {
+  /** Executes one step. Returns the next step, or undefined if this alternative fails. */
+  private execute(step: Exclude<Step, { op: "done" }>): Step | undefined {
     switch (step.op) {
       case "character":
         return this.advance(step) ? step.next : undefined;
       case "run":
-        return this.takeRun(step);
+        return this.executeRun(step);
       case "anchor":
         return step.test(this.text, this.at, this.meter) ? step.next : undefined;
       case "fork":
-        this.offer(step.otherwise);
+        this.pushBacktrackPoint(step.otherwise);
         return step.next;
       case "open":
         this.set(step.register + 2, this.at);
@@ -75,21 +77,21 @@ export class Machine {
         this.set(step.register, 0);
         this.set(step.register + 1, unset);
         return step.next;
-      case "turn":
+      case "iteration":
         this.set(step.register, this.get(step.register) + 1);
         this.set(step.register + 1, this.at);
         return step.next;
       case "loop":
-        return this.takeLoop(step);
+        return this.executeLoop(step);
       case "reference":
-        return this.takeReference(step);
+        return this.executeReference(step);
       case "condition":
         return this.get(step.register) === unset ? step.otherwise : step.next;
       case "atomic":
         this.at = this.run(step.body, this.at);
         return this.at === failed ? undefined : step.next;
       case "look":
-        return this.takeLook(step);
+        return this.executeLook(step);
     }
   }
 
@@ -102,30 +104,30 @@ export class Machine {
   }
 
   /** A greedy repeat of one character needs only one choice, however long it runs. */
-  private takeRun(step: Step & { op: "run" }): Step | undefined {
+  private executeRun(step: Step & { op: "run" }): Step | undefined {
     let count = 0;
     let floor = this.at;
     while (count < step.max && this.advance(step)) {
       this.meter.spend(1);
       if (++count === step.min) floor = this.at;
     }
-    if (count > step.min) this.offer(step.next, stepBack(this.text, this.at), floor);
+    if (count > step.min) this.pushBacktrackPoint(step.next, stepBack(this.text, this.at), floor);
     return count < step.min ? undefined : step.next;
   }
 
-  private takeLoop(step: Step & { op: "loop" }): Step {
-    const turns = this.get(step.register);
-    if (turns < step.min) {
-      this.set(step.register, turns + 1);
+  private executeLoop(step: Step & { op: "loop" }): Step {
+    const iterations = this.get(step.register);
+    if (iterations < step.min) {
+      this.set(step.register, iterations + 1);
       return step.body;
     }
-    // After a turn that matched nothing, another would do the same for ever.
-    if (turns >= step.max || this.get(step.register + 1) === this.at) return step.next;
-    this.offer(step.lazy ? step.turn : step.next);
-    return step.lazy ? step.next : step.turn;
+    // After an iteration that matched nothing, every further iteration would do the same.
+    if (iterations >= step.max || this.get(step.register + 1) === this.at) return step.next;
+    this.pushBacktrackPoint(step.lazy ? step.iteration : step.next);
+    return step.lazy ? step.next : step.iteration;
   }
 
-  private takeReference(step: Step & { op: "reference" }): Step | undefined {
+  private executeReference(step: Step & { op: "reference" }): Step | undefined {
     const { text, meter } = this;
     let from = this.get(step.register);
     if (from === unset) return undefined;
@@ -141,7 +143,7 @@ export class Machine {
     return step.next;
   }
 
-  private takeLook(step: Step & { op: "look" }): Step | undefined {
+  private executeLook(step: Step & { op: "look" }): Step | undefined {
     let from = this.at;
     for (let count = 0; count < step.back && from >= 0; count++) {
       this.meter.spend(1);
@@ -151,7 +153,7 @@ export class Machine {
     return found === step.negated ? undefined : step.next;
   }
 
-  private offer(step: Step, at = this.at, floor = at): void {
+  private pushBacktrackPoint(step: Step, at = this.at, floor = at): void {
     this.meter.spend(choiceSteps);
     this.choices = { step, at, floor, undoLength: this.undo.length, older: this.choices };
   }

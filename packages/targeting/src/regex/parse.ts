@@ -2,7 +2,7 @@ import { limits } from "@muster/protocol";
 import { anyCharacter, type CharacterTest, codeAt, oneCharacter } from "../characters.ts";
 import { Captures } from "./captures.ts";
 import { namedAnchor } from "./classes.ts";
-import { Cursor, regexFault } from "./cursor.ts";
+import { Cursor, regexError } from "./cursor.ts";
 import { readEscape, readSet } from "./escapes.ts";
 import { changeFlags, type Flags, foldingOf } from "./flags.ts";
 import { type Tree, widthOf } from "./tree.ts";
@@ -14,11 +14,11 @@ interface Scope {
   readonly depth: number;
 }
 
-const nothing: Tree = { kind: "sequence", items: [] };
+const empty: Tree = { kind: "sequence", items: [] };
 const notNewline: CharacterTest = (code) => code !== 0x0a;
 const maxRepeatCount = 2 ** 32 - 2;
 
-/** Parses Python's dialect. Throws a Fault. */
+/** Parses Python's dialect. Throws a ParseError. */
 export function parseRegex(source: string, initialFlags: Flags): { tree: Tree; groups: number } {
   const cursor = new Cursor(source);
   const captures = new Captures();
@@ -29,7 +29,7 @@ export function parseRegex(source: string, initialFlags: Flags): { tree: Tree; g
     flags = changeFlags(flags, leading[1] ?? "", "", leading.index);
   }
   const tree = readChoice({ cursor, captures, flags, depth: 0 });
-  if (cursor.peek() !== "") throw regexFault('an unmatched ")"', cursor.at);
+  if (cursor.peek() !== "") throw regexError('an unmatched ")"', cursor.at);
   return { tree, groups: captures.count };
 }
 
@@ -51,9 +51,9 @@ function readSequence(scope: Scope): Tree {
     const counts = readCounts(cursor);
     if (counts) {
       const body = items.pop();
-      if (repeated) throw regexFault("two repeats in a row", start);
+      if (repeated) throw regexError("two repeats in a row", start);
       if (!body || body.kind === "anchor") {
-        throw regexFault("nothing to repeat", start, next === "*" ? 'write ".*" for any text' : undefined);
+        throw regexError("nothing to repeat", start, next === "*" ? 'write ".*" for any text' : undefined);
       }
       const lazy = cursor.skip("?");
       const repeat: Tree = { kind: "repeat", ...counts, lazy, body };
@@ -73,10 +73,10 @@ function readCounts(cursor: Cursor): { min: number; max: number } | undefined {
   // A brace that starts no count is an ordinary character.
   const braces = cursor.peek() === "{" && cursor.take(/\{(?!\})(\d*)(?:,(\d*))?\}/y);
   if (!braces) return undefined;
-  const [, least = "", most = least] = braces;
-  const counts = { min: Number(least), max: most === "" ? Infinity : Number(most) };
-  if (Math.max(counts.min, Number(most)) > maxRepeatCount) throw regexFault("too large a count", braces.index);
-  if (counts.min > counts.max) throw regexFault("a minimum count above its maximum", braces.index);
+  const [, minText = "", maxText = minText] = braces;
+  const counts = { min: Number(minText), max: maxText === "" ? Infinity : Number(maxText) };
+  if (Math.max(counts.min, Number(maxText)) > maxRepeatCount) throw regexError("too large a count", braces.index);
+  if (counts.min > counts.max) throw regexError("a minimum count above its maximum", braces.index);
   return counts;
 }
 
@@ -100,13 +100,13 @@ function readItem(scope: Scope): Tree {
 
 function readGroup(scope: Scope, start: number): Tree {
   if (scope.depth > limits.targetDepth) {
-    throw regexFault(`groups nested deeper than the limit of ${limits.targetDepth}`, start);
+    throw regexError(`groups nested deeper than the limit of ${limits.targetDepth}`, start);
   }
   const { cursor, captures } = scope;
   const group = cursor.skip("?")
     ? readExtension(scope, start)
     : captures.define(undefined, start, () => readChoice(scope));
-  if (!cursor.skip(")")) throw regexFault('an unclosed "("', start);
+  if (!cursor.skip(")")) throw regexError('an unclosed "("', start);
   return group;
 }
 
@@ -123,22 +123,22 @@ function readExtension(scope: Scope, start: number): Tree {
   if (look) {
     const body = readChoice(scope);
     const back = look[1] ? widthOf(body) : 0;
-    if (back === undefined) throw regexFault("a look-behind whose length is not fixed", start);
+    if (back === undefined) throw regexError("a look-behind whose length is not fixed", start);
     return { kind: "look", back, negated: look[2] === "!", body };
   }
   const condition = cursor.take(/\((?:(\d+)|([^)]*))\)/y);
   if (condition) {
     const group = captures.numberOf(condition[2] ?? Number(condition[1]), start);
     const yes = readSequence(scope);
-    const no = cursor.skip("|") ? readSequence(scope) : nothing;
-    if (cursor.peek() === "|") throw regexFault("a condition with more than two branches", cursor.at);
+    const no = cursor.skip("|") ? readSequence(scope) : empty;
+    if (cursor.peek() === "|") throw regexError("a condition with more than two branches", cursor.at);
     return { kind: "condition", group, yes, no };
   }
   const scoped = cursor.take(/([a-zA-Z]*)(?:-([a-zA-Z]+))?:/y);
   if (scoped) return readChoice({ ...scope, flags: changeFlags(flags, scoped[1] ?? "", scoped[2] ?? "", start) });
   if (cursor.take(/[a-zA-Z]+\)/y)) {
-    throw regexFault("flags that are not at its start", start, "write (?i:...) to set a flag for one part");
+    throw regexError("flags that are not at its start", start, "write (?i:...) to set a flag for one part");
   }
   const hint = cursor.peek() === "<" ? "a named group is written (?P<name>...)" : undefined;
-  throw regexFault("an unknown kind of group", start, hint);
+  throw regexError("an unknown kind of group", start, hint);
 }

@@ -1,19 +1,19 @@
 import type { CharacterTest, Folding } from "../characters.ts";
-import type { PlaceTest, Tree } from "./tree.ts";
+import type { PositionTest, Tree } from "./tree.ts";
 
 /**
  * One step of a match, linked to what follows it. Registers hold numbers that backtracking restores:
  * a group has three (its start, its end, and the start of an attempt at it), and a loop has two (the
- * turns it has taken, and where its latest optional turn began).
+ * iterations it has taken, and where its latest optional iteration began).
  */
 export type Step =
   | { op: "done" }
   | { op: "character"; test: CharacterTest; next: Step }
   | { op: "run"; test: CharacterTest; min: number; max: number; next: Step }
-  | { op: "anchor"; test: PlaceTest; next: Step }
+  | { op: "anchor"; test: PositionTest; next: Step }
   | { op: "fork"; next: Step; otherwise: Step }
-  | { op: "open" | "close" | "enter" | "turn"; register: number; next: Step }
-  | { op: "loop"; register: number; min: number; max: number; lazy: boolean; body: Step; turn: Step; next: Step }
+  | { op: "open" | "close" | "enter" | "iteration"; register: number; next: Step }
+  | { op: "loop"; register: number; min: number; max: number; lazy: boolean; body: Step; iteration: Step; next: Step }
   | { op: "reference"; register: number; folding: Folding; next: Step }
   | { op: "condition"; register: number; next: Step; otherwise: Step }
   | { op: "atomic"; body: Step; next: Step }
@@ -26,7 +26,7 @@ export interface Program {
 
 const done: Step = { op: "done" };
 
-/** Counts stay counts and are never unrolled, so a program is no larger than its source. */
+/** Counted repeats are never unrolled, so a program is no larger than its source. */
 export function toProgram(root: Tree, groups: number): Program {
   const registerOf = (group: number) => 3 * (group - 1);
   let registers = 3 * groups;
@@ -62,9 +62,9 @@ export function toProgram(root: Tree, groups: number): Program {
         if (body.kind === "character" && !lazy) return { op: "run", test: body.test, min, max, next };
         const register = registers;
         registers += 2;
-        const loop: Step = { op: "loop", register, min, max, lazy, body: done, turn: done, next };
+        const loop: Step = { op: "loop", register, min, max, lazy, body: done, iteration: done, next };
         loop.body = link(body, loop);
-        loop.turn = { op: "turn", register, next: loop.body };
+        loop.iteration = { op: "iteration", register, next: loop.body };
         return { op: "enter", register, next: loop };
       }
     }

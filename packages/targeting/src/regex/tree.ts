@@ -1,13 +1,13 @@
 import type { CharacterTest, Folding } from "../characters.ts";
 import type { Meter } from "../meter.ts";
 
-/** Decides on a place between two characters. */
-export type PlaceTest = (text: string, index: number, meter: Meter) => boolean;
+/** Tests a position between two characters. */
+export type PositionTest = (text: string, index: number, meter: Meter) => boolean;
 
 /** A parsed regular expression. Flags are already applied to the nodes that they govern. */
 export type Tree =
   | { readonly kind: "character"; readonly test: CharacterTest }
-  | { readonly kind: "anchor"; readonly test: PlaceTest }
+  | { readonly kind: "anchor"; readonly test: PositionTest }
   | { readonly kind: "sequence"; readonly items: readonly Tree[] }
   | { readonly kind: "choice"; readonly items: readonly Tree[] }
   | { readonly kind: "capture"; readonly group: number; readonly width: Width; readonly body: Tree }

@@ -42,9 +42,9 @@ options:
     vars: [{name: muster_pipelining}]
 """
 
-Ending = tuple[int, bytes, bytes]
+CommandResult = tuple[int, bytes, bytes]
 
-# sshd gives a command to the user's shell. A service account has none, and muster lets it in all the same.
+# Like sshd, runs a command in the user's shell. A service account has no shell, and gets /bin/sh instead of a refusal.
 IN_LOGIN_SHELL = 'case $SHELL in "" | */nologin | */false) exec /bin/sh -c "$0" ;; esac; exec "$SHELL" -c "$0"'
 
 display = Display()
@@ -64,26 +64,29 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def set_options(self, task_keys: dict[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
         super().set_options(task_keys, *args, **kwargs)
         if task_keys:
-            # A title is not sealed, and by now the name holds the values of its variables, such as a loop's item.
+            # A job's title is not sealed, and by now the task's name holds the values of its variables, such as a
+            # loop's item.
             is_secret = task_keys.get("no_log") or self._play_context.no_log
             self._title = str((not is_secret and task_keys.get("name")) or task_keys.get("action") or "")
 
     def _connect(self) -> Connection:
-        """The first request does that."""
+        """Does nothing, as the first request connects to the helper."""
         self._connected = True
         return self
 
-    def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Ending:
+    def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> CommandResult:
         data = in_data or b""
         script = recognise.script_of(cmd)
-        if script and not sudoable and (output := self._folders.answer(script)) is not None:
+        if script and not sudoable and (output := self._folders.simulate(script)) is not None:
             return 0, output, b""
         becoming = bool(sudoable and self.become and self.become.success and self.become.success in cmd)
         if script and becoming and (sudo := recognise.sudo_of(script, self.become.success)):
             user, inner = sudo
-            who = {"user": user, "sudoFrom": self.get_option("remote_user") or ""}
-            if ending := self._run_module(inner, data, who) or self._try(["/bin/sh", "-c", inner], data, who):
-                return ending
+            identity = {"user": user, "sudoFrom": self.get_option("remote_user") or ""}
+            if result := self._run_module(inner, data, identity) or self._try_run(
+                ["/bin/sh", "-c", inner], data, identity
+            ):
+                return result
         if becoming and self.become.get_option("become_pass"):
             return self._run_with_password(cmd, data)
         if not script:
@@ -99,7 +102,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         self._transfer("fetch", out_path, in_path)
 
     def reset(self) -> None:
-        self._ask("RESET", {"op": "reset", "user": None})
+        self._request("RESET", {"op": "reset", "user": None})
 
     def close(self) -> None:
         if self._helper:
@@ -109,18 +112,18 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def _login(self) -> Head:
         return {"user": self.get_option("remote_user"), "sudoFrom": None}
 
-    def _run_module(self, script: str, data: bytes, who: Head) -> Ending | None:
-        """Nothing, and nothing has run, unless this is a module that a warm parent can take."""
+    def _run_module(self, script: str, data: bytes, identity: Head) -> CommandResult | None:
+        """Returns None, having run nothing, unless this is a module that a warm parent can run."""
         interpreter = recognise.interpreter_of(script) if data else None
         payload = interpreter and recognise.payload_of(data)
         if not interpreter or not payload:
             return None
-        params = self._folders.without_unmade(payload.entry, payload.params)
+        params = self._folders.params_without_pending(payload.entry, payload.params)
         if params is None:
             self._make_folders()
         request = {
             "op": "module",
-            **who,
+            **identity,
             "entry": payload.entry,
             "params": params or payload.params,
             "profile": payload.profile,
@@ -128,31 +131,33 @@ class Connection(ConnectionBase):  # type: ignore[misc]
             "env": interpreter.env,
             "ansibleFolder": os.path.dirname(ansible.__file__),
         }
-        answer, output = self._ask(f"MODULE {payload.entry}", request, payload.zip_base64)
-        return _ending_of(answer, output)
+        answer, output = self._request(f"MODULE {payload.entry}", request, payload.zip_base64)
+        return _result_of(answer, output)
 
-    def _try(self, argv: list[str], data: bytes, who: Head, shown: str = "") -> Ending | None:
-        """Nothing, and nothing has run, if sudo would not start muster's Python."""
+    def _try_run(self, argv: list[str], data: bytes, identity: Head, shown: str = "") -> CommandResult | None:
+        """Returns None, having run nothing, if sudo would not start muster's Python."""
         self._make_folders()
-        return _ending_of(*self._ask(f"EXEC {shown or argv[-1]}", {"op": "command", "argv": argv, **who}, data))
+        return _result_of(
+            *self._request(f"EXEC {shown or argv[-1]}", {"op": "command", "argv": argv, **identity}, data)
+        )
 
-    def _run(self, argv: list[str], data: bytes, shown: str = "") -> Ending:
-        ending = self._try(argv, data, self._login(), shown)
-        assert ending, "without sudo, a command is never declined"
-        return ending
+    def _run(self, argv: list[str], data: bytes, shown: str = "") -> CommandResult:
+        result = self._try_run(argv, data, self._login(), shown)
+        assert result, "without sudo, a command is never declined"
+        return result
 
-    def _run_with_password(self, cmd: str, data: bytes) -> Ending:
-        given = {
+    def _run_with_password(self, cmd: str, data: bytes) -> CommandResult:
+        settings = {
             "command": cmd,
             "prompt": self.become.prompt if isinstance(self.become.prompt, str) else "",
             "password": str(self.become.get_option("become_pass")),
             "success": self.become.success,
         }
         argv = ["python3", "-I", "-c", Path(answer_prompt.__file__).read_text("utf-8")]
-        return self._run(argv, json.dumps(given).encode("ascii") + b"\n" + data, cmd)
+        return self._run(argv, json.dumps(settings).encode("ascii") + b"\n" + data, cmd)
 
     def _make_folders(self) -> None:
-        for script in self._folders.take_unmade():
+        for script in self._folders.take_pending():
             code, _, errors = self._run(["/bin/sh", "-c", script], b"")
             if code != 0:
                 reason = errors.decode("utf-8", "replace").strip()
@@ -161,19 +166,19 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def _transfer(self, op: str, local: str, remote: str, mode: str | None = None) -> None:
         self._make_folders()
         paths = {"local": os.path.abspath(os.fsdecode(local)), "remote": os.fsdecode(remote), "mode": mode}
-        self._ask(f"{op.upper()} {paths['remote']}", {"op": op, "user": self.get_option("remote_user"), **paths})
+        self._request(f"{op.upper()} {paths['remote']}", {"op": op, "user": self.get_option("remote_user"), **paths})
 
-    def _ask(self, what: str, request: Head, body: bytes = b"") -> tuple[Head, bytes]:
+    def _request(self, what: str, request: Head, body: bytes = b"") -> tuple[Head, bytes]:
         member = self.get_option("member") or self._play_context.remote_addr
         request = {**request, "member": member, "title": self._title}
-        # Out of this connection's hands until the answer is in: if the task times out, the socket closes.
+        # The helper is put back only once it has answered. If the task times out first, its socket is closed.
         helper, self._helper = self._helper, None
         try:
             helper = helper or Helper(self.get_option("dir"))
-            answer = helper.ask(request, body, lambda job: display.vvv(f"{what} (muster job {job})", host=member))
+            answer = helper.request(request, body, lambda job: display.vvv(f"{what} (muster job {job})", host=member))
         except HelperError as error:
-            is_away = error.code in ("UNAVAILABLE", "UNAUTHENTICATED")
-            raise (AnsibleConnectionFailure if is_away else AnsibleError)(str(error)) from None
+            is_unreachable = error.code in ("UNAVAILABLE", "UNAUTHENTICATED")
+            raise (AnsibleConnectionFailure if is_unreachable else AnsibleError)(str(error)) from None
         else:
             self._helper, helper = helper, None
             return answer
@@ -182,7 +187,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
                 helper.close()
 
 
-def _ending_of(answer: Head, output: bytes) -> Ending | None:
+def _result_of(answer: Head, output: bytes) -> CommandResult | None:
     if answer.get("declined"):
         return None
     return answer["exitCode"], output[: answer["stdoutBytes"]], output[answer["stdoutBytes"] :]

@@ -50,7 +50,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
         self._refuse_unknown(self._read_config_data(path))
         try:
             with closing(Helper(self.get_option("dir"))) as helper:
-                mesh = helper.ask({"op": "inventory", "target": self.get_option("target")})[0]
+                mesh = helper.request({"op": "inventory", "target": self.get_option("target")})[0]
         except HelperError as error:
             raise AnsibleParserError(str(error)) from None
 

@@ -11,21 +11,23 @@ import select
 import subprocess
 import sys
 
-PATIENCE_SECONDS = 60
+PROMPT_TIMEOUT_SECONDS = 60
 
 
 def main() -> int:
-    given = json.loads(sys.stdin.buffer.readline().decode("utf-8"))
-    # Unbuffered, and out of the agent's sight until the prompt has been taken out.
+    settings = json.loads(sys.stdin.buffer.readline().decode("utf-8"))
+    # The output goes to unbuffered pipes, so that the prompt can be removed before the agent sees it.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    process = subprocess.Popen(["/bin/sh", "-c", given["command"]], bufsize=0, **pipes)  # type: ignore[call-overload]
+    process = subprocess.Popen(["/bin/sh", "-c", settings["command"]], bufsize=0, **pipes)  # type: ignore[call-overload]
     # su's prompt is in the member's language.
-    prompt = re.compile((re.escape(given["prompt"]) if given["prompt"] else "(:|\uff1a)").encode("utf-8") + rb"\s*$")
+    prompt = re.compile(
+        (re.escape(settings["prompt"]) if settings["prompt"] else "(:|\uff1a)").encode("utf-8") + rb"\s*$"
+    )
     seen = {process.stdout: b"", process.stderr: b""}
     still_open = list(seen)
     answered = False
-    while still_open and given["success"].encode("ascii") not in seen[process.stdout]:
-        ready = select.select(still_open, [], [], PATIENCE_SECONDS)[0]
+    while still_open and settings["success"].encode("ascii") not in seen[process.stdout]:
+        ready = select.select(still_open, [], [], PROMPT_TIMEOUT_SECONDS)[0]
         if not ready:
             process.terminate()
             sys.exit("Timeout waiting for the privilege escalation prompt")
@@ -34,11 +36,11 @@ def main() -> int:
             seen[pipe] += chunk
             if not chunk:
                 still_open.remove(pipe)
-            elif prompt.search(seen[pipe]) and given["success"].encode("ascii") not in seen[pipe]:
+            elif prompt.search(seen[pipe]) and settings["success"].encode("ascii") not in seen[pipe]:
                 if answered:
                     process.stdin.close()
                     sys.exit("Incorrect become password")
-                process.stdin.write(given["password"].encode("utf-8") + b"\n")
+                process.stdin.write(settings["password"].encode("utf-8") + b"\n")
                 answered, seen[pipe] = True, b""
 
     stdout, stderr = process.communicate(sys.stdin.buffer.read())

@@ -30,7 +30,7 @@ class HelperError(Exception):
 
 
 class Helper:
-    """Closing it cancels the job that it was waiting for."""
+    """A connection to the helper. Closing it cancels the job that it was waiting for."""
 
     def __init__(self, mesh_dir: str | None) -> None:
         mesh_dir = os.path.abspath(mesh_dir or os.environ.get("MUSTER_DIR") or os.path.expanduser("~/.muster"))
@@ -46,7 +46,7 @@ class Helper:
                 if not self._connect(path):
                     raise HelperError("muster's helper started, and does not answer")
 
-    def ask(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
+    def request(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
         encoded = json.dumps(head).encode("ascii")
         job = None
         try:
@@ -68,10 +68,10 @@ class Helper:
         self._socket.close()
 
     def _cancel(self, job: str) -> str:
-        """Through a new helper, since nothing else would stop a job that nobody waits for. Says how that went."""
+        """Cancels a job through a new helper, since nothing else would stop it. Returns a phrase on how that went."""
         try:
             with closing(Helper(self._mesh_dir)) as successor:
-                successor.ask({"op": "cancel", "job": job})
+                successor.request({"op": "cancel", "job": job})
         except HelperError as error:
             return f"the job {job} could not be cancelled ({error})"
         return f"the job {job} was cancelled"
@@ -101,7 +101,7 @@ class Helper:
 
 
 def _socket_path(mesh_dir: str, command_file: str) -> str:
-    """Whoever can open it acts with the user's token. Other credentials, or another muster, get another helper."""
+    """Whoever can open the socket acts with the user's token. Other credentials or builds get another helper."""
     runtime_dir = os.environ.get("XDG_RUNTIME_DIR", "")
     # Not TMPDIR, which may be too long for a socket's address.
     folder = os.path.join(runtime_dir if os.access(runtime_dir, os.W_OK) else "/tmp", f"muster-helper-{os.geteuid()}")
@@ -129,7 +129,7 @@ def _start(path: str, mesh_dir: str, command_file: str) -> None:
         raise HelperError(f"cannot start muster's helper: there is no {command[0]} on PATH")
     with suppress(FileNotFoundError):
         os.unlink(path)
-    # In a session of its own, it outlives a Ctrl-C and can cancel the jobs.
+    # In a session of its own, the helper outlives a Ctrl-C and can cancel the jobs.
     process = subprocess.Popen(
         [*command, "--dir", mesh_dir, "ansible", "helper", path],
         stdin=subprocess.DEVNULL,
@@ -138,11 +138,11 @@ def _start(path: str, mesh_dir: str, command_file: str) -> None:
         start_new_session=True,
     )
     assert process.stdout
-    said = ""
+    output = ""
     with process.stdout:
         for line in process.stdout:
             if line == b"ready\n":
                 return
-            said += line.decode("utf-8", "replace")
+            output += line.decode("utf-8", "replace")
     process.wait()
-    raise HelperError(said.strip() or "muster's helper did not start")
+    raise HelperError(output.strip() or "muster's helper did not start")

@@ -1,4 +1,4 @@
-"""Ansible forks a worker for each task. What the controller does once, before that, no worker has to do again."""
+"""Ansible forks a worker for each task. Whatever the controller loads before that, no worker has to load again."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from importlib import import_module
 import jinja2
 from ansible.plugins.loader import connection_loader
 
-# Only imported, and not looked up, so that a playbook's own plugin of the same name still wins.
+# These are imported, not loaded as plugins, so that a playbook's own plugin of the same name still wins.
 COMMON_ACTIONS = ("command", "copy", "normal", "shell", "template")
 
 

@@ -1,4 +1,4 @@
-"""Reads the commands and payloads that Ansible makes. Each function gives None for what it is not sure of."""
+"""Recognises the commands and payloads that Ansible makes. Each function returns None unless it is sure."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ PYTHON = re.compile(r"(^|/)(platform-)?python[\d.]*$")
 OLDER_ENTRY = re.compile(rb"runpy\.run_module\(mod_name=('[^']+')")
 PLAIN_SHELLS = ("/bin/sh", "/usr/bin/sh")
 # Ansible puts this after each command, for ssh's sake.
-ENDING = " && sleep 0"
+COMMAND_SUFFIX = " && sleep 0"
 
 
 class Payload(NamedTuple):
@@ -33,8 +33,8 @@ class Interpreter(NamedTuple):
 def script_of(command: str) -> str | None:
     """What is inside `/bin/sh -c '... && sleep 0'`."""
     words = _words_of(command)
-    if len(words) == 3 and words[0] in PLAIN_SHELLS and words[1] == "-c" and words[2].endswith(ENDING):
-        return words[2][: -len(ENDING)]
+    if len(words) == 3 and words[0] in PLAIN_SHELLS and words[1] == "-c" and words[2].endswith(COMMAND_SUFFIX):
+        return words[2][: -len(COMMAND_SUFFIX)]
     return None
 
 
@@ -50,7 +50,7 @@ def sudo_of(script: str, success: str) -> tuple[str, str] | None:
 
 
 def interpreter_of(script: str) -> Interpreter | None:
-    """If the script only sets variables and starts a Python, which is to read its program from its input."""
+    """The interpreter, if the script only sets variables and starts a Python that reads its program from stdin."""
     words = _words_of(script)
     env = {}
     while words and (assignment := ASSIGNMENT.fullmatch(words[0])):
@@ -72,7 +72,7 @@ def payload_of(data: bytes) -> Payload | None:
 
 
 def _newer_payload(call: bytes) -> Payload | None:
-    """Since 2.19 it ends in a call, with an argument on each line."""
+    """Since Ansible 2.19, the program ends in a call that has one argument on each line."""
     arguments = dict(line.rstrip(b",").split(b"=", 1) for line in call.split(b"\n")[2:] if b"=" in line)
     entry, params, profile = (_literal(arguments.pop(name)) for name in (b"module_fqn", b"params", b"profile"))
     zip_base64 = arguments.pop(b"zip_data").strip(b"'")

@@ -2,47 +2,53 @@ import { createHash, randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 import type { Mesh } from "@muster/client";
 import { formatDuration, MusterError, reactorAnnotations } from "@muster/protocol";
-import type { Effects } from "./effects.ts";
+import type { ActiveReactor } from "./active-reactor.ts";
+import type { EffectTracker } from "./effect-tracker.ts";
 import type { Handler, Logger } from "./handler.ts";
-import type { Shift } from "./shift.ts";
 
-interface Turn {
+interface HandlerCall {
   readonly handler: Handler;
   readonly logger: Logger;
   readonly depth: number;
-  /** The same in a replay, so that its jobs are the same jobs. */
+  /**
+   * Request ids are derived from this. A replay has the same seed, and so finds its earlier jobs instead of starting
+   * others.
+   */
   readonly seed?: string;
 }
 
 export const defaultTimeoutMs = 3_600_000;
 
-/** Calls a handler once. At its timeout this throws, and the handler, which nothing can stop, can publish no more. */
-export async function call(
-  shift: Shift,
-  { handler, logger, depth, seed = randomUUID() }: Turn,
-  given: object,
+/**
+ * Calls a handler once. At the timeout this throws. The handler itself cannot be stopped, but it can publish no more
+ * jobs.
+ */
+export async function callHandler(
+  reactor: ActiveReactor,
+  { handler, logger, depth, seed = randomUUID() }: HandlerCall,
+  context: object,
 ): Promise<void> {
-  shift.signal.throwIfAborted();
+  reactor.signal.throwIfAborted();
   const { timeoutMs = defaultTimeoutMs } = handler.options;
-  const over = new AbortController();
-  const { signal } = over;
-  const stop = (): void => over.abort(shift.signal.reason);
+  const abort = new AbortController();
+  const { signal } = abort;
+  const stop = (): void => abort.abort(reactor.signal.reason);
   const timeOut = (): void =>
-    over.abort(new MusterError("DEADLINE_EXCEEDED", `it timed out after ${formatDuration(timeoutMs)}`));
+    abort.abort(new MusterError("DEADLINE_EXCEEDED", `it timed out after ${formatDuration(timeoutMs)}`));
   const timer = setTimeout(timeOut, timeoutMs);
-  shift.signal.addEventListener("abort", stop);
+  reactor.signal.addEventListener("abort", stop);
   const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
 
   const counts = new Map<string, number>();
   const publishing: Promise<unknown>[] = [];
-  const mesh = shift.mesh.governedBy({
+  const mesh = reactor.mesh.governedBy({
     annotations: {
-      [reactorAnnotations.handler]: `${shift.name}/${handler.id}`,
+      [reactorAnnotations.handler]: `${reactor.name}/${handler.id}`,
       [reactorAnnotations.depth]: String(depth + 1),
     },
     requestIdFor(target, name) {
       signal.throwIfAborted();
-      const job = JSON.stringify([shift.name, seed, handler.id, target, name]);
+      const job = JSON.stringify([reactor.name, seed, handler.id, target, name]);
       counts.set(job, (counts.get(job) ?? 0) + 1);
       return createHash("sha256")
         .update(`${job}${counts.get(job)}`)
@@ -52,18 +58,18 @@ export async function call(
       logger.warn({ job }, "this job was published before with other arguments, and is not run again"),
     onPublish(stored) {
       publishing.push(stored);
-      if (!shift.registry.resources.includes("agent")) return;
-      const membersOf = async (jobId: string) => (await shift.mesh.runs(jobId)).map(({ agent }) => agent);
-      stored.then(({ jobId }) => shift.effects.expect("job", "agent", membersOf(jobId), depth + 1)).catch(() => {});
+      if (!reactor.registry.resources.includes("agent")) return;
+      const membersOf = async (jobId: string) => (await reactor.mesh.runs(jobId)).map(({ agent }) => agent);
+      stored.then(({ jobId }) => reactor.effects.expect("job", "agent", membersOf(jobId), depth + 1)).catch(() => {});
     },
   });
 
-  // The connection is the reactor's, and every other handler's.
+  // The reactor and every handler share the connection, so a handler must not close it.
   mesh.close = async () => {};
-  reportEdits(mesh, shift.effects, depth + 1);
+  trackEdits(mesh, reactor.effects, depth + 1);
 
   const work = async (): Promise<void> => {
-    await handler.run({ ...given, logger, signal, mesh } as never);
+    await handler.run({ ...context, logger, signal, mesh } as never);
     // A job that the handler did not wait for must be stored before the handler counts as done.
     await Promise.allSettled(publishing);
   };
@@ -73,32 +79,32 @@ export async function call(
     throw thrown instanceof Error ? thrown : new Error(typeof thrown === "string" ? thrown : inspect(thrown));
   } finally {
     clearTimeout(timer);
-    shift.signal.removeEventListener("abort", stop);
+    reactor.signal.removeEventListener("abort", stop);
   }
 }
 
-function reportEdits(mesh: Mesh, effects: Effects, depth: number): void {
+function trackEdits(mesh: Mesh, effects: EffectTracker, depth: number): void {
   for (const method of ["label", "annotate"] as const) {
     const edit = mesh[method].bind(mesh);
-    mesh[method] = (...given) => {
-      const edited = edit(...given);
+    mesh[method] = (...args) => {
+      const edited = edit(...args);
       effects.expect(
         "edit",
         "agent",
         edited.then(({ changedIds }) => changedIds),
         depth,
       );
-      // A promise of its own, so that a failure which the handler does not wait for is still logged.
+      // Returns a new promise, so that a failure that the handler does not await is still logged as unhandled.
       return edited.then();
     };
   }
   const labelJob = mesh.labelJob.bind(mesh);
-  mesh.labelJob = (...given) => {
-    const edited = labelJob(...given);
+  mesh.labelJob = (...args) => {
+    const edited = labelJob(...args);
     effects.expect(
       "edit",
       "job",
-      edited.then(({ changed }) => (changed ? [given[0]] : [])),
+      edited.then(({ changed }) => (changed ? [args[0]] : [])),
       depth,
     );
     return edited.then();

@@ -1,5 +1,5 @@
 /** A mistake at `index` of the text being read. The parser turns it into a sentence with a position. */
-export class Fault extends Error {
+export class ParseError extends Error {
   readonly index: number;
   readonly hint: string | undefined;
 
@@ -9,9 +9,9 @@ export class Fault extends Error {
     this.hint = hint;
   }
 
-  /** The same mistake, seen from a text in which this one starts at `offset`. */
-  shifted(offset: number): Fault {
-    return new Fault(this.message, this.index + offset, this.hint);
+  /** The same mistake, with its index counted in an outer text in which this text starts at `offset`. */
+  shifted(offset: number): ParseError {
+    return new ParseError(this.message, this.index + offset, this.hint);
   }
 }
 
