@@ -6,20 +6,22 @@ import { MemberStore } from "../services/context/src/member-store.ts";
 import { JobStore } from "../services/job-result/src/job-store.ts";
 import { Vault } from "../services/job-result/src/vault.ts";
 import { TestMesh } from "../test/support/test-mesh.ts";
-import { demand, race } from "./race.ts";
 import type { Row } from "./row.ts";
+import { checkAnswer, timeInterleaved } from "./timing.ts";
 
 const [members, oldJobs] = [50_000, 100_000];
 
 const hex = (bytes: number): string => randomBytes(bytes).toString("hex");
 
-/** The same calls on a small mesh and a large one. Its members and old jobs are put there by the services' own stores. */
+/**
+ * Times the same calls on a small mesh and a large one. The services' own stores fill them with members and old jobs.
+ */
 export async function growth(rounds: number): Promise<Row[]> {
   const [small, large] = [await TestMesh.start({ agents: ["a"] }), await TestMesh.start({ agents: ["a"] })];
   try {
     await Promise.all([fill(small, members / 10, 0), fill(large, members, oldJobs)]);
     const compare = async (work: string, against: string, call: (mesh: TestMesh) => Promise<unknown>): Promise<Row> => {
-      const { ours, theirs } = await race(
+      const { ours, theirs } = await timeInterleaved(
         { ours: () => call(large), theirs: () => call(small) },
         { rounds: 10 * rounds, warmUps: 30 },
       );
@@ -28,11 +30,11 @@ export async function growth(rounds: number): Promise<Row[]> {
     const resolve =
       (target: string) =>
       async ({ client }: TestMesh) =>
-        demand((await client.dryRun(target, "test.ping")).members.length === 10, target);
+        checkAnswer((await client.dryRun(target, "test.ping")).members.length === 10, target);
     const ping = async ({ client }: TestMesh) =>
-      demand((await client.run("a", "test.ping").results())[0]?.value === true, "ping");
+      checkAnswer((await client.run("a", "test.ping").results())[0]?.value === true, "ping");
     const list = async ({ client }: TestMesh) =>
-      demand((await client.jobs({ limit: 20 })).jobs.length === 20, "the list");
+      checkAnswer((await client.jobs({ limit: 20 })).jobs.length === 20, "the list");
     return [
       await compare(`resolving a glob among ${members} members`, `among ${members / 10}`, resolve("web-123?")),
       await compare(

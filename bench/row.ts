@@ -1,27 +1,30 @@
-import { rounded } from "./race.ts";
+import { rounded } from "./timing.ts";
 
-/** A median, and the least and the most of the rounds. */
+/** The median, the minimum and the maximum of the rounds. */
 export interface Spread {
   readonly median: number;
-  readonly least: number;
-  readonly most: number;
+  readonly min: number;
+  readonly max: number;
 }
 
-/** muster beside one peer or floor. */
+/** One comparison of muster with a peer or with a bare gRPC program. */
 export interface Row {
   readonly work: string;
   readonly against: string;
   readonly unit: "ms" | "MiB" | "KiB";
   readonly ours: Spread;
   readonly theirs: Spread;
-  /** At least so many times faster, or at most so many times as much. Neither, if it is only shown. */
+  /**
+   * `faster`: at least this many times faster. `within`: at most this many times as much. Absent for a row with no
+   * goal.
+   */
   readonly goal?: { readonly faster: number } | { readonly within: number };
 }
 
 export const once = (value: number): Spread => ({
   median: rounded(value),
-  least: rounded(value),
-  most: rounded(value),
+  min: rounded(value),
+  max: rounded(value),
 });
 
 /** Below 1, muster takes less. */
@@ -39,8 +42,8 @@ export function describeRatio(ratio: number): string {
 
 export function tableOf(rows: readonly Row[]): string {
   const lines = rows.map((row) => {
-    const show = ({ median, least, most }: Spread): string =>
-      `${median} ${row.unit}${least === most ? "" : ` (${least}–${most})`}`;
+    const show = ({ median, min, max }: Spread): string =>
+      `${median} ${row.unit}${min === max ? "" : ` (${min}–${max})`}`;
     const limit = limitOf(row);
     const goal = limit === undefined ? "" : `${describeRatio(limit)}: ${ratioOf(row) <= limit ? "met" : "**missed**"}`;
     return [row.work, show(row.ours), row.against, show(row.theirs), describeRatio(ratioOf(row)), goal];

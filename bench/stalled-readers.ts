@@ -10,7 +10,10 @@ import { liveBytesOf, withMemoryProbe } from "./soak/run.ts";
 const readers = 20;
 const MiB = 2 ** 20;
 
-/** What the services hold for a caller that has stopped reading, beside what it has yet to read. */
+/**
+ * Compares the memory that the services hold for a caller that has stopped reading with what the caller has yet to
+ * read.
+ */
 export async function stalledReaders(): Promise<Row[]> {
   const mesh = await TestMesh.start({ agents: ["a"], split: true, env: withMemoryProbe });
   const read = (...path: string[]): string => readFileSync(join(...path), "utf8");

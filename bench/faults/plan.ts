@@ -11,16 +11,18 @@ export interface Members {
 
 /** A job before it is published: enough to write its command, and to know what each run must report. */
 export interface PlannedJob {
-  /** Names the job in the ledger. Its id would not do: a publish that made two jobs must show as a repeat. */
+  /**
+   * Names the job in the ledger. The job's id would not do: if one publish made two jobs, that must show as a repeat.
+   */
   readonly number: number;
   readonly kind: "command" | "module" | "push" | "pull";
-  /** A push or a pull has one, since all members share this machine's files. */
+  /** A push or a pull has one member, since all members share this machine's files. */
   readonly members: readonly string[];
   readonly fileBytes: number;
-  /** It writes this many lines to each stream, and pauses after each. */
+  /** The command writes this many lines to each stream, and pauses after each. */
   readonly pieces: number;
   readonly pauseMs: number;
-  /** Then it counts up to this on stdout, which can take several reports to carry. */
+  /** Then the command counts up to this on stdout, which can take several reports to send. */
   readonly countTo: number;
   /** By member. The others exit with 0. */
   readonly exitCodes: Readonly<Record<string, number>>;
@@ -28,33 +30,33 @@ export interface PlannedJob {
   readonly cancelAfterMs?: number;
 }
 
-type Trait = (random: Random, members: readonly string[]) => Partial<PlannedJob>;
+type JobVariant = (random: Random, members: readonly string[]) => Partial<PlannedJob>;
 
 const failing = (random: Random, members: readonly string[]): PlannedJob["exitCodes"] =>
   Object.fromEntries(members.filter(() => random.oneIn(4)).map((id) => [id, random.between(1, 120)]));
 
-const instant: Trait = () => ({});
-const slow: Trait = (random) => ({ pauseMs: random.between(500, 4000) });
-const chatty: Trait = (random) => ({ pieces: random.between(2, 6), pauseMs: random.between(30, 400) });
-const long: Trait = (random) => ({ countTo: random.between(1000, 50_000) });
-const exits: Trait = (random, members) => ({ exitCodes: failing(random, members) });
-const rollout: Trait = (random, members) => ({
+const instant: JobVariant = () => ({});
+const slow: JobVariant = (random) => ({ pauseMs: random.between(500, 4000) });
+const chatty: JobVariant = (random) => ({ pieces: random.between(2, 6), pauseMs: random.between(30, 400) });
+const long: JobVariant = (random) => ({ countTo: random.between(1000, 50_000) });
+const exits: JobVariant = (random, members) => ({ exitCodes: failing(random, members) });
+const rollout: JobVariant = (random, members) => ({
   pauseMs: random.between(0, 300),
   exitCodes: failing(random, members),
   options: { batch: random.between(1, 4), maxFailures: random.between(0, 3) },
 });
-const cancelled: Trait = (random) => ({
+const cancelled: JobVariant = (random) => ({
   pauseMs: random.between(0, 5000),
   cancelAfterMs: random.between(0, 1500),
   options: { batch: random.oneIn(2) ? 3 : undefined, splayMs: random.oneIn(2) ? 1000 : undefined },
 });
-const timesOut: Trait = (random) => ({ pauseMs: 10_000, options: { timeoutMs: random.between(100, 1500) } });
+const timesOut: JobVariant = (random) => ({ pauseMs: 10_000, options: { timeoutMs: random.between(100, 1500) } });
 // A splayed run waits in the agent's memory only, where a crash or a broken link drops it.
-const splayed: Trait = (random) => ({ options: { splayMs: random.between(200, 3000) } });
+const splayed: JobVariant = (random) => ({ options: { splayMs: random.between(200, 3000) } });
 
-const module: Trait = (random) => ({ kind: "module", pauseMs: random.oneIn(2) ? 0 : random.between(0, 1500) });
+const module: JobVariant = (random) => ({ kind: "module", pauseMs: random.oneIn(2) ? 0 : random.between(0, 1500) });
 const transfer =
-  (kind: "push" | "pull"): Trait =>
+  (kind: "push" | "pull"): JobVariant =>
   (random, members) => ({
     kind,
     members: random.shuffled(members).slice(0, 1),
@@ -62,16 +64,16 @@ const transfer =
   });
 
 const commands = [instant, instant, instant, instant, slow, chatty, long, exits, rollout, cancelled, timesOut, splayed];
-const traits = [...commands, module, transfer("push"), transfer("pull")];
+const variants = [...commands, module, transfer("push"), transfer("pull")];
 
 export function planJobs(random: Random, { agents, contexts, absent }: Members, runs: number): PlannedJob[] {
   const present = [...agents, ...contexts];
-  const awaited: Trait = () => ({ members: [absent], options: { waitOnlineMs: random.between(2000, 20_000) } });
+  const awaited: JobVariant = () => ({ members: [absent], options: { waitOnlineMs: random.between(2000, 20_000) } });
   const jobs: PlannedJob[] = [];
   for (let planned = 0; planned < runs; ) {
-    for (const trait of random.shuffled([...traits, awaited])) {
+    for (const variant of random.shuffled([...variants, awaited])) {
       const members = random.oneIn(5) ? random.shuffled(present).slice(0, random.between(1, present.length)) : present;
-      const { options, ...shape } = trait(random, members);
+      const { options, ...shape } = variant(random, members);
       const waitOnlineMs = random.oneIn(5) ? random.between(1000, 10_000) : undefined;
       const job = {
         ...plainJob(jobs.length, members),

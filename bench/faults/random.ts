@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
 
-/** Random choices that a seed decides. Each name has a series of its own, so one user's timing cannot shift another's. */
+/**
+ * Random choices that a seed decides. Each name has its own sequence, so that one consumer's timing cannot affect
+ * another.
+ */
 export class Random {
   readonly #key: string;
   #drawn = 0;

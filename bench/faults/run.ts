@@ -3,12 +3,12 @@ import { messageOf, sleep } from "@muster/base";
 import { until } from "../../test/support/process.ts";
 import { type Report, secondsSince, tally } from "../report.ts";
 import { type Evidence, violationsOf, wasInterrupted } from "./check.ts";
+import { FaultInjector } from "./fault-injector.ts";
 import { gatherEvidence } from "./gather.ts";
 import { planJobs } from "./plan.ts";
 import { Random } from "./random.ts";
-import { Saboteur } from "./saboteur.ts";
-import { onStage, type Stage } from "./stage.ts";
-import { serversOf } from "./victims.ts";
+import { serversOf } from "./targets.ts";
+import { type FaultTestbed, withTestbed } from "./testbed.ts";
 import { Workload } from "./workload.ts";
 
 export interface FaultOptions {
@@ -19,11 +19,11 @@ export interface FaultOptions {
   /** ssh contexts, at most one for each agent. */
   readonly contexts: number;
   readonly jobsPerSecond: number;
-  readonly longestOutageMs: number;
+  readonly maxOutageMs: number;
 }
 
 /** The longest outage is past the 16 s in which a silent peer is noticed. */
-export const fullSize = { runs: 10_000, agents: 10, contexts: 2, jobsPerSecond: 15, longestOutageMs: 22_000 };
+export const fullSize = { runs: 10_000, agents: 10, contexts: 2, jobsPerSecond: 15, maxOutageMs: 22_000 };
 
 export interface FaultFigures {
   readonly seed: number;
@@ -37,7 +37,7 @@ export interface FaultFigures {
   readonly results: Record<string, number>;
   /** Among the `failed`: a fault of the agent kept it from starting, or ended a transfer or a run on a context. */
   readonly interrupted: number;
-  /** Runs that a watcher saw as `lost`, by the result that they have in the end. */
+  /** Runs that a watcher saw as `lost`, counted by their final result. */
   readonly lostThenTruth: Record<string, number>;
   readonly resumedWatches: number;
 }
@@ -46,34 +46,34 @@ export interface FaultFigures {
 const settleMs = 75_000;
 
 export function runFaults(options: FaultOptions): Promise<Report<FaultFigures>> {
-  return onStage(options, (stage) => runOn(stage, options));
+  return withTestbed(options, (testbed) => runOn(testbed, options));
 }
 
 async function runOn(
-  stage: Stage,
-  { seed, runs, jobsPerSecond, longestOutageMs }: FaultOptions,
+  testbed: FaultTestbed,
+  { seed, runs, jobsPerSecond, maxOutageMs }: FaultOptions,
 ): Promise<Report<FaultFigures>> {
-  const { mesh, agents, members } = stage;
+  const { mesh, agents, members } = testbed;
   const startMs = performance.now();
   const workload = new Workload(mesh.client, mesh.root);
   const done = new AbortController();
   setMaxListeners(0, done.signal);
-  const saboteur = new Saboteur(longestOutageMs, done.signal);
+  const injector = new FaultInjector(maxOutageMs, done.signal);
 
-  // All must have ended before the mesh is stopped, or one could start a process behind its back.
+  // All of these must end before the mesh is stopped, or one of them could start a process afterwards.
   const outcomes = await Promise.allSettled([
     workload.publishAll(planJobs(new Random(seed, "jobs"), members, runs), jobsPerSecond).finally(() => done.abort()),
-    saboteur.harassServers(serversOf(mesh), new Random(seed, "servers")),
-    saboteur.harassRedis(mesh, new Random(seed, "redis")),
-    ...agents.map((agent, i) => saboteur.harassAgent(agent, i, new Random(seed, `agent ${i}`))),
+    injector.injectServerFaults(serversOf(mesh), new Random(seed, "servers")),
+    injector.injectRedisFaults(mesh, new Random(seed, "redis")),
+    ...agents.map((agent, i) => injector.injectAgentFaults(agent, i, new Random(seed, `agent ${i}`))),
   ]);
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
 
-  const unsettled = await settle(stage, workload).then(
+  const unsettled = await settle(testbed, workload).then(
     () => [],
     (error: unknown) => [messageOf(error)],
   );
-  const evidence = await gatherEvidence(workload, stage, saboteur);
+  const evidence = await gatherEvidence(workload, testbed, injector);
   const statusOf = ({ stored }: Evidence): string => stored.results.at(-1)?.status ?? "none";
   const wasLost = ({ live }: Evidence): boolean => live.results[0]?.status === "lost";
   return {
@@ -83,20 +83,20 @@ async function runOn(
       jobs: workload.jobs.length,
       runs: evidence.length,
       runsByKind: tally(evidence.map(({ job }) => job.kind)),
-      runsOnContexts: evidence.filter(({ place }) => place === "context").length,
-      faults: saboteur.faults.length,
-      faultsByKind: tally(saboteur.faults),
+      runsOnContexts: evidence.filter(({ memberKind }) => memberKind === "context").length,
+      faults: injector.faults.length,
+      faultsByKind: tally(injector.faults),
       results: tally(evidence.map(statusOf)),
       interrupted: evidence.filter(({ stored }) => wasInterrupted(stored)).length,
       lostThenTruth: tally(evidence.filter(wasLost).map(statusOf)),
       resumedWatches: workload.resumedWatches,
     },
-    violations: [...saboteur.crashes, ...workload.errors, ...unsettled, ...evidence.flatMap(violationsOf)],
+    violations: [...injector.crashes, ...workload.errors, ...unsettled, ...evidence.flatMap(violationsOf)],
   };
 }
 
-/** Waits for what a healed mesh must come to by itself. */
-async function settle({ mesh: { client }, members }: Stage, workload: Workload): Promise<void> {
+/** Waits for the state that the mesh must reach by itself once the faults have ended. */
+async function settle({ mesh: { client }, members }: FaultTestbed, workload: Workload): Promise<void> {
   const deadline = performance.now() + settleMs;
   const eventually = (what: string, probe: () => boolean | Promise<boolean>): Promise<boolean> =>
     until(what, probe, deadline - performance.now());
@@ -107,7 +107,7 @@ async function settle({ mesh: { client }, members }: Stage, workload: Workload):
     const results = await client.run(`not ${members.absent}`, "job.running").results();
     return results.every(({ status, value }) => status === "succeeded" && JSON.stringify(value) === "[]");
   });
-  // The checker judges those that stay lost.
+  // Runs that stay lost are left for check.ts to judge.
   const countLost = async (): Promise<number> => {
     const jobs = await Promise.all(workload.jobs.map(({ id }) => client.job(id)));
     return jobs.reduce((sum, { counts }) => sum + counts.lost, 0);

@@ -2,16 +2,16 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, sleep } from "@muster/base";
 import type { JobHandle, Mesh } from "@muster/client";
-import { persist } from "../persist.ts";
-import { Accounts } from "./account.ts";
+import { retryWhileUnavailable } from "../retry.ts";
 import { commandOf, moduleName } from "./command.ts";
 import { Files } from "./files.ts";
+import { Observations } from "./observations.ts";
 import type { PlannedJob } from "./plan.ts";
 
 export interface PublishedJob {
   readonly plan: PlannedJob;
   readonly id: string;
-  readonly live: Accounts;
+  readonly live: Observations;
   /** By `performance.now()`: before it was published, and when its watcher ended. */
   readonly beganAt: number;
   endedAt?: number;
@@ -39,25 +39,25 @@ export class Workload {
     writeFileSync(this.ledgerPath, "");
   }
 
-  /** Returns once all are stored. Their watchers go on. */
+  /** Returns once all the jobs are stored. Their watchers go on. */
   async publishAll(plans: readonly PlannedJob[], jobsPerSecond: number): Promise<void> {
     const queue = plans.values();
-    const publishInTurn = async (turn: number): Promise<void> => {
-      await sleep((turn * 1000) / jobsPerSecond);
+    const publishFromQueue = async (index: number): Promise<void> => {
+      await sleep((index * 1000) / jobsPerSecond);
       for (const plan of queue) await Promise.all([this.publish(plan), sleep((publishers * 1000) / jobsPerSecond)]);
     };
-    await Promise.all(Array.from({ length: publishers }, (_, turn) => publishInTurn(turn)));
+    await Promise.all(Array.from({ length: publishers }, (_, index) => publishFromQueue(index)));
   }
 
   async publish(plan: PlannedJob): Promise<void> {
     const { number, cancelAfterMs } = plan;
     const beganAt = performance.now();
     const start = this.#starterOf(plan);
-    const { handle, id } = await persist(async () => {
+    const { handle, id } = await retryWhileUnavailable(async () => {
       const handle = start();
       return { handle, id: await handle.id };
     }, "RESOURCE_EXHAUSTED");
-    const job: PublishedJob = { plan, id, live: new Accounts(), beganAt };
+    const job: PublishedJob = { plan, id, live: new Observations(), beganAt };
     this.jobs.push(job);
     this.#track(`watching job ${number}`, this.#watch(handle, job));
     if (cancelAfterMs !== undefined) {

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, Process, until } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
-import { demand } from "../race.ts";
+import { checkAnswer } from "../timing.ts";
 
 /** Many agents in a few processes. A process for each would take 60 GB for a thousand. */
 export class Fleet {
@@ -12,7 +12,9 @@ export class Fleet {
 
   readonly #dir: string;
 
-  /** `parentDir` is for the agents' folders. Real agents do not share one disk, so a fair one is in memory. */
+  /**
+   * `parentDir` holds the agents' folders. Real agents do not share one disk, so a fair measurement puts it in memory.
+   */
   constructor(mesh: TestMesh, parentDir = mesh.root) {
     this.#dir = mkdtempSync(join(parentDir, "muster-fleet-"));
     this.#mesh = mesh;
@@ -37,7 +39,7 @@ export class Fleet {
   async ping(): Promise<void> {
     const results = await this.#mesh.client.run("*", "test.ping").results();
     const wrong = results.find(({ value }) => value !== true);
-    demand(!wrong && results.length === this.size, JSON.stringify(wrong ?? results.length));
+    checkAnswer(!wrong && results.length === this.size, JSON.stringify(wrong ?? results.length));
   }
 
   /** An agent's id for each connection that it has made. */

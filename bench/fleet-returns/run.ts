@@ -2,9 +2,9 @@ import { sleep } from "@muster/base";
 import { serviceNames } from "@muster/protocol";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { peakMemoryMiB } from "../memory.ts";
-import { persist } from "../persist.ts";
 import { type Report, secondsSince, tally } from "../report.ts";
-import { callMeanwhile } from "./bystander.ts";
+import { retryWhileUnavailable } from "../retry.ts";
+import { callMeanwhile } from "./background-client.ts";
 import { Fleet } from "./fleet.ts";
 
 /** Times count from the moment when the services are started again. */
@@ -43,7 +43,7 @@ async function measureReturn(mesh: TestMesh, fleet: Fleet, agents: number): Prom
   const startMs = performance.now();
   await Promise.all(serviceNames.map((name) => mesh.startService(name)));
   const publishAndWait = async () => {
-    const jobId = await persist(() => mesh.client.run("*", "test.ping", { requestId: "roll-call" }).id);
+    const jobId = await retryWhileUnavailable(() => mesh.client.run("*", "test.ping", { requestId: "roll-call" }).id);
     const published = { seconds: secondsSince(startMs), away: agents - new Set(fleet.connections).size };
     const done = new AbortController();
     const served = callMeanwhile(mesh.dir, done.signal);

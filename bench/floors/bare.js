@@ -1,4 +1,4 @@
-// The floors: grpc-js over mutual TLS, doing the same messaging as muster and nothing else.
+// The baseline: grpc-js over mutual TLS, doing the same messaging as muster and nothing else.
 //
 //   node bare.js server DIR PORT        DIR has ca.pem, cert.pem and key.pem
 //   node bare.js agents DIR PORT COUNT  so many connections, each answering every message

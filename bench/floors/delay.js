@@ -2,7 +2,7 @@
 import { connect, createServer } from "node:net";
 
 const [roundTripMs = 0, from = 0, to = 0] = process.argv.slice(2).map(Number);
-const mostInFlightBytes = 16 * 1024 * 1024;
+const maxInFlightBytes = 16 * 1024 * 1024;
 
 /** @type {(source: import("node:net").Socket, sink: import("node:net").Socket) => void} */
 function carry(source, sink) {
@@ -11,10 +11,10 @@ function carry(source, sink) {
   source.on("end", () => setTimeout(() => sink.end(), roundTripMs / 2));
   source.on("data", (chunk) => {
     inFlight += chunk.length;
-    if (inFlight > mostInFlightBytes) source.pause();
+    if (inFlight > maxInFlightBytes) source.pause();
     const arrived = () => {
       inFlight -= chunk.length;
-      if (inFlight <= mostInFlightBytes) source.resume();
+      if (inFlight <= maxInFlightBytes) source.resume();
     };
     setTimeout(() => sink.write(chunk, arrived), roundTripMs / 2);
   });

@@ -2,18 +2,20 @@ import { sleep } from "@muster/base";
 import { type Process, residentBytes, until } from "../../test/support/process.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { Fleet } from "../fleet-returns/fleet.ts";
-import { demand, race } from "../race.ts";
 import { once, type Row } from "../row.ts";
-import { Floor } from "./floor.ts";
+import { checkAnswer, timeInterleaved } from "../timing.ts";
+import { BareServer } from "./bare-server.ts";
 
 const agentsPerProcess = 1000;
 
-/** One fleet, grown from size to size. At each it is pinged, and then its services are killed. */
+/**
+ * Grows one fleet through the sizes. At each size it pings the fleet, and then kills the services and times the return.
+ */
 export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<Row[]> {
   const mesh = await TestMesh.start({ split: true, serve: ["--join-rate", "100000"] });
   const fleet = new Fleet(mesh, "/dev/shm");
   try {
-    const floor = await Floor.start(mesh);
+    const bareServer = await BareServer.start(mesh);
     const rows: Row[] = [];
     const residents: number[][] = [];
     let bareConnectMs = 0;
@@ -23,12 +25,12 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
       const shares = Array.from({ length: Math.ceil((size - fleet.size) / agentsPerProcess) }, (_, i) =>
         Math.min(agentsPerProcess, size - fleet.size - i * agentsPerProcess),
       );
-      await Promise.all(shares.map((share) => floor.addAgents(share)));
+      await Promise.all(shares.map((share) => bareServer.addAgents(share)));
       bareConnectMs += performance.now() - since;
       await fleet.growTo(size, agentsPerProcess);
-      const bare = async (): Promise<void> => demand((await floor.fanOut()) === size, "the bare fan-out");
-      // An agent still has to hear that its result is stored, and the next contender must not pay for that.
-      const times = await race(
+      const bare = async (): Promise<void> => checkAnswer((await bareServer.fanOut()) === size, "the bare fan-out");
+      // An agent still has to hear that its result is stored, and the next candidate must not pay for that.
+      const times = await timeInterleaved(
         { muster: () => fleet.ping(), bare },
         { rounds: 2 * rounds - 1, warmUps: 2, before: () => sleep(size / 2) },
       );
@@ -40,7 +42,9 @@ export async function largeFleet(rounds: number, sizes = [1000, 5000]): Promise<
         theirs: times.bare,
         goal: { within: 3 },
       });
-      residents.push([mesh.services.get("publisher") as Process, floor.server].map(({ pid }) => residentBytes(pid)));
+      residents.push(
+        [mesh.services.get("publisher") as Process, bareServer.server].map(({ pid }) => residentBytes(pid)),
+      );
       const held = [...mesh.services].map(([name, { pid }]) => `${name} ${Math.round(residentBytes(pid) / 2 ** 20)}`);
       console.error(`With ${size} agents, in MiB: ${held.join(", ")}`);
       rows.push({

@@ -1,27 +1,27 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { sleep } from "@muster/base";
 import { Process, residentBytes, runToEnd } from "../../test/support/process.ts";
-import { Stage, succeeded } from "../peers/stage.ts";
-import { demand, race, rounded } from "../race.ts";
+import { PeerTestbed, succeeded } from "../peers/testbed.ts";
 import { once, type Row } from "../row.ts";
-import { Floor } from "./floor.ts";
+import { checkAnswer, rounded, timeInterleaved } from "../timing.ts";
+import { BareServer } from "./bare-server.ts";
 
-/** Calls in one timed batch, so that each contender has the caches to itself for a while. */
+/** Calls in one timed batch, so that each candidate has the caches to itself for a while. */
 const batch = 100;
 
 export function latency(rounds: number): Promise<Row[]> {
-  return Stage.with(1, async (stage) => {
-    const { client } = stage.mesh;
-    const floor = await Floor.start(stage.mesh);
-    const ssh = [...stage.sshOptions("host-1"), stage.sshd.host, "echo 42"];
-    const commands = await race(
+  return PeerTestbed.with(1, async (testbed) => {
+    const { client } = testbed.mesh;
+    const bareServer = await BareServer.start(testbed.mesh);
+    const ssh = [...testbed.sshOptions("host-1"), testbed.sshd.host, "echo 42"];
+    const commands = await timeInterleaved(
       {
         muster: async () =>
-          demand(
+          checkAnswer(
             (await client.run("host-1", "cmd.run", { args: ["echo 42"] }).results())[0]?.stdout === "42\n",
             "muster",
           ),
-        ssh: async () => demand(succeeded(await runToEnd("ssh", ssh)) === "42\n", "ssh"),
+        ssh: async () => checkAnswer(succeeded(await runToEnd("ssh", ssh)) === "42\n", "ssh"),
       },
       { rounds: 30 * rounds, warmUps: 100 },
     );
@@ -30,15 +30,15 @@ export function latency(rounds: number): Promise<Row[]> {
       for (let i = 0; i < batch; i++) await call();
     };
     const ping = async (): Promise<void> =>
-      demand((await client.run("host-1", "test.ping").results())[0]?.value === true, "ping");
-    const calls = await race(
-      { muster: inTurn(ping), bare: inTurn(() => floor.call()) },
+      checkAnswer((await client.run("host-1", "test.ping").results())[0]?.value === true, "ping");
+    const calls = await timeInterleaved(
+      { muster: inTurn(ping), bare: inTurn(() => bareServer.call()) },
       { rounds: 3 * rounds, warmUps: 10 },
     );
-    const [ours, theirs] = [calls.muster, calls.bare].map(({ median, least, most }) => ({
+    const [ours, theirs] = [calls.muster, calls.bare].map(({ median, min, max }) => ({
       median: rounded(median / batch),
-      least: rounded(least / batch),
-      most: rounded(most / batch),
+      min: rounded(min / batch),
+      max: rounded(max / batch),
     })) as [Row["ours"], Row["ours"]];
     return [
       {
@@ -62,10 +62,10 @@ export function latency(rounds: number): Promise<Row[]> {
 }
 
 export function idleAgent(): Promise<Row[]> {
-  return Stage.with(1, async ({ mesh }) => {
+  return PeerTestbed.with(1, async ({ mesh }) => {
     const agent = mesh.agents.get("host-1") as Process;
     const bare = mesh.track(new Process(process.execPath, ["-e", "setInterval(() => {}, 1000)"]));
-    demand(
+    checkAnswer(
       (await mesh.client.run("*", "cmd.run", { args: ["true"] }).results())[0]?.status === "succeeded",
       "a command",
     );

@@ -5,18 +5,18 @@ import { connect } from "@muster/client";
 import { freePort } from "../../test/support/network.ts";
 import { Process, runToEnd } from "../../test/support/process.ts";
 import { program } from "../../test/support/programs.ts";
-import { Stage, succeeded } from "../peers/stage.ts";
-import { demand, race } from "../race.ts";
+import { PeerTestbed, succeeded } from "../peers/testbed.ts";
 import type { Row } from "../row.ts";
-import { Floor } from "./floor.ts";
+import { checkAnswer, timeInterleaved } from "../timing.ts";
+import { BareServer } from "./bare-server.ts";
 
 const MB = 1_000_000;
 
 /** Random bytes, which the mesh has never seen, until they are on the other side's disk. */
 export function push(rounds: number, sizeMB = 1000): Promise<Row[]> {
-  return Stage.with(0, async (stage) => {
-    const { mesh, sshd } = stage;
-    const floor = await Floor.start(mesh);
+  return PeerTestbed.with(0, async (testbed) => {
+    const { mesh, sshd } = testbed;
+    const bareServer = await BareServer.start(mesh);
     const [source, copy] = [join(mesh.root, "source"), join(mesh.root, "copy")];
     for (let i = 0; i < sizeMB; i++) appendFileSync(source, randomBytes(MB));
     const scp = join(dirname(await program("sshd")), "root/usr/bin/scp");
@@ -24,8 +24,8 @@ export function push(rounds: number, sizeMB = 1000): Promise<Row[]> {
 
     /** Checks the last copy, and makes the source a new content. */
     async function before(): Promise<void> {
-      if (existsSync(copy)) demand((await runToEnd("cmp", [source, copy])).code === 0, "the copy differs");
-      for (const path of [copy, join(mesh.dir, "file/contents"), join(mesh.dir, `publisher/bare-${floor.port}`)])
+      if (existsSync(copy)) checkAnswer((await runToEnd("cmp", [source, copy])).code === 0, "the copy differs");
+      for (const path of [copy, join(mesh.dir, "file/contents"), join(mesh.dir, `publisher/bare-${bareServer.port}`)])
         rmSync(path, { force: true, recursive: true });
       writeFileSync(source, randomBytes(16), { flag: "r+" });
       await runToEnd("sync", []);
@@ -43,7 +43,7 @@ export function push(rounds: number, sizeMB = 1000): Promise<Row[]> {
       }
       const [meshPort, barePort, sshPort] = [
         await delayed(mesh.ports.publisher),
-        await delayed(floor.port),
+        await delayed(bareServer.port),
         await delayed(sshd.port),
       ];
       const [id, server] = [`delay-${delayMs}`, `127.0.0.1:${meshPort}`];
@@ -58,13 +58,13 @@ export function push(rounds: number, sizeMB = 1000): Promise<Row[]> {
         `HostKeyAlias=[${sshd.host}]:${sshd.port}`,
         "-o",
         "ControlPath=none",
-        ...stage.sshOptions(id),
+        ...testbed.sshOptions(id),
       ];
-      const times = await race(
+      const times = await timeInterleaved(
         {
           muster: async () =>
-            demand((await client.push(id, source, copy).results())[0]?.status === "succeeded", "the push"),
-          bare: () => floor.copy(source, copy, barePort),
+            checkAnswer((await client.push(id, source, copy).results())[0]?.status === "succeeded", "the push"),
+          bare: () => bareServer.copy(source, copy, barePort),
           scp: async () =>
             succeeded(
               await runToEnd("sh", [

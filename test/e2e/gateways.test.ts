@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { rootTestsWanted } from "../support/as-root.ts";
 import { Marker, only, sh, statuses, untilRun } from "../support/fixtures.ts";
 import { jsonLines, musterPath } from "../support/muster.ts";
-import { Cable, freePort } from "../support/network.ts";
+import { freePort, TcpProxy } from "../support/network.ts";
 import { isRunning, Process, until } from "../support/process.ts";
 import { Sshd } from "../support/sshd.ts";
 import { TestMesh } from "../support/test-mesh.ts";
@@ -170,18 +170,18 @@ test("a failure says which hop failed and why, and a host is never an option", a
 });
 
 test("a link that drops in mid-run gives lost, never a second run, and the next job opens it again", async () => {
-  const cable = await Cable.to(sshd.port);
-  onTestFinished(() => cable.close());
+  const tcpProxy = await TcpProxy.to(sshd.port);
+  onTestFinished(() => tcpProxy.close());
   const knownHostsFile = join(mesh.root, "cable_hosts");
   writeFileSync(
     knownHostsFile,
-    readFileSync(sshd.knownHostsFile, "utf8").replace(/^\S+/, `[127.0.0.1]:${cable.address.split(":")[1]}`),
+    readFileSync(sshd.knownHostsFile, "utf8").replace(/^\S+/, `[127.0.0.1]:${tcpProxy.address.split(":")[1]}`),
   );
-  await add("flaky", { knownHostsFile }, `ssh://${sshd.user}@${cable.address}`);
+  await add("flaky", { knownHostsFile }, `ssh://${sshd.user}@${tcpProxy.address}`);
   const log = new Marker(mesh);
   const job = sh(mesh, "flaky", `${log.add("$$")}; sleep 60`);
   const [shell] = await log.untilLines();
-  cable.cut();
+  tcpProxy.cut();
   expect((await only(job)).status).toBe("lost");
   await until("the context to end its run", () => !isRunning(Number(shell)));
   expect([(await only(sh(mesh, "flaky", "echo again"))).stdout, log.lines.length]).toEqual(["again\n", 1]);

@@ -19,7 +19,7 @@ import { asAdmin, dial } from "../support/callers.ts";
 import { damagedContents } from "../support/damaged-contents.ts";
 import { only, sharedMesh } from "../support/fixtures.ts";
 import { startMuster } from "../support/muster.ts";
-import { Cable } from "../support/network.ts";
+import { TcpProxy } from "../support/network.ts";
 import { cleanEnv, until } from "../support/process.ts";
 
 const mesh = sharedMesh({ agents: ["a"] });
@@ -123,11 +123,11 @@ test("push, pull and file.write each name the option that writes in place, and t
 
 describe("in mid-transfer", () => {
   /** A link that stops carrying a large file part of the way through. */
-  async function stallingCable(): Promise<Cable> {
-    const cable = await Cable.to(mesh().ports.publisher);
-    onTestFinished(() => cable.close());
-    cable.silentAt = 2_000_000;
-    return cable;
+  async function stallingCable(): Promise<TcpProxy> {
+    const tcpProxy = await TcpProxy.to(mesh().ports.publisher);
+    onTestFinished(() => tcpProxy.close());
+    tcpProxy.silentAtBytes = 2_000_000;
+    return tcpProxy;
   }
 
   test.each(["SIGTERM", "SIGHUP", "SIGINT"] as const)("%s to a pull leaves the old file alone", async (signal) => {

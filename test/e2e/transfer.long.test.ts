@@ -5,7 +5,7 @@ import { connect } from "@muster/client";
 import { sha256Of } from "@muster/transfer";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { only, sharedMesh } from "../support/fixtures.ts";
-import { Cable } from "../support/network.ts";
+import { TcpProxy } from "../support/network.ts";
 import { until } from "../support/process.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 import { describeTree, scratchFiles } from "../support/trees.ts";
@@ -29,7 +29,7 @@ test("a folder of 10,000 small files takes a handful of uploads", async () => {
 
 describe("on the wire", () => {
   async function throughCables(id: string) {
-    const [near, far] = [await Cable.to(mesh().ports.publisher), await Cable.to(mesh().ports.publisher)];
+    const [near, far] = [await TcpProxy.to(mesh().ports.publisher), await TcpProxy.to(mesh().ports.publisher)];
     const client = await connect({ dir: mesh().dir, server: near.address });
     await mesh().startAgent(id, "--server", far.address);
     onTestFinished(async () => {
@@ -45,25 +45,25 @@ describe("on the wire", () => {
     const source = file("the same line again\n".repeat(MiB));
     await client.push("L@thrifty,a,b", source, join(scratch(), "copy")).results();
     await only(client.push("thrifty", source, join(scratch(), "copy")));
-    expect(Math.max(near.carried, far.carried)).toBeLessThan(MiB);
+    expect(Math.max(near.forwardedBytes, far.forwardedBytes)).toBeLessThan(MiB);
 
     const noise = file(randomBytes(4 * MiB));
     for (const target of ["a", "b", "thrifty"]) await only(client.push(target, noise, join(scratch(), "copy")));
-    expect(near.carried).toBeLessThan(6 * MiB);
+    expect(near.forwardedBytes).toBeLessThan(6 * MiB);
   });
 
   test.each(["push", "pull"])("a %s that is cut on both legs goes on where it stopped", async (verb) => {
     const { near, far, client } = await throughCables(verb);
     const content = randomBytes(60 * MiB);
     const into = scratch();
-    near.cutAt = far.cutAt = 45 * MiB;
+    near.cutAtBytes = far.cutAtBytes = 45 * MiB;
     const result = await only(
       verb === "push" ? client.push(verb, file(content), `${into}/`) : client.pull(verb, file(content), into),
     );
     expect(sha256Of(readFileSync(result.value.path))).toBe(sha256Of(content));
     // Starting again would take 105 MiB.
-    for (const cable of [near, far])
-      expect([cable.cutAt, cable.carried < 85 * MiB]).toEqual([Number.POSITIVE_INFINITY, true]);
+    for (const tcpProxy of [near, far])
+      expect([tcpProxy.cutAtBytes, tcpProxy.forwardedBytes < 85 * MiB]).toEqual([Number.POSITIVE_INFINITY, true]);
   });
 
   test("cancelling during the upload publishes nothing", async () => {

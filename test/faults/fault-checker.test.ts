@@ -1,30 +1,30 @@
 import { describe, expect, test } from "vitest";
-import type { Account, Ending } from "../../bench/faults/account.ts";
 import { brokenPromises, type Evidence, type PromiseName, promiseNames } from "../../bench/faults/check.ts";
 import { outputOf } from "../../bench/faults/command.ts";
+import type { Observation, ObservedResult } from "../../bench/faults/observations.ts";
 import { plainJob } from "../../bench/faults/plan.ts";
 
 describe("the checker", () => {
   const job = plainJob(7, ["a"]);
   const output = outputOf(job, "a");
-  const success: Ending = { status: "succeeded", exitCode: 0 };
-  const lost: Ending = { status: "lost" };
+  const success: ObservedResult = { status: "succeeded", exitCode: 0 };
+  const lost: ObservedResult = { status: "lost" };
   const never = { starts: 0, ends: 0 };
-  const ran = (...results: Ending[]): Account => ({ starts: 1, ...output, results });
-  const silent = (...results: Ending[]): Account => ({ starts: 0, stdout: "", stderr: "", results });
-  const both = (account: Account) => ({ live: account, stored: account });
+  const ran = (...results: ObservedResult[]): Observation => ({ starts: 1, ...output, results });
+  const silent = (...results: ObservedResult[]): Observation => ({ starts: 0, stdout: "", stderr: "", results });
+  const both = (observation: Observation) => ({ live: observation, stored: observation });
   const sound: Evidence = {
     job,
     member: "a",
-    place: "agent",
+    memberKind: "agent",
     faults: ["kill"],
     watchedMs: 10,
     copy: "absent",
     trace: { starts: 1, ends: 1 },
     ...both(ran(success)),
   };
-  const cut: Ending = { ...success, truncated: true };
-  const changed: Ending = { status: "succeeded", changed: true };
+  const cut: ObservedResult = { ...success, truncated: true };
+  const changed: ObservedResult = { status: "succeeded", changed: true };
   const pushed = { job: { ...job, kind: "push" }, trace: never, copy: "whole", ...both(silent(changed)) } as const;
 
   test.each<[string, Partial<Evidence>]>([
@@ -35,12 +35,12 @@ describe("the checker", () => {
     ["an unreachable run that did not run", { trace: never, ...both(silent({ status: "unreachable" })) }],
     ["a run that could not start", { trace: never, ...both(silent({ status: "failed" })) }],
     ["a run that a restored folder forgot", { faults: ["restore folder"], ...both(silent(lost)) }],
-    ["a run that went with its gateway", { place: "context", ...both(ran(lost)) }],
+    ["a run that went with its gateway", { memberKind: "context", ...both(ran(lost)) }],
     ["output that a read-only disk cut short", { faults: ["read-only journal"], ...both({ ...ran(cut), stdout: "" }) }],
     ["a push", pushed],
     [
       "a run that its gateway stopped just as it ended",
-      { place: "context", ...both(ran({ status: "failed", exitCode: 0, error: "interrupted" })) },
+      { memberKind: "context", ...both(ran({ status: "failed", exitCode: 0, error: "interrupted" })) },
     ],
   ])("accepts %s", (_, change) => {
     expect(brokenPromises({ ...sound, ...change })).toEqual([]);
@@ -80,7 +80,7 @@ describe("the checker", () => {
     "is waited for as long as its job asks": [
       {
         job: { ...job, options: { waitOnlineMs: 5000 } },
-        place: "absent",
+        memberKind: "absent",
         trace: never,
         ...both(silent({ status: "unreachable" })),
       },
@@ -105,7 +105,10 @@ describe("the checker", () => {
       { live: { ...ran(lost), stdout: output.stdout.repeat(2) } },
     ],
     "keeps the result that was watched": [{ live: ran({ status: "failed", exitCode: 1 }) }],
-    "is not lost once its agent is back": [both(ran(lost)), { place: "context", faults: ["cut"], ...both(ran(lost)) }],
+    "is not lost once its agent is back": [
+      both(ran(lost)),
+      { memberKind: "context", faults: ["cut"], ...both(ran(lost)) },
+    ],
   };
 
   test.each(promiseNames)("notices when it is false that a run %s", (name) => {

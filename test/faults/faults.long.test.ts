@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { runFaults } from "../../bench/faults/run.ts";
 
 test("accounts for every run while processes, links, disks and clocks fail", { timeout: 400_000 }, async () => {
-  const size = { runs: 700, agents: 7, contexts: 2, jobsPerSecond: 8, longestOutageMs: 6000 };
+  const size = { runs: 700, agents: 7, contexts: 2, jobsPerSecond: 8, maxOutageMs: 6000 };
   const { figures, violations } = await runFaults({ ...size, seed: 1 });
 
   expect(violations).toEqual([]);

@@ -92,16 +92,16 @@ describe.runIf(rootTestsWanted)("a journal that turns read-only", () => {
     const [pid] = await started.untilLines();
     await untilRun(mesh, await job.id, "a", "running");
     execFileSync("mount", ["--bind", "-o", "ro", journal, journal]);
-    const mend = () => void spawnSync("umount", ["--lazy", journal]);
+    const restore = () => void spawnSync("umount", ["--lazy", journal]);
     onTestFinished(() => {
-      mend();
+      restore();
       return mesh.stop();
     });
-    return { mesh, job, gate, mend, pid: Number(pid) };
+    return { mesh, job, gate, restore, pid: Number(pid) };
   }
 
   test.each(["its own agent", "the next agent"])("still gives the exit code to %s, and frees the slot", async (who) => {
-    const { mesh, job, gate, mend } = await commandUnderWay();
+    const { mesh, job, gate, restore } = await commandUnderWay();
     if (who === "the next agent") {
       await mesh.agents.get("a")?.stop("SIGKILL");
       await mesh.startAgent("a", "--max-runs", "1");
@@ -109,7 +109,7 @@ describe.runIf(rootTestsWanted)("a journal that turns read-only", () => {
     gate.open();
     expect(await only(job)).toMatchObject({ status: "failed", exitCode: 3 });
     expect((await only(sh(mesh, "a", "true"))).error).toMatch(/did not start: read-only file system$/);
-    mend();
+    restore();
     expect((await only(sh(mesh, "a", "echo ok"))).stdout).toBe("ok\n");
   });
 

@@ -2,27 +2,27 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { describe, expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
-import { Cable } from "../support/network.ts";
+import { TcpProxy } from "../support/network.ts";
 
 // These wait out the real keepalive and the default grace, so they run side by side.
 const mesh = sharedMesh({ agents: ["patient", "frozen"] });
 
 describe.concurrent("a silent link", () => {
   test("is noticed on both sides; the run is lost, and then the truth replaces that", async ({ onTestFinished }) => {
-    const cable = await Cable.to(mesh().ports.publisher);
-    onTestFinished(() => cable.close());
-    const agent = await mesh().startAgent("cut-off", "--server", cable.address);
+    const tcpProxy = await TcpProxy.to(mesh().ports.publisher);
+    onTestFinished(() => tcpProxy.close());
+    const agent = await mesh().startAgent("cut-off", "--server", tcpProxy.address);
     const [log, gate, never] = [new Marker(mesh()), new Marker(mesh()), new Marker(mesh())];
     const job = sh(mesh(), "cut-off", `${log.add()}; echo 1; ${gate.wait}; echo 2`);
     await untilRun(mesh(), await job.id, "cut-off", "running");
 
-    cable.silence();
+    tcpProxy.silence();
     const swallowed = sh(mesh(), "cut-off", never.add());
     gate.open();
     expect([(await only(job)).status, (await only(swallowed)).status]).toEqual(["lost", "lost"]);
     expect(agent.stderr).toContain("not connected");
 
-    cable.mend();
+    tcpProxy.restore();
     await untilRun(mesh(), await job.id, "cut-off", "succeeded");
     await untilRun(mesh(), await swallowed.id, "cut-off", "unreachable");
     expect([(await only(job)).stdout, log.lines.length, never.lines]).toEqual(["1\n2\n", 1, []]);
@@ -62,14 +62,14 @@ describe.concurrent("a silent link", () => {
 test.concurrent("an agent that restarts behind a dead link is no clone, and is back before its run is lost", async ({
   onTestFinished,
 }) => {
-  const cable = await Cable.to(mesh().ports.publisher);
-  onTestFinished(() => cable.close());
-  const first = await mesh().startAgent("restarted", "--server", cable.address);
+  const tcpProxy = await TcpProxy.to(mesh().ports.publisher);
+  onTestFinished(() => tcpProxy.close());
+  const first = await mesh().startAgent("restarted", "--server", tcpProxy.address);
   const gate = new Marker(mesh());
   const started = new Marker(mesh());
   const job = sh(mesh(), "restarted", `${started.add()}; ${gate.wait}`);
   await started.untilLines();
-  cable.silence();
+  tcpProxy.silence();
   await first.stop("SIGKILL");
   await mesh()
     .spawnAgent("restarted", "--server", mesh().address)

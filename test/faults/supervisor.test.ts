@@ -74,11 +74,11 @@ describe("a write that fails", () => {
     const exit = run.start("exit 3");
     await run.untilStarted();
     const supervisor = readRecord(run.watcher.dir)?.supervisor as ProcessId;
-    const mend = run.blockRecord();
+    const restore = run.blockRecord();
     run.open();
     expect(await exit).toMatchObject({ code: 3 });
     run.gateway.supervisors.close();
-    mend();
+    restore();
     await until("the supervisor to go", () => !isAlive(supervisor));
     expect(readRecord(run.watcher.dir)?.exit).toMatchObject({ code: 3 });
   });

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
-import { Cable, freePort } from "../support/network.ts";
+import { freePort, TcpProxy } from "../support/network.ts";
 import type { Process } from "../support/process.ts";
 import { outsideCertificate, startNginx, startTinyproxy } from "../support/servers.ts";
 
@@ -56,13 +56,17 @@ test.each([
 });
 
 test("an agent with several addresses fails over in mid-job", async () => {
-  const cable = await Cable.to(mesh().ports.publisher);
+  const tcpProxy = await TcpProxy.to(mesh().ports.publisher);
   mesh().env = trust;
-  const agent = await mesh().startAgent("roving", "--server", `${cable.address},127.0.0.1:${await freePort()},${url}`);
+  const agent = await mesh().startAgent(
+    "roving",
+    "--server",
+    `${tcpProxy.address},127.0.0.1:${await freePort()},${url}`,
+  );
   const [started, gate] = [new Marker(mesh()), new Marker(mesh())];
   const job = sh(mesh(), "roving", `${started.add()}; ${gate.wait}; echo done`);
   await started.untilLines();
-  cable.close();
+  tcpProxy.close();
   await agent.prints(/"server":"wss:[^"]+","msg":"connected"/);
   gate.open();
   expect(await only(job)).toMatchObject({ status: "succeeded", stdout: "done\n" });

@@ -25,14 +25,14 @@ async function isFree(port: number): Promise<boolean> {
 
 const listens = (socket: EventEmitter): Promise<boolean> => once(socket, "listening").then(Boolean, () => false);
 
-/** A TCP relay on loopback, for breaking the link that goes through it. */
-export class Cable {
-  /** How many bytes it has carried, both ways together. */
-  carried = 0;
-  /** It is cut once, when it has carried so many. */
-  cutAt = Number.POSITIVE_INFINITY;
-  /** It goes silent when it has carried so many. */
-  silentAt = Number.POSITIVE_INFINITY;
+/** A TCP proxy on loopback, with which a test can break the connections that go through it. */
+export class TcpProxy {
+  /** How many bytes it has forwarded, in both directions together. */
+  forwardedBytes = 0;
+  /** Calls `cut` once, when `forwardedBytes` reaches this. */
+  cutAtBytes = Number.POSITIVE_INFINITY;
+  /** Calls `silence` when `forwardedBytes` reaches this. */
+  silentAtBytes = Number.POSITIVE_INFINITY;
   readonly #server: Server;
   readonly #sockets = new Set<Socket>();
   #silent: "both ways" | "outbound" | undefined;
@@ -40,15 +40,15 @@ export class Cable {
   private constructor(port: number) {
     this.#server = createServer({ noDelay: true }, (near) => {
       const far = connect({ port, host: "127.0.0.1", noDelay: true });
-      this.#carry(near, far, () => this.#silent !== undefined);
-      this.#carry(far, near, () => this.#silent === "both ways");
+      this.#forward(near, far, () => this.#silent !== undefined);
+      this.#forward(far, near, () => this.#silent === "both ways");
     });
   }
 
-  static async to(port: number): Promise<Cable> {
-    const cable = new Cable(port);
-    await once(cable.#server.listen(0, "127.0.0.1"), "listening");
-    return cable;
+  static async to(port: number): Promise<TcpProxy> {
+    const tcpProxy = new TcpProxy(port);
+    await once(tcpProxy.#server.listen(0, "127.0.0.1"), "listening");
+    return tcpProxy;
   }
 
   get address(): string {
@@ -60,13 +60,16 @@ export class Cable {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  /** A partition: nothing passes, not even the news that one end has hung up. `outbound` is from the end that dialled. */
+  /**
+   * Starts a partition: nothing passes, not even one end's close. `outbound` is the direction from the end that
+   * dialled.
+   */
   silence(direction: "both ways" | "outbound" = "both ways"): void {
     this.#silent = direction;
   }
 
   /** Ends a partition. What was sent meanwhile is gone, and so are the connections. */
-  mend(): void {
+  restore(): void {
     this.#silent = undefined;
     this.cut();
   }
@@ -76,15 +79,15 @@ export class Cable {
     this.cut();
   }
 
-  #carry(from: Socket, to: Socket, isSilent: () => boolean): void {
+  #forward(from: Socket, to: Socket, isSilent: () => boolean): void {
     this.#sockets.add(from);
     from.on("error", () => {});
     from.on("data", (chunk) => {
       if (!isSilent() && !to.write(chunk)) from.pause();
-      this.carried += chunk.length;
-      if (this.carried >= this.silentAt) this.silence();
-      if (this.carried < this.cutAt) return;
-      this.cutAt = Number.POSITIVE_INFINITY;
+      this.forwardedBytes += chunk.length;
+      if (this.forwardedBytes >= this.silentAtBytes) this.silence();
+      if (this.forwardedBytes < this.cutAtBytes) return;
+      this.cutAtBytes = Number.POSITIVE_INFINITY;
       this.cut();
     });
     to.on("drain", () => from.resume());

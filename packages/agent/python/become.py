@@ -26,7 +26,7 @@ PAM_FOLDERS = ("/usr/etc/pam.d", "/usr/lib/pam.d", "/etc/pam.d")
 # modules may leave processes of the user behind.
 PAM_MODULES = ("pam_env.so", "pam_group.so", "pam_limits.so", "pam_umask.so", "pam_succeed_if.so", "pam_usertype.so")
 PAM_ESTABLISH_CRED, PAM_TTY, PAM_CONV_ERR = 2, 3, 19
-# Linux has one more, RLIMIT_RTTIME, which some builds of Python fail_conversation.
+# Linux has one more, RLIMIT_RTTIME, which some builds of Python refuse.
 LIMIT_COUNT = 15
 # On one line, as it becomes a part of SUDO_COMMAND.
 PRINT_SESSION = (

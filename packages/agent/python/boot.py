@@ -27,7 +27,7 @@ class MemoryImporter:
 
 
 def boot(program_json: str) -> None:
-    """The program has `sources`, the name of the one to `start`, and the `arguments` of its `main`."""
+    """The program has `sources`, the name of the source to `start`, and the `arguments` of that source's `main`."""
     program = json.loads(program_json)
     sys.meta_path.insert(0, MemoryImporter(program["sources"]))
     # Kept so that the same program can be started again, as a warm parent.

@@ -83,9 +83,8 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         if script and becoming and (sudo := recognise.sudo_of(script, self.become.success)):
             user, inner = sudo
             identity = {"user": user, "sudoFrom": self.get_option("remote_user") or ""}
-            if result := self._run_module(inner, data, identity) or self._try_run(
-                ["/bin/sh", "-c", inner], data, identity
-            ):
+            result = self._run_module(inner, data, identity) or self._try_run(["/bin/sh", "-c", inner], data, identity)
+            if result:
                 return result
         if becoming and self.become.get_option("become_pass"):
             return self._run_with_password(cmd, data)

@@ -8,11 +8,11 @@ import type { TestMesh } from "./test-mesh.ts";
 let count = 0;
 
 /** A reactor in this process, and members of its own. They are contexts behind the agent `a`, which need no process. */
-export class Scene {
-  readonly name = `scene-${++count}`;
+export class ReactorFixture {
+  readonly name = `fixture-${++count}`;
   readonly registry = new Registry();
-  /** For a handler that is to see this scene's members alone. */
-  readonly mine = { registry: this.registry, labels: { scene: this.name } };
+  /** Options that limit a handler to this fixture's members. */
+  readonly mine = { registry: this.registry, labels: { fixture: this.name } };
   readonly calls: unknown[] = [];
   log = "";
   readonly #client: Mesh;
@@ -23,7 +23,7 @@ export class Scene {
 
   async add(suffix = "m", labels = {}): Promise<string> {
     const id = `${this.name}-${suffix}`;
-    await this.#client.contexts.add(id, "docker://unused", { gateway: "a", labels: { scene: this.name, ...labels } });
+    await this.#client.contexts.add(id, "docker://unused", { gateway: "a", labels: { fixture: this.name, ...labels } });
     return id;
   }
 

@@ -6,10 +6,12 @@ import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 
 /** How Ansible reaches the hosts. */
-export type DialTarget = "muster" | "ssh" | "mitogen";
+export type AnsibleTransport = "muster" | "ssh" | "mitogen";
 
-/** The same hosts as a mesh of four services and as ssh accounts, each with a warm master connection. */
-export class Stage {
+/**
+ * The same hosts twice: as agents of a mesh of four services, and as ssh hosts that each have a warm master connection.
+ */
+export class PeerTestbed {
   readonly mesh: TestMesh;
   readonly sshd: Sshd;
   readonly ansible: Ansible;
@@ -24,8 +26,8 @@ export class Stage {
     this.#mitogen = mitogen;
   }
 
-  static async with<Result>(hostCount: number, work: (stage: Stage) => Promise<Result>): Promise<Result> {
-    // The agents then start the Python that the peers are told to, and no version manager's.
+  static async with<Result>(hostCount: number, work: (testbed: PeerTestbed) => Promise<Result>): Promise<Result> {
+    // Makes the agents start the same Python as the peers, and not a version manager's.
     process.env.PATH = `/usr/bin:${process.env.PATH}`;
     const hosts = Array.from({ length: hostCount }, (_, i) => `host-${i + 1}`);
     const mesh = await TestMesh.start({ split: true, agents: hosts });
@@ -34,12 +36,12 @@ export class Stage {
     const mitogen = succeeded(
       await runToEnd(ansible.python, ["-c", "import ansible_mitogen as m; print(m.__path__[0])"]),
     );
-    const stage = new Stage(mesh, sshd, ansible, hosts, join(mitogen.trim(), "plugins/strategy"));
+    const testbed = new PeerTestbed(mesh, sshd, ansible, hosts, join(mitogen.trim(), "plugins/strategy"));
     try {
-      stage.#writeInventory();
-      return await work(stage);
+      testbed.#writeInventory();
+      return await work(testbed);
     } finally {
-      await Promise.all(hosts.map((host) => runToEnd("ssh", [...stage.sshOptions(host), "-O", "exit", sshd.host])));
+      await Promise.all(hosts.map((host) => runToEnd("ssh", [...testbed.sshOptions(host), "-O", "exit", sshd.host])));
       await mesh.stop();
       await sshd.stop();
     }
@@ -60,16 +62,20 @@ export class Stage {
   }
 
   /** Returns what it printed. */
-  async runAnsible(way: DialTarget, command: "ansible" | "ansible-playbook", args: readonly string[]): Promise<string> {
+  async runAnsible(
+    transport: AnsibleTransport,
+    command: "ansible" | "ansible-playbook",
+    args: readonly string[],
+  ): Promise<string> {
     const env = {
       ANSIBLE_FORKS: String(this.hosts.length),
       ANSIBLE_PIPELINING: "1",
       // Through the open connection, with no sftp to start.
       ANSIBLE_SSH_TRANSFER_METHOD: "piped",
       MUSTER_HELPER_IDLE: undefined,
-      ...(way === "mitogen" && { ANSIBLE_STRATEGY: "mitogen_linear", ANSIBLE_STRATEGY_PLUGINS: this.#mitogen }),
+      ...(transport === "mitogen" && { ANSIBLE_STRATEGY: "mitogen_linear", ANSIBLE_STRATEGY_PLUGINS: this.#mitogen }),
     };
-    const inventory = way === "muster" ? "muster.mesh.yml" : "ssh.json";
+    const inventory = transport === "muster" ? "muster.mesh.yml" : "ssh.json";
     return succeeded(await this.ansible.start(command, ["-i", inventory, ...args], env).finished);
   }
 

@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { musterPath } from "../../test/support/muster.ts";
-import { Cable } from "../../test/support/network.ts";
+import { TcpProxy } from "../../test/support/network.ts";
 import { Process } from "../../test/support/process.ts";
 import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { moduleName, moduleSource } from "./command.ts";
+import type { ProxiedAgent } from "./fault-injector.ts";
 import type { Members } from "./plan.ts";
-import type { CabledAgent } from "./saboteur.ts";
 
 const serve = ["--grace", "2s", "--sensitive-retention", "24h"];
 
@@ -15,30 +15,30 @@ const serve = ["--grace", "2s", "--sensitive-retention", "24h"];
 const withoutOverride = process.getuid?.() === 0 ? ["--bounding-set=-dac_override", "--inh-caps=-dac_override"] : [];
 
 /** The mesh that the faults are aimed at. */
-export interface Stage {
+export interface FaultTestbed {
   readonly mesh: TestMesh;
-  readonly agents: readonly CabledAgent[];
+  readonly agents: readonly ProxiedAgent[];
   readonly members: Members;
   /** The id of the agent that runs a member's jobs. */
   agentOf(member: string): string;
 }
 
-export async function onStage<Result>(
+export async function withTestbed<Result>(
   size: { agents: number; contexts: number },
-  use: (stage: Stage) => Promise<Result>,
+  use: (testbed: FaultTestbed) => Promise<Result>,
 ): Promise<Result> {
   const ids = (prefix: string, length: number): string[] => Array.from({ length }, (_, i) => `${prefix}-${i}`);
   const members = { agents: ids("agent", size.agents), contexts: ids("context", size.contexts), absent: "absent" };
   const agentOf = (member: string): string => member.replace("context", "agent");
   const mesh = await TestMesh.start({ split: true, serve, fakeClock: true });
-  const cables: Cable[] = [];
+  const tcpProxies: TcpProxy[] = [];
   let sshd: Sshd | undefined;
 
-  async function startAgent(id: string): Promise<CabledAgent> {
-    const cable = await Cable.to(mesh.ports.publisher);
-    cables.push(cable);
+  async function startAgent(id: string): Promise<ProxiedAgent> {
+    const tcpProxy = await TcpProxy.to(mesh.ports.publisher);
+    tcpProxies.push(tcpProxy);
     const dir = mesh.agentDir(id);
-    const args = ["agent", "--dir", dir, "--id", id, "--join", mesh.joinToken, "--server", cable.address];
+    const args = ["agent", "--dir", dir, "--id", id, "--join", mesh.joinToken, "--server", tcpProxy.address];
     const start = async (): Promise<Process> => {
       const agent = mesh.track(
         new Process("setpriv", [...withoutOverride, "--", process.execPath, musterPath, ...args]),
@@ -48,7 +48,7 @@ export async function onStage<Result>(
     };
     const first = await start();
     await first.prints(/"msg":"connected"/);
-    return { name: "agent", id, dir, cable, process: first, start };
+    return { name: "agent", id, dir, tcpProxy, process: first, start };
   }
 
   try {
@@ -71,6 +71,6 @@ export async function onStage<Result>(
   } finally {
     await mesh.stop();
     await sshd?.stop();
-    for (const cable of cables) cable.close();
+    for (const tcpProxy of tcpProxies) tcpProxy.close();
   }
 }

@@ -3,14 +3,14 @@ import type { Process } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
 
 /** A process that faults are aimed at, and the way to start it again. */
-export interface Victim {
+export interface FaultTarget {
   readonly name: string;
   process: Process;
   start(): Promise<Process>;
 }
 
 /** Redis and the four services. */
-export function serversOf(mesh: TestMesh): Victim[] {
+export function serversOf(mesh: TestMesh): FaultTarget[] {
   const redis = {
     name: "redis",
     process: mesh.redis.process,

@@ -4,11 +4,11 @@ import { promisify } from "node:util";
 import { freePort } from "../../test/support/network.ts";
 import { Process } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
-import { succeeded } from "../peers/stage.ts";
+import { succeeded } from "../peers/testbed.ts";
 import { chunkBytes, dial, message } from "./bare.js";
 
 /** A running bare.js. It is stopped along with the mesh whose certificates it borrows. */
-export class Floor {
+export class BareServer {
   readonly port: number;
   readonly server: Process;
   readonly #mesh: TestMesh;
@@ -23,10 +23,10 @@ export class Floor {
     this.#client = dial(this.#dir, port);
   }
 
-  static async start(mesh: TestMesh): Promise<Floor> {
-    const floor = new Floor(mesh, await freePort());
-    await floor.server.prints(/ready/);
-    return floor;
+  static async start(mesh: TestMesh): Promise<BareServer> {
+    const bareServer = new BareServer(mesh, await freePort());
+    await bareServer.server.prints(/ready/);
+    return bareServer;
   }
 
   async call(): Promise<void> {

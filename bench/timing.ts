@@ -1,9 +1,9 @@
 import type { Spread } from "./row.ts";
 
 /** One way to do a piece of work. It throws if the answer is wrong. */
-export type Contender = () => Promise<unknown>;
+export type Candidate = () => Promise<unknown>;
 
-/** `first` is the time of the very first call, which is no part of the spread unless there were no warm-ups. */
+/** `first` is the time of the very first call. The spread leaves that call out, unless there were no warm-ups. */
 export type Timing = Spread & { readonly first: number };
 
 export function median(values: readonly number[]): number {
@@ -11,25 +11,25 @@ export function median(values: readonly number[]): number {
   return ((sorted[(sorted.length - 1) >> 1] ?? Number.NaN) + (sorted[sorted.length >> 1] ?? Number.NaN)) / 2;
 }
 
-/** To three figures. */
+/** Rounds to three significant figures. */
 export function rounded(value: number): number {
   return Number(value.toPrecision(3));
 }
 
-export function demand(isRight: unknown, what: string): void {
+export function checkAnswer(isRight: unknown, what: string): void {
   if (!isRight) throw new Error(`a wrong answer: ${what}`);
 }
 
-/** Times each in turn, in milliseconds, round after round, so that whatever disturbs the machine disturbs them all. */
-export async function race<Name extends string>(
-  contenders: Record<Name, Contender>,
+/** Times the candidates in turn, round after round, so that whatever disturbs the machine disturbs them all. In ms. */
+export async function timeInterleaved<Name extends string>(
+  candidates: Record<Name, Candidate>,
   {
     rounds,
     warmUps = 1,
     before,
   }: { readonly rounds: number; readonly warmUps?: number; readonly before?: (isWarmUp: boolean) => unknown },
 ): Promise<Record<Name, Timing>> {
-  const entries = Object.entries<Contender>(contenders).map(([name, run]) => ({ name, run, times: [] as number[] }));
+  const entries = Object.entries<Candidate>(candidates).map(([name, run]) => ({ name, run, times: [] as number[] }));
   for (let round = -warmUps; round < rounds; round++) {
     for (const { run, times } of entries) {
       await before?.(round < 0);
@@ -40,10 +40,8 @@ export async function race<Name extends string>(
   }
   const timings = entries.map(({ name, times }) => {
     const kept = times.slice(warmUps);
-    const [middle, least, most, first] = [median(kept), Math.min(...kept), Math.max(...kept), times[0] ?? 0].map(
-      rounded,
-    );
-    return [name, { median: middle, least, most, first }];
+    const [middle, min, max, first] = [median(kept), Math.min(...kept), Math.max(...kept), times[0] ?? 0].map(rounded);
+    return [name, { median: middle, min, max, first }];
   });
   return Object.fromEntries(timings);
 }

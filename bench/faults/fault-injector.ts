@@ -1,11 +1,11 @@
 import { sleep } from "@muster/base";
-import type { Cable } from "../../test/support/network.ts";
+import type { TcpProxy } from "../../test/support/network.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
 import type { Random } from "./random.ts";
 import { fillRedis, makeJournalReadOnly, restoreFolder } from "./store-faults.ts";
-import type { Victim } from "./victims.ts";
+import type { FaultTarget } from "./targets.ts";
 
-export type CabledAgent = Victim & { readonly id: string; readonly dir: string; readonly cable: Cable };
+export type ProxiedAgent = FaultTarget & { readonly id: string; readonly dir: string; readonly tcpProxy: TcpProxy };
 
 const processFaults = ["kill", "kill", "kill", "term", "freeze"] as const;
 const agentFaults = [
@@ -17,36 +17,41 @@ const agentFaults = [
   "read-only journal",
   "restore folder",
 ] as const;
-/** So that a few agents between them meet the main kinds, however short the run. */
+/** Each agent starts with another of these, so that even a short run with a few agents has the main kinds. */
 const firstFaults = ["kill", "cut", "silence", "freeze", "term", "read-only journal", "restore folder"] as const;
 
 export type AgentFault = (typeof agentFaults)[number];
 
 const hourMs = 3_600_000;
 
-/** Breaks things, and mends each after a while. Whenever one of its methods returns, what it broke is whole again. */
-export class Saboteur {
+/**
+ * Injects faults, and undoes each after a while. When one of its methods returns, all of that method's faults are
+ * undone.
+ */
+export class FaultInjector {
   /** One entry for each fault so far, such as `kill redis`. */
   readonly faults: string[] = [];
   /** Processes that ended with no fault to blame. */
   readonly crashes: string[] = [];
-  readonly #struck: { agent: string; fault: AgentFault; from: number; to: number }[] = [];
-  readonly #longestOutageMs: number;
+  readonly #agentFaults: { agent: string; fault: AgentFault; from: number; to: number }[] = [];
+  readonly #maxOutageMs: number;
   readonly #done: AbortSignal;
 
-  constructor(longestOutageMs: number, done: AbortSignal) {
-    this.#longestOutageMs = longestOutageMs;
+  constructor(maxOutageMs: number, done: AbortSignal) {
+    this.#maxOutageMs = maxOutageMs;
     this.#done = done;
   }
 
   /**
-   * Strikes the servers in bursts. The mesh gives up on nobody until it has been up for the grace,
-   * so without the calm in between no run would ever be lost or unreachable.
+   * Injects faults into the servers in bursts. The mesh gives up on no member until it has been up for a whole grace,
+   * so without the calm between bursts no run would ever be lost or unreachable.
    */
-  async harassServers(servers: readonly Victim[], random: Random): Promise<void> {
+  async injectServerFaults(servers: readonly FaultTarget[], random: Random): Promise<void> {
     // However short the run, each is killed once.
     await Promise.all(
-      servers.map((server) => sleep(random.between(1000, 5000)).then(() => this.#strike(server, "kill", 0))),
+      servers.map((server) =>
+        sleep(random.between(1000, 5000)).then(() => this.#injectProcessFault(server, "kill", 0)),
+      ),
     );
     while (await this.#pause(random.between(2000, 14_000))) {
       const burst = random.shuffled(servers).slice(0, random.between(1, 3));
@@ -57,15 +62,18 @@ export class Saboteur {
             ? this.#longOutageMs(random)
             : random.between(0, 1000);
           await sleep(random.between(0, 1500));
-          await this.#strike(server, fault, outageMs);
+          await this.#injectProcessFault(server, fault, outageMs);
         }),
       );
     }
-    for (const server of servers) await this.#reviveIfCrashed(server);
+    for (const server of servers) await this.#restartIfCrashed(server);
   }
 
-  /** Fills Redis now and then, and steps its clock. Each step back is the larger, so a deadline that misses one never comes. */
-  async harassRedis({ redis, clock }: TestMesh, random: Random): Promise<void> {
+  /**
+   * Fills Redis now and then, and steps its clock. Each step back is larger than the step forward, so a deadline that
+   * followed Redis's clock would never come.
+   */
+  async injectRedisFaults({ redis, clock }: TestMesh, random: Random): Promise<void> {
     await sleep(random.between(1000, 4000));
     do {
       this.faults.push("step clock forward");
@@ -80,27 +88,27 @@ export class Saboteur {
 
   /** What an agent went through between two moments, by `performance.now()`. */
   faultsOf(agent: string, from: number, to: number): AgentFault[] {
-    const overlapping = this.#struck.filter((each) => each.agent === agent && each.from <= to && each.to >= from);
+    const overlapping = this.#agentFaults.filter((each) => each.agent === agent && each.from <= to && each.to >= from);
     return [...new Set(overlapping.map(({ fault }) => fault))];
   }
 
-  /** `turn` chooses the first fault. */
-  async harassAgent(agent: CabledAgent, turn: number, random: Random): Promise<void> {
-    let fault: AgentFault = firstFaults[turn % firstFaults.length] ?? "kill";
+  /** `index` chooses the first fault. */
+  async injectAgentFaults(agent: ProxiedAgent, index: number, random: Random): Promise<void> {
+    let fault: AgentFault = firstFaults[index % firstFaults.length] ?? "kill";
     await sleep(random.between(200, 3000));
     do {
       const from = performance.now();
       const outageMs = random.oneIn(4) ? this.#longOutageMs(random) : random.between(0, 1500);
       if (fault === "cut") {
         this.faults.push("cut link");
-        agent.cable.cut();
+        agent.tcpProxy.cut();
       } else if (fault === "silence" || fault === "silence and kill") {
         this.faults.push("silence link");
-        agent.cable.silence();
+        agent.tcpProxy.silence();
         // The mesh then still holds the dead agent's stream when the next one starts.
-        if (fault === "silence and kill") await this.#strike(agent, "kill", 0);
+        if (fault === "silence and kill") await this.#injectProcessFault(agent, "kill", 0);
         await sleep(outageMs);
-        agent.cable.mend();
+        agent.tcpProxy.restore();
       } else if (fault === "read-only journal") {
         this.faults.push(fault);
         await makeJournalReadOnly(agent, random.between(1000, 5000));
@@ -108,39 +116,43 @@ export class Saboteur {
         this.faults.push(fault);
         await restoreFolder(agent, random.between(500, 3000));
       } else {
-        await this.#strike(agent, fault, outageMs);
+        await this.#injectProcessFault(agent, fault, outageMs);
       }
-      this.#struck.push({ agent: agent.id, fault, from, to: performance.now() });
+      this.#agentFaults.push({ agent: agent.id, fault, from, to: performance.now() });
       [fault = "kill"] = random.shuffled(agentFaults);
     } while (await this.#pause(random.between(500, 16_000)));
-    await this.#reviveIfCrashed(agent);
+    await this.#restartIfCrashed(agent);
   }
 
-  async #strike(victim: Victim, fault: (typeof processFaults)[number], outageMs: number): Promise<void> {
-    await this.#reviveIfCrashed(victim);
-    this.faults.push(`${fault} ${victim.name}`);
+  async #injectProcessFault(
+    target: FaultTarget,
+    fault: (typeof processFaults)[number],
+    outageMs: number,
+  ): Promise<void> {
+    await this.#restartIfCrashed(target);
+    this.faults.push(`${fault} ${target.name}`);
     if (fault === "freeze") {
-      victim.process.signal("SIGSTOP");
+      target.process.signal("SIGSTOP");
       await sleep(outageMs);
-      victim.process.signal("SIGCONT");
+      target.process.signal("SIGCONT");
     } else {
-      await victim.process.stop(fault === "kill" ? "SIGKILL" : "SIGTERM");
+      await target.process.stop(fault === "kill" ? "SIGKILL" : "SIGTERM");
       await sleep(outageMs);
-      victim.process = await victim.start();
+      target.process = await target.start();
     }
   }
 
-  async #reviveIfCrashed(victim: Victim): Promise<void> {
-    if (victim.process.running) return;
-    const { child, stderr } = victim.process;
+  async #restartIfCrashed(target: FaultTarget): Promise<void> {
+    if (target.process.running) return;
+    const { child, stderr } = target.process;
     this.crashes.push(
-      `${victim.name} ended by itself with ${child.signalCode ?? child.exitCode}: ${stderr.slice(-1500)}`,
+      `${target.name} ended by itself with ${child.signalCode ?? child.exitCode}: ${stderr.slice(-1500)}`,
     );
-    victim.process = await victim.start();
+    target.process = await target.start();
   }
 
   #longOutageMs(random: Random): number {
-    return random.between(2000, this.#longestOutageMs);
+    return random.between(2000, this.#maxOutageMs);
   }
 
   /** Returns whether to go on. */

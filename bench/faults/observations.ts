@@ -2,35 +2,35 @@ import { isJsonObject } from "@muster/base";
 import type { JobEvent, ResultStatus } from "@muster/client";
 import { type JobEvent as EventMessage, fromRunStatus, fromValue } from "@muster/protocol";
 
-export interface Ending {
+export interface ObservedResult {
   readonly status: ResultStatus;
   readonly exitCode?: number | undefined;
   readonly error?: string | undefined;
   readonly truncated?: true | undefined;
-  /** Those fields of its value, if it has them. */
+  /** `changed` and `run` are fields of the run's value, if it has them. */
   readonly changed?: unknown;
   readonly run?: unknown;
 }
 
 /** All that one reader was told about a run, repeats included. */
-export interface Account {
+export interface Observation {
   starts: number;
   stdout: string;
   stderr: string;
-  readonly results: Ending[];
+  readonly results: ObservedResult[];
 }
 
-/** A job's accounts, by member. */
-export class Accounts {
-  readonly #accounts = new Map<string, Account>();
+/** A job's observations, by member. */
+export class Observations {
+  readonly #observations = new Map<string, Observation>();
 
-  of(member: string): Account {
-    const account = this.#accounts.get(member) ?? { starts: 0, stdout: "", stderr: "", results: [] };
-    this.#accounts.set(member, account);
-    return account;
+  of(member: string): Observation {
+    const observation = this.#observations.get(member) ?? { starts: 0, stdout: "", stderr: "", results: [] };
+    this.#observations.set(member, observation);
+    return observation;
   }
 
-  /** Notes an event from the client library. */
+  /** Records an event from the client library. */
   addEvent(event: JobEvent): void {
     if (event.type === "started") this.of(event.agent).starts++;
     if (event.type === "output") this.of(event.agent)[event.stream] += event.data;
@@ -40,17 +40,19 @@ export class Accounts {
     }
   }
 
-  /** Notes an event as it is on the wire. The library drops repeats, and so would hide a result that is stored twice. */
+  /**
+   * Records an event as it is on the wire. The library drops repeats, and so would hide a result that is stored twice.
+   */
   addMessage({ agent, started, output, result }: EventMessage): void {
-    const account = this.of(agent);
-    if (started) account.starts++;
-    account.stdout += output?.stdout ?? output?.stdoutBytes ?? "";
-    account.stderr += output?.stderr ?? output?.stderrBytes ?? "";
+    const observation = this.of(agent);
+    if (started) observation.starts++;
+    observation.stdout += output?.stdout ?? output?.stdoutBytes ?? "";
+    observation.stderr += output?.stderr ?? output?.stderrBytes ?? "";
     if (result) {
       const status = fromRunStatus(result.status) as ResultStatus;
       const { exitCode, error, truncated, value } = result;
       const fields = fieldsOf(value ? fromValue(value) : undefined);
-      account.results.push({
+      observation.results.push({
         status,
         exitCode,
         error: error || undefined,
@@ -61,6 +63,6 @@ export class Accounts {
   }
 }
 
-function fieldsOf(value: unknown): Pick<Ending, "changed" | "run"> {
+function fieldsOf(value: unknown): Pick<ObservedResult, "changed" | "run"> {
   return isJsonObject(value) ? { changed: value.changed, run: value.run } : {};
 }
