@@ -14,7 +14,7 @@ function workspace(folder: string, ...dependencies: string[]): Record<string, st
 }
 
 /** A checkout that keeps every rule, and uses every allowance. */
-const sound = {
+const validCheckout = {
   "package.json": JSON.stringify({ workspaces: ["packages/*", "services/*"], dependencies: { ioredis: "*" } }),
   ...workspace("packages/agent", "@muster/protocol"),
   ...workspace("packages/ansible"),
@@ -24,7 +24,7 @@ const sound = {
   ...workspace("services/context"),
   ...workspace("services/file", "ioredis", "@muster/runtime"),
   "packages/agent/src/index.ts": 'import "node:fs"; import "./link.ts";',
-  "packages/agent/src/link.ts": 'export * from "@muster/protocol"; import "./index.ts";',
+  "packages/agent/src/link.ts": 'export * from "@muster/protocol";',
   "packages/agent/src/link.test.ts": 'import "vitest"; import "@muster/file"; import "../../../test/support/a.ts";',
   "packages/cli/src/index.ts": 'await import("@muster/file");',
   "packages/runtime/src/index.ts": 'import "ioredis";',
@@ -37,7 +37,7 @@ const sound = {
 function checkWith(files: Record<string, string>) {
   const root = mkdtempSync(join(tmpdir(), "muster-imports-"));
   onTestFinished(() => rmSync(root, { recursive: true }));
-  for (const [file, text] of Object.entries({ ...sound, ...files })) {
+  for (const [file, text] of Object.entries({ ...validCheckout, ...files })) {
     mkdirSync(dirname(join(root, file)), { recursive: true });
     writeFileSync(join(root, file), text);
   }
@@ -82,3 +82,45 @@ test.each(["ioredis", "@muster/runtime", "@muster/ansible", "@muster/file"])(
     expect(status).toBe(1);
   },
 );
+
+test.each([
+  ["values", 'import "./a.ts";'],
+  ["types", 'import type { A } from "./a.ts";'],
+  ["inline types", 'import { type A } from "./a.ts";'],
+  ["re-exported types", 'export type * from "./a.ts";'],
+  ["a dynamic import", 'await import("./a.ts");'],
+])("refuses a cycle that is closed by %s", (_kind, text) => {
+  const [a, b, c] = ["a", "b", "c"].map((name) => `services/file/src/${name}.ts`);
+  expect(checkWith({ [a]: 'import "./b.ts";', [b]: 'import "./c.ts";', [c]: text })).toMatchObject({
+    status: 1,
+    stderr: `${a} > ${b} > ${c} > ${a}: imports form a cycle\n`,
+  });
+});
+
+test("refuses a cycle between packages", () => {
+  const [ansible, protocol] = ["ansible", "protocol"].map((name) => `packages/${name}/src/index.ts`);
+  const { stderr } = checkWith({
+    ...workspace("packages/ansible", "@muster/protocol"),
+    ...workspace("packages/protocol", "@muster/ansible"),
+    [ansible]: 'import "@muster/protocol";',
+    [protocol]: 'import "@muster/ansible";',
+  });
+  expect(stderr).toContain(`${protocol} > ${ansible} > ${protocol}: imports form a cycle`);
+});
+
+test("allows a cycle in generated code", () => {
+  const files = {
+    "packages/protocol/src/generated/a.ts": 'import "./b.ts";',
+    "packages/protocol/src/generated/b.ts": 'import "./a.ts";',
+  };
+  expect(checkWith(files)).toMatchObject({ status: 0, stderr: "" });
+});
+
+test("allows two paths to the same file", () => {
+  const files = {
+    "packages/cli/src/a.ts": 'import "./b.ts"; import "./c.ts";',
+    "packages/cli/src/b.ts": 'import "./c.ts";',
+    "packages/cli/src/c.ts": "",
+  };
+  expect(checkWith(files)).toMatchObject({ status: 0, stderr: "" });
+});

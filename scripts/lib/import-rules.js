@@ -27,7 +27,7 @@ const productRules = [
 ];
 
 /** @param {Import} edge */
-function reachesAcross({ from, to, packageName }) {
+function importsOtherWorkspaceByPath({ from, to, packageName }) {
   return !packageName && to !== undefined && to !== from && `import ${to.name} by its name, not by a path`;
 }
 
@@ -39,16 +39,16 @@ function reachesAcross({ from, to, packageName }) {
  */
 export function findViolations(graph) {
   const direct = graph.imports.flatMap((edge) =>
-    [reachesAcross, ...(edge.file.endsWith(".test.ts") ? [] : productRules)]
+    [importsOtherWorkspaceByPath, ...(edge.file.endsWith(".test.ts") ? [] : productRules)]
       .map((rule) => rule(edge))
       .filter(Boolean)
       .map((problem) => `${edge.file} imports ${edge.specifier}: ${problem}`),
   );
-  return [...direct, ...missingFromRoot(graph), ...loadedByAgent(graph)];
+  return [...direct, ...missingFromRoot(graph), ...loadedByAgent(graph), ...importCycles(graph)];
 }
 
 /**
- * Workspaces take any version, so that the root alone says which.
+ * A workspace names a dependency without a version, so the root's package.json must give one.
  *
  * @param {Graph} graph
  */
@@ -76,6 +76,35 @@ function loadedByAgent({ imports }) {
       }
     }
   }
+  return violations;
+}
+
+/**
+ * Files that import each other cannot be read or tested apart, so imports of types count too. Generated code is exempt,
+ * since protobuf messages may refer to each other.
+ *
+ * @param {Graph} graph
+ */
+function importCycles({ imports }) {
+  /** @type {Map<string, string[]>} */
+  const targetsOf = new Map();
+  for (const { file, target } of imports) {
+    if (target && !file.includes("/generated/")) targetsOf.set(file, [...(targetsOf.get(file) ?? []), target]);
+  }
+
+  /** @type {string[]} */
+  const violations = [];
+  const visited = new Set();
+  /** @type {(file: string, importers: string[]) => void} */
+  function visit(file, importers) {
+    if (importers.includes(file)) {
+      violations.push(`${[...importers.slice(importers.indexOf(file)), file].join(" > ")}: imports form a cycle`);
+    } else if (!visited.has(file)) {
+      visited.add(file);
+      for (const target of targetsOf.get(file) ?? []) visit(target, [...importers, file]);
+    }
+  }
+  for (const file of [...targetsOf.keys()].sort()) visit(file, []);
   return violations;
 }
 

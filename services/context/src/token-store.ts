@@ -1,5 +1,5 @@
 import { type RedisConnection, type RoleName, Script } from "@muster/runtime";
-import type { Bootstrap } from "./init.ts";
+
 import bootstrapLua from "./lua/bootstrap.lua";
 import createLua from "./lua/create-token.lua";
 import dropExpiredLua from "./lua/drop-expired-tokens.lua";
@@ -40,7 +40,10 @@ export class TokenStore {
     this.#redis = redis;
   }
 
-  async bootstrap({ admin, generation = 0, formerCas = [] }: Bootstrap, caFingerprint: string): Promise<void> {
+  async bootstrap(
+    { admin, generation = 0, formerCas = [] }: { admin: NewToken; generation?: number; formerCas?: readonly string[] },
+    caFingerprint: string,
+  ): Promise<void> {
     await this.#redis.run(bootstrap, { token: admin, generation, ca: caFingerprint, formerCas });
   }
 

@@ -26,7 +26,7 @@ export async function openContext(hop: Hop, from: Context | undefined, signal: A
   const connection = await connect(hop, origin, signal);
   try {
     const [fingerprint, description] = await unlessAborted(
-      Promise.all([accountFingerprint(hop, connection, from), describe(connection)]),
+      Promise.all([accountFingerprint(hop, connection, from?.description), describe(connection)]),
       signal,
     );
     return { connection, accountFingerprint: fingerprint, description };

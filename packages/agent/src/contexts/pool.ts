@@ -125,7 +125,9 @@ export class ContextPool {
         const { context } = entry;
         if (context === undefined) return [entry, await unlessAborted(entry.opened, signal)];
         // This check also finds a dead connection, on which the run would be reported lost although it had not begun.
-        const fingerprint = accountFingerprint(hop, context.connection, entry.parent?.context).catch(() => undefined);
+        const fingerprint = accountFingerprint(hop, context.connection, entry.parent?.context?.description).catch(
+          () => undefined,
+        );
         if ((await unlessAborted(fingerprint, signal)) === context.accountFingerprint) return [entry, context];
       } catch (error) {
         this.#release(entry);
@@ -165,7 +167,9 @@ export class ContextPool {
       if (signal.aborted) throw context.connection.close(messageOf(signal.reason));
       entry.context = context;
       entry.mayStayOpen =
-        this.#state === "open" && this.#reusable.get(entry.key) === entry && mayStayOpen(hop, context, from);
+        this.#state === "open" &&
+        this.#reusable.get(entry.key) === entry &&
+        mayStayOpen(hop, context.description, from?.description);
       log?.info({ context: methodOf(hop).address(hop) }, "opened a context");
       context.connection.ended.then(({ message }) => {
         log?.info({ context: methodOf(hop).address(hop), reason: message }, "closed a context");

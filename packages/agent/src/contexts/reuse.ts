@@ -3,7 +3,7 @@
 //
 //   1. No context stays open if that keeps an account busy, since userdel and usermod refuse a user who has a process.
 //   2. No context is used again once its account, or the login rules that it was opened under, have changed.
-import type { Context } from "./context.ts";
+import type { Description } from "./description.ts";
 import type { Hop } from "./hop.ts";
 import type { ContextConnection } from "./wire/connection.ts";
 import { asText } from "./wire/validate.ts";
@@ -18,14 +18,15 @@ const loginFiles = ["/etc/environment", "/etc/default/locale", "/etc/locale.conf
 const pamFiles = ["/etc/pam.d", "/etc/login.defs", "/etc/security/pam_env.conf", "/etc/security/group.conf"];
 const sudoFiles = ["/etc/sudoers", "/etc/sudoers.d", "/etc/sudoers-rs", "/etc/sudo.conf"];
 
-const uidOf = (context: Context | undefined): unknown => (context ? context.description.facts.uid : process.getuid?.());
+/** The user that opens a hop: that of the context `from`, or else the agent's. */
+const uidOf = (from: Description | undefined): unknown => (from ? from.facts.uid : process.getuid?.());
 
 /**
  * Whether a context may stay open while no run uses it. A context of another user may, if it only runs as root or as
  * the user that opened it, who both have processes anyway. An ssh or container context always may: its user is busy
  * until the context closes, as with any persistent ssh connection.
  */
-export function mayStayOpen(hop: Hop, { description }: Context, from: Context | undefined): boolean {
+export function mayStayOpen(hop: Hop, description: Description, from: Description | undefined): boolean {
   return hop.method !== "user" || description.uidsInUse.every((uid) => uid === 0 || uid === uidOf(from));
 }
 
@@ -33,7 +34,7 @@ export function mayStayOpen(hop: Hop, { description }: Context, from: Context | 
 export async function accountFingerprint(
   hop: Hop,
   connection: ContextConnection,
-  from: Context | undefined,
+  from: Description | undefined,
 ): Promise<string> {
   const usesSudo = hop.method === "user" && (hop.by === "sudo" || uidOf(from) !== 0);
   const files = [...loginFiles, ...(hop.method === "user" ? pamFiles : []), ...(usesSudo ? sudoFiles : [])];

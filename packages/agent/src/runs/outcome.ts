@@ -6,7 +6,6 @@ import { HopError } from "../contexts/diagnosis.ts";
 import { ContextLost } from "../contexts/wire/errors.ts";
 import type { Returned } from "../functions/function.ts";
 import { ExitUnknown } from "../supervisor/supervisors.ts";
-import type { Run } from "./run.ts";
 
 /** How a run ended, as the journal keeps it. */
 export interface Outcome {
@@ -55,7 +54,7 @@ function statusOf(error: unknown): ResultStatus {
 /** If a run was told to stop but ended by itself first, it keeps its own result. */
 export function outcomeOf(
   returned: Returned,
-  { dir, stop }: Pick<Run, "dir" | "stop">,
+  { dir, stop }: { readonly dir: string; readonly stop: AbortController },
   timeoutMs: number | undefined,
 ): Outcome {
   if ("value" in returned) return outcomeOfValue(returned.value);
