@@ -4,7 +4,7 @@ import { RedisConnection } from "@muster/runtime";
 import { pino } from "pino";
 import { MemberStore } from "../services/context/src/member-store.ts";
 import { JobStore } from "../services/job-result/src/job-store.ts";
-import { Vault } from "../services/job-result/src/vault.ts";
+import { PayloadCipher } from "../services/job-result/src/payload-cipher.ts";
 import { TestMesh } from "../test/support/test-mesh.ts";
 import type { Row } from "./row.ts";
 import { checkAnswer, timeInterleaved } from "./timing.ts";
@@ -57,7 +57,7 @@ async function fill(mesh: TestMesh, memberCount: number, jobCount: number): Prom
   await Promise.all([context.open(1), jobResult.open(1)]);
   const [store, jobs] = [
     new MemberStore(context),
-    new JobStore(jobResult, Vault.read(join(mesh.dir, "job-result/data.key"))),
+    new JobStore(jobResult, PayloadCipher.read(join(mesh.dir, "job-result/data.key"))),
   ];
   await inBatches(memberCount, (i) =>
     store.addContext({ id: `web-${i}`, uid: hex(12), labels: { role: "web", rack: String(Math.floor(i / 10)) } }),

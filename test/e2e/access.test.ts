@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ApiName, definitionOf, type ServiceName } from "@muster/protocol";
-import { accessTable } from "@muster/runtime";
+import { rpcTable } from "@muster/runtime";
 import { type Channel, kindOf } from "@muster/transport";
 import { expect, test } from "vitest";
 import schema from "../../packages/protocol/src/generated/schema.json";
@@ -122,7 +122,7 @@ test("each kind of caller can call just what it should, through the publisher an
   const described = Object.entries(schema.nested.muster.nested.v1.nested).flatMap(([api, { methods = {} }]) =>
     Object.keys(methods).map((rpc) => `${api}/${rpc}`),
   );
-  const tabled = Object.entries(accessTable).flatMap(([api, rows]) => Object.keys(rows).map((rpc) => `${api}/${rpc}`));
+  const tabled = Object.entries(rpcTable).flatMap(([api, rows]) => Object.keys(rows).map((rpc) => `${api}/${rpc}`));
   expect(tabled.sort()).toEqual(described.sort());
 
   for (const [credentials, anywhere, directly] of callers) {

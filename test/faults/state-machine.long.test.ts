@@ -6,13 +6,13 @@ import fc from "fast-check";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { JobStore } from "../../services/job-result/src/job-store.ts";
+import { PayloadCipher } from "../../services/job-result/src/payload-cipher.ts";
 import { outputLimits, RelayStore } from "../../services/job-result/src/relay-store.ts";
-import { Vault } from "../../services/job-result/src/vault.ts";
 import { scratchDir } from "../support/muster.ts";
 import { RedisServer } from "../support/redis-server.ts";
 
 const dir = scratchDir();
-const vault = new Vault(randomBytes(32));
+const vault = new PayloadCipher(randomBytes(32));
 let server: RedisServer;
 let redis: RedisConnection;
 

@@ -4,8 +4,13 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 /** Decodes as a browser does: UTF-8, or UTF-16 after its BOM. Returns nothing for bytes that are neither. */
 export function decodeText(bytes: Buffer): string | undefined {
   const text = legacyHookDecode(bytes);
-  // The decoder puts U+FFFD in place of invalid bytes.
-  return text.includes("\uFFFD") && !isUtf8(bytes) ? undefined : text;
+  return text.includes("\uFFFD") && !isLossless(text, bytes) ? undefined : text;
+}
+
+/** The decoder puts U+FFFD in place of invalid bytes, but a valid file may hold that character too. */
+function isLossless(text: string, bytes: Buffer): boolean {
+  const utf16 = Buffer.from(`\uFEFF${text}`, "utf16le");
+  return isUtf8(bytes) || utf16.equals(bytes) || utf16.swap16().equals(bytes);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { type Timestamp, toMs } from "@muster/protocol";
+import { invalid, type Timestamp, toMs } from "@muster/protocol";
 
 export function toIsoTime(time: Timestamp | null): string | undefined {
   return time === null ? undefined : new Date(toMs(time)).toISOString();
@@ -13,4 +13,22 @@ export function compact<Fields extends object>(fields: Fields): Fields {
 export function pairsOrNothing(pairs: Readonly<Record<string, string>>): Record<string, string> | undefined {
   const entries = Object.entries(pairs).sort(([a], [b]) => (a < b ? -1 : 1));
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Values to set, and `null` for each key to remove. */
+export type PairChanges = Readonly<Record<string, string | null>>;
+
+export function toEdit(what: string, changes: PairChanges): { set: Record<string, string>; remove: string[] } {
+  const entries = Object.entries(changes);
+  for (const [key, value] of entries) if (value !== null) checkText(`the ${what} ${key}`, value);
+  return {
+    set: Object.fromEntries(entries.flatMap(([key, value]) => (value === null ? [] : [[key, value.toWellFormed()]]))),
+    remove: entries.flatMap(([key, value]) => (value === null ? key : [])),
+  };
+}
+
+/** Protobuf would send `undefined` as the word, which is no value to put in `rm -rf /srv/$APP`. */
+export function checkText(what: string, value: unknown): void {
+  if (typeof value !== "string")
+    throw invalid(`${what} must be a string, and is ${value === null ? "null" : typeof value}`);
 }

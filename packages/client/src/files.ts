@@ -5,7 +5,7 @@ import { FileClient, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack }
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
 import type { Result } from "./job-events.ts";
-import { jobOptions, type RunOptions } from "./publish.ts";
+import { jobOptions, type RunOptions } from "./run-options.ts";
 
 interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> {
   /** Give everything its source's mode and numeric owner, whether it is new or not. */
@@ -123,7 +123,13 @@ export async function collect(
     return { ...result, value: compact({ ...unpacked, path: pathOf(copy), skipped: value.skipped }) as JsonObject };
   } catch (error) {
     if (!(error instanceof MusterError) || error.code === "UNAVAILABLE") throw error;
-    return { agent, ...rest, status: "failed", error: `cannot collect its files: ${messageOf(error)}` };
+    return {
+      agent,
+      ...rest,
+      status: "failed",
+      reason: "download_failed",
+      error: `cannot collect its files: ${messageOf(error)}`,
+    };
   }
 }
 

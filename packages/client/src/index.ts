@@ -6,13 +6,17 @@ import * as settings from "./settings.ts";
 export type { Json, JsonObject } from "@muster/base";
 export {
   type ErrorCode,
+  type ErrorDetails,
+  type ErrorReason,
   type Module,
   MusterError,
+  type Reason,
   type ResultStatus,
 } from "@muster/protocol";
 export type { AuditEntry, AuditOptions } from "./audit.ts";
 export type { Change, ChangePage, FollowOptions } from "./changes.ts";
 export type { ContextOptions } from "./contexts.ts";
+export type { PairChanges } from "./fields.ts";
 export type { PullOptions, PushOptions } from "./files.ts";
 export type { Group } from "./groups.ts";
 export type { JobEvent, Result } from "./job-events.ts";
@@ -20,7 +24,8 @@ export type { JobHandle } from "./job-handle.ts";
 export type { Job, JobCounts, JobFilter, RunState } from "./jobs.ts";
 export type { Member, MemberLine } from "./members.ts";
 export type { Mesh } from "./mesh.ts";
-export type { Governor, PairChanges, RunOptions } from "./publish.ts";
+export type { Governor } from "./publish.ts";
+export type { RunOptions } from "./run-options.ts";
 export type { ConnectOptions } from "./settings.ts";
 export type { ApiTokenOptions, JoinTokenOptions, Role, Token } from "./tokens.ts";
 

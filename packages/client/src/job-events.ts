@@ -2,8 +2,11 @@ import { isUtf8 } from "node:buffer";
 import type { Json } from "@muster/base";
 import {
   type JobEvent as EventMessage,
+  fromResultReason,
   fromRunStatus,
   fromValue,
+  inferReason,
+  type Reason,
   type ResultStatus,
   type RunOutput,
   type RunResult,
@@ -18,6 +21,8 @@ export interface Result {
   readonly agent: string;
   /** `lost` is the only status that a second result for the same member can replace. */
   readonly status: ResultStatus;
+  /** Why the run did not succeed. Decide on this, and never on the wording of `error`. */
+  readonly reason?: Reason;
   /** 128 + N stands for signal N. */
   readonly exitCode?: number;
   /** Exactly what was written. If that is not UTF-8, `stdoutBase64` has it instead. */
@@ -94,6 +99,7 @@ function contentOf({ stdout, stderr, stdoutBytes, stderrBytes }: RunOutput): { s
 
 function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Result {
   const { exitCode, value, valueJson, duration } = result;
+  const status = fromRunStatus(result.status) as ResultStatus;
   const output = (stream: Stream): object => {
     const bytes = Buffer.concat(run[stream].chunks);
     // A process that wrote nothing has empty output. A function that is no process has none.
@@ -103,7 +109,8 @@ function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Res
   return compact({
     job: job.id,
     agent,
-    status: fromRunStatus(result.status) as ResultStatus,
+    status,
+    reason: fromResultReason(result.reason) ?? inferReason(status, exitCode),
     exitCode,
     ...output("stdout"),
     ...output("stderr"),

@@ -99,6 +99,7 @@ export class JobHandle implements AsyncIterable<Result> {
         if (hasCode(cause, "NOT_FOUND") && patient && awaySince !== undefined) {
           throw new MusterError("DATA_LOSS", `the mesh came back without the job ${jobId}, which may have run`, {
             cause,
+            details: { jobId },
           });
         }
         if (!hasCode(cause, "UNAVAILABLE")) throw cause;
@@ -106,7 +107,10 @@ export class JobHandle implements AsyncIterable<Result> {
         awaySince ??= performance.now();
         if (performance.now() - awaySince < (patient ? connection.resumeMs : connection.retryMs)) continue;
         throw patient
-          ? new MusterError("UNAVAILABLE", `${messageOf(cause)}; the job ${jobId} goes on`, { cause })
+          ? new MusterError("UNAVAILABLE", `${messageOf(cause)}; the job ${jobId} goes on`, {
+              cause,
+              details: { jobId },
+            })
           : cause;
       }
     }

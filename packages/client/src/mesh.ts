@@ -1,17 +1,19 @@
-import { messageOf, validTraceparent } from "@muster/base";
+import { validTraceparent } from "@muster/base";
 import {
   notOptions as _,
   checkTargetLength,
   fromRunStatus,
   guardMethods,
-  hasCode,
+  hasReason,
   invalid,
   MusterError,
+  requestFor,
 } from "@muster/protocol";
 import { type AuditEntry, type AuditOptions, readAudit } from "./audit.ts";
 import { Changes } from "./changes.ts";
 import { Connection } from "./connection.ts";
 import { Contexts } from "./contexts.ts";
+import { type PairChanges, toEdit } from "./fields.ts";
 import {
   collect,
   type PullOptions,
@@ -30,18 +32,9 @@ import { JobHandle } from "./job-handle.ts";
 import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
 import { type Member, toMember } from "./members.ts";
 import { Modules } from "./modules.ts";
-import {
-  type Governor,
-  type PairChanges,
-  type Published,
-  publishAndWatch,
-  publishOnce,
-  type RunOptions,
-  runOptions,
-  toEdit,
-  toRequest,
-} from "./publish.ts";
+import { type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
 import { Reactors } from "./reactors.ts";
+import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { Tokens } from "./tokens.ts";
 
@@ -144,7 +137,7 @@ export class Mesh {
     name: string,
     options: RunOptions = {},
   ): Promise<Selected & { readonly members: Pick<Member, "id" | "online">[] }> {
-    const request = { ...toRequest(target, name, options), dryRun: true };
+    const request = { ...requestFor(toSpec(target, name, options)), requestId: options.requestId, dryRun: true };
     const { members, unknownIds } = await this.#connection.repeat((call) =>
       this.#connection.publisher.Publish(request, call),
     );
@@ -285,15 +278,16 @@ export class Mesh {
     const publish = async (): Promise<Published> => {
       const options = await prepare(new Transfer(connection, unwanted.signal));
       const annotations = { ...options.annotations, ...governor?.annotations };
-      const request = { ...toRequest(target, name, { ...options, annotations }), deliveries: finish !== undefined };
+      const spec = toSpec(target, name, { ...options, annotations });
+      const request = requestFor({ ...spec, invocation: { ...spec.invocation, deliveries: finish !== undefined } });
       const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };
       try {
-        return await publishOnce(connection, request.requestId || governedId, (requestId, call) =>
+        return await publishOnce(connection, options.requestId || governedId, (requestId, call) =>
           publishAndWatch(connection, { ...request, requestId }, { ...call, ...traced }),
         );
       } catch (error) {
-        const jobId = hasCode(error, "ALREADY_EXISTS") && /the job (\w+)$/.exec(messageOf(error))?.[1];
-        if (!jobId || !governor || request.requestId) throw error;
+        const jobId = hasReason(error, "request_id_reused") && error.details.jobId;
+        if (!jobId || !governor || options.requestId) throw error;
         governor.onMismatch(jobId);
         return { jobId };
       }

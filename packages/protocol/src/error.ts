@@ -21,21 +21,43 @@ export const errorCodes = [
 
 export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
 
-/** `no_credential`: the caller showed no token, and no certificate that is valid by the service's clock. */
-export const errorReasons = ["no_credential"] as const;
+/** The failures that a program must be able to tell from others with the same code. */
+export const errorReasons = [
+  /** The caller showed no token, and no certificate that is valid by the service's clock. */
+  "no_credential",
+  /** There was no connection, so the call cannot have had any effect. */
+  "not_sent",
+  /** The request id belongs to a job with other content. `details.jobId` is that job. */
+  "request_id_reused",
+] as const;
 export type ErrorReason = (typeof errorReasons)[number];
 
-/** A failure that muster expects: a gRPC status, and a sentence that names the cause. */
+/** What a program may need from an error's sentence, as data. */
+export interface ErrorDetails {
+  /** The job that the error is about. */
+  readonly jobId?: string;
+  /** Set if the job may have been stored. Publishing again with this request id runs nothing twice. */
+  readonly requestId?: string;
+}
+
+export interface MusterErrorOptions {
+  readonly cause?: unknown;
+  readonly reason?: ErrorReason | undefined;
+  readonly details?: ErrorDetails | undefined;
+}
+
+/** A failure that muster expects: a gRPC status, a sentence for people, and a reason and details for programs. */
 export class MusterError extends Error {
   override readonly name = "MusterError";
   readonly code: ErrorCode;
-  /** Set where a program must tell this failure from others with the same code. */
   declare readonly reason?: ErrorReason;
+  readonly details: ErrorDetails;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; reason?: ErrorReason | undefined }) {
+  constructor(code: ErrorCode, message: string, options: MusterErrorOptions = {}) {
     super(message, options);
     this.code = code;
-    if (options?.reason) this.reason = options.reason;
+    this.details = options.details ?? {};
+    if (options.reason) this.reason = options.reason;
   }
 }
 
@@ -53,4 +75,8 @@ export function unknownMachine(): MusterError {
 /** Whether `error` has one of these codes: a gRPC status, or a system error such as ENOENT. */
 export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]): boolean {
   return error instanceof Error && "code" in error && codes.some((code) => code === error.code);
+}
+
+export function hasReason(error: unknown, reason: ErrorReason): error is MusterError {
+  return error instanceof MusterError && error.reason === reason;
 }

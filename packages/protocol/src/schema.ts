@@ -56,12 +56,13 @@ function define(api: ApiName, rpc: protobuf.Method): RpcDefinition {
   };
 }
 
-interface StoredMessages {
+interface Messages {
   Invocation: [api.InvocationInit, api.Invocation];
+  JobSpec: [api.JobSpecInit, api.JobSpec];
   Outcome: [api.OutcomeInit, api.Outcome];
 }
 
-/** Encodes a message that is kept in storage, where protobuf's rules let later releases read it. */
-export function codecOf<Name extends keyof StoredMessages>(name: Name) {
-  return codec<StoredMessages[Name][0], StoredMessages[Name][1]>(name);
+/** Encodes and decodes a message outside any call, such as one that is kept in storage. */
+export function codecOf<Name extends keyof Messages>(name: Name) {
+  return codec<Messages[Name][0], Messages[Name][1]>(name);
 }

@@ -2,7 +2,7 @@ import type { ServiceName } from "@muster/protocol";
 import type { Metrics } from "@muster/telemetry";
 import type { Address } from "@muster/transport";
 import type { Logger } from "pino";
-import type { RedisSettings } from "./redis-client.ts";
+import type { RedisSettings } from "./redis/client.ts";
 
 /** The same for all four services. Each reads what it needs. */
 export interface ServiceConfig {

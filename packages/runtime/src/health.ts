@@ -3,7 +3,7 @@ import type { CallOptions, Channel } from "@muster/transport";
 import { type ServingStatus, service } from "grpc-health-check";
 
 /** By name. UNKNOWN is a service that does not answer. Its own parts are named like "file/redis". */
-export type Parts = Readonly<Record<string, ServingStatus>>;
+export type HealthParts = Readonly<Record<string, ServingStatus>>;
 
 type List = (request: object, options: CallOptions) => Promise<{ statuses: Record<string, { status: ServingStatus }> }>;
 
@@ -11,7 +11,7 @@ type List = (request: object, options: CallOptions) => Promise<{ statuses: Recor
 export async function healthOf(
   channel: Channel,
   signal?: AbortSignal,
-): Promise<{ status: ServingStatus; parts: Parts }> {
+): Promise<{ status: ServingStatus; parts: HealthParts }> {
   const list = channel.method(service.List as MethodDefinition<unknown, unknown>) as List;
   const { statuses } = await list({}, { timeoutMs: 5000, signal });
   const parts = Object.entries(statuses).filter(([name]) => name !== "" && !name.startsWith("muster."));
@@ -22,7 +22,7 @@ export async function healthOf(
 }
 
 /** The health of a service that this one needs, as parts of this one's. */
-export async function partsOfPeer(name: string, channel: Channel, signal: AbortSignal): Promise<Parts> {
+export async function partsOfPeer(name: string, channel: Channel, signal: AbortSignal): Promise<HealthParts> {
   const { status, parts } = await healthOf(channel, signal).catch(() => ({ status: "UNKNOWN" as const, parts: {} }));
   return {
     [name]: status,

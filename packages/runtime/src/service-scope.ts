@@ -4,9 +4,9 @@ import type { ServiceName } from "@muster/protocol";
 import { Channel } from "@muster/transport";
 import type { Logger } from "pino";
 import type { ServiceConfig } from "./config.ts";
-import { type Parts, partsOfPeer } from "./health.ts";
+import { type HealthParts, partsOfPeer } from "./health.ts";
 import { type Identity, readIdentity } from "./identity.ts";
-import { RedisConnection } from "./redis.ts";
+import { RedisConnection } from "./redis/connection.ts";
 
 /** Services are near each other, and a download that stalls holds this much in the publisher. */
 const peerWindowBytes = 1024 * 1024;
@@ -20,7 +20,7 @@ export class ServiceScope {
   /** Replaced when its certificate is renewed. */
   identity: Identity;
   readonly log: Logger;
-  readonly #needs = new Map<string, () => Parts>();
+  readonly #needs = new Map<string, () => HealthParts>();
   readonly #stopped = new AbortController();
   readonly #closers: (() => void)[] = [];
   readonly #tasks: Promise<void>[] = [];
@@ -53,7 +53,7 @@ export class ServiceScope {
       windowBytes: peerWindowBytes,
     });
     this.#closers.push(() => channel.close());
-    let parts: Parts = { [service]: "UNKNOWN" };
+    let parts: HealthParts = { [service]: "UNKNOWN" };
     this.#needs.set(service, () => parts);
     this.background(async (signal) => {
       for (;;) {
@@ -74,7 +74,7 @@ export class ServiceScope {
     this.#needs.set(name, () => ({ [name]: isWell() ? "SERVING" : "NOT_SERVING" }));
   }
 
-  get parts(): Parts {
+  get parts(): HealthParts {
     return Object.fromEntries([...this.#needs.values()].flatMap((read) => Object.entries(read())));
   }
 

@@ -5,10 +5,10 @@ import { messageOf, writeDurably } from "@muster/base";
 import type { ServiceName } from "@muster/protocol";
 import { startTracing } from "@muster/telemetry";
 import { type Address, expiryOf, keepRenewing, largestMessageBytes, type Stub } from "@muster/transport";
-import { Auditor } from "./auditor.ts";
+import { Auditor } from "./calls/auditor.ts";
+import { Authenticator, recheckMs } from "./calls/authenticator.ts";
 import type { ServiceConfig } from "./config.ts";
-import { Gatekeeper, recheckMs } from "./gatekeeper.ts";
-import { Server, type ServerOptions } from "./server.ts";
+import { Server, type ServerOptions } from "./grpc/server.ts";
 import { ServiceScope } from "./service-scope.ts";
 
 export interface RunningService {
@@ -44,13 +44,13 @@ export async function startService(
   };
   try {
     const { apis, authority } = await build(scope);
-    const gatekeeper = new Gatekeeper(authority.Authenticate, config.joinsPerMinute);
+    const authenticator = new Authenticator(authority.Authenticate, config.joinsPerMinute);
     const auditor = new Auditor((entries) => authority.RecordAudit({ entries }, { timeoutMs: 3000 }), log);
-    scope.every(recheckMs, "check the credentials of open calls", () => gatekeeper.recheck());
+    scope.every(recheckMs, "check the credentials of open calls", () => authenticator.recheck());
     scope.background((signal) => auditor.run(signal));
 
     const maxRequestBytes = name === "publisher" ? 4 * 1024 * 1024 : largestMessageBytes;
-    server = new Server({ name, identity, log, maxRequestBytes, apis, gatekeeper, auditor, tracer, metrics });
+    server = new Server({ name, identity, log, maxRequestBytes, apis, authenticator, auditor, tracer, metrics });
     const address = await server.listen(config.listen);
     if (name === "publisher" && webSocketListen) await server.listenForWebSockets(webSocketListen);
     if (config.debugSocket) await server.listenForDebugging(join(scope.dir, "debug", "grpc.sock"));

@@ -33,7 +33,7 @@ export type Stub<Api extends ApiName> = {
 export interface Transport {
   client(): grpc.Client;
   metadata(options: CallOptions): grpc.Metadata;
-  explain(error: unknown): MusterError;
+  explain(error: unknown, wasSent: boolean): MusterError;
 }
 
 export const unaryTimeoutMs = 20_000;
@@ -47,8 +47,9 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
     options.signal?.throwIfAborted();
     return [transport.metadata(options), timeoutMs === undefined ? {} : { deadline: Date.now() + timeoutMs }];
   };
-  const failure = (error: unknown, { signal }: CallOptions): unknown =>
-    signal?.aborted ? signal.reason : transport.explain(error);
+  // A call has an auth context from the moment that grpc-js has put it on a connection.
+  const failure = (error: unknown, call: grpc.ClientUnaryCall, { signal }: CallOptions): unknown =>
+    signal?.aborted ? signal.reason : transport.explain(error, call.getAuthContext() !== null);
 
   /** Ties a call to the caller's signal for as long as it lasts. */
   function cancellable<Call extends grpc.ClientUnaryCall>(call: Call, { signal }: CallOptions): Call {
@@ -68,7 +69,7 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
       }
       if ((await status).code !== 0) throw await status;
     } catch (error) {
-      throw failure(error, options);
+      throw failure(error, call, options);
     } finally {
       call.cancel();
     }
@@ -78,8 +79,12 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
     "one-one": (request, options = {}) =>
       new Promise((resolve, reject) => {
         const [metadata, limit] = settings(options, options.timeoutMs ?? unaryTimeoutMs);
-        const call = client().makeUnaryRequest(...rpc, request, metadata, limit, (error, response) =>
-          error ? reject(failure(error, options)) : resolve(response),
+        const call: grpc.ClientUnaryCall = client().makeUnaryRequest(
+          ...rpc,
+          request,
+          metadata,
+          limit,
+          (error, response) => (error ? reject(failure(error, call, options)) : resolve(response)),
         );
         cancellable(call, options);
       }),
@@ -94,11 +99,15 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
     "stream-one": (requests, options = {}) =>
       new Promise((resolve, reject) => {
         const ended = new AbortController();
-        const call = client().makeClientStreamRequest(...rpc, ...settings(options), (error, response) => {
-          if (error) reject(failure(error, options));
-          else resolve(response);
-          ended.abort();
-        });
+        const call: grpc.ClientWritableStream<unknown> = client().makeClientStreamRequest(
+          ...rpc,
+          ...settings(options),
+          (error, response) => {
+            if (error) reject(failure(error, call, options));
+            else resolve(response);
+            ended.abort();
+          },
+        );
         cancellable(call, options);
         const sendAll = async (): Promise<void> => {
           for await (const request of requests) await writeMessage(call, request, ended.signal);

@@ -1,13 +1,14 @@
 import * as grpc from "@grpc/grpc-js";
 import { messageOf } from "@muster/base";
-import { type ApiName, definitionOf, errorCodes, errorReasons, MusterError, type ServiceName } from "@muster/protocol";
+import { type ApiName, definitionOf, errorCodes, MusterError, type ServiceName } from "@muster/protocol";
 import { formatAddress } from "./address.ts";
 import { type CallOptions, type Stub, stubMethod } from "./calls.ts";
 import { withOwnConnector } from "./connector.ts";
 import { tlsNameOf } from "./credentials.ts";
 import { type DialTarget, dialTargetOf } from "./dial-target.ts";
+import { decodeErrorInfo, errorInfoTrailer } from "./error-info.ts";
 
-/** Marks a status that a muster service chose, as opposed to one that the transport made up. Its value is the error's reason, or "1". */
+/** Marks a status that a muster service chose, and that the transport did not make up. */
 export const errorTrailer = "muster-error";
 
 /** Options for both ends of every connection. Each end notices a silent peer within 16 s. */
@@ -86,7 +87,7 @@ export class Channel {
     return stubMethod(definition, {
       client: () => this.#client(),
       metadata: (options) => this.#metadata(options),
-      explain: (error) => this.#explain(error),
+      explain: (error, wasSent) => this.#explain(error, wasSent),
     });
   }
 
@@ -128,24 +129,19 @@ export class Channel {
   }
 
   /** However a connection fails, the caller sees UNAVAILABLE and the address. */
-  #explain(cause: unknown): MusterError {
+  #explain(cause: unknown, wasSent: boolean): MusterError {
     const { code: number, details = messageOf(cause), metadata } = cause as Partial<grpc.ServiceError>;
     const code = errorCodes[number ?? grpc.status.UNAVAILABLE] ?? "UNKNOWN";
     const deliberate = metadata?.get(errorTrailer).length || ["RESOURCE_EXHAUSTED", "UNIMPLEMENTED"].includes(code);
     if (deliberate && code !== "OK") {
-      const reason = errorReasons.find((each) => metadata?.get(errorTrailer).includes(each));
-      return new MusterError(code, details, { reason });
+      return new MusterError(code, details, decodeErrorInfo(metadata?.get(errorInfoTrailer)[0] as Buffer | undefined));
     }
-    const reason =
+    // This only shortens grpc-js's sentence for the reader.
+    const problem =
       code === "DEADLINE_EXCEEDED"
         ? "it did not answer in time"
         : details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, "");
-    return new MusterError("UNAVAILABLE", `cannot reach ${this.#peer}: ${reason}`, { cause });
+    const reason = wasSent ? undefined : "not_sent";
+    return new MusterError("UNAVAILABLE", `cannot reach ${this.#peer}: ${problem}`, { cause, reason });
   }
-}
-
-/** Whether a call failed before there was a connection, so that it cannot have had any effect. */
-export function wasNeverSent(error: unknown): boolean {
-  const { details = "" } = ((error instanceof MusterError && error.cause) || {}) as Partial<grpc.ServiceError>;
-  return /^(No connection established|Name resolution failed)/.test(details);
 }

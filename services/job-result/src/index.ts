@@ -11,23 +11,23 @@ import {
 import { runObserver } from "@muster/telemetry";
 import { JobStore } from "./job-store.ts";
 import { jobHandlers } from "./jobs.ts";
+import { PayloadCipher } from "./payload-cipher.ts";
 import { relayHandler } from "./relay.ts";
-import { leastFullPatienceMs, outputLimits, RelayStore } from "./relay-store.ts";
+import { minFullWaitMs, outputLimits, RelayStore } from "./relay-store.ts";
 import { storeFormat } from "./stored.ts";
-import { Vault } from "./vault.ts";
 
 export function startJobResult(config: ServiceConfig): Promise<RunningService> {
   return startService("job-result", config, async (scope) => {
-    const vault = Vault.read(join(scope.dir, "data.key"));
+    const cipher = PayloadCipher.read(join(scope.dir, "data.key"));
     const redis = await scope.redis(storeFormat);
     const wakeups = await Wakeups.listen(redis);
     const context = scope.channel("context").stub("ContextService");
     const observe = config.metrics && runObserver(config.metrics, "muster");
-    const jobs = new JobStore(redis, vault, observe);
+    const jobs = new JobStore(redis, cipher, observe);
     // After the retention time, all that could expire and make room has done so.
-    const fullPatienceMs = Math.max(config.retentionMs, leastFullPatienceMs);
-    const settings = { graceMs: config.graceMs, fullPatienceMs, limits: outputLimits };
-    const relays = new RelayStore(redis, vault, settings, observe);
+    const fullWaitMs = Math.max(config.retentionMs, minFullWaitMs);
+    const settings = { graceMs: config.graceMs, fullWaitMs, limits: outputLimits };
+    const relays = new RelayStore(redis, cipher, settings, observe);
     limitLogSize(scope, redis, changeLogLimit);
     scope.every(1000, "expire jobs", () => jobs.expire(config));
     config.metrics?.gauge("muster_runs_waiting", "Runs that wait for their turn or their member.", () =>
@@ -40,7 +40,7 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
         JobResultService: {
           ...jobHandlers({
             store: jobs,
-            vault,
+            cipher,
             wakeups,
             changeLog: new ChangeLog(redis, wakeups),
             context,

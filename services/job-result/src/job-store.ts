@@ -1,7 +1,7 @@
 import { codecOf, type Invocation, limits, type MemberRef, type StatusWord } from "@muster/protocol";
 import { Blobs, type Edits, editLimits, pairsOf, type RedisConnection, type Retention, Script } from "@muster/runtime";
 import type { RunObserver } from "@muster/telemetry";
-import { type Ended, observeAll } from "./ended.ts";
+import { type EndedRuns, observeAll } from "./ended-runs.ts";
 import cancelLua from "./lua/cancel-job.lua";
 import countVisibleLua from "./lua/count-visible.lua";
 import countWaitingLua from "./lua/count-waiting.lua";
@@ -12,10 +12,17 @@ import labelLua from "./lua/label-job.lua";
 import listJobsLua from "./lua/list-jobs.lua";
 import listOpenGrantsLua from "./lua/list-open-grants.lua";
 import listRunsLua from "./lua/list-runs.lua";
-import readAsksLua from "./lua/read-asks.lua";
 import readEventsLua from "./lua/read-events.lua";
-import { type Asks, asksOf, type NewJob, type StoredEvent, type StoredJob, secrecyOfArguments } from "./stored.ts";
-import type { Vault } from "./vault.ts";
+import readScopeFieldsLua from "./lua/read-scope-fields.lua";
+import type { PayloadCipher } from "./payload-cipher.ts";
+import {
+  type NewJob,
+  type ScopeFields,
+  type StoredEvent,
+  type StoredJob,
+  scopeFieldsOf,
+  secrecyOfArguments,
+} from "./stored.ts";
 
 export interface EventPage {
   readonly job: StoredJob;
@@ -35,9 +42,9 @@ type EventRow = [id: Buffer, event: Buffer, payload: Buffer | null];
 
 const create = new Script<
   { job: NewJob; members: MemberRef[]; openRunsLimit: number; observe: boolean },
-  [Created, Ended]
+  [Created, EndedRuns]
 >(createLua).newWork();
-const cancel = new Script<{ job: string; observe: boolean }, [string, Ended]>(cancelLua);
+const cancel = new Script<{ job: string; observe: boolean }, [string, EndedRuns]>(cancelLua);
 const label = new Script<{ job: string; edits: Edits; limits: object }, 0 | 1>(labelLua);
 const countVisible = new Script<{ jobs: string[]; uids: string[] }, string[][]>(countVisibleLua).unreplicated();
 const countWaiting = new Script<object, number>(countWaitingLua).unreplicated();
@@ -46,8 +53,8 @@ const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null]>(getLua)
 const listJobs = new Script<{ before: number | undefined; count: number }, string[]>(listJobsLua).unreplicated();
 const listOpenGrants = new Script<object, string[]>(listOpenGrantsLua);
 const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(listRunsLua).unreplicated();
-const readAsks = new Script<{ jobs: string[] }, [asks: Buffer | null, invocation: Buffer | null][]>(
-  readAsksLua,
+const readScopeFields = new Script<{ jobs: string[] }, [fields: Buffer | null, invocation: Buffer | null][]>(
+  readScopeFieldsLua,
 ).unreplicated();
 const readEvents = new Script<{ job: string; cursor: string; reader: string }, [Buffer, EventRow[], Buffer, number]>(
   readEventsLua,
@@ -55,22 +62,22 @@ const readEvents = new Script<{ job: string; cursor: string; reader: string }, [
 
 const invocations = codecOf("Invocation");
 
-/** Jobs in Redis, as their callers see them. What is sensitive is sealed on the way in and opened on the way out. */
+/** Jobs in Redis, as their callers see them. Sensitive data is encrypted on the way in and decrypted on the way out. */
 export class JobStore {
   readonly #redis: RedisConnection;
-  readonly #vault: Vault;
+  readonly #cipher: PayloadCipher;
   readonly #observe: RunObserver | undefined;
 
-  constructor(redis: RedisConnection, vault: Vault, observe?: RunObserver) {
+  constructor(redis: RedisConnection, cipher: PayloadCipher, observe?: RunObserver) {
     this.#observe = observe;
     this.#redis = redis;
-    this.#vault = vault;
+    this.#cipher = cipher;
   }
 
   async create(job: NewJob, target: string, invocation: Invocation, members: MemberRef[]): Promise<Created> {
     const blobs = new Blobs();
-    blobs.values.push(target, this.#vault.seal(secrecyOfArguments(job), invocations.encode(invocation)));
-    blobs.values.push(JSON.stringify(asksOf(invocation)));
+    blobs.values.push(target, this.#cipher.encrypt(secrecyOfArguments(job), invocations.encode(invocation)));
+    blobs.values.push(JSON.stringify(scopeFieldsOf(invocation)));
     const input = { job, members, openRunsLimit: limits.openRunsPerMember, observe: Boolean(this.#observe) };
     const [outcome, ended] = await this.#redis.run(create, input, blobs);
     observeAll(ended, this.#observe);
@@ -89,20 +96,22 @@ export class JobStore {
   }
 
   async get(id: string, reader: string): Promise<{ job: StoredJob; invocation: Invocation | undefined }> {
-    const [text, target, sealed] = await this.#redis.runBinary(get, { job: id });
+    const [text, target, encrypted] = await this.#redis.runBinary(get, { job: id });
     const job: StoredJob = { ...JSON.parse(String(text)), target: String(target) };
     const secrecy = secrecyOfArguments(job);
-    const readable = sealed !== null && (!secrecy.sensitive || job.owner === reader);
-    return { job, invocation: readable ? invocations.decode(this.#vault.open(secrecy, sealed)) : undefined };
+    const readable = encrypted !== null && (!secrecy.sensitive || job.owner === reader);
+    return { job, invocation: readable ? invocations.decode(this.#cipher.decrypt(secrecy, encrypted)) : undefined };
   }
 
-  /** Nothing for a job that has expired, or that an earlier release stored and has erased the arguments of. */
-  async asksOf(jobs: readonly StoredJob[]): Promise<(Asks | undefined)[]> {
-    const rows = await this.#redis.runBinary(readAsks, { jobs: jobs.map(({ id }) => id) });
+  /** Undefined for a job that has expired, and for a job of the first release whose arguments are erased. */
+  async scopeFieldsOf(jobs: readonly StoredJob[]): Promise<(ScopeFields | undefined)[]> {
+    const rows = await this.#redis.runBinary(readScopeFields, { jobs: jobs.map(({ id }) => id) });
     return jobs.map((job, i) => {
-      const [asks, sealed] = rows[i] ?? [];
-      if (asks) return JSON.parse(String(asks));
-      return sealed ? asksOf(invocations.decode(this.#vault.open(secrecyOfArguments(job), sealed))) : undefined;
+      const [fields, encrypted] = rows[i] ?? [];
+      if (fields) return JSON.parse(String(fields));
+      return encrypted
+        ? scopeFieldsOf(invocations.decode(this.#cipher.decrypt(secrecyOfArguments(job), encrypted)))
+        : undefined;
     });
   }
 
@@ -122,7 +131,7 @@ export class JobStore {
     const events = rows.map(([cursor, event, payload]) => ({
       cursor: String(cursor),
       event: JSON.parse(String(event)),
-      payload: payload === null ? undefined : this.#vault.open(job, payload),
+      payload: payload === null ? undefined : this.#cipher.decrypt(job, payload),
     }));
     return { job, events, cursor: String(cursor), more: more === 1 };
   }

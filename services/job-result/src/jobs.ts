@@ -14,8 +14,8 @@ import { toEventMessage } from "./events.ts";
 import { stateOf, toJobMessage } from "./job-message.ts";
 import type { JobStore } from "./job-store.ts";
 import { describeJob } from "./new-job.ts";
-import { Sight } from "./sight.ts";
-import type { Vault } from "./vault.ts";
+import type { PayloadCipher } from "./payload-cipher.ts";
+import { JobVisibility } from "./visibility.ts";
 
 const defaultPageSize = 50;
 /** How many jobs one filtered call looks at, so that a rare filter costs no more than a common one. */
@@ -23,9 +23,9 @@ const filterScanSize = 1000;
 /** The same for a token with a scope, for which each job's runs are read. */
 const scopeScanSize = 100;
 
-interface Parts {
+interface Dependencies {
   readonly store: JobStore;
-  readonly vault: Vault;
+  readonly cipher: PayloadCipher;
   readonly wakeups: Wakeups;
   readonly changeLog: ChangeLog;
   readonly context: Stub<"ContextService">;
@@ -34,15 +34,16 @@ interface Parts {
 
 export function jobHandlers({
   store,
-  vault,
+  cipher,
   wakeups,
   changeLog,
   context,
   log,
-}: Parts): Omit<Handlers<"JobResultService">, "Relay"> {
-  const sightOf = (call: Call): Sight => new Sight(call, store, context);
+}: Dependencies): Omit<Handlers<"JobResultService">, "Relay"> {
+  const visibilityOf = (call: Call): JobVisibility => new JobVisibility(call, store, context);
 
   const handlers: ReturnType<typeof jobHandlers> = {
+    // Only a publisher of the first release calls this.
     async *RunJob({ job }, call) {
       if (job === null) throw invalid("there is no job in the request");
       const { jobId = "" } = await handlers.CreateJob(job, call);
@@ -52,7 +53,7 @@ export function jobHandlers({
     async CreateJob(request, { caller, traceparent }) {
       const { target, invocation, members } = request;
       if (invocation === null) throw invalid("a job needs an invocation");
-      const job = { ...describeJob(request, invocation, expectCaller(caller, "token"), vault), traceparent };
+      const job = { ...describeJob(request, invocation, expectCaller(caller, "token"), cipher), traceparent };
       const outcome = await store.create(job, target, invocation, members);
       if (outcome === "empty") throw noMatch(target);
       if (outcome === "created") {
@@ -65,23 +66,23 @@ export function jobHandlers({
     },
 
     async GetJob({ jobId, whole }, call) {
-      const sight = sightOf(call);
-      if (whole) await sight.demandWhole(checked(jobId));
-      const { job, invocation } = await store.get(checked(jobId), sight.reader);
-      return { job: toJobMessage(await sight.view(job), sight.reader), invocation };
+      const visibility = visibilityOf(call);
+      if (whole) await visibility.requireWholeInScope(checked(jobId));
+      const { job, invocation } = await store.get(checked(jobId), visibility.reader);
+      return { job: toJobMessage(await visibility.view(job), visibility.reader), invocation };
     },
 
     async ListJobs(request, call) {
-      const sight = sightOf(call);
+      const visibility = visibilityOf(call);
       const size = Math.min(request.pageSize || defaultPageSize, limits.pageSize);
       const state = request.state === "JOB_STATE_UNSPECIFIED" ? undefined : request.state;
-      const count = sight.isConfined
+      const count = visibility.hasScope
         ? scopeScanSize
         : state || request.function || request.publisher
           ? filterScanSize
           : size;
       const scanned = await store.list(Number(checkedPageToken(request.pageToken)) || undefined, count);
-      const jobs = (await sight.views(scanned))
+      const jobs = (await visibility.views(scanned))
         .flatMap((job) => job ?? [])
         .filter((job) => (state ?? stateOf(job)) === stateOf(job))
         .filter(
@@ -89,14 +90,17 @@ export function jobHandlers({
         )
         .slice(0, size);
       const last = jobs.length === size ? jobs.at(-1) : scanned[count - 1];
-      return { jobs: jobs.map((job) => toJobMessage(job, sight.reader)), nextPageToken: String(last?.number ?? "") };
+      return {
+        jobs: jobs.map((job) => toJobMessage(job, visibility.reader)),
+        nextPageToken: String(last?.number ?? ""),
+      };
     },
 
     async ListRuns({ jobId, pageToken }, call) {
-      const sight = sightOf(call);
+      const visibility = visibilityOf(call);
       const { runs, cursor } = await store.listRuns(checked(jobId), checkedPageToken(pageToken) || "0");
-      const seen = sight.isConfined
-        ? await sight.membersIn(await sight.view((await store.get(jobId, "")).job))
+      const seen = visibility.hasScope
+        ? await visibility.membersIn(await visibility.view((await store.get(jobId, "")).job))
         : undefined;
       return {
         runs: runs
@@ -108,14 +112,14 @@ export function jobHandlers({
 
     async *WatchJob({ jobId, cursor: from, snapshot }, call) {
       checkCursor(from);
-      const sight = sightOf(call);
+      const visibility = visibilityOf(call);
       const news = wakeups.subscribe(checked(jobId), call.signal);
       // The next page is read only once the last has been taken, so a watcher that stalls holds one page.
       for (let cursor = from || "0-0", first = true; ; first = false) {
-        const page = await store.readEvents(jobId, cursor, sight.reader);
+        const page = await store.readEvents(jobId, cursor, visibility.reader);
         const last = !page.more && (snapshot || page.job.finishedAt !== undefined);
-        const job = first || last ? toJobMessage(await sight.view(page.job), sight.reader) : null;
-        const seen = await sight.membersIn(page.job);
+        const job = first || last ? toJobMessage(await visibility.view(page.job), visibility.reader) : null;
+        const seen = await visibility.membersIn(page.job);
         const events = page.events.filter(({ event }) => seen?.has(event.uid ?? "") ?? true);
         if (job || events.length > 0) yield { job, events: events.map(toEventMessage) };
         if (last) return;
@@ -125,12 +129,12 @@ export function jobHandlers({
     },
 
     async *WatchJobChanges({ cursor: from }, call) {
-      const sight = sightOf(call);
+      const visibility = visibilityOf(call);
       for await (const { entries, ...position } of changeLog.follow(from, call.signal)) {
         const logged = entries.filter(({ fields }) => fields.state);
-        const jobs = await sight.views(logged.map(({ fields }) => JSON.parse(fields.state ?? "")));
+        const jobs = await visibility.views(logged.map(({ fields }) => JSON.parse(fields.state ?? "")));
         const changes = logged.flatMap(({ cursor, fields: { kind } }, i) =>
-          jobs[i] ? { cursor, kind, job: toJobMessage(jobs[i], sight.reader) } : [],
+          jobs[i] ? { cursor, kind, job: toJobMessage(jobs[i], visibility.reader) } : [],
         );
         yield { changes, ...position };
       }
@@ -141,7 +145,7 @@ export function jobHandlers({
       const annotations = { set: setAnnotations, remove: removeAnnotations };
       checkEdit("label", labels);
       checkEdit("annotation", annotations);
-      await sightOf(call).demandWhole(checked(jobId));
+      await visibilityOf(call).requireWholeInScope(checked(jobId));
       return { changed: await store.edit(jobId, { labels, annotations }) };
     },
 
@@ -150,11 +154,11 @@ export function jobHandlers({
     },
 
     async CancelJob({ jobId }, call) {
-      const sight = sightOf(call);
-      await sight.demandWhole(checked(jobId));
+      const visibility = visibilityOf(call);
+      await visibility.requireWholeInScope(checked(jobId));
       const job = await store.cancel(jobId);
       log.info({ job: jobId, token: expectCaller(call.caller, "token").name }, "cancelled a job");
-      return { job: toJobMessage(job, sight.reader) };
+      return { job: toJobMessage(job, visibility.reader) };
     },
   };
   return handlers;

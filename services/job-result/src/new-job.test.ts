@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { batchSizeOf, describeJob } from "./new-job.ts";
-import { Vault } from "./vault.ts";
+import { PayloadCipher } from "./payload-cipher.ts";
 
 test.each([
   [10, 25, 3],
@@ -18,7 +18,7 @@ test("gives a request the same id and digest in every release, whatever its memb
       request,
       { function: "f", args: [], kwargs: null, ...invocation },
       { uid: "u" },
-      new Vault(Buffer.alloc(32)),
+      new PayloadCipher(Buffer.alloc(32)),
     );
     return `${id} ${digest}`;
   };

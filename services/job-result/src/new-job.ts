@@ -8,8 +8,8 @@ import {
   type Rollout,
   toMs,
 } from "@muster/protocol";
+import type { PayloadCipher } from "./payload-cipher.ts";
 import type { NewJob } from "./stored.ts";
-import type { Vault } from "./vault.ts";
 
 const previewLength = 200;
 
@@ -22,7 +22,7 @@ export function describeJob(
   request: CreateJobRequest,
   invocation: Invocation,
   owner: { readonly uid: string; readonly name: string },
-  vault: Vault,
+  cipher: PayloadCipher,
 ): NewJob {
   const { requestId, target, members, policy, grantId, retryOf, title, labels, annotations } = request;
   const metadata = metadataOf(request);
@@ -30,8 +30,8 @@ export function describeJob(
   const rollout = policy?.rollout ?? undefined;
   return {
     id: jobIdOf(owner.uid, requestId),
-    digest: vault.digest(withoutDefaults({ target, invocation, policy, retryOf, title })),
-    metadataDigest: metadata && vault.digest(metadata),
+    digest: cipher.digest(withoutDefaults({ target, invocation, policy, retryOf, title })),
+    metadataDigest: metadata && cipher.digest(metadata),
     owner: owner.uid,
     publisher: owner.name,
     target: excerpt(target, previewLength),

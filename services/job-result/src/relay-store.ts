@@ -10,13 +10,13 @@ import {
 } from "@muster/protocol";
 import { Blobs, type RedisConnection, Script } from "@muster/runtime";
 import type { RunObserver } from "@muster/telemetry";
-import { type Ended, observeAll } from "./ended.ts";
+import { type EndedRuns, observeAll } from "./ended-runs.ts";
 import exchangeLua from "./lua/exchange.lua";
 import giveUpLua from "./lua/give-up-lease.lua";
 import readOrdersLua from "./lua/read-orders.lua";
+import type { PayloadCipher } from "./payload-cipher.ts";
 import { type ReportInput, toReportInput } from "./reports.ts";
 import { type StoredJob, secrecyOfArguments } from "./stored.ts";
-import type { Vault } from "./vault.ts";
 
 /** Where one publisher's stream stands. */
 export interface RelayState {
@@ -36,13 +36,13 @@ export interface OrderPage {
 
 export interface RelaySettings {
   readonly graceMs: number;
-  /** How long output may wait on its agent while Redis is full. Default: `leastFullPatienceMs`. */
-  readonly fullPatienceMs?: number;
+  /** How long output may wait on its agent while Redis is full. Default: `minFullWaitMs`. */
+  readonly fullWaitMs?: number;
   /** In bytes: for one stream of a run, for a job, and for a run once its job is full. */
   readonly limits: { readonly stream: number; readonly job: number; readonly reserved: number };
 }
 
-export const leastFullPatienceMs = 15_000;
+export const minFullWaitMs = 15_000;
 /** An agent repeats at once what was not taken, so the answer is held back this long. */
 const fullPauseMs = 200;
 
@@ -66,7 +66,7 @@ type OrderRow = [
 
 const exchange = new Script<
   ExchangeInput & { observe: boolean },
-  [[stdout: number, stderr: number, done: number][], Ended, outputWaits: number]
+  [[stdout: number, stderr: number, done: number][], EndedRuns, outputWaits: number]
 >(exchangeLua);
 const giveUp = new Script<{ lease: string }, null>(giveUpLua);
 const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(readOrdersLua);
@@ -76,14 +76,14 @@ const invocations = codecOf("Invocation");
 /** Jobs in Redis, as publishers see them. */
 export class RelayStore {
   readonly #redis: RedisConnection;
-  readonly #vault: Vault;
+  readonly #cipher: PayloadCipher;
   readonly #settings: RelaySettings;
   readonly #observe: RunObserver | undefined;
 
-  constructor(redis: RedisConnection, vault: Vault, settings: RelaySettings, observe?: RunObserver) {
+  constructor(redis: RedisConnection, cipher: PayloadCipher, settings: RelaySettings, observe?: RunObserver) {
     this.#observe = observe;
     this.#redis = redis;
-    this.#vault = vault;
+    this.#cipher = cipher;
     this.#settings = settings;
   }
 
@@ -92,11 +92,11 @@ export class RelayStore {
     const blobs = new Blobs();
     const input = {
       ...state,
-      fullPatienceMs: leastFullPatienceMs,
+      fullWaitMs: minFullWaitMs,
       ...this.#settings,
       attachments,
       detachments,
-      reports: reports.map((report) => toReportInput(report, this.#vault, blobs)),
+      reports: reports.map((report) => toReportInput(report, this.#cipher, blobs)),
       heartbeat: heartbeat ?? undefined,
       observe: Boolean(this.#observe),
     };
@@ -122,7 +122,7 @@ export class RelayStore {
     await this.#redis.run(giveUp, { lease });
   }
 
-  #toDispatch([, word, connections, text, sealed, routeText]: OrderRow): DispatchInit | undefined {
+  #toDispatch([, word, connections, text, encrypted, routeText]: OrderRow): DispatchInit | undefined {
     if (text === null) return undefined;
     const job: StoredJob = JSON.parse(String(text));
     const route = routeText.length > 0 ? JSON.parse(String(routeText)) : null;
@@ -132,7 +132,9 @@ export class RelayStore {
       return { ...to, order: { ...order, kind: `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind } };
     }
     try {
-      const invocation = invocations.decode(this.#vault.open(secrecyOfArguments(job), sealed ?? Buffer.alloc(0)));
+      const invocation = invocations.decode(
+        this.#cipher.decrypt(secrecyOfArguments(job), encrypted ?? Buffer.alloc(0)),
+      );
       const start = {
         invocation,
         grantId: job.grantId,
@@ -141,7 +143,7 @@ export class RelayStore {
       };
       return { ...to, order: { ...order, kind: "ORDER_KIND_START", ...start } };
     } catch {
-      // The arguments are erased, or sealed with another key. That must end this run, not block all orders behind it.
+      // The arguments are erased, or encrypted with another key. That must end this run, not block all orders behind it.
       return { ...to, order: { ...order, kind: "ORDER_KIND_INQUIRE" } };
     }
   }

@@ -1,6 +1,7 @@
 import { excerpt, formatBytes, isDeeperThan, isJsonObject } from "@muster/base";
 import {
   codecOf,
+  fromResultReason,
   fromRunStatus,
   isJobId,
   isUid,
@@ -10,8 +11,8 @@ import {
   type ResultStatus,
 } from "@muster/protocol";
 import type { Blobs } from "@muster/runtime";
+import type { PayloadCipher } from "./payload-cipher.ts";
 import type { StoredOutcome } from "./stored.ts";
-import type { Vault } from "./vault.ts";
 
 interface Piece {
   readonly offset: number;
@@ -44,9 +45,13 @@ const outcomes = codecOf("Outcome");
 const nothing = Buffer.alloc(0);
 
 /** Makes a report safe to store and to hand to any watcher, whatever a hostile member put in it. */
-export function toReportInput({ uid, connection, report }: RelayedReport, vault: Vault, blobs: Blobs): ReportInput {
+export function toReportInput(
+  { uid, connection, report }: RelayedReport,
+  cipher: PayloadCipher,
+  blobs: Blobs,
+): ReportInput {
   const job = { id: report && isJobId(report.jobId) ? report.jobId : "none", sensitive: report?.sensitive ?? false };
-  const store = (payload: Buffer): number | undefined => blobs.add(vault.seal(job, payload));
+  const store = (payload: Buffer): number | undefined => blobs.add(cipher.encrypt(job, payload));
   const piece = (offset = 0, data: Buffer = nothing): Piece => {
     const kept = data.subarray(0, limits.chunkBytes);
     return { offset, length: kept.length, blob: store(kept) };
@@ -80,8 +85,10 @@ function checked(outcome: Outcome, unopened: boolean): StoredOutcome & Pick<Outc
   );
   const { fault, value } =
     status === undefined ? { fault: "a status that it may not give" } : parseValue(outcome.valueJson);
+  const reason = status === "succeeded" ? undefined : fromResultReason(outcome.reason);
   return {
     status: fault === undefined && status ? status : "failed",
+    agentReason: fault === undefined ? reason : "invalid_report",
     exitCode: outcome.exitCode,
     durationMs: plausible(outcome.durationMs),
     truncated: outcome.truncated || undefined,

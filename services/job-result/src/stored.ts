@@ -1,5 +1,5 @@
-import type { Invocation, ResultStatus, StatusWord } from "@muster/protocol";
-import type { Secrecy } from "./vault.ts";
+import type { Invocation, Reason, ResultStatus, StatusWord } from "@muster/protocol";
+import type { Secrecy } from "./payload-cipher.ts";
 
 // The JSON that the Lua scripts keep. Times are Unix milliseconds by Redis's clock, except a run's
 // start, which is by its member's.
@@ -10,7 +10,7 @@ export const storeFormat = 1;
 /** What a job is published with. */
 export interface NewJob {
   readonly id: string;
-  /** Stands for the job's content, to tell a retry from a reused request id. */
+  /** A hash of the job's content, which tells a retry from a reused request id. */
   readonly digest: string;
   /** The same for the rest of the request, which agents never see. A job of an earlier release has none. */
   readonly metadataDigest?: string | undefined;
@@ -50,20 +50,20 @@ export interface StoredJob extends NewJob {
   readonly revision?: number;
 }
 
-/** What a token's scope must allow, beside the job's function. It outlasts the job's arguments. */
-export interface Asks {
+/** The parts of a job, beside its function, that a token's scope must allow. They are kept after its arguments are erased. */
+export interface ScopeFields {
   /** The names of the variables, with empty values. */
   readonly env: Record<string, string>;
   readonly user: string;
   readonly hasFiles: boolean;
 }
 
-export function asksOf({ env = {}, user = "", files = [] }: Partial<Invocation>): Asks {
+export function scopeFieldsOf({ env = {}, user = "", files = [] }: Partial<Invocation>): ScopeFields {
   return { env: Object.fromEntries(Object.keys(env).map((name) => [name, ""])), user, hasFiles: files.length > 0 };
 }
 
-/** Why the mesh, and not the agent, gave a run its result. */
-export type Reason =
+/** Why the mesh, and not the agent, gave a run its result. events.ts has the public reason and the sentence for each. */
+export type MeshReason =
   | "away"
   | "backlog"
   | "cancelled"
@@ -78,6 +78,8 @@ export type Reason =
 /** The part of a result that is never secret. The value and the error are its payload. */
 export interface StoredOutcome {
   readonly status: ResultStatus;
+  /** Not called `reason`, which a replica of the first release would take for a MeshReason. */
+  readonly agentReason?: Reason | undefined;
   readonly exitCode?: number | undefined;
   readonly durationMs?: number | undefined;
   readonly truncated?: boolean | undefined;
@@ -87,7 +89,7 @@ export interface StoredOutcome {
 export type StoredEvent = { readonly agent: string; readonly uid?: string } & (
   | { readonly type: "started"; readonly startedAt: number }
   | { readonly type: "stdout" | "stderr"; readonly offset: number }
-  | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: Reason } & StoredOutcome)
+  | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: MeshReason } & StoredOutcome)
 );
 
 export function secrecyOfArguments({ id, sensitive, secretArguments }: NewJob): Secrecy {

@@ -1,10 +1,14 @@
 import { formatBytes, quote } from "@muster/base";
 import {
+  type CompleteSpec,
+  checkAnnotations,
   checkArgumentDepth,
   checkArgumentSize,
+  checkLabels,
   checkSha256,
   checkUserName,
   type Duration,
+  emptySpec,
   firstOutsideScope,
   formatDuration,
   fromStruct,
@@ -13,19 +17,28 @@ import {
   type JobPolicy,
   limits,
   MusterError,
+  mixesForms,
   type ResolveTargetResponse,
   type Rollout,
   type RunRequest,
+  specOf,
   toMs,
 } from "@muster/protocol";
 import { type Caller, expectCaller } from "@muster/runtime";
 
+/** The job that a request asks for. This is where the flat form of a request ends. */
+export function requestedSpec(request: RunRequest): CompleteSpec {
+  if (mixesForms(request)) throw invalid("give the job either as spec or in the request's flat fields, and not both");
+  const spec = specOf(request);
+  const invocation = spec.invocation ?? emptySpec().invocation;
+  if (invocation.module || invocation.catalogue.length > 0) {
+    throw invalid("only the mesh sets an invocation's module and catalogue: leave them out");
+  }
+  return { ...spec, invocation, policy: spec.policy ?? emptySpec().policy };
+}
+
 /** Refuses a job that no member could run as it was meant. Messages never repeat a value: it may be secret. */
-export function checkJob(
-  invocation: Invocation,
-  policy: JobPolicy,
-  { requestId, title }: Pick<RunRequest, "requestId" | "title">,
-): void {
+export function checkJob({ invocation, policy, title, labels, annotations }: CompleteSpec, requestId: string): void {
   const { function: name, kwargs, cwd, env, files } = invocation;
   if (name === "") throw invalid('a job needs a function, such as "test.ping"');
   if (name.length > limits.nameLength || !/^\w[\w.-]*$/.test(name)) {
@@ -60,6 +73,8 @@ export function checkJob(
   checkDuration("splay", invocation.splay);
   checkDuration("wait for members that are away", policy.waitOnline);
   if (policy.rollout) checkRollout(policy.rollout);
+  checkLabels(labels);
+  checkAnnotations(annotations);
 }
 
 /** The members are checked by the context service, and the files by the file service. */
@@ -78,7 +93,7 @@ export function checkScope(invocation: Invocation, caller: Caller): void {
   );
 }
 
-/** A gateway sees all that it carries. */
+/** A gateway sees the arguments and output of its contexts' runs, so a member must not be able to make itself one. */
 export function checkGateways({ sensitive }: JobPolicy, { untrustedGateways }: ResolveTargetResponse): void {
   if (sensitive && untrustedGateways) {
     throw invalid(

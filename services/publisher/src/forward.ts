@@ -1,5 +1,5 @@
 import type { ApiName } from "@muster/protocol";
-import { audienceOf, type Call, type Handlers, onBehalfOf } from "@muster/runtime";
+import { type Call, type Handlers, onBehalfOf, ruleOf } from "@muster/runtime";
 import type { CallOptions, Stub } from "@muster/transport";
 
 /** Options for a call to another service that is made for the caller of `call`, and ends with it. */
@@ -14,7 +14,7 @@ export function forCaller({ caller, address, signal, traceparent }: Call): CallO
 export function forwardTo<Api extends ApiName>(api: Api, stub: Stub<Api>): Partial<Handlers<Api>> {
   const methods = Object.entries(stub as Record<string, (request: unknown, options: CallOptions) => unknown>);
   const handlers = methods
-    .filter(([rpc]) => !["service", "publisher"].includes(audienceOf(api, rpc) ?? "service"))
+    .filter(([rpc]) => !["service", "publisher"].includes(ruleOf(api, rpc)?.access ?? "service"))
     .map(([rpc, method]) => [rpc, (request: unknown, call: Call) => method(request, forCaller(call))]);
   return Object.fromEntries(handlers);
 }

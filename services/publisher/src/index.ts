@@ -1,4 +1,4 @@
-import { type Call, type RunningService, type ServiceConfig, startService, Trunk } from "@muster/runtime";
+import { type Call, Multiplexer, type RunningService, type ServiceConfig, startService } from "@muster/runtime";
 import type { CallOptions } from "@muster/transport";
 import { connectHandler } from "./connect.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
@@ -10,18 +10,17 @@ import { Relay } from "./relay.ts";
 export function startPublisher(config: ServiceConfig): Promise<RunningService> {
   return startService("publisher", config, async (scope) => {
     const { log } = scope;
-    // Watches go through the trunk for its small window, which is all that a watcher holds when it stalls.
-    const context = new Trunk(scope.channel("context")).stub("ContextService", [
+    // The calls on a job's path are multiplexed for speed. Watches are, so that a stalled one holds only a small window.
+    const context = new Multiplexer(scope.channel("context")).stub("ContextService", [
       "Authenticate",
       "ResolveTarget",
       "RecordAudit",
       "ReportPresence",
       "WatchMemberChanges",
     ]);
-    const file = new Trunk(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
-    const jobs = new Trunk(scope.channel("job-result")).stub("JobResultService", [
+    const file = new Multiplexer(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
+    const jobs = new Multiplexer(scope.channel("job-result")).stub("JobResultService", [
       "CreateJob",
-      "RunJob",
       "WatchJob",
       "WatchJobChanges",
     ]);

@@ -1,15 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { quote } from "@muster/base";
+import { messageOf, quote } from "@muster/base";
 import {
+  type CompleteSpec,
   type CreateJobRequestInit,
-  checkAnnotations,
-  checkLabels,
   contentsOf,
   fromRunStatus,
   hasCode,
-  type Invocation,
   invalid,
   isReactorAnnotation,
+  jobIdOf,
   limits,
   type MemberRef,
   MusterError,
@@ -17,13 +16,13 @@ import {
   type ResolveTargetResponse,
   type RunRequest,
 } from "@muster/protocol";
-import { AuditedFailure, type Call, type Handlers, withFailure } from "@muster/runtime";
+import { AuditedFailure, type Call, expectCaller, type Handlers, withFailure } from "@muster/runtime";
 import type { CallOptions, Stub } from "@muster/transport";
-import { checkGateways, checkJob, checkScope } from "./check-job.ts";
+import { checkGateways, checkJob, checkScope, requestedSpec } from "./check-job.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { withModules } from "./find-modules.ts";
 import { forCaller } from "./forward.ts";
-import { type AuditedJob, auditEntryOf } from "./job-audit.ts";
+import { auditEntryOf } from "./job-audit.ts";
 
 interface Peers {
   readonly context: Stub<"ContextService">;
@@ -31,37 +30,27 @@ interface Peers {
   readonly jobs: Stub<"JobResultService">;
 }
 
-interface NewJob extends AuditedJob {
-  readonly labels: Record<string, string>;
-  readonly annotations: Record<string, string>;
+/** A checked job, as job-result takes it. */
+interface NewJob extends CompleteSpec {
+  readonly requestId: string;
   readonly members: MemberRef[];
+  readonly retryOf?: string;
   readonly includeLost?: boolean;
 }
 
-/** A request that makes sense, and whose target has been resolved. */
+/** A job that has passed the checks that need no other service, and whose target has been resolved. */
 type Plan = Omit<NewJob, "members"> & { readonly resolved: ResolveTargetResponse };
 
 const nobody: ResolveTargetResponse = { members: [], unknownIds: [], usesFacts: false, untrustedGateways: false };
 
-function invocationOf(request: RunRequest): Invocation {
-  const { function: name, args, kwargs, cwd, env, timeout, splay, files, user, deliveries, check, diff } = request;
-  const how = { cwd, env, timeout, splay, user, check, diff };
-  return { function: name, args, kwargs, files, deliveries, ...how, module: null, catalogue: [] };
-}
-
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
   async function plan(request: RunRequest, call: Call): Promise<Plan> {
-    const options = forCaller(call);
+    const spec = requestedSpec(request);
     const requestId = request.requestId || randomUUID();
-    const { target, title, labels, annotations, waitOnline, rollout, sensitive } = request;
-    const asked = invocationOf(request);
-    const policy = { waitOnline, rollout, sensitive };
-    checkJob(asked, policy, { requestId, title });
-    checkLabels(labels);
-    checkAnnotations(annotations);
-    checkScope(asked, call.caller);
-    const resolved = await context.ResolveTarget({ target }, options);
-    return { requestId, target, title, labels, annotations, invocation: asked, policy, resolved };
+    checkJob(spec, requestId);
+    checkScope(spec.invocation, call.caller);
+    const resolved = await context.ResolveTarget({ target: spec.target }, forCaller(call));
+    return { ...spec, requestId, resolved };
   }
 
   /** The checks that need the members or the mesh's modules. */
@@ -89,7 +78,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       return { ...job, grantId: (await file.Grant(request, options)).grantId };
     } catch (error) {
       if (!hasCode(error, "RESOURCE_EXHAUSTED")) throw error;
-      // A full Redis refuses a new job, but must not deny one that it has stored. With no members, this stores none.
+      // Redis is full. A repeat of a stored job must still succeed, and without members CreateJob only looks for that.
       await jobs.CreateJob({ ...job, members: [] }, options).catch((second: unknown) => {
         throw hasCode(second, "NOT_FOUND") ? error : second;
       });
@@ -98,29 +87,22 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
   }
 
   /**
-   * Has `store` store a job, once it has passed every check and is in the audit log. If it fails, the log says so too.
-   * A plan with no members is passed on, unlogged: it may repeat a request whose members have since changed.
+   * Stores a job once it has passed every check and is in the audit log, and returns its id. A job with no members is
+   * still passed on, but not logged: it may repeat a request whose members have since changed.
    */
-  async function submit<Stored>(
-    action: string,
-    planned: Plan,
-    call: Call,
-    store: (job: CreateJobRequestInit) => Promise<Stored>,
-  ): Promise<Stored> {
+  async function publish(action: string, planned: Plan, call: Call): Promise<string> {
     const options = forCaller(call);
     const { members } = planned.resolved;
-    const entry = members.length > 0 ? auditEntryOf(action, { ...planned, members }, call) : undefined;
+    const jobId = jobIdOf(expectCaller(call.caller, "token").uid, planned.requestId);
+    const entry = members.length > 0 ? auditEntryOf(action, { ...planned, jobId, members }, call) : undefined;
     try {
       const job = await withGrant(await complete(planned, options), options);
       if (entry) await context.RecordAudit({ entries: [entry] }, options);
-      return await store(job);
-    } catch (error) {
+      return (await jobs.CreateJob(job, options)).jobId;
+    } catch (cause) {
+      const error = hasCode(cause, "ALREADY_EXISTS") ? requestIdReused(jobId, cause) : cause;
       throw entry && error instanceof MusterError ? new AuditedFailure(error, withFailure(entry, error)) : error;
     }
-  }
-
-  async function publish(action: string, planned: Plan, call: Call): Promise<string> {
-    return (await submit(action, planned, call, (job) => jobs.CreateJob(job, forCaller(call)))).jobId;
   }
 
   async function uidsToRetry(jobId: string, includeLost: boolean, options: CallOptions): Promise<string[]> {
@@ -138,16 +120,11 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
   return {
     async *Run(request, call) {
       const planned = await plan(request, call);
-      // The first answer shows that the job is stored.
-      const { first, rest } = await submit("Run", planned, call, async (job) => {
-        const rest = jobs.RunJob({ job }, forCaller(call));
-        return { first: await rest.next(), rest };
-      });
-      try {
-        yield { ...first.value, unknownIds: planned.resolved.unknownIds };
-        yield* rest;
-      } finally {
-        await rest.return();
+      const jobId = await publish("Run", planned, call);
+      let { unknownIds } = planned.resolved;
+      for await (const response of jobs.WatchJob({ jobId }, forCaller(call))) {
+        yield { ...response, unknownIds };
+        unknownIds = [];
       }
     },
 
@@ -180,13 +157,12 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
         );
       }
       const { target, title, labels, policy, counts } = job;
-      const annotations = { ...job.annotations, ...added };
-      checkAnnotations(annotations);
-      checkJob(invocation, policy, { requestId, title });
+      const spec = { target, invocation, policy, title, labels, annotations: { ...job.annotations, ...added } };
+      checkJob(spec, requestId);
       checkScope(invocation, call.caller);
       const uids = await uidsToRetry(jobId, includeLost, options);
       const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : nobody;
-      const again = { requestId, target, title, labels, annotations, invocation, policy, retryOf: jobId, includeLost };
+      const again = { ...spec, requestId, retryOf: jobId, includeLost };
       try {
         return { jobId: await publish("RetryJob", { ...again, resolved }, call) };
       } catch (error) {
@@ -197,4 +173,8 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       }
     },
   };
+}
+
+function requestIdReused(jobId: string, cause: unknown): MusterError {
+  return new MusterError("ALREADY_EXISTS", messageOf(cause), { reason: "request_id_reused", details: { jobId } });
 }

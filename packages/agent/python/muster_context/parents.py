@@ -18,7 +18,7 @@ from typing import Dict, Hashable, Iterator, List, Optional, Set
 
 from . import ipc
 from .process_tree import MARKER_VARIABLE
-from .stream import Failure
+from .stream import Failure, NoPython
 from .text import to_bytes
 from .workers import in_background
 
@@ -117,7 +117,7 @@ class Parent:
                 process = subprocess.Popen(argv, env=environment, stdin=theirs, start_new_session=True, **output)  # type: ignore[call-overload]
             except OSError as error:
                 ours.close()
-                raise Failure(f"there is no Python for it: {python[0]}: {error.strerror}") from error
+                raise NoPython(f"there is no Python for it: {python[0]}: {error.strerror}") from error
         self._control = ours
         ours.settimeout(START_SECONDS)
         ready = None
@@ -133,7 +133,7 @@ class Parent:
             last_line = process.communicate()[0].decode("utf-8", "replace").strip().rpartition("\n")[2]
             ours.close()
             self._control, self._sent_bundles = None, set()
-            raise Failure(f"there is no Python for it: {python[0]}: {last_line or 'it did not start'}")
+            raise NoPython(f"there is no Python for it: {python[0]}: {last_line or 'it did not start'}")
         ours.settimeout(None)
         process.stdout.close()
         self.pid = ready[0]["pid"]

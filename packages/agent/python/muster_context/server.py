@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from typing import Dict
 
-from .stream import Cancelled, Failure, Request, Stream
+from .stream import Cancelled, Failure, NoPython, Request, Stream
 from .wire import CANCEL, OPEN, RESULT, Wire
 from .workers import NoThread, Workers
 
@@ -17,6 +17,8 @@ def _describe(error: Exception) -> Dict[str, object]:
         return {"reason": error.strerror, "errno": errno.errorcode.get(error.errno)}
     if isinstance(error, Cancelled):
         return {"reason": "it was cancelled"}
+    if isinstance(error, NoPython):
+        return {"reason": str(error), "noPython": True}
     return {"reason": str(error) if isinstance(error, (Failure, NoThread)) else repr(error)[:500]}
 
 

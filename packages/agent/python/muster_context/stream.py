@@ -16,6 +16,10 @@ class Failure(Exception):
     """An expected failure. Its message ends a sentence that the agent begins, such as "cannot read PATH: ..."."""
 
 
+class NoPython(Failure):
+    """The interpreter that a module is to run in could not be started."""
+
+
 class Cancelled(Exception):
     """The agent gave up on the request, or has gone."""
 

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Reason } from "@muster/protocol";
 
 /** How a command ended. */
 export interface Exit {
@@ -8,6 +9,8 @@ export interface Exit {
   readonly stopped?: "timeout" | "request" | undefined;
   /** What went wrong, beyond what the code says. */
   readonly error?: string | undefined;
+  /** Goes with `error`, unless the exit code is the reason. A supervisor of the first release records none. */
+  readonly reason?: Reason | undefined;
   readonly truncated?: boolean | undefined;
   /** The size of `stdout` and `stderr` together. It shows if a restore or a loss of power has shortened those files. */
   readonly outputBytes?: number | undefined;

@@ -1,5 +1,5 @@
 import { excerpt, messageOf } from "@muster/base";
-import { MusterError } from "@muster/protocol";
+import { MusterError, type Reason } from "@muster/protocol";
 import type { Hop } from "./hop.ts";
 import { methodOf } from "./methods/index.ts";
 import type { HopProcessExit } from "./wire/hop-process.ts";
@@ -19,6 +19,11 @@ export class HopError extends MusterError {
     const kind = cause instanceof Diagnosis ? cause.kind : "other";
     super(kind === "unreachable" ? "UNAVAILABLE" : "FAILED_PRECONDITION", message, { cause });
     this.kind = kind;
+  }
+
+  /** The reason for a run that needed this context. */
+  get resultReason(): Reason {
+    return ({ unreachable: "member_away", "no-python": "no_python", other: "context_failed" } as const)[this.kind];
   }
 }
 

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { excerpt } from "@muster/base";
-import { limits } from "@muster/protocol";
+import { limits, type Reason } from "@muster/protocol";
 import { type Exit, returnedPathOf } from "../command/exit.ts";
 import { OutputLog } from "../command/output-log.ts";
 import type { ModuleCall, SpawnOptions } from "../command/spawn-options.ts";
@@ -57,13 +57,17 @@ export async function runCommand(
       await sendBundles(connection, module, asList(answer.missing), signal);
       answer = await attempt();
     }
-    if (answer.missing !== undefined) return { error: "the module's files are too large for the context to hold" };
+    if (answer.missing !== undefined) {
+      return { reason: "cannot_start", error: "the module's files are too large for the context to hold" };
+    }
     const { code, stopped, error, truncated } = answer;
     if (code === undefined && error === undefined) throw new ProtocolError("an exit with no code");
+    const diskFailure = error === undefined ? logs.find((log) => log.failure)?.failure : undefined;
     return {
       code: code === undefined ? undefined : asCount(code, 255),
       stopped: stopped === true && signal.aborted ? "request" : undefined,
-      error: error === undefined ? logs.find((log) => log.failure)?.failure : excerpt(asMessage(error), 200),
+      reason: diskFailure ? "agent_disk" : reasonIn(answer),
+      error: error === undefined ? diskFailure : excerpt(asMessage(error), 200),
       truncated: truncated === true || stdout.truncated || stderr.truncated || returned.failure !== undefined,
       outputBytes: stdout.bytes + stderr.bytes,
       returnedBytes: returned.bytes > 0 && returned.failure === undefined ? returned.bytes : undefined,
@@ -72,11 +76,19 @@ export async function runCommand(
     if (!(error instanceof RemoteError)) throw error instanceof ProtocolError ? connection.close(error.message) : error;
     if (signal.aborted) return { stopped: "request" };
     return {
+      reason: error.hasNoPython ? "no_python" : "cannot_start",
       error: `cannot run ${excerpt(module?.name ?? command.argv[0] ?? "", 100)}: ${excerpt(error.message, 200)}`,
     };
   } finally {
     for (const log of logs) log.close();
   }
+}
+
+/** Returns undefined where the exit code says it all. */
+function reasonIn({ code, error }: Record<string, unknown>): Reason | undefined {
+  // A context answers without an exit code only if it could not kill the command.
+  if (code === undefined) return "cannot_stop";
+  return code === 0 && error !== undefined ? "function_failed" : undefined;
 }
 
 /** A context gets only the bundles of the module that it is to run, whatever it asks for. */

@@ -1,4 +1,5 @@
-import { firstNotAllowed, MusterError } from "@muster/protocol";
+import { firstNotAllowed } from "@muster/protocol";
+import { RunFailure } from "../run-failure.ts";
 import type { Executor } from "./executor.ts";
 
 /** Lists of globs, which the agent's owner sets. */
@@ -15,7 +16,7 @@ export function allowList({ allow, allowEnv = [], allowUser = [] }: AllowListOpt
   if (allow === undefined) return (_request, next) => next();
   return async ({ invocation }, next) => {
     const refused = firstNotAllowed({ functions: allow, env: allowEnv, users: allowUser }, invocation);
-    if (refused) throw new MusterError("PERMISSION_DENIED", `${refused} is not on this agent's allow-list`);
+    if (refused) throw new RunFailure("not_allowed", `${refused} is not on this agent's allow-list`);
     return next();
   };
 }

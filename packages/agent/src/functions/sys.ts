@@ -1,6 +1,7 @@
-import { documentationFile, type Module, MusterError } from "@muster/protocol";
+import { documentationFile, type Module } from "@muster/protocol";
 import type { Bundles } from "../modules/bundle-cache.ts";
 import { functionOf } from "../modules/function-of.ts";
+import { RunFailure } from "../run-failure.ts";
 import { didYouMean } from "./did-you-mean.ts";
 import { defineFunction, type MusterFunction } from "./function.ts";
 import { usageOf } from "./parameters.ts";
@@ -9,7 +10,7 @@ export function findFunction(functions: readonly MusterFunction[], name: string)
   const found = functions.find((known) => known.name === name);
   if (found) return found;
   const names = functions.map((known) => known.name);
-  throw new MusterError("NOT_FOUND", `there is no function ${name}${didYouMean(name, names)}`);
+  throw new RunFailure("no_such_function", `there is no function ${name}${didYouMean(name, names)}`);
 }
 
 export const sysFunctions = [

@@ -12,6 +12,7 @@ import type { Scratch } from "../contexts/scratch.ts";
 import type { ContextConnection } from "../contexts/wire/connection.ts";
 import { RemoteError } from "../contexts/wire/errors.ts";
 import { unlessAborted } from "../contexts/wire/waiting.ts";
+import { RunFailure } from "../run-failure.ts";
 import type { Host } from "./host.ts";
 import type { HostedRun } from "./hosted-run.ts";
 
@@ -40,7 +41,7 @@ export class ContextHost extends ContextFiles implements Host {
 
   async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
     if (argv.some((word) => word.includes("\0"))) {
-      throw new MusterError("INVALID_ARGUMENT", "an argument holds a NUL character");
+      throw new RunFailure("cannot_start", "an argument holds a NUL character");
     }
     const command = { ...options, argv, cwd: this.#cwd, orRoot: this.#run.cwd === "", env: this.#run.env };
     if (!command.orRoot) await this.#checkFolder();
@@ -76,8 +77,8 @@ export class ContextHost extends ContextFiles implements Host {
   async #checkFolder(): Promise<void> {
     const type = (await this.stat("."))?.type;
     if (type === "directory") return;
-    throw new MusterError(
-      "NOT_FOUND",
+    throw new RunFailure(
+      "cannot_start",
       `cannot start in ${this.#cwd}: ${type ? "it is not a folder" : "no such folder"}`,
     );
   }

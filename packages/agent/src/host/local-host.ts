@@ -2,10 +2,11 @@ import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { describeError } from "@muster/base";
-import { hasCode, invalid, MusterError } from "@muster/protocol";
+import { hasCode, invalid } from "@muster/protocol";
 import { LocalFiles } from "@muster/transfer";
 import type { Exit } from "../command/exit.ts";
 import type { SpawnOptions } from "../command/spawn-options.ts";
+import { RunFailure } from "../run-failure.ts";
 import type { Host } from "./host.ts";
 import type { HostedRun } from "./hosted-run.ts";
 
@@ -39,8 +40,8 @@ export class LocalHost extends LocalFiles implements Host {
       // A system user often has no home.
       if (this.#run.cwd === "") return "/";
       const reason = hasCode(cause, "ENOTDIR") ? "it is not a folder" : describeError(cause);
-      throw new MusterError(
-        "NOT_FOUND",
+      throw new RunFailure(
+        "cannot_start",
         `cannot start in ${folder}: ${hasCode(cause, "ENOENT") ? "no such folder" : reason}`,
       );
     }

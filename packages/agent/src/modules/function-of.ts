@@ -1,6 +1,7 @@
-import { type Module, MusterError } from "@muster/protocol";
+import type { Module } from "@muster/protocol";
 import type { ModuleCall } from "../command/spawn-options.ts";
 import type { MusterFunction } from "../functions/function.ts";
+import { RunFailure } from "../run-failure.ts";
 import { ansibleFunction } from "./ansible.ts";
 import { javascriptFunction } from "./javascript.ts";
 
@@ -17,5 +18,5 @@ export function functionOf(module: Module): MusterFunction {
   if (module.style === "MODULE_STYLE_JAVASCRIPT") return javascriptFunction(module);
   const style = ansibleStyles[module.style];
   if (style) return ansibleFunction(module, style);
-  throw new MusterError("UNIMPLEMENTED", `this agent is too old for a module like ${module.name}: upgrade it`);
+  throw new RunFailure("agent_too_old", `this agent is too old for a module like ${module.name}: upgrade it`);
 }

@@ -4,6 +4,7 @@ import { basename, join, resolve } from "node:path";
 import { describeError, writeDurably } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
 import { removeTempFile } from "@muster/transfer";
+import { RunFailure } from "../run-failure.ts";
 import type { Outcome, Stop } from "./outcome.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
 import { isRunId } from "./run.ts";
@@ -98,7 +99,7 @@ export class Journal {
       this.#open.delete(runId);
       const advice = hasCode(cause, "ENOENT") ? "; if its folder was changed under it, restart the agent" : "";
       const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${describeError(cause)}${advice}`;
-      throw new MusterError("RESOURCE_EXHAUSTED", message, { cause });
+      throw new RunFailure("agent_disk", message, { cause });
     }
   }
 

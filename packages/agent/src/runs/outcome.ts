@@ -1,15 +1,18 @@
 import { readFileSync, statSync } from "node:fs";
 import { excerpt, formatBytes, type Json, messageOf } from "@muster/base";
-import { formatDuration, limits, type ResultStatus } from "@muster/protocol";
+import { formatDuration, inferReason, limits, type Reason, type ResultStatus } from "@muster/protocol";
 import { returnedPathOf } from "../command/exit.ts";
 import { HopError } from "../contexts/diagnosis.ts";
 import { ContextLost } from "../contexts/wire/errors.ts";
 import type { Returned } from "../functions/function.ts";
+import { RunFailure } from "../run-failure.ts";
 import { ExitUnknown } from "../supervisor/supervisors.ts";
 
 /** How a run ended, as the journal keeps it. */
 export interface Outcome {
   readonly status: ResultStatus;
+  /** Undefined for a success, and for an outcome that the first release recorded. */
+  readonly reason: Reason | undefined;
   readonly exitCode?: number | undefined;
   readonly valueJson?: string | undefined;
   readonly error?: string | undefined;
@@ -37,19 +40,22 @@ export class Stop extends Error {
   }
 }
 
-/** A run could not log in. The run's value says so, because Ansible handles this apart from other failures. */
-export class LoginRefused extends Error {}
-
-export function outcomeOfError(error: unknown): Outcome {
-  const outcome = { status: statusOf(error), error: excerpt(messageOf(error), limits.errorLength) };
-  return error instanceof LoginRefused ? { ...outcome, valueJson: '{"loginRefused":true}' } : outcome;
+/** `fallback` is the reason for an error whose type says nothing more. */
+export function outcomeOfError(error: unknown, fallback: Reason = "function_failed"): Outcome {
+  return { ...classify(error, fallback), error: excerpt(messageOf(error), limits.errorLength) };
 }
 
-function statusOf(error: unknown): ResultStatus {
-  if (error instanceof ContextLost || error instanceof ExitUnknown) return "lost";
-  if (error instanceof HopError && error.kind === "unreachable") return "unreachable";
-  return error instanceof Stop ? error.status : "failed";
+function classify(error: unknown, fallback: Reason): Pick<Outcome, "status" | "reason"> {
+  if (error instanceof ContextLost) return { status: "lost", reason: "context_lost" };
+  if (error instanceof ExitUnknown) return { status: "lost", reason: "record_lost" };
+  if (error instanceof Stop) return { status: error.status, reason: reasonsToStop[error.status] };
+  if (error instanceof HopError) {
+    return { status: error.kind === "unreachable" ? "unreachable" : "failed", reason: error.resultReason };
+  }
+  return { status: "failed", reason: error instanceof RunFailure ? error.reason : fallback };
 }
+
+const reasonsToStop = { timed_out: "timeout", cancelled: "cancelled", failed: "interrupted" } as const;
 
 /** If a run was told to stop but ended by itself first, it keeps its own result. */
 export function outcomeOf(
@@ -58,29 +64,34 @@ export function outcomeOf(
   timeoutMs: number | undefined,
 ): Outcome {
   if ("value" in returned) return outcomeOfValue(returned.value);
-  const { code: exitCode, stopped, error, truncated, outputBytes, returnedBytes, durationMs } = returned.exit;
+  const { code: exitCode, stopped, reason, error, truncated, outputBytes, returnedBytes, durationMs } = returned.exit;
   const common = { exitCode, truncated, outputBytes, durationMs };
   if (stopped === "timeout") return { ...common, ...outcomeOfError(Stop.timedOut(timeoutMs ?? 0)) };
   if (stopped === "request") return { ...common, ...outcomeOfError(stop.signal.reason ?? Stop.cancelled()) };
   const moduleOutcome = readModuleOutcome(dir, returnedBytes);
   if (moduleOutcome) return { truncated, outputBytes, durationMs, ...moduleOutcome };
-  return { ...common, status: exitCode === 0 && !error ? "succeeded" : "failed", error };
+  const status = exitCode === 0 && !error ? "succeeded" : "failed";
+  return { ...common, status, reason: reason ?? inferReason(status, exitCode), error };
 }
 
 const tooLarge: Outcome = {
   status: "failed",
+  reason: "value_too_large",
   error: `it ran, but its value is over the limit of ${formatBytes(limits.valueBytes)}`,
 };
 
 /** The exit code cannot stand in for the lost value, since a module may report a failure and exit with 0. */
 const returnedIsGone: Outcome = {
   status: "lost",
+  reason: "record_lost",
   error: "it ran to its end, but what it returned is no longer in the agent's folder",
 };
 
 function outcomeOfValue(value: Json | undefined): Outcome {
   const valueJson = JSON.stringify(value) ?? "";
-  return Buffer.byteLength(valueJson) <= limits.valueBytes ? { status: "succeeded", valueJson } : tooLarge;
+  return Buffer.byteLength(valueJson) <= limits.valueBytes
+    ? { status: "succeeded", reason: undefined, valueJson }
+    : tooLarge;
 }
 
 /** Reads what a module returned, if anything. The file may come from a hostile context, so it is not trusted. */
@@ -94,6 +105,6 @@ function readModuleOutcome(dir: string, returnedBytes = 0): Outcome | undefined 
     const outcome = outcomeOfValue(value);
     return error === undefined ? outcome : { ...outcome, ...outcomeOfError(String(error)) };
   } catch {
-    return { status: "failed", error: "it ran, but what it returned cannot be read" };
+    return { status: "failed", reason: "function_failed", error: "it ran, but what it returned cannot be read" };
   }
 }

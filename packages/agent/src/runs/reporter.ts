@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Ack, type OutcomeInit, type ReportInit, toRunStatus } from "@muster/protocol";
+import { type Ack, type OutcomeInit, type ReportInit, toResultReason, toRunStatus } from "@muster/protocol";
 import type { Outcome } from "./outcome.ts";
 import { readOutputChunk } from "./output-file.ts";
 import type { Run } from "./run.ts";
@@ -142,6 +142,7 @@ function toMessage(
   const message = {
     ...outcome,
     status: toRunStatus(outcome.status),
+    reason: toResultReason(outcome.reason),
     truncated: outcome.truncated || sentBytes < outputBytes,
   };
   if (readFailure === undefined) return message;

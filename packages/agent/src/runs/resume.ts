@@ -18,13 +18,21 @@ export async function resume(
   const { signal } = run.stop;
   // The context stopped the run when the gateway's pipe closed, but the run may have finished just before.
   if (contextUid !== "")
-    return { status: "lost", error: "the gateway restarted during the run, which may have finished" };
+    return {
+      status: "lost",
+      reason: "context_lost",
+      error: "the gateway restarted during the run, which may have finished",
+    };
   // Checked before waiting for the command, since later writes would hide the signs of a restore.
   const isStale = ["", "process.json"].some((name) => wasRestored(join(dir, name)));
   if (record === undefined)
     return isStale
       ? lostToRestore
-      : { status: "failed", error: "interrupted: the agent or the machine stopped as the run began" };
+      : {
+          status: "failed",
+          reason: "interrupted",
+          error: "interrupted: the agent or the machine stopped as the run began",
+        };
   const sameBoot = record.bootId === journal.bootId;
   const isOwn = record.journalId === journal.id;
 
@@ -35,7 +43,11 @@ export async function resume(
   if (isStale && exit?.code === undefined && !exit?.stopped) return lostToRestore;
   if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
   if (!isOwn) return lostToRestore;
-  return { status: "failed", error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run` };
+  return {
+    status: "failed",
+    reason: "interrupted",
+    error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run`,
+  };
 }
 
 const lostToRestore = outcomeOfError(new ExitUnknown());

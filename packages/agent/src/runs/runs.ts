@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { describeError, type Json, Notifier } from "@muster/base";
-import type { Ack, Order, ReportInit } from "@muster/protocol";
+import { type Ack, inferReason, type Order, type ReportInit } from "@muster/protocol";
 import type { RunObserver } from "@muster/telemetry";
 import type { Logger } from "pino";
 import type { Slots } from "../executors/slots.ts";
@@ -121,7 +121,11 @@ export class Runs {
       return tombstone && this.#add(id, order, phaseFromTombstone(tombstone, order));
     } catch (cause) {
       const error = `the agent cannot read its journal, so it does not know whether this has run: ${describeError(cause)}`;
-      return this.#add(id, order, { name: "ended", startedAtMs: undefined, outcome: { status: "lost", error } });
+      return this.#add(id, order, {
+        name: "ended",
+        startedAtMs: undefined,
+        outcome: { status: "lost", reason: "agent_disk", error },
+      });
     }
   }
 
@@ -132,7 +136,7 @@ export class Runs {
   }
 
   async #awaitOutcome(run: Run, ending: Promise<Outcome>): Promise<void> {
-    const outcome = await ending.catch(outcomeOfError);
+    const outcome = await ending.catch((error: unknown) => outcomeOfError(error, "cannot_start"));
     if (this.#runs.get(run.id) !== run) return;
     const startedAtMs = run.phase.name === "running" ? run.phase.startedAtMs : undefined;
     // If the write fails, the outcome is still reported from memory. A command's exit is also in its process record.
@@ -198,7 +202,17 @@ function phaseFromTombstone(tombstone: Tombstone, order: Order): Phase {
   const { digest, status, exitCode } = tombstone;
   const outcome: Outcome =
     digest === order.digest
-      ? { status, exitCode, truncated: true, error: "this job had already run here, and its output was not kept" }
-      : { status: "failed", error: "another job has already run here under this request id, so this one did not" };
+      ? {
+          status,
+          reason: inferReason(status, exitCode),
+          exitCode,
+          truncated: true,
+          error: "this job had already run here, and its output was not kept",
+        }
+      : {
+          status: "failed",
+          reason: "request_id_reused",
+          error: "another job has already run here under this request id, so this one did not",
+        };
   return { name: "ended", startedAtMs: undefined, outcome };
 }

@@ -1,4 +1,4 @@
-import { fromStruct, type Invocation, MusterError, type Order } from "@muster/protocol";
+import { fromStruct, type Invocation, type Order } from "@muster/protocol";
 import { HopError } from "../contexts/diagnosis.ts";
 import type { Executor } from "../executors/executor.ts";
 import type { Login, MusterFunction } from "../functions/function.ts";
@@ -6,8 +6,9 @@ import { bindArguments } from "../functions/parameters.ts";
 import { findFunction } from "../functions/sys.ts";
 import { LeasedContext } from "../host/leased-context.ts";
 import { functionOf } from "../modules/function-of.ts";
+import { RunFailure } from "../run-failure.ts";
 import { type ExecuteDependencies, executeRun } from "./execute-run.ts";
-import { LoginRefused, type Outcome } from "./outcome.ts";
+import type { Outcome } from "./outcome.ts";
 import { agentUserName, hopsOf } from "./route.ts";
 import type { Run, RunHooks, StartOrder } from "./run.ts";
 
@@ -44,14 +45,14 @@ export async function startRun(run: Run, order: Order, deps: StartDependencies, 
 function assertSupported(order: Order): asserts order is StartOrder {
   const unknown = order.requires.find((feature) => !features.includes(feature));
   if (order.invocation === null || unknown !== undefined) {
-    throw new MusterError("UNIMPLEMENTED", `this agent is too old for the job, which needs ${unknown}: upgrade it`);
+    throw new RunFailure("agent_too_old", `this agent is too old for the job, which needs ${unknown}: upgrade it`);
   }
 }
 
 function functionToCall(invocation: Invocation, builtins: readonly MusterFunction[]): MusterFunction {
   const fn = invocation.module ? functionOf(invocation.module) : findFunction(builtins, invocation.function);
   if (invocation.check && !fn.honoursCheck) {
-    throw new MusterError("FAILED_PRECONDITION", `${fn.name} cannot honour --check, so nothing was run`);
+    throw new RunFailure("check_unsupported", `${fn.name} cannot honour --check, so nothing was run`);
   }
   return fn;
 }
@@ -69,7 +70,7 @@ async function leaseContext(
     return new LeasedContext(hops, await contexts.lease(hops, signal));
   } catch (error) {
     if (!(error instanceof HopError) || login === undefined || login.sudoFrom !== undefined) throw error;
-    if (error.kind === "other") throw new LoginRefused(error.message);
+    if (error.kind === "other") throw new RunFailure("login_refused", error.message);
     // A login needs Python, and this task may be the one that installs it. The agent's own user can do without a login.
     if (error.kind === "no-python" && route === null && (user === "" || user === agentUserName())) return undefined;
     throw error;

@@ -25,7 +25,10 @@ export async function runInLocalContext(
   } catch (error) {
     if (watcher.signal.aborted) return { stopped: "request" };
     const isOwn = hop.method === "self" && error instanceof HopError;
-    return { error: excerpt(isOwn ? `cannot run ${hop.name}: ${messageOf(error.cause)}` : messageOf(error), 400) };
+    return {
+      reason: error instanceof HopError ? error.resultReason : "context_failed",
+      error: excerpt(isOwn ? `cannot run ${hop.name}: ${messageOf(error.cause)}` : messageOf(error), 400),
+    };
   }
   try {
     onSpawn(lease.context.connection.pid);
@@ -33,7 +36,7 @@ export async function runInLocalContext(
   } catch (error) {
     // If the context was killed, it has not stopped the command's processes.
     await stopTree(undefined, command.marker);
-    return { error: `interrupted: ${excerpt(messageOf(error), 400)}`, truncated: true };
+    return { reason: "interrupted", error: `interrupted: ${excerpt(messageOf(error), 400)}`, truncated: true };
   } finally {
     await lease.release();
   }

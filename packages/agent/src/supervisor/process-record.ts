@@ -38,6 +38,7 @@ export const stopPathOf = (dir: string): string => join(dir, "stop");
 export const abandonedPathOf = (dir: string): string => join(dir, "abandoned");
 
 export const neverStarted: Exit = {
+  reason: "interrupted",
   error: "interrupted: the agent stopped before the command started, and it did not run",
 };
 

@@ -38,7 +38,10 @@ export async function supervise(command: SupervisedCommand, options: SuperviseOp
   const claimError = run.update({ claimed: true });
   if (claimError) {
     run.update({
-      exit: { error: `the agent cannot record the command, so it did not start: ${describeError(claimError)}` },
+      exit: {
+        reason: "agent_disk",
+        error: `the agent cannot record the command, so it did not start: ${describeError(claimError)}`,
+      },
     });
     return;
   }
@@ -51,7 +54,10 @@ export async function supervise(command: SupervisedCommand, options: SuperviseOp
     else if (become) exit = await runInContext(become, command, options, deadline);
     else exit = await runCommand(command, options, startedAt, deadline);
   } catch (error) {
-    exit = { error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(describeError(error), 100)}` };
+    exit = {
+      reason: "cannot_start",
+      error: `cannot run ${excerpt(argv[0] ?? "", 200)}: ${excerpt(describeError(error), 100)}`,
+    };
   }
   run.update({ exit: { durationMs: performance.now() - startedAt, ...exit } });
 }
@@ -131,9 +137,10 @@ async function runCommand(
     for (const capture of captures) capture.finish();
   }
   const { returnedBytes, error: keepError } = returnPath ? keepReturned(returnPath, dir) : {};
-  const error = exit.error ?? keepError ?? captures.map(({ log }) => log.failure).find(Boolean);
+  const diskFailure = keepError ?? captures.map(({ log }) => log.failure).find(Boolean);
+  if (diskFailure && !exit.error) exit = { ...exit, reason: "agent_disk", error: diskFailure };
   const outputBytes = captures.reduce((sum, { log }) => sum + log.bytes, 0);
-  return { ...exit, error, outputBytes, returnedBytes, truncated: captures.some(({ log }) => log.truncated) };
+  return { ...exit, outputBytes, returnedBytes, truncated: captures.some(({ log }) => log.truncated) };
 }
 
 function keepReturned(path: string, dir: string): Pick<Exit, "returnedBytes" | "error"> {
@@ -157,7 +164,11 @@ async function waitOrStop(child: ChildProcess, run: SupervisedRun, deadline: num
     const stopped = reasonToStop(run, deadline);
     if (stopped) {
       const left = await stopTree(leader, record.marker);
-      if (left > 0) return { error: `it was told to stop, but ${left} of its processes could not be killed` };
+      if (left > 0)
+        return {
+          reason: "cannot_stop",
+          error: `it was told to stop, but ${left} of its processes could not be killed`,
+        };
       while (code() === undefined) await notifier.wait();
       return { code: code(), stopped };
     }

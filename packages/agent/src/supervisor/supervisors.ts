@@ -52,6 +52,7 @@ const briefMs = 25;
 const claimTimeoutMs = 3000;
 
 const supervisorExited: Exit = {
+  reason: "cannot_start",
   error:
     "it did not start, since the process that was to supervise it exited; " +
     "if another release of muster was installed under the running agent, restart the agent",
@@ -225,5 +226,9 @@ async function stopUnsupervised(record: ProcessRecord, marker: string, wasReques
   const left = await stopTree(record.process, marker);
   if (wasRequested && left === 0) return { stopped: "request" };
   const rest = left === 0 ? "none of its processes is left" : `${left} of its processes could not be killed`;
-  return { error: `interrupted: the process that supervised the command was killed; ${rest}`, truncated: true };
+  return {
+    reason: "interrupted",
+    error: `interrupted: the process that supervised the command was killed; ${rest}`,
+    truncated: true,
+  };
 }

@@ -1,4 +1,3 @@
-import { isJsonObject } from "@muster/base";
 import type { JobHandle, Mesh, PullOptions, Result, RunOptions } from "@muster/client";
 import { hasCode, MusterError } from "@muster/protocol";
 
@@ -39,11 +38,11 @@ export class MemberJobs {
     try {
       onJob(await handle.id);
       const [result] = await handle.results();
-      // Its member or its context went away under it, which over ssh would be a lost connection.
-      if (result?.error?.startsWith("interrupted: ")) {
+      // Over ssh, these two would be a lost connection and a refused one.
+      if (result && wasInterrupted(result)) {
         throw new MusterError("UNAVAILABLE", `the task on ${this.member} was ${result.error}`);
       }
-      if (isJsonObject(result?.value) && result.value.loginRefused) {
+      if (result?.reason === "login_refused") {
         throw new MusterError("UNAVAILABLE", `cannot log in to ${this.member}: ${result.error}`);
       }
       if (result?.status === "succeeded" || result?.status === "failed") return result;
@@ -57,4 +56,11 @@ export class MemberJobs {
       signal.removeEventListener("abort", cancel);
     }
   }
+}
+
+function wasInterrupted({ status, reason, startedAt, exitCode, durationMs, truncated }: Result): boolean {
+  if (reason !== "unknown") return reason === "interrupted";
+  // An agent of the first release gives no reason. If it lost sight of a run, it lacks the run's end or its output.
+  const hasNoExit = status === "failed" && startedAt !== undefined && exitCode === undefined;
+  return hasNoExit && (durationMs === undefined || truncated === true);
 }

@@ -102,9 +102,9 @@ export class Tasks {
     const { entry, params, profile, python, env, ansibleFolder } = request;
     const bundles = this.#payloads.bundlesOf(zip, ansibleFolder);
     if (bundles === undefined) return declined;
-    const attempt = async (): Promise<Result> => {
+    const attempt = async (name = entry): Promise<Result> => {
       const files = await Promise.all(bundles.map((bundle) => this.#uploads.bundle(bundle)));
-      const call = { args: [entry, ...python], kwargs: { bundles: files, profile }, env, files };
+      const call = { args: [name, ...python], kwargs: { bundles: files, profile }, env, files };
       return this.#run(job, "playbook.module", request, call, Buffer.from(params));
     };
     const result = await attempt().catch((error: unknown) => {
@@ -113,8 +113,8 @@ export class Tasks {
       this.#uploads.forgetBundles();
       return attempt();
     });
-    const hasNoPython = result.exitCode === undefined && /there is no Python/.test(result.error ?? "");
-    return hasNoPython || couldNotBecome(request, result) ? declined : endingOf(result);
+    const isDeclined = couldNotBecome(request, result) || (await hasNoPython(result, () => attempt(absentModule)));
+    return isDeclined ? declined : endingOf(result);
   }
 
   #run(job: MemberJobs, name: string, { sudoFrom }: Program, call: RunOptions, input: Buffer): Promise<Result> {
@@ -168,6 +168,17 @@ export class Tasks {
 
 /** sudo may still allow Ansible's own command line. If it does not, Ansible reports that as it would over ssh. */
 const couldNotBecome = ({ sudoFrom }: Program, result: Result): boolean => sudoFrom !== null && failedUnstarted(result);
+
+const absentModule = "muster_no_such_module";
+
+/**
+ * An agent of the first release does not say why a module gave no exit code. `probe` then asks it to run a module that
+ * does not exist. That has no effect, and gives an exit code wherever Python starts.
+ */
+async function hasNoPython(result: Result, probe: () => Promise<Result>): Promise<boolean> {
+  if (result.reason !== "unknown" || result.exitCode !== undefined) return result.reason === "no_python";
+  return (await probe()).exitCode === undefined;
+}
 
 function done({ status, error }: Result): Frame {
   if (status !== "succeeded") throw new MusterError("ABORTED", error ?? `the run ${status}`);

@@ -1,7 +1,7 @@
 -- Stores a job and releases its first runs. Safe to repeat.
 --
 -- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
--- blobs    1: the target; 2: the invocation; 3: what it asks of a scope
+-- blobs    1: the target; 2: the invocation; 3: its ScopeFields (see stored.ts)
 -- returns  { "created", "exists", or "empty" if there is no such job and nobody to make it for; ended }
 -- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
 -- emits    created
@@ -30,7 +30,7 @@ job.counts = {
   queued = job.total, held = 0, sent = 0, running = 0,
   succeeded = 0, failed = 0, timed_out = 0, cancelled = 0, unreachable = 0, skipped = 0, lost = 0,
 }
-loaded[job.id], newborn = job, job
+loaded[job.id] = job
 redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2), 'asks', blob(3))
 redis.call('ZADD', key('jobs'), job.number, job.id)
 record_change('created', job)

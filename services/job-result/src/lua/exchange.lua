@@ -2,7 +2,7 @@
 --
 -- input    lease; opening: true in its first message; delivered: ids of orders that it has been given;
 --          attachments, reports, detachments and heartbeat, as in RelayRequest; graceMs; limits;
---          fullPatienceMs: how long output may wait for room in a full Redis
+--          fullWaitMs: how long output may wait for room in a full Redis
 -- blobs    pieces of output, and outcomes
 -- returns  { an ack for each report, ended, 1 if some output was left waiting }
 -- refuses  UNAVAILABLE if the lease has run out, for then its agents have been taken for away

@@ -1,6 +1,6 @@
 -- Loading and saving jobs, and what leaves a script: events for watchers and orders for agents.
 --
--- job:ID            hash: `job` (StoredJob in stored.ts), `target`, `invocation` (protobuf), `asks` (Asks)
+-- job:ID            hash: `job` (StoredJob in stored.ts), `target`, `invocation` (protobuf), `asks` (ScopeFields)
 -- job:ID:runs       hash: member uid -> its run, as JSON
 -- job:ID:queue      list: the uids that wait for their turn in a rollout
 -- job:ID:events     stream: `event` (StoredEvent in stored.ts). Entries are small.
@@ -26,8 +26,6 @@ end
 
 -- A script loads each job once, changes it in memory, and saves them all at its end.
 local loaded = {}
--- The job that this script has created, which nobody can be watching yet.
-local newborn
 
 local function load_job(id)
   loaded[id] = loaded[id] or read_json(key('job', id), 'job')
@@ -101,7 +99,5 @@ local function save_job(job)
   end
   job.counted = waiting
   write_json(key('job', job.id), 'job', job)
-  if job ~= newborn then
-    redis.call('PUBLISH', key('wake'), job.id)
-  end
+  redis.call('PUBLISH', key('wake'), job.id)
 end

@@ -30,7 +30,7 @@ local function must_wait(job, run, report)
     return false
   end
   run.waitingSince = run.waitingSince or now
-  return not job.cancelled and now - run.waitingSince < input.fullPatienceMs
+  return not job.cancelled and now - run.waitingSince < input.fullWaitMs
 end
 
 -- Returns the number under which the payload is kept, or nothing if there is no room for it.

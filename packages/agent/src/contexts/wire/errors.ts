@@ -16,11 +16,15 @@ export class RemoteError extends Error {
   /** Such as ENOENT. */
   readonly code: string | undefined;
 
-  constructor(reason: string, code: unknown) {
+  /** The context could not start the Python that a module is to run in. */
+  readonly hasNoPython: boolean;
+
+  constructor(reason: string, code: unknown, hasNoPython = false) {
     // Error numbers and their wording differ between systems. So the context sends the name, and the agent supplies the
     // words.
     const known = [...getSystemErrorMap().values()].find(([name]) => name === code);
     super(known?.[1] ?? excerpt(reason, 1000));
     this.code = known?.[0];
+    this.hasNoPython = hasNoPython;
   }
 }

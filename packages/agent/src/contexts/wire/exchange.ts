@@ -93,8 +93,10 @@ export class Exchange {
       this.#sendCreditBytes += payload.readUInt32BE();
       this.#credited.notify();
     } else if (kind === Kind.result) {
-      const { value, reason, errno } = asObject(parseJson(payload));
-      this.finish(reason === undefined ? { value } : { error: new RemoteError(asMessage(reason), errno) });
+      const { value, reason, errno, noPython } = asObject(parseJson(payload));
+      this.finish(
+        reason === undefined ? { value } : { error: new RemoteError(asMessage(reason), errno, noPython === true) },
+      );
     } else {
       throw new ProtocolError("a frame of an unknown kind");
     }

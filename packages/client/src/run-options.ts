@@ -1,0 +1,126 @@
+import type { JsonObject } from "@muster/base";
+import {
+  checkArgumentDepth,
+  checkArgumentSize,
+  checkTargetLength,
+  fromMs,
+  invalid,
+  type JobSpecInit,
+  type OptionNames,
+  type RolloutInit,
+  toStruct,
+} from "@muster/protocol";
+import { checkText } from "./fields.ts";
+
+export interface RunOptions {
+  /** Positional arguments. They are never split or interpreted. */
+  readonly args?: readonly string[] | undefined;
+  /** Named arguments. */
+  readonly kwargs?: JsonObject | undefined;
+  /** The limit on each run, from its start. Default: none. */
+  readonly timeoutMs?: number | undefined;
+  /** Run as this user, with its groups, its home and a clean environment. */
+  readonly user?: string | undefined;
+  readonly cwd?: string | undefined;
+  readonly env?: Readonly<Record<string, string>> | undefined;
+  /** Each member waits a random time up to this before it starts. */
+  readonly splayMs?: number | undefined;
+  /** Keep the run this long for a member that is away. Default: such a member is `unreachable`. */
+  readonly waitOnlineMs?: number | undefined;
+  /** Run on so many members at a time, or on a share such as `"10%"`. */
+  readonly batch?: number | `${number}%` | undefined;
+  /** With `batch`: stop for good once more than this many have failed, timed out or been lost. Default: 0. */
+  readonly maxFailures?: number | undefined;
+  /** Keep arguments and output from everyone else, and erase them soon after the job ends. */
+  readonly sensitive?: boolean | undefined;
+  /** Say what would change, and change nothing. A function that cannot do so runs nothing, and fails. */
+  readonly check?: boolean | undefined;
+  /** Have a module put in its value how things differ before and after. */
+  readonly diff?: boolean | undefined;
+  /** What the job is for. Listings show it, even for a sensitive job. */
+  readonly title?: string | undefined;
+  /** For reactors and people to tell jobs apart by. They are not secret. */
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  readonly annotations?: Readonly<Record<string, string>> | undefined;
+  /** With the same id again, you get the same job and nothing runs twice. Default: a random one. */
+  readonly requestId?: string | undefined;
+  /** A W3C trace context for this job, in place of the connection's. */
+  readonly traceparent?: string | undefined;
+  /** Hashes from `upload`, which the job's members may fetch. */
+  readonly files?: readonly string[] | undefined;
+}
+
+/** The options that every job has, whichever function it calls. */
+export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files">> = {
+  timeoutMs: true,
+  user: true,
+  cwd: true,
+  env: true,
+  splayMs: true,
+  waitOnlineMs: true,
+  batch: true,
+  maxFailures: true,
+  sensitive: true,
+  check: true,
+  diff: true,
+  title: true,
+  labels: true,
+  annotations: true,
+  requestId: true,
+  traceparent: true,
+};
+
+export const runOptions: OptionNames<RunOptions> = { args: true, kwargs: true, files: true, ...jobOptions };
+
+const maxCount = 2 ** 32 - 1;
+
+/** Checks the types of the options too, since protobuf would silently drop or convert a value of the wrong type. */
+export function toSpec(target: string, name: string, options: RunOptions): JobSpecInit {
+  const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures } = options;
+  const { user, sensitive, check, diff, title, labels, annotations, requestId, files = [] } = options;
+  if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string"))
+    throw invalid("args must be a list of strings");
+  for (const [option, ms] of Object.entries({ timeoutMs, splayMs, waitOnlineMs })) {
+    if (ms !== undefined && !Number.isFinite(ms)) throw invalid(`${option} must be a number of milliseconds`);
+  }
+  // On the wire it would mean "as the agent", who is usually root.
+  if (user === "") throw invalid("the user's name is empty");
+  for (const [what, text] of Object.entries({ user, cwd, requestId, title }))
+    if (text !== undefined) checkText(what, text);
+  for (const [key, value] of Object.entries(env ?? {})) checkText(`the variable ${key}`, value);
+  for (const [key, value] of Object.entries({ ...labels, ...annotations })) checkText(`the value of ${key}`, value);
+  checkText("the function", name);
+  checkTargetLength(target);
+  checkArgumentDepth(kwargs);
+  const invocation = {
+    function: name,
+    args: args.map((arg) => arg.toWellFormed()),
+    kwargs: toStruct(kwargs),
+    user,
+    cwd,
+    env,
+    timeout: fromMs(timeoutMs),
+    splay: fromMs(splayMs),
+    check,
+    diff,
+    files: [...files],
+  };
+  const policy = { waitOnline: fromMs(waitOnlineMs), rollout: toRollout(batch, maxFailures), sensitive };
+  checkArgumentSize(invocation);
+  return { target, invocation, policy, title: title?.toWellFormed(), labels, annotations };
+}
+
+function toRollout(batch: RunOptions["batch"], maxFailures: number | undefined): RolloutInit | null {
+  if (batch === undefined) {
+    if (maxFailures !== undefined)
+      throw invalid("a limit on failures needs a batch size, for all runs start at once without one");
+    return null;
+  }
+  const isCount = (value: unknown): boolean =>
+    Number.isInteger(value) && Number(value) >= 0 && Number(value) <= maxCount;
+  if (!isCount(maxFailures ?? 0)) throw invalid("the limit on failures must be a whole number");
+  if (typeof batch === "string" && /^\d*\.?\d+%$/.test(batch))
+    return { batchPercent: Number.parseFloat(batch), maxFailures };
+  if (!isCount(batch)) throw invalid('the batch must be a whole number, or a share such as "10%"');
+  return { batch: Number(batch), maxFailures };
+}

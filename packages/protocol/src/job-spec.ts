@@ -1,0 +1,72 @@
+// RunRequest and PublishRequest were released with a job's options as flat fields. This file is the only one that knows
+// those fields, and a new option does not change it: all other code works with a JobSpec.
+import type { Invocation, JobPolicy, JobSpec, JobSpecInit, RunRequest, RunRequestInit } from "./generated/index.ts";
+import { codecOf } from "./schema.ts";
+
+export type CompleteSpec = JobSpec & { readonly invocation: Invocation; readonly policy: JobPolicy };
+
+const flatFields = {
+  spec: ["target", "title", "labels", "annotations"],
+  invocation: [
+    "function",
+    "args",
+    "kwargs",
+    "cwd",
+    "env",
+    "timeout",
+    "splay",
+    "files",
+    "user",
+    "deliveries",
+    "check",
+    "diff",
+  ],
+  policy: ["waitOnline", "rollout", "sensitive"],
+  rollout: ["batch", "batchPercent", "maxFailures"],
+} as const;
+
+const specs = codecOf("JobSpec");
+
+/** The job that a request asks for, whichever of the two forms it has. */
+export function specOf(request: RunRequest): JobSpec {
+  if (request.spec) return request.spec;
+  const { invocation, policy, ...empty } = emptySpec();
+  return {
+    ...empty,
+    ...pick(request, flatFields.spec),
+    invocation: { ...invocation, ...pick(request, flatFields.invocation) },
+    policy: { ...policy, ...pick(request, flatFields.policy) },
+  };
+}
+
+/** A spec in which every option has its default. */
+export function emptySpec(): CompleteSpec {
+  return specs.decode(specs.encode({ invocation: {}, policy: {} })) as CompleteSpec;
+}
+
+/** Whether a request sets a flat field beside its `spec`, which would be ignored. */
+export function mixesForms(request: RunRequest): boolean {
+  return request.spec !== null && !specs.encode(specOf({ ...request, spec: null })).equals(specs.encode(emptySpec()));
+}
+
+/**
+ * The request for a job. It is flat if the flat fields can hold the job, so that a publisher of the first release
+ * takes it. Otherwise it has only `spec`, so that such a publisher refuses the job and does not ignore an option.
+ */
+export function requestFor(spec: JobSpecInit): RunRequestInit {
+  const { invocation, policy, ...rest } = spec;
+  const fits =
+    hasOnly(rest, flatFields.spec) &&
+    hasOnly(invocation, flatFields.invocation) &&
+    hasOnly(policy, flatFields.policy) &&
+    hasOnly(policy?.rollout, flatFields.rollout);
+  return fits ? { ...rest, ...invocation, ...policy } : { spec };
+}
+
+function pick<Key extends keyof RunRequest>(request: RunRequest, keys: readonly Key[]): Pick<RunRequest, Key> {
+  return Object.fromEntries(keys.map((key) => [key, request[key]])) as Pick<RunRequest, Key>;
+}
+
+function hasOnly(message: object | null | undefined, keys: readonly string[]): boolean {
+  return Object.entries(message ?? {}).every(([key, value]) => keys.includes(key) || (value ?? null) === null);
+}

@@ -1,0 +1,57 @@
+import { MusterError } from "@muster/protocol";
+import { type Caller, type RoleName, roleNames } from "./caller.ts";
+
+/**
+ * Who may call an RPC. A role admits tokens with that role or a higher one. `service` is any of the mesh's own
+ * services, and `publisher` only that one.
+ */
+export type Audience =
+  | "anyone"
+  | RoleName
+  | `${RoleName} with no scope`
+  | "agent"
+  | "operator or agent"
+  | "agent or service"
+  | "publisher"
+  | "service";
+
+/**
+ * Throws unless the caller belongs to the audience. `caller` is who it is for, and `peer` is who made it:
+ * they differ when the publisher acts for someone.
+ */
+export function authorize(rpc: string, audience: Audience, caller: Caller, peer: Caller): void {
+  if (audience === "anyone") return;
+  if (peer.kind === "anonymous") {
+    const needed = audience.startsWith("agent")
+      ? "a valid agent's certificate"
+      : 'the header "authorization: Bearer TOKEN"';
+    throw new MusterError("UNAUTHENTICATED", `${rpc} needs ${needed}`, { reason: "no_credential" });
+  }
+  const reason = refusalOf(audience, caller, peer);
+  if (reason !== undefined) throw new MusterError("PERMISSION_DENIED", `${rpc} ${reason}`);
+}
+
+function refusalOf(audience: Exclude<Audience, "anyone">, caller: Caller, peer: Caller): string | undefined {
+  switch (audience) {
+    case "agent":
+      return caller.kind === "agent" ? undefined : "is for agents only";
+    case "operator or agent":
+      return caller.kind === "agent" ? undefined : refusalOf("operator", caller, peer);
+    case "agent or service":
+      return ["agent", "service"].includes(caller.kind) ? undefined : "is for agents and services only";
+    case "service":
+      return peer.kind === "service" ? undefined : "is for the mesh's own services only";
+    case "publisher":
+      return peer.kind === "service" && peer.name === "publisher" ? undefined : "is for the mesh's own publisher only";
+    default:
+      return refusalOfToken(audience.split(" ")[0] as RoleName, audience.endsWith("no scope"), caller);
+  }
+}
+
+function refusalOfToken(role: RoleName, needsNoScope: boolean, caller: Caller): string | undefined {
+  if (caller.kind !== "token") return `needs a token with the ${role} role`;
+  if (roleNames.indexOf(caller.role) < roleNames.indexOf(role)) {
+    return `needs the ${role} role, and the token ${caller.name} has the ${caller.role} role`;
+  }
+  return needsNoScope && caller.scope ? `needs a token with no scope, and the token ${caller.name} has one` : undefined;
+}

@@ -1,0 +1,185 @@
+import { type ApiName, type Apis, type RpcShape, type RunRequest, specOf } from "@muster/protocol";
+import type { CallDescription } from "./audit-entry.ts";
+import type { RpcRule } from "./rpc-rule.ts";
+
+type RpcTable = {
+  readonly [Api in ApiName]: {
+    readonly [Rpc in keyof Apis[Api]]: Apis[Api][Rpc] extends RpcShape ? RpcRule<Apis[Api][Rpc]> : never;
+  };
+};
+
+/**
+ * One row for each RPC: the compiler demands it. Reflection and health have none. They say nothing about a mesh's
+ * members or jobs, and are open to anyone.
+ */
+export const rpcTable: RpcTable = {
+  AgentService: {
+    // Presence ends a removed member's stream, which saves checking every agent's certificate each second.
+    Connect: { access: "agent", audit: "refusals", throttle: "none", handlesRevocation: true },
+  },
+  ContextService: {
+    ListMembers: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListGroups: { access: "viewer", audit: "refusals", throttle: "none" },
+    WatchMemberChanges: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListReactors: { access: "viewer with no scope", audit: "refusals", throttle: "none" },
+    ReadProgress: { access: "viewer with no scope", audit: "refusals", throttle: "none" },
+    AnnotateMembers: {
+      access: "operator",
+      audit: {
+        describe: ({ target, set, remove }, { ids }) => ({
+          target,
+          changes: changesOf(set, remove, false),
+          members: ids,
+        }),
+      },
+      throttle: "none",
+    },
+    HoldReactor: { access: "operator with no scope", audit: "refusals", throttle: "none" },
+    SaveProgress: { access: "operator with no scope", audit: "refusals", throttle: "none" },
+    RemoveReactor: { access: "admin with no scope", audit: { describe: ({ name }) => ({ name }) }, throttle: "none" },
+    LabelMembers: {
+      access: "admin with no scope",
+      audit: {
+        describe: ({ target, set, remove }, { ids }) => ({ target, changes: changesOf(set, remove), members: ids }),
+      },
+      throttle: "none",
+    },
+    RemoveMembers: {
+      access: "admin",
+      audit: {
+        describe: ({ force }, { ids = [], removingIds = [] }) => ({ force, members: [...ids, ...removingIds] }),
+      },
+      throttle: "none",
+    },
+    AddContext: {
+      access: "admin with no scope",
+      audit: {
+        describe: ({ id, address, gateway, via }) => ({
+          address: withoutPassword(address),
+          gateway,
+          via,
+          members: [id],
+        }),
+      },
+      throttle: "none",
+    },
+    SetGroup: {
+      access: "admin with no scope",
+      audit: { describe: ({ name, target }) => ({ name, target }) },
+      throttle: "none",
+    },
+    RemoveGroup: { access: "admin with no scope", audit: { describe: ({ name }) => ({ name }) }, throttle: "none" },
+    CreateApiToken: {
+      access: "admin with no scope",
+      audit: { describe: ({ name, role, scope }) => ({ name, role, scope: scope && JSON.stringify(scope) }) },
+      throttle: "none",
+    },
+    CreateJoinToken: {
+      access: "admin with no scope",
+      audit: {
+        describe: ({ idPattern, labels }, { token }) => ({
+          name: token?.name,
+          idPattern,
+          labels: changesOf(labels, []),
+        }),
+      },
+      throttle: "none",
+    },
+    ListTokens: { access: "admin with no scope", audit: "refusals", throttle: "none" },
+    RevokeToken: {
+      access: "admin with no scope",
+      audit: { describe: ({ name }) => ({ name: withoutSecret(name) }) },
+      throttle: "none",
+      revokesTokens: true,
+    },
+    ReadAudit: { access: "admin with no scope", audit: "refusals", throttle: "none" },
+    Join: {
+      access: "anyone",
+      audit: { describe: ({ id }) => ({ members: [id] }), byHandler: true },
+      throttle: "joins",
+    },
+    RenewCertificate: { access: "agent or service", audit: "refusals", throttle: "none" },
+    RecordAudit: { access: "service", audit: "refusals", throttle: "none" },
+    ResolveScope: { access: "service", audit: "refusals", throttle: "none" },
+    Authenticate: { access: "service", audit: "refusals", throttle: "none" },
+    ResolveTarget: { access: "publisher", audit: "refusals", throttle: "none" },
+    ReportPresence: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+  FileService: {
+    // The handlers also demand a grant: from an agent for these three, and from an operator for Fetch.
+    Upload: { access: "operator or agent", audit: "refusals", throttle: "none" },
+    FindMissing: { access: "operator or agent", audit: "refusals", throttle: "none" },
+    Fetch: { access: "operator or agent", audit: "refusals", throttle: "none" },
+    GetModule: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListModules: { access: "viewer", audit: "refusals", throttle: "none" },
+    PutModules: {
+      access: "admin with no scope",
+      audit: { describe: (_requests, { source }) => ({ source }) },
+      throttle: "none",
+    },
+    RemoveModules: {
+      access: "admin with no scope",
+      audit: { describe: ({ source }) => ({ source }) },
+      throttle: "none",
+    },
+    Grant: { access: "publisher", audit: "refusals", throttle: "none" },
+    Sweep: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+  JobResultService: {
+    GetJob: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListJobs: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListRuns: { access: "viewer", audit: "refusals", throttle: "none" },
+    WatchJob: { access: "viewer", audit: "refusals", throttle: "none" },
+    WatchJobChanges: { access: "viewer", audit: "refusals", throttle: "none" },
+    LabelJob: {
+      access: "operator",
+      audit: {
+        describe: ({ jobId, setLabels, removeLabels }) => ({ job: jobId, changes: changesOf(setLabels, removeLabels) }),
+      },
+      throttle: "none",
+    },
+    CancelJob: { access: "operator", audit: { describe: ({ jobId }) => ({ job: jobId }) }, throttle: "none" },
+    RunJob: { access: "publisher", audit: "refusals", throttle: "none" },
+    CreateJob: { access: "publisher", audit: "refusals", throttle: "none" },
+    ListOpenGrants: { access: "publisher", audit: "refusals", throttle: "none" },
+    Relay: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+  PublisherService: {
+    Run: { access: "operator", audit: { describe: describeJob, byHandler: true }, throttle: "none" },
+    Publish: { access: "operator", audit: { describe: describeJob, byHandler: true }, throttle: "none" },
+    RetryJob: {
+      access: "operator",
+      audit: { describe: ({ jobId }) => ({ retryOf: jobId }), byHandler: true },
+      throttle: "none",
+    },
+  },
+  TrunkService: {
+    Carry: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+};
+
+export function ruleOf(api: ApiName, rpc: string): RpcRule | undefined {
+  const rows = rpcTable[api] as Readonly<Record<string, RpcRule>>;
+  return Object.hasOwn(rows, rpc) ? rows[rpc] : undefined;
+}
+
+function describeJob(request: RunRequest): CallDescription {
+  const { target, invocation, title } = specOf(request);
+  return { function: invocation?.function, target, user: invocation?.user, title };
+}
+
+/** As `muster label` takes them: `KEY=VALUE` for each that is set, and `KEY-` for each that is removed. */
+function changesOf(set: Record<string, string>, remove: string[], withValues = true): string {
+  const assignments = Object.entries(set).map(([key, value]) => `${key}=${withValues ? value : "..."}`);
+  return [...assignments, ...remove.map((key) => `${key}-`)].join(" ");
+}
+
+/** An address with a password is refused, and the refusal is logged. */
+function withoutPassword(address: string): string {
+  return address.replace(/:[^/]*@/, "@");
+}
+
+/** Someone may give the token itself in place of its name. */
+function withoutSecret(name: string): string {
+  return name.replace(/^muster-(api|join)\..*/s, "(a secret)");
+}

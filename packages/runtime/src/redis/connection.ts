@@ -1,0 +1,183 @@
+import { messageOf, sleep } from "@muster/base";
+import { checkFormat, hasCode, MusterError } from "@muster/protocol";
+import type { Logger } from "pino";
+import checkFormatLua from "../lua/check-format.lua";
+import { findRedis, isEnding, type RedisClient, type RedisPlace, type RedisSettings } from "./client.ts";
+import { explainRedisError, hasRedisCode, isDatabaseRefused } from "./errors.ts";
+import { ReplicatedWriter } from "./replicated-writer.ts";
+import { type Blobs, keysOf, Script, type ScriptCall } from "./script.ts";
+import { SteadyClock, tickIntervalMs, tickScript } from "./steady-clock.ts";
+
+const checkFormatScript = new Script<{ format: number }, string>(checkFormatLua).unreplicated();
+
+/** How long a starting service waits for Redis, which may be starting too. */
+const startupWaitMs = 30_000;
+const refusedPollMs = 250;
+
+/** One service's share of Redis. It runs scripts, and while Redis is away it fails them at once. */
+export class RedisConnection {
+  readonly #prefix: string;
+  readonly #where: string;
+  readonly #log: Logger;
+  readonly #place: RedisPlace;
+  readonly #commands: RedisClient;
+  readonly #writer: ReplicatedWriter | undefined;
+  readonly #clients: RedisClient[];
+  readonly #clock = new SteadyClock();
+  readonly #timers: NodeJS.Timeout[] = [];
+  #lastError: unknown;
+  #closed = false;
+
+  constructor(settings: RedisSettings, service: string, log: Logger) {
+    this.#place = findRedis(settings);
+    this.#prefix = `muster:{${service}}:`;
+    this.#where = this.#place.name;
+    this.#log = log;
+    this.#commands = this.#place.connect();
+    this.#writer = this.#place.replicas > 0 ? new ReplicatedWriter(this.#place, this.#prefix, log) : undefined;
+    this.#clients = this.#writer ? [this.#commands, this.#writer.client.on("error", () => {})] : [this.#commands];
+    this.#commands.on("error", (failure: Error & { lastNodeError?: Error }) => {
+      const error = failure.lastNodeError ?? failure;
+      // The rest of that handshake then fails too, which says less.
+      if (isDatabaseRefused(this.#lastError) && isEnding(this.#commands)) return;
+      if (messageOf(error) !== messageOf(this.#lastError)) log.warn(`cannot reach ${this.#where}: ${messageOf(error)}`);
+      this.#lastError = error;
+    });
+  }
+
+  get ready(): boolean {
+    return this.#connected && !this.#writer?.isLagging;
+  }
+
+  get #connected(): boolean {
+    return this.#clients.every(({ status }) => status === "ready");
+  }
+
+  async open(format: number): Promise<void> {
+    const found = await this.#whenReady(() => this.run(checkFormatScript, { format }));
+    checkFormat(`the data in ${this.#where}`, found, format);
+    await this.#whenReady(() => this.#tick());
+    this.#timers.push(setInterval(() => this.#tick().catch(() => {}), tickIntervalMs).unref());
+    await this.#warnOfWeakSettings();
+    this.#commands.on("ready", () => {
+      this.#lastError = undefined;
+      this.#log.info(`${this.#where} is back`);
+      // It may have come back empty.
+      this.run(checkFormatScript, { format }).catch(() => {});
+    });
+  }
+
+  /** Runs a script. Its reply's strings are decoded as UTF-8. */
+  run<Input extends object, Reply>(script: Script<Input, Reply>, input: Input, blobs?: Blobs): Promise<Reply> {
+    return this.#evaluate("call", script, input, blobs);
+  }
+
+  /** Runs a script whose reply's strings stay Buffers. */
+  runBinary<Input extends object, Reply>(script: Script<Input, Reply>, input: Input): Promise<Reply> {
+    return this.#evaluate("callBuffer", script, input);
+  }
+
+  /**
+   * Hears what scripts publish on one of the service's channels. `onGap` is called whenever a
+   * message may have been missed, or Redis may have restarted. Where that cannot be known,
+   * `onDoubt` is called at least once a second.
+   */
+  async subscribe(
+    name: string,
+    onMessage: (message: string) => void,
+    onGap: () => void,
+    onDoubt: () => void,
+  ): Promise<void> {
+    const channel = this.#prefix + name;
+    const subscriber = this.#place.connect();
+    this.#clients.push(subscriber);
+    subscriber.on("error", () => {});
+    subscriber.on("message", (_channel, message) => onMessage(message));
+    for (const client of this.#clients) client.on("close", onGap);
+    // Newer releases of Redis take no subscription while they are full. Until one does, the readers poll.
+    let isRefused = false;
+    const subscribe = async (): Promise<void> => {
+      isRefused = await subscriber.subscribe(channel).then(
+        () => false,
+        (error: unknown) => hasRedisCode(error, "OOM") || Promise.reject(error),
+      );
+    };
+    await this.#whenReady(subscribe);
+    subscriber.on("ready", () => subscribe().then(onGap, () => subscriber.disconnect(!this.#closed)));
+    this.#timers.push(setInterval(() => isRefused && subscribe().then(onDoubt, () => {}), refusedPollMs).unref());
+    // A subscriber only listens, so without this it would never notice a dead connection.
+    this.#timers.push(setInterval(() => subscriber.ping().catch(() => {}), 2000).unref());
+    // A cluster's client moves its subscription from node to node without a word.
+    if (subscriber.isCluster) this.#timers.push(setInterval(onDoubt, 1000).unref());
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#timers.forEach(clearInterval);
+    this.#writer?.close();
+    for (const client of this.#clients) client.disconnect();
+  }
+
+  async #tick(): Promise<void> {
+    this.#clock.catchUp(await this.run(tickScript, this.#clock.tick));
+  }
+
+  async #evaluate<Input extends object, Reply>(
+    method: ScriptCall["method"],
+    script: Script<Input, Reply>,
+    input: Input,
+    blobs?: Blobs,
+  ): Promise<Reply> {
+    const json = JSON.stringify(input);
+    const writer = script.isReplicated ? this.#writer : undefined;
+    // Neither of the two refusals that lead to another attempt has let the script write anything.
+    for (let isCached = true, isFull = false; ; ) {
+      const [command, program] = isCached ? (["evalsha", script.sha1] as const) : (["eval", script.source] as const);
+      const values = [json, this.#clock.nowMs ?? "", isFull ? "full" : "", ...(blobs?.values ?? [])];
+      const args = [program, ...keysOf(this.#prefix), ...values];
+      try {
+        return (await (writer?.send({ method, command, args }) ?? this.#commands[method](command, args))) as Reply;
+      } catch (error) {
+        if (isCached && hasRedisCode(error, "NOSCRIPT")) isCached = false;
+        else if (!isFull && !script.isNewWork && hasRedisCode(error, "OOM")) isFull = true;
+        else throw explainRedisError(error, this.#where);
+      }
+    }
+  }
+
+  /** Does a step of starting, as soon as Redis is there and takes commands. */
+  async #whenReady<Result>(step: () => Promise<Result>): Promise<Result> {
+    for (const deadline = performance.now() + startupWaitMs; ; await sleep(10)) {
+      try {
+        if (!this.#connected) throw this.#whyNotConnected();
+        return await step();
+      } catch (cause) {
+        const error = explainRedisError(cause, this.#where);
+        if (!hasCode(error, "UNAVAILABLE") || performance.now() > deadline) throw error;
+      }
+    }
+  }
+
+  #whyNotConnected(): MusterError {
+    const reason = messageOf(this.#lastError ?? "it did not answer");
+    if (hasRedisCode(this.#lastError, "WRONGPASS", "NOAUTH"))
+      return new MusterError("UNAUTHENTICATED", `${this.#where} wants another password: ${reason}`);
+    if (isDatabaseRefused(this.#lastError))
+      return new MusterError(
+        "FAILED_PRECONDITION",
+        `${this.#where} refuses the database that its URL names: ${reason}`,
+      );
+    return new MusterError("UNAVAILABLE", `cannot reach ${this.#where}: ${reason}`);
+  }
+
+  async #warnOfWeakSettings(): Promise<void> {
+    const wanted = { appendonly: "yes", appendfsync: "always", "maxmemory-policy": "noeviction" };
+    for (const [name, value] of Object.entries(wanted)) {
+      // Hosted Redis often has no CONFIG command.
+      const [, found] = (await this.#commands.config("GET", name).catch(() => [])) as string[];
+      if (found !== undefined && found !== value) {
+        this.#log.warn(`${this.#where} has "${name} ${found}"; without "${name} ${value}" results can be lost`);
+      }
+    }
+  }
+}
