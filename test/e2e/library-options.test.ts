@@ -12,7 +12,9 @@ async function outcomeOf(call: () => unknown): Promise<unknown> {
   return returned?.[Symbol.asyncIterator] ? returned[Symbol.asyncIterator]().next() : returned;
 }
 
-/** Every method of an object, and of the objects that it holds. They are found, not listed, so a new one is tried too. */
+/**
+ * Every method of an object, and of the objects that it holds. They are found, not listed, so a new one is tried too.
+ */
 function methodsOf(api: object, path: string): [string, (...args: unknown[]) => unknown][] {
   const own = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(api)))
     .filter(([name, { value }]) => name !== "constructor" && typeof value === "function")

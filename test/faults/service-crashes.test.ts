@@ -83,7 +83,8 @@ test("a retried publish runs nothing twice after Redis has lost its last writes"
 });
 
 test("SIGTERM lets a call in flight finish, and then the service exits", async () => {
-  // A closing connection is dropped at its next keepalive, since Node will not ping on it. A new one has 8 s until then.
+  // A closing connection is dropped at its next keepalive, since Node will not ping on it. A new one has 8 s until
+  // then.
   await mesh().services.get("publisher").stop("SIGKILL");
   await mesh().startService("publisher");
   await settled();

@@ -1,4 +1,5 @@
-// Each write between an agent and its supervisor is made to fail in turn. test/faults/full-disk.test.ts has whole disks fail.
+// Each write between an agent and its supervisor is made to fail in turn. test/faults/full-disk.test.ts has whole disks
+// fail.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmdirSync, symlinkSync, writeFileSync } from "node:fs";

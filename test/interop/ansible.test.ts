@@ -1,4 +1,5 @@
-// The short form of test/interop/playbooks.long.test.ts and test/interop/modules.long.test.ts, with Debian's Ansible alone.
+// The short form of test/interop/playbooks.long.test.ts and test/interop/modules.long.test.ts, with Debian's Ansible
+// alone.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";

@@ -1,4 +1,5 @@
-// Some of Debian's programs look for their own files where they would be installed, and must be told where those were unpacked.
+// Some of Debian's programs look for their own files where they would be installed, and must be told where those were
+// unpacked.
 import { existsSync, readdirSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";

@@ -5,10 +5,10 @@ import { FileError } from "./errors.ts";
 
 /** Writes a small file, such as a key, so that after any crash it is the old one or the new one, whole. */
 export function writeDurably(path: string, content: string, mode = 0o600): void {
-  const draft = `${path}.${randomBytes(4).toString("hex")}.tmp`;
+  const tempPath = `${path}.${randomBytes(4).toString("hex")}.tmp`;
   try {
-    writeFileSync(draft, content, { mode, flag: "wx", flush: true });
-    renameSync(draft, path);
+    writeFileSync(tempPath, content, { mode, flag: "wx", flush: true });
+    renameSync(tempPath, path);
     const folder = openSync(dirname(path), "r");
     try {
       fsyncSync(folder);
@@ -16,7 +16,7 @@ export function writeDurably(path: string, content: string, mode = 0o600): void 
       closeSync(folder);
     }
   } catch (cause) {
-    rmSync(draft, { force: true });
+    rmSync(tempPath, { force: true });
     throw new FileError("write", path, cause);
   }
 }

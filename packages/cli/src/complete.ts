@@ -5,7 +5,7 @@ import type { Command, Option } from "commander";
 
 const patienceMs = 5000;
 
-/** The words that the last of these could become. Nothing leaves it to the shell, which offers files. */
+/** The completions of the last word. If there are none to give, the shell offers file names. */
 export async function complete(program: Command, line: readonly string[]): Promise<string[]> {
   const words = line.map((word) => word.replace(/^['"]|['"]$/g, ""));
   const current = words.pop() ?? "";

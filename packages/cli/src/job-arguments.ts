@@ -33,9 +33,9 @@ function parseJson(key: string, text: string): Json {
     throw invalid(`what follows ${key}:= is not JSON (${messageOf(error)}); for text, write ${key}=...`);
   }
   const numbers = text.replace(/"(?:[^"\\]|\\.)*"/g, "").match(/-?\d[\d.eE+-]*/g) ?? [];
-  const bent = numbers.find((number) =>
+  const inexact = numbers.find((number) =>
     /^-?\d+$/.test(number) ? !Number.isSafeInteger(Number(number)) : !Number.isFinite(Number(number)),
   );
-  if (bent) throw invalid(`the number ${bent} in ${key} is too large to arrive exactly: put it in quotes`);
+  if (inexact) throw invalid(`the number ${inexact} in ${key} is too large to arrive exactly: put it in quotes`);
   return value;
 }

@@ -25,7 +25,10 @@ export const defaultTimes = {
   drainMs: 8000,
 } as const;
 
-/** `listen` is the publisher's address, or that of the only service. Any other listens where its peers look for it. */
+/**
+ * `listen` is the publisher's address, or that of the only service. Every other service listens at its address in
+ * `peers`.
+ */
 export function layOut(names: readonly ServiceName[], listen: string | undefined, peers: Layout["peers"]): Layout {
   const alone = serviceNames.every((name) => names.includes(name));
   const addressOf = (name: ServiceName): Address => {

@@ -1,9 +1,9 @@
 import { format } from "node:util";
 import { destination, type Logger, pino, stdTimeFunctions } from "pino";
 
-/** JSON lines, to standard error or to a file, which is begun afresh. */
+/** JSON lines, to standard error or to a file, which is truncated first. */
 export function createLogger(level: string, path?: string): Logger {
-  // A full disk or a closed pipe costs log lines, and neither the process nor its memory.
+  // A full disk or a closed pipe loses log lines, but neither ends the process nor fills its memory.
   const stream = destination({ dest: path ?? 2, sync: true, append: false, mode: 0o600, maxLength: 1024 * 1024 });
   stream.on("error", () => {});
   return pino(

@@ -16,7 +16,7 @@ export async function startServices(
   config: Omit<ServiceConfig, "listen" | "peers">,
 ): Promise<() => Promise<void>> {
   const running: RunningService[] = [];
-  // The publisher goes first, while those that its last calls need are still there.
+  // The publisher stops first, since its last calls need the other services.
   const stop = async (): Promise<void> => {
     for (const service of running.toReversed()) await service.close();
   };

@@ -11,7 +11,7 @@ export interface AuditEntry extends Omit<EntryMessage, "time" | "refusal"> {
 }
 
 export interface AuditOptions {
-  /** Begin next to this entry. */
+  /** Resume after the entry with this cursor. */
   readonly cursor?: string | undefined;
   readonly oldestFirst?: boolean | undefined;
 }

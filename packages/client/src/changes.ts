@@ -15,9 +15,9 @@ export interface Change<Subject> {
 
 export interface ChangePage<Subject> {
   readonly changes: readonly Change<Subject>[];
-  /** Where to go on. */
+  /** Pass this cursor to resume after this page. */
   readonly cursor: string;
-  /** Whether the log had no more. */
+  /** Whether these were the newest changes in the log. */
   readonly caughtUp: boolean;
 }
 

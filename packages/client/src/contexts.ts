@@ -10,12 +10,14 @@ export interface ContextOptions {
   /** Paths on the machine that runs ssh. */
   readonly identityFile?: string | undefined;
   readonly knownHostsFile?: string | undefined;
-  /** Contexts that are otherwise equal share one connection. This keeps them apart. */
+  /** Contexts with the same address and settings share one connection, unless their discriminators differ. */
   readonly discriminator?: string | undefined;
   readonly labels?: Readonly<Record<string, string>> | undefined;
 }
 
-/** Members without an agent. They are removed like any other, and the function `context.reset` closes one's connection. */
+/**
+ * Members without an agent. They are removed like any other, and the function `context.reset` closes one's connection.
+ */
 export class Contexts {
   readonly #connection: Connection;
 

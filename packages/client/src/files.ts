@@ -20,7 +20,9 @@ interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> 
 }
 
 export interface PushOptions extends TransferOptions {
-  /** For every file, such as `"0640"`. Default: a file that is replaced keeps its mode, and a new one gets its source's. */
+  /**
+   * For every file, such as `"0640"`. Default: a file that is replaced keeps its mode, and a new one gets its source's.
+   */
   readonly mode?: string | undefined;
   /** For everything: `"USER"`, `"USER:GROUP"` or `":GROUP"`. Default: what is replaced keeps its owner. */
   readonly owner?: string | undefined;
@@ -50,7 +52,7 @@ export class Transfer {
 
   constructor({ file, retryMs, resumeMs }: Connection, signal: AbortSignal, delivery?: Delivery) {
     this.local = new LocalFiles({ signal });
-    // A delivery is known to be there, so a mesh that is away from the start is worth waiting for.
+    // A delivery is known to exist, so the download waits for the mesh even if its first call fails.
     this.fileClient = new FileClient(file, { signal, retryMs: delivery ? resumeMs : retryMs, resumeMs, delivery });
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Assembler } from "./job-events.ts";
+import { ResultAssembler } from "./job-events.ts";
 
 test("drops what a mesh that lost its last writes says again", () => {
   const result = (status: string) => ({ result: { status: `RUN_STATUS_${status}`, startedAt: null } });
@@ -15,7 +15,7 @@ test("drops what a mesh that lost its last writes says again", () => {
     result("FAILED"),
     result("FAILED"),
   ];
-  const assembler = new Assembler();
+  const assembler = new ResultAssembler();
   const events = messages.flatMap((message) => assembler.take({ agent: "m", ...message }, { id: "j" }) ?? []);
   expect(events).toMatchObject([
     { type: "started" },

@@ -61,7 +61,7 @@ interface OpenRun {
  * Joins a run's output to its result. It also drops repeats, which a cursor alone cannot rule out:
  * a Redis that lost its last writes stores them again as new events.
  */
-export class Assembler {
+export class ResultAssembler {
   readonly #runs = new Map<string, OpenRun | "over">();
 
   take({ agent, started, output, result }: EventMessage, job: Job): JobEvent | undefined {

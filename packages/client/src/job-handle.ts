@@ -1,18 +1,18 @@
 import { Backoff, messageOf } from "@muster/base";
 import { guardMethods, hasCode, MusterError } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
-import { Assembler, type JobEvent, type Result } from "./job-events.ts";
+import { type JobEvent, type Result, ResultAssembler } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";
 import type { Published } from "./publish.ts";
 
-interface Watching {
+interface WatchOptions {
   /** Stop after what is stored now. */
   readonly snapshot?: boolean | undefined;
-  /** The job is known to exist, so a mesh that is away from the start is worth waiting for. */
+  /** The job is known to exist, so the watcher waits for the mesh even if its first call fails. */
   readonly known?: boolean;
   /** Stops this end of the job's transfers. */
   readonly abandon?: () => void;
-  /** Has the last word on each result. It may turn a success into a failure. */
+  /** Is applied to each result before the caller sees it. It may turn a success into a failure. */
   readonly finish?: (result: Result, grantId: string) => Promise<Result>;
 }
 
@@ -23,13 +23,13 @@ interface Watching {
 export class JobHandle implements AsyncIterable<Result> {
   readonly #connection: Connection;
   readonly #published: Promise<Published>;
-  readonly #watching: Watching;
+  readonly #watching: WatchOptions;
 
   static {
     guardMethods(JobHandle, { results: [], events: [], cancel: [] });
   }
 
-  constructor(connection: Connection, published: Promise<Published>, watching: Watching = { known: true }) {
+  constructor(connection: Connection, published: Promise<Published>, watching: WatchOptions = { known: true }) {
     this.#connection = connection;
     this.#published = connection.finishBeforeClose(published);
     this.#watching = watching;
@@ -61,11 +61,11 @@ export class JobHandle implements AsyncIterable<Result> {
     const connection = this.#connection;
     const { jobId, takeStream } = await this.#published;
     const { snapshot, known, finish } = this.#watching;
-    const assembler = new Assembler();
+    const assembler = new ResultAssembler();
     const backoff = new Backoff(100, 1000);
     let job: Job | undefined;
     let grantId = "";
-    let overruled = 0;
+    let failedByClient = 0;
     let awaySince: number | undefined;
 
     for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
@@ -84,29 +84,29 @@ export class JobHandle implements AsyncIterable<Result> {
             cursor = message.cursor;
             if (finish && event?.type === "result") {
               const result = await finish(event.result, grantId).catch((error: unknown) =>
-                Promise.reject(new Final(error)),
+                Promise.reject(new NotRetried(error)),
               );
-              overruled += Number(result.status !== event.result.status);
+              failedByClient += Number(result.status !== event.result.status);
               yield { ...event, result };
             } else if (event) yield event;
           }
         }
-        yield { type: "job", job: withFailures(job ?? toJob(null), overruled) };
+        yield { type: "job", job: withFailures(job ?? toJob(null), failedByClient) };
         return;
       } catch (cause) {
-        if (cause instanceof Final) throw cause.error;
-        const patient = known || job !== undefined;
-        if (hasCode(cause, "NOT_FOUND") && patient && awaySince !== undefined) {
+        if (cause instanceof NotRetried) throw cause.error;
+        const isKnownJob = known || job !== undefined;
+        if (hasCode(cause, "NOT_FOUND") && isKnownJob && awaySince !== undefined) {
           throw new MusterError("DATA_LOSS", `the mesh came back without the job ${jobId}, which may have run`, {
             cause,
             details: { jobId },
           });
         }
         if (!hasCode(cause, "UNAVAILABLE")) throw cause;
-        if (patient && awaySince === undefined) yield { type: "interrupted", reason: messageOf(cause) };
+        if (isKnownJob && awaySince === undefined) yield { type: "interrupted", reason: messageOf(cause) };
         awaySince ??= performance.now();
-        if (performance.now() - awaySince < (patient ? connection.resumeMs : connection.retryMs)) continue;
-        throw patient
+        if (performance.now() - awaySince < (isKnownJob ? connection.resumeMs : connection.retryMs)) continue;
+        throw isKnownJob
           ? new MusterError("UNAVAILABLE", `${messageOf(cause)}; the job ${jobId} goes on`, {
               cause,
               details: { jobId },
@@ -121,13 +121,13 @@ export class JobHandle implements AsyncIterable<Result> {
     this.#watching.abandon?.();
     const jobId = await this.id;
     const { jobs, resumeMs, retryMs } = this.#connection;
-    const patienceMs = this.#watching.known ? resumeMs : retryMs;
-    return toJob((await this.#connection.repeat((options) => jobs.CancelJob({ jobId }, options), patienceMs)).job);
+    const retryForMs = this.#watching.known ? resumeMs : retryMs;
+    return toJob((await this.#connection.repeat((options) => jobs.CancelJob({ jobId }, options), retryForMs)).job);
   }
 }
 
-/** Carries an error past the watcher's retries: the result that it is about would not come again. */
-class Final {
+/** Wraps an error that the watcher must not retry, since the cursor is already past the result that it concerns. */
+class NotRetried {
   readonly error: unknown;
 
   constructor(error: unknown) {

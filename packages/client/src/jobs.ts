@@ -25,10 +25,10 @@ export interface Job {
   /** The beginning of its arguments. Empty for a sensitive job, and for a module. */
   readonly preview: string;
   readonly title?: string;
-  /** Each is absent if it has none. */
+  /** `labels` and `annotations` are absent if the job has none. */
   readonly labels?: Readonly<Record<string, string>>;
   readonly annotations?: Readonly<Record<string, string>>;
-  /** Grows with each entry of it in the log of changes. */
+  /** Grows each time the job gets an entry in the log of changes. */
   readonly revision: number;
   /** The name of the token that published it. */
   readonly publisher: string;

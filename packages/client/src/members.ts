@@ -7,33 +7,33 @@ export interface Member {
   readonly online: boolean;
   /** Set while its agent is away, but may yet be back within the grace. */
   readonly inGrace?: true;
-  /** Set by administrators, and so trusted. */
+  /** Administrators set these, so they can be trusted. */
   readonly labels: Readonly<Record<string, string>>;
-  /** What the member says about itself, and so not trusted. */
+  /** The member reports these about itself, and can forge them. */
   readonly facts: JsonObject;
   /** Absent if it has none. */
   readonly annotations?: Readonly<Record<string, string>>;
-  /** The reactors that must have their turn before it is removed, if any. */
+  /** The reactors whose delete handlers must run before the member is removed, if any. */
   readonly finalizers?: readonly string[];
-  /** Set while its removal waits for those. */
+  /** Set while its removal waits for finalizers. */
   readonly removing?: true;
   /** Grows with each change. */
   readonly revision: number;
-  /** Its agent's release, and what that can do. */
+  /** Its agent's release, and the agent's optional features. */
   readonly version?: string;
   readonly features: readonly string[];
   /** Never reused, unlike the id. */
   readonly uid: string;
   /** When it last came online or went away, in RFC 3339. */
   readonly since?: string;
-  /** Set while a second process with this member's certificate keeps trying to connect: where from. */
+  /** The address of a second process that keeps trying to connect with this member's certificate, if any. */
   readonly cloneAddress?: string;
   /** Set if it has no agent of its own. It is then online while one of its gateways is. */
   readonly context?: {
     readonly address: string;
     /** The agents that may open it. Empty if any may. */
     readonly gatewayTarget: string;
-    /** The one that the next job would go through, if any is online. */
+    /** The agent that the next job would go through, if any is online. */
     readonly gateway?: string;
     readonly via?: string;
   };

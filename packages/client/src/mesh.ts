@@ -42,7 +42,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
   return new Mesh(new Connection(findSettings(options, process.env), options));
 }
 
-/** What an answer about a target also says. */
+/** Part of every answer about a target. */
 interface Selected {
   /** The ids in its `L@` lists that belong to no member. */
   readonly unknownIds: readonly string[];
@@ -50,7 +50,7 @@ interface Selected {
 
 interface Edited extends Selected {
   readonly ids: string[];
-  /** Those of `ids` that were not already as asked. */
+  /** The members among `ids` that the call changed. */
   readonly changedIds: string[];
 }
 
@@ -115,7 +115,10 @@ export class Mesh {
     return this.#publish(target, "file.push", (transfer) => preparePush(transfer, local, remote, options));
   }
 
-  /** Copies a file or a folder from each member into `localDir/<its id>/`. A member's files arrive as its result is read. */
+  /**
+   * Copies a file or a folder from each member into `localDir/<its id>/`. A member's files arrive as its result is
+   * read.
+   */
   pull(
     target: string,
     remote: string,
@@ -155,7 +158,10 @@ export class Mesh {
     return new JobHandle(this.#connection, Promise.resolve({ jobId }), { snapshot });
   }
 
-  /** Publishes a finished job again for the members on which it did not succeed. The `lost` may have run, and are left out. */
+  /**
+   * Publishes a finished job again for the members on which it did not succeed. A `lost` run may have run, so it is
+   * left out unless `includeLost` is set.
+   */
   retry(jobId: string, options: { readonly includeLost?: boolean; readonly requestId?: string } = {}): JobHandle {
     const connection = this.#connection;
     const requestId = options.requestId || this.#governor?.requestIdFor(jobId, "");
@@ -218,14 +224,14 @@ export class Mesh {
     return this.#connection.context.LabelMembers({ target, ...toEdit("label", labels) }, this.#connection.options);
   }
 
-  /** The same for annotations. */
+  /** Sets and removes annotations, as `label` does for labels. */
   async annotate(target: string, annotations: PairChanges): Promise<Edited> {
     checkTargetLength(target);
     const request = { target, ...toEdit("annotation", annotations) };
     return this.#connection.context.AnnotateMembers(request, this.#connection.options);
   }
 
-  /** The same for a job. */
+  /** Sets and removes a job's labels and annotations. */
   async labelJob(
     jobId: string,
     { labels = {}, annotations = {} }: { readonly labels?: PairChanges; readonly annotations?: PairChanges },
@@ -271,12 +277,12 @@ export class Mesh {
   ): JobHandle {
     const connection = this.#connection;
     // Closing waits for a publish, so only a cancellation stops its transfers.
-    const unwanted = new AbortController();
-    const abandon = (): void => unwanted.abort(new MusterError("CANCELLED", "the transfer was cancelled"));
+    const transfers = new AbortController();
+    const abandon = (): void => transfers.abort(new MusterError("CANCELLED", "the transfer was cancelled"));
     const governor = this.#governor;
     const governedId = governor?.requestIdFor(target, name);
     const publish = async (): Promise<Published> => {
-      const options = await prepare(new Transfer(connection, unwanted.signal));
+      const options = await prepare(new Transfer(connection, transfers.signal));
       const annotations = { ...options.annotations, ...governor?.annotations };
       const spec = toSpec(target, name, { ...options, annotations });
       const request = requestFor({ ...spec, invocation: { ...spec.invocation, deliveries: finish !== undefined } });
@@ -297,7 +303,7 @@ export class Mesh {
     return new JobHandle(connection, published, {
       known: true,
       abandon,
-      finish: finish && ((result, grantId) => finish(result, grantId, unwanted.signal)),
+      finish: finish && ((result, grantId) => finish(result, grantId, transfers.signal)),
     });
   }
 }

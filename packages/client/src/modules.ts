@@ -46,7 +46,7 @@ export class Modules {
     );
   }
 
-  /** By name, aliases and those that cannot run included. */
+  /** Sorted by name. The list includes aliases, and modules that cannot run. */
   async list(prefix = ""): Promise<Module[]> {
     const { file } = this.#connection;
     const pages = await this.#connection.allPages((pageToken, call) => file.ListModules({ prefix, pageToken }, call));

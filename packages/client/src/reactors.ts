@@ -21,7 +21,7 @@ export class Reactors {
     this.#connection = connection;
   }
 
-  /** With which another thread can connect to the same mesh. */
+  /** The settings with which another thread can connect to the same mesh. */
   get settings(): Settings {
     return this.#connection.settings;
   }
@@ -30,7 +30,7 @@ export class Reactors {
     return (await this.#connection.repeat((call) => this.#connection.context.ListReactors({}, call))).reactors;
   }
 
-  /** Deletes the progress of one that is not running, and releases its finalizers. */
+  /** Deletes the progress of a reactor that is not running, and releases its finalizers. */
   async remove(name: string): Promise<void> {
     await this.#connection.context.RemoveReactor({ name }, this.#connection.options);
   }

@@ -35,11 +35,11 @@ export interface RunOptions {
   readonly sensitive?: boolean | undefined;
   /** Say what would change, and change nothing. A function that cannot do so runs nothing, and fails. */
   readonly check?: boolean | undefined;
-  /** Have a module put in its value how things differ before and after. */
+  /** Ask a module to include a diff of its changes in its value. */
   readonly diff?: boolean | undefined;
   /** What the job is for. Listings show it, even for a sensitive job. */
   readonly title?: string | undefined;
-  /** For reactors and people to tell jobs apart by. They are not secret. */
+  /** People and reactors tell jobs apart by these. They are not secret. */
   readonly labels?: Readonly<Record<string, string>> | undefined;
   readonly annotations?: Readonly<Record<string, string>> | undefined;
   /** With the same id again, you get the same job and nothing runs twice. Default: a random one. */

@@ -19,7 +19,10 @@ export interface ApiTokenOptions {
   readonly role: Role;
   /** Default: it works until it is revoked. */
   readonly ttlMs?: number | undefined;
-  /** What it is confined to: a `target`, globs for `functions`, and with those globs for `env` and `users`. */
+  /**
+   * Limits the token to a `target` and to globs for `functions`. With `functions`, its jobs may set only the variables
+   * in `env`, and run only as `users`. Default: unrestricted.
+   */
   readonly scope?: { readonly [Part in keyof Scope]?: Scope[Part] | undefined } | undefined;
 }
 

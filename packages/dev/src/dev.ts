@@ -21,7 +21,10 @@ export interface DevOptions {
 
 const loopback = "127.0.0.1";
 
-/** Runs a whole mesh until `signal` aborts. Beside what `init` makes, the folder gets `dev/`, with Redis, agents and logs. */
+/**
+ * Runs a whole mesh until `signal` aborts. Beside what `init` makes, the folder gets `dev/`, with Redis, agents and
+ * logs.
+ */
 export async function runDev(
   { dir, agents: count, port: askedPort }: DevOptions,
   host: DevHost,

@@ -1,7 +1,7 @@
 import { quote } from "@muster/base";
 import type { Invocation } from "./generated/index.ts";
 
-/** Globs, from a token's scope or an agent's allow-list. */
+/** The globs of a token's scope, or of an agent's allow-list. */
 export interface AllowList {
   readonly functions: readonly string[];
   readonly env: readonly string[];

@@ -66,7 +66,7 @@ export function invalid(message: string): MusterError {
   return new MusterError("INVALID_ARGUMENT", message);
 }
 
-/** For a valid certificate of which Redis knows nothing. Its agent must keep trying, so this is no refusal. */
+/** For a valid certificate that Redis has no record of. The code is UNAVAILABLE, so that the agent keeps trying. */
 export function unknownMachine(): MusterError {
   const advice = "if Redis was restored from a backup that is older than the machine, it must join again";
   return new MusterError("UNAVAILABLE", `the mesh has no record of this machine: ${advice}`);

@@ -24,7 +24,7 @@ export const limits = {
   /** Ids, label keys, function names, request ids, and the names of tokens and groups. */
   nameLength: 253,
   membersPerJob: 100_000,
-  /** Contents, that is. Small files share one. */
+  /** This counts contents. Small files are packed, and share one. */
   filesPerJob: 10_000,
   /** Each of stdout and stderr. */
   runOutputBytes: 16 * MiB,
@@ -49,7 +49,7 @@ export const limits = {
   /** A module's own files, or the module_utils of one collection. */
   bundleBytes: 64 * MiB,
   modulesPerSource: 50_000,
-  /** Each of the two logs of changes. Its oldest entries make room. */
+  /** For each of the two logs of changes. Past it, the oldest entries are dropped. */
   changeLogBytes: 128 * MiB,
   auditLogBytes: 1024 * MiB,
   pageSize: 1000,

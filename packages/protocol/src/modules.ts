@@ -3,7 +3,7 @@ import { invalid } from "./error.ts";
 import type { Invocation, Module } from "./generated/index.ts";
 import { limits } from "./limits.ts";
 
-/** What comes before the dot in the name of a function that every agent has. No module may take one. */
+/** The prefixes of the built-in functions' names. No module may use one. */
 const builtinFamilies = ["cmd", "context", "facts", "file", "job", "playbook", "sys", "test"];
 
 /** The source of all that `muster ansible sync` stores. */
@@ -28,7 +28,7 @@ export const blankModule: Module = {
   alias: false,
 };
 
-/** Ansible's names have three parts or more, and so never meet these. */
+/** Ansible's names have three parts or more, so they never clash with a built-in function's. */
 export function mayBeModule(name: string): boolean {
   const [family = "", ...rest] = name.split(".");
   return rest.length !== 1 || !builtinFamilies.includes(family);
@@ -54,13 +54,13 @@ export function isListed({ alias, refusal }: Module): boolean {
   return !alias && refusal === "";
 }
 
-/** Every content that a run of this may fetch. */
+/** Every content that a run of this invocation may fetch. */
 export function contentsOf({ files, module, catalogue }: Invocation): string[] {
   const documented = catalogue.flatMap(({ bundles }) => bundles.slice(0, 1));
   return [...new Set([...files, ...(module?.bundles ?? []), ...documented])];
 }
 
-/** The features that a run of this depends on. See Order.requires. */
+/** The features that a run of this invocation depends on. See Order.requires. */
 export function requirementsOf({ module, check, diff }: Invocation): string[] {
   return Object.entries({ modules: module !== null, check, diff }).flatMap(([name, needed]) => (needed ? name : []));
 }

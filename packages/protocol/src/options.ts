@@ -26,14 +26,16 @@ export function checkOptions(call: string, given: unknown, known: Readonly<Recor
   throw invalid(`there is no option ${quote(stray)}: ${Object.hasOwn(known, `${stray}Ms`) ? `use ${stray}Ms` : all}`);
 }
 
-/** The function, made to refuse options that its signature does not name. That includes any for a call that has none. */
+/**
+ * Wraps a function so that it refuses any option that its signature does not name, even if it takes no options at all.
+ */
 export function guarded<Of extends Call>(call: Of, signature: Signature<Of>): Of {
   return guard(call.name, call, signature as AnySignature) as Call as Of;
 }
 
 /**
- * The same for every method of a class: a new one does not compile until it has a signature here.
- * `failed` is for the methods that give their failures in what they return.
+ * Does what `guarded` does for every method of a class. A new method does not compile until it has a signature here.
+ * `failed` is for methods that report a failure through the object that they return.
  */
 export function guardMethods<Api extends object>(
   { prototype }: { readonly prototype: Api },

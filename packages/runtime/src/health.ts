@@ -7,7 +7,10 @@ export type HealthParts = Readonly<Record<string, ServingStatus>>;
 
 type List = (request: object, options: CallOptions) => Promise<{ statuses: Record<string, { status: ServingStatus }> }>;
 
-/** Asks the service at the other end of a channel, through grpc.health.v1, how it is and how what it needs is. */
+/**
+ * Asks the service at the other end of a channel, through grpc.health.v1, for its own status and that of its
+ * dependencies.
+ */
 export async function healthOf(
   channel: Channel,
   signal?: AbortSignal,

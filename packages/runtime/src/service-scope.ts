@@ -11,7 +11,7 @@ import { RedisConnection } from "./redis/connection.ts";
 /** Services are near each other, and a download that stalls holds this much in the publisher. */
 const peerWindowBytes = 1024 * 1024;
 
-/** What a service builds itself from. Everything that it opens here is closed with it. */
+/** Gives a service its settings, connections and background tasks, and closes them all when the service stops. */
 export class ServiceScope {
   readonly name: ServiceName;
   readonly config: ServiceConfig;
@@ -69,7 +69,7 @@ export class ServiceScope {
     this.#closers.push(close);
   }
 
-  /** The service is healthy only while this is. */
+  /** Adds a health check. The service is healthy only while `isWell` returns true. */
   needs(name: string, isWell: () => boolean): void {
     this.#needs.set(name, () => ({ [name]: isWell() ? "SERVING" : "NOT_SERVING" }));
   }
@@ -87,7 +87,7 @@ export class ServiceScope {
     this.#tasks.push(finished);
   }
 
-  /** Does some upkeep again and again. A failure waits for the next round. */
+  /** Does some upkeep periodically. After a failure, it waits for the next interval. */
   every(intervalMs: number, what: string, work: () => Promise<void>): void {
     this.background(async (signal) => {
       for (;;) {

@@ -73,7 +73,9 @@ function followHealth(scope: ServiceScope, server: Server): void {
   scope.config.metrics?.gauge("muster_healthy", help, () => Number(isHealthy()), { service: scope.name });
 }
 
-/** The key stays, so replicas can share a folder, and one file is all that changes. */
+/**
+ * Renews the service's certificate. The key stays the same, so replicas can share a folder, and only one file changes.
+ */
 function followCertificate(scope: ServiceScope, server: Server, authority: Authority): void {
   const { log, name } = scope;
   const publicKeyPem = String(createPublicKey(scope.identity.key).export({ type: "spki", format: "pem" }));

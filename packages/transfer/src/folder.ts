@@ -21,7 +21,9 @@ export class Folder {
   /** The path by which the folder was opened. */
   readonly path: string;
   readonly #fd: number;
-  /** Set for a folder in /proc. Only the kernel can follow a link such as /proc/1/root, and nobody can plant one there. */
+  /**
+   * Set for a folder in /proc. Only the kernel can follow a link such as /proc/1/root, and nobody can plant one there.
+   */
   followsLinks = false;
   #appendOnly: Promise<boolean> | undefined;
 

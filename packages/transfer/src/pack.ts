@@ -29,7 +29,9 @@ export interface Packed {
 
 type Found = FileInfo & { readonly path: string };
 
-/** Uploads a file or a folder, and a manifest of it. A link at `root` is followed, and those inside are kept as links. */
+/**
+ * Uploads a file or a folder, and a manifest of it. A link at `root` is followed, and those inside are kept as links.
+ */
 export async function pack(
   source: FileSystem,
   root: string,

@@ -101,7 +101,7 @@ export class Channel {
     const { identity, ca, service } = this.#options;
     const pair = typeof identity === "function" ? identity() : identity;
     if (this.#current && this.#current.cert === pair?.cert) return this.#current.client;
-    // Its calls go on to their ends, but one that is still waiting for a connection would not.
+    // Closing the old client lets its calls finish, but would fail a call that is still waiting for a connection.
     const { client: old } = this.#current ?? {};
     if (old) setTimeout(() => old.close(), 30_000).unref();
     const [key, cert] = pair ? [Buffer.from(pair.key), Buffer.from(pair.cert)] : [];

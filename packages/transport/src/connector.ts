@@ -5,7 +5,7 @@ import type { DialTarget } from "./dial-target.ts";
 /**
  * grpc-js opens the TCP connection itself, and its connector is the one place at which it hands that over.
  * This leads it through the target's tunnel, and drops a handshake whose channel has been closed. grpc-js would
- * let that go on, and a busy publisher would then spend all its time greeting agents that had given up.
+ * let that go on, and a busy publisher would then spend all its time on handshakes with agents that had given up.
  */
 export function withOwnConnector(
   credentials: ChannelCredentials,

@@ -9,8 +9,8 @@ export type ProbeStep = "TCP" | "tunnel" | "TLS";
 const timeoutMs = 15_000;
 
 /**
- * Opens TLS to the publisher without demanding that its certificate hold, for a caller that wants to look
- * at that. Nothing may be sent on it. `onStep` is told of each step as it begins.
+ * Opens TLS to the publisher without verifying its certificate, for a caller that wants to look
+ * at the certificate. Nothing may be sent on the socket. `onStep` is told of each step as it begins.
  */
 export async function probeTls(
   target: DialTarget,

@@ -21,7 +21,9 @@ export function isDueForRenewal(pem: string): boolean {
   return Date.now() >= madeAt + keptMs;
 }
 
-/** Calls `renew`, which returns the new certificate, whenever that is due. It ends only by throwing the signal's reason. */
+/**
+ * Calls `renew`, which returns the new certificate, whenever that is due. It ends only by throwing the signal's reason.
+ */
 export async function keepRenewing(
   first: string,
   renew: () => Promise<string>,

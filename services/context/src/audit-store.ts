@@ -9,11 +9,11 @@ const record = new Script<{ entries: { json: string; members: number | undefined
 const read = new Script<ReadAuditRequest, [Buffer, Buffer[]][]>(readLua).unreplicated();
 const expire = new Script<{ retentionMs: number }, number>(expireLua);
 
-/** A longer list is deflated: a job on 10,000 members then takes some 25 KB. */
-const mostPlainMembers = 20;
+/** A list of members that is longer than this is deflated: a job on 10,000 members then takes some 25 KB. */
+const maxPlainMembers = 20;
 const pageMembers = 50_000;
 
-/** A size that the operator chose holds whatever Redis's own limit is. */
+/** If the operator chose a size, it applies regardless of Redis's `maxmemory`. */
 export const auditLogLimit = (maxBytes: number | undefined): LogLimit => ({
   log: "audit",
   maxBytes: maxBytes ?? limits.auditLogBytes,
@@ -33,7 +33,7 @@ export class AuditStore {
   async record(given: readonly AuditEntryInit[]): Promise<void> {
     const blobs = new Blobs();
     const entries = given.map(({ who, address, action, details, refusal, members = [] }) => {
-      const isShort = members.length <= mostPlainMembers;
+      const isShort = members.length <= maxPlainMembers;
       const json = JSON.stringify({ who, address, action, details, refusal, members: isShort ? members : [] });
       return { json, members: isShort ? undefined : blobs.add(deflateRawSync(members.join("\n"))) };
     });

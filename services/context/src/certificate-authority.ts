@@ -73,7 +73,7 @@ export class CertificateAuthority {
     return new CertificateAuthority(readTextFile(join(dir, "ca.pem")), signingKey, ttlMs);
   }
 
-  /** For clients only, so that no agent can pose as a service. */
+  /** An agent's certificate is a TLS client certificate only, so that no agent can pose as a service. */
   issueToAgent(uid: string, publicKey: KeyObject): Promise<string> {
     return this.#issue({ kind: "agent", uid }, publicKey, [x509.ExtendedKeyUsage.clientAuth], []);
   }

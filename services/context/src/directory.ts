@@ -13,7 +13,7 @@ export interface Entry {
 }
 
 export interface Selection {
-  /** By id. */
+  /** Sorted by id. */
   readonly members: Entry[];
   readonly unknownIds: string[];
   readonly usesFacts: boolean;
@@ -57,7 +57,7 @@ export class Directory {
     return { members: lookUp(this.#byUid, uids), unknownIds: [], usesFacts: false };
   }
 
-  /** A read that began before this call might miss a change, so callers share the one that begins after it. */
+  /** A read that began before this call might miss a change, so callers wait for the next read, and share it. */
   refresh(): Promise<void> {
     if (this.#next === undefined) {
       this.#next = this.#running.then(() => {

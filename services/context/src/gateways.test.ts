@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { contender, rank } from "./gateways.ts";
+import { candidate, rank } from "./gateways.ts";
 
 test("spreads contexts evenly, and moves only those of a gateway that leaves", () => {
   const keys = Array.from({ length: 4000 }, (_, i) => `host-${i}`);
@@ -8,7 +8,7 @@ test("spreads contexts evenly, and moves only those of a gateway that leaves", (
       (key) =>
         rank(
           key,
-          [..."abcdefgh"].map((name) => contender(name, name, name !== away)),
+          [..."abcdefgh"].map((name) => candidate(name, name, name !== away)),
         )[0],
     );
   const [before, after] = [place(), place("c")];

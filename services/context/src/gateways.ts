@@ -3,12 +3,12 @@ import { parseTarget, selectMembers } from "@muster/targeting";
 import type { Directory, Entry } from "./directory.ts";
 
 /** How many gateways a job may choose from. It takes the first that is connected when the run's turn comes. */
-const candidates = 5;
+const maxGateways = 5;
 
 export interface Gateways {
-  /** For a context, the agents that may carry its runs, best first. None for an agent. */
+  /** For a context, the agents that may be its gateway, the preferred one first. Empty for an agent. */
   gatewaysOf(member: Entry): Entry[];
-  /** Whether a hostile agent could be one: because facts choose them, or because nobody did. */
+  /** Whether a hostile agent could be a gateway: facts select the gateways, or any agent is allowed. */
   readonly untrusted: boolean;
 }
 
@@ -18,7 +18,7 @@ export async function findGateways(
   directory: Directory,
   signal: AbortSignal,
 ): Promise<Gateways> {
-  const allowed = new Map<string, Contender<Entry>[]>();
+  const allowed = new Map<string, Candidate<Entry>[]>();
   let untrusted = false;
   for (const text of new Set(members.flatMap(({ stored }) => stored.context?.gatewayTarget ?? []))) {
     try {
@@ -30,7 +30,7 @@ export async function findGateways(
       );
       allowed.set(
         text,
-        agents.map((agent) => contender(agent, agent.stored.uid, agent.stored.lease !== undefined)),
+        agents.map((agent) => candidate(agent, agent.stored.uid, agent.stored.lease !== undefined)),
       );
       untrusted ||= target.usesFacts || text === "";
     } catch (error) {
@@ -41,7 +41,7 @@ export async function findGateways(
   return {
     untrusted,
     gatewaysOf({ stored: { context } }) {
-      // By the first hop, and not by name, so that contexts which can share a connection meet on one gateway.
+      // The key is the first hop and not the name, so that contexts which can share a connection get one gateway.
       const key = JSON.stringify(
         (["method", "host", "user", "port", "discriminator"] as const).map((field) => context?.hops[0]?.[field]),
       );
@@ -50,31 +50,31 @@ export async function findGateways(
   };
 }
 
-interface Contender<Item> {
+interface Candidate<Item> {
   readonly item: Item;
   readonly seed: number;
   readonly online: boolean;
 }
 
-export function contender<Item>(item: Item, name: string, online: boolean): Contender<Item> {
+export function candidate<Item>(item: Item, name: string, online: boolean): Candidate<Item> {
   return { item, seed: hash(name), online };
 }
 
-/** Rendezvous hashing, with those that are online first: when one leaves, only its own contexts move. */
-export function rank<Item>(key: string, contenders: readonly Contender<Item>[]): Item[] {
+/** Rendezvous hashing, with online gateways first: when a gateway leaves, only its own contexts move. */
+export function rank<Item>(key: string, candidates: readonly Candidate<Item>[]): Item[] {
   const keySeed = hash(key);
   let best: { item: Item; score: number }[] = [];
-  for (const { item, seed, online } of contenders) {
-    const score = scramble(seed ^ keySeed) + (online ? 2 ** 32 : 0);
-    if (score <= (best[candidates - 1]?.score ?? -1)) continue;
-    best = [...best, { item, score }].sort((a, b) => b.score - a.score).slice(0, candidates);
+  for (const { item, seed, online } of candidates) {
+    const score = mixBits(seed ^ keySeed) + (online ? 2 ** 32 : 0);
+    if (score <= (best[maxGateways - 1]?.score ?? -1)) continue;
+    best = [...best, { item, score }].sort((a, b) => b.score - a.score).slice(0, maxGateways);
   }
   return best.map(({ item }) => item);
 }
 
 // A cryptographic hash of every pair would take seconds for a thousand contexts in a large fleet.
 
-function scramble(value: number): number {
+function mixBits(value: number): number {
   const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
   return (twice ^ (twice >>> 16)) >>> 0;
@@ -82,6 +82,6 @@ function scramble(value: number): number {
 
 function hash(text: string): number {
   let value = 0;
-  for (let i = 0; i < text.length; i++) value = scramble(value + text.charCodeAt(i));
+  for (let i = 0; i < text.length; i++) value = mixBits(value + text.charCodeAt(i));
   return value;
 }

@@ -9,7 +9,7 @@ export function groupHandlers(store: MemberStore, directory: Directory) {
     async SetGroup({ name, target }) {
       checkName("the group's name", name);
       await directory.refresh();
-      // With the group itself in place, a circle shows.
+      // Parsing with the new group in place reveals a cycle.
       parseTarget(target, new Map(directory.groups).set(name, target));
       await store.setGroup(name, target);
       return {};
@@ -45,7 +45,7 @@ export function groupHandlers(store: MemberStore, directory: Directory) {
   } satisfies Partial<Handlers<"ContextService">>;
 }
 
-/** A group that no longer parses must not stand in the way of the removal that mends it. */
+/** A group that no longer parses must not block a removal, which may be what repairs it. */
 function groupsUsedBy(target: string, groups: ReadonlyMap<string, string>): readonly string[] {
   try {
     return parseTarget(target, groups).groups;

@@ -15,7 +15,7 @@ export interface Bootstrap {
   readonly address: string;
   readonly hosts: readonly string[];
   readonly admin: NewToken;
-  /** How often that token has been replaced. */
+  /** How many times the administrator's token has been replaced. */
   readonly generation?: number;
   /** The fingerprints of the CAs that this mesh had before. */
   readonly formerCas?: readonly string[];
@@ -71,13 +71,15 @@ export async function initMesh({
   return "created";
 }
 
-/** For services that were off for so long that they can no longer ask. */
+/** Renews certificates on disk, for services that were off for so long that they cannot renew over gRPC. */
 export async function renewDueCertificates(dir: string, services: readonly ServiceName[]): Promise<void> {
   if (!existsSync(join(dir, "context", "format"))) return;
   await certify(dir, openMesh(dir), (service) => services.includes(service) && isDue(dir, service));
 }
 
-/** Writes a new `client.json`. The context service puts its token in place of the one named "admin" when it next starts. */
+/**
+ * Writes a new `client.json`. The context service puts its token in place of the one named "admin" when it next starts.
+ */
 export function replaceAdminToken(dir: string): void {
   const before = openMesh(dir);
   const [token, admin] = newAdmin();
@@ -113,7 +115,7 @@ function newAdmin(): [secret: string, token: NewToken] {
   return [secret, { kind: "api", name: "admin", uid: newUid(), role: "admin", hash: hashOf(secret) }];
 }
 
-/** Returns its certificate. */
+/** Returns the new CA's certificate. */
 async function makeCa(dir: string, bootstrap: Bootstrap): Promise<string> {
   const { key, cert } = await CertificateAuthority.generate();
   for (const service of serviceNames) {
@@ -130,7 +132,7 @@ function isDue(dir: string, service: ServiceName): boolean {
   return isDueForRenewal(readTextFile(join(dir, service, "cert.pem")));
 }
 
-/** Gives new certificates to the chosen of the services whose keys are here. Returns whether there was any. */
+/** Issues certificates to those chosen services whose keys are in this folder. Returns whether it issued any. */
 async function certify(
   dir: string,
   { hosts, certificateTtlMs }: Bootstrap,

@@ -35,7 +35,7 @@ export function changeHandlers(changeLog: ChangeLog, directory: Directory) {
             ...change,
             member: toMessage({ ...entry, facts }, gatewaysOf(entry), directory.nowMs, caller),
           });
-          // Such facts are large, and the page was not measured with them.
+          // Facts that were too large to log were not counted in the page's size.
           if (!lacksFacts) continue;
           yield { changes, cursor: change.cursor };
           changes = [];

@@ -31,7 +31,7 @@ export function toMessage(entry: Entry, gateways: readonly Entry[], nowMs: numbe
     address,
     online,
     inGrace: !online && stored.inGrace,
-    // The way to it names other members.
+    // A context's route names other members, which a token with a scope may not see.
     context:
       context &&
       (scopeOf(reader)?.target ? { address: context.address } : { ...context, gateway: online ? gateways[0]?.id : "" }),

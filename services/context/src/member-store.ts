@@ -39,7 +39,7 @@ export interface StoredMember {
   /** Set from when it goes away until it is back, or its grace has run out. */
   readonly inGrace?: true;
   readonly version?: string;
-  /** With commas between them. */
+  /** The agent's features, with commas between them. */
   readonly features?: string;
   readonly address?: string;
   /** The last process that was refused because another had the stream. */
@@ -53,15 +53,15 @@ export interface StoredContext {
   /** Empty if none was named, and any agent will do. */
   readonly gatewayTarget: string;
   readonly via: string;
-  /** The whole way from the gateway, so those of `via` first. */
+  /** The whole route from the gateway. It begins with the hops of `via`. */
   readonly hops: readonly Hop[];
-  /** Stands for all of the above, to tell a repeated request from another. */
+  /** A hash of the fields above, which tells a repeated request from a different one. */
   readonly digest: string;
 }
 
 type NewContext = Pick<StoredMember, "id" | "uid" | "labels" | "context">;
 
-/** A member as it is now. `member` is absent if it was removed, and `factsJson` if they did not change. */
+/** A member as it is now. `member` is absent if it was removed, and `factsJson` if its facts did not change. */
 export interface MemberUpdate {
   readonly uid: string;
   readonly member: StoredMember | undefined;
@@ -82,9 +82,9 @@ export type Verdict =
   | [verdict: "removed"]
   | [verdict: "unknown"];
 
-export type Standing = [kind: "member", id: string] | [kind: "removed" | "unknown"];
+export type MemberStatus = [kind: "member", id: string] | [kind: "removed" | "unknown"];
 
-interface Joining {
+interface JoinInput {
   readonly tokenHash: string;
   readonly id: string;
   readonly uid: string;
@@ -107,9 +107,9 @@ interface PresenceInput {
 
 type Row = [uid: string, member: string | null, facts: string | null];
 
-const join = new Script<Joining, string>(joinLua).newWork();
+const join = new Script<JoinInput, string>(joinLua).newWork();
 const addContext = new Script<{ member: NewContext }, null>(addContextLua).newWork();
-const find = new Script<{ uid: string }, Standing>(findLua).unreplicated();
+const find = new Script<{ uid: string }, MemberStatus>(findLua).unreplicated();
 const label = new Script<{ uids: string[]; edits: Edits; limits: object }, string[]>(labelLua);
 const remove = new Script<{ uids: string[]; force: boolean }, [string[], string[], string[]]>(removeLua);
 const setGroup = new Script<{ name: string; target: string | undefined }, null>(setGroupLua);
@@ -128,7 +128,7 @@ export class MemberStore {
   }
 
   /** Returns the member's uid. */
-  join(joining: Joining): Promise<string> {
+  join(joining: JoinInput): Promise<string> {
     return this.#redis.run(join, joining);
   }
 
@@ -136,7 +136,7 @@ export class MemberStore {
     await this.#redis.run(addContext, { member });
   }
 
-  standingOf(uid: string): Promise<Standing> {
+  standingOf(uid: string): Promise<MemberStatus> {
     return this.#redis.run(find, { uid });
   }
 

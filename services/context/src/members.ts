@@ -5,11 +5,11 @@ import type { Directory, Entry } from "./directory.ts";
 import { findGateways } from "./gateways.ts";
 import { toMessage, toRef } from "./member-message.ts";
 import type { MemberStore } from "./member-store.ts";
-import { selectOwn, selectOwnUids, selectVisible } from "./scopes.ts";
+import { selectInScope, selectUidsInScope, selectVisible } from "./scopes.ts";
 
 export function memberHandlers(store: MemberStore, directory: Directory, audit: AuditStore, log: Logger) {
   async function edit(target: string, edits: Edits, call: Call) {
-    const { members, unknownIds } = await selectOwn(directory, target, call);
+    const { members, unknownIds } = await selectInScope(directory, target, call);
     if (members.length === 0) throw noMatch(target);
     const changedIds = await store.edit(
       members.map(({ stored }) => stored.uid),
@@ -38,8 +38,8 @@ export function memberHandlers(store: MemberStore, directory: Directory, audit: 
 
     async ResolveTarget({ target, uids, intent }, call) {
       const { members, unknownIds, usesFacts } = await (uids.length > 0
-        ? selectOwnUids(directory, uids, call)
-        : selectOwn(directory, target, call));
+        ? selectUidsInScope(directory, uids, call)
+        : selectInScope(directory, target, call));
       const gateways = await findGateways(members, directory, call.signal);
       if (intent && members.length > 0) await audit.record([{ ...intent, members: members.map(({ id }) => id) }]);
       return {
@@ -61,12 +61,12 @@ export function memberHandlers(store: MemberStore, directory: Directory, audit: 
     },
 
     async RemoveMembers({ uids, force }, call) {
-      const leaving = new Set((await selectOwnUids(directory, uids, call)).members.map(({ id }) => id));
-      const stranded = directory
+      const leaving = new Set((await selectUidsInScope(directory, uids, call)).members.map(({ id }) => id));
+      const dependent = directory
         .everyone()
         .find(({ id, stored }) => !leaving.has(id) && leaving.has(stored.context?.via ?? ""));
-      if (stranded) {
-        const message = `the context ${stranded.id} is reached through ${stranded.stored.context?.via}: remove it first`;
+      if (dependent) {
+        const message = `the context ${dependent.id} is reached through ${dependent.stored.context?.via}: remove it first`;
         throw new MusterError("FAILED_PRECONDITION", message);
       }
       const response = await store.remove(uids, force);

@@ -8,7 +8,7 @@ export function presenceHandlers(store: MemberStore, directory: Directory, grace
   return {
     async ReportPresence(request, { signal }) {
       const reply = await store.reportPresence(
-        { ...request, facts: await credible(request.facts, directory, signal) },
+        { ...request, facts: await authorizedFacts(request.facts, directory, signal) },
         graceMs,
       );
       if (reply === undefined) return { expired: true };
@@ -24,8 +24,12 @@ export function presenceHandlers(store: MemberStore, directory: Directory, grace
   } satisfies Partial<Handlers<"ContextService">>;
 }
 
-/** An agent speaks for itself, and for the contexts whose gateway it is. */
-async function credible(updates: FactsUpdate[], directory: Directory, signal: AbortSignal): Promise<FactsUpdate[]> {
+/** Keeps the updates that an agent may make: of its own facts, and of the facts of contexts whose gateway it is. */
+async function authorizedFacts(
+  updates: FactsUpdate[],
+  directory: Directory,
+  signal: AbortSignal,
+): Promise<FactsUpdate[]> {
   const uids = updates.map(({ contextUid }) => contextUid).filter(Boolean);
   if (uids.length === 0) return updates;
   const { members } = await directory.selectUids(uids);

@@ -12,7 +12,7 @@ const read = new Script<{ name: string; key: string; cursor: string }, [string, 
 const list = new Script<object, [string, number, string][]>(listLua).unreplicated();
 const remove = new Script<{ name: string }, string[]>(removeLua);
 
-/** Reactors' places, progress and finalizers in Redis. */
+/** Reactors' leases, progress and finalizers in Redis. */
 export class ReactorStore {
   readonly #redis: RedisConnection;
 

@@ -4,10 +4,10 @@ import { type Call, expectCaller, scopeOf } from "@muster/runtime";
 import { parseTarget, selectMembers } from "@muster/targeting";
 import type { Directory, Entry, Selection } from "./directory.ts";
 
-/** It travels in a header, with each call that the publisher passes on. */
+/** A scope travels in a header, with each call that the publisher forwards. */
 const largestScopeBytes = 4096;
 
-/** Nothing if it confines nothing. */
+/** Returns undefined for a scope that restricts nothing. */
 export function checkedScope(scope: Scope | null, directory: Directory): Scope | undefined {
   if (scope === null) return undefined;
   const { target, functions, env, users } = scope;
@@ -44,26 +44,27 @@ export async function selectVisible(directory: Directory, target: string, call: 
 }
 
 /**
- * For a job or a change: refuses a target that reaches outside the caller's scope, rather than do part
- * of what was asked. Outsiders count as having no facts, or refusals would spell those out.
+ * For a job or a change: refuses a target that reaches outside the caller's scope, rather than do part of what was
+ * asked. Members outside the scope are matched as if they had no facts. Otherwise a caller could learn their facts from
+ * which targets are refused.
  */
-export async function selectOwn(directory: Directory, target: string, call: Call): Promise<Selection> {
+export async function selectInScope(directory: Directory, target: string, call: Call): Promise<Selection> {
   if (!scopeOf(call.caller)?.target) return directory.select(target, call.signal);
   const own = await selectVisible(directory, target, call);
   const everyone = directory.everyone();
   const inside = new Set(await visible(everyone, call));
-  const outsiders = everyone.filter((entry) => !inside.has(entry)).map((entry) => ({ ...entry, facts: {} }));
-  refuseOutsiders((await selectMembers(parseTarget(target, directory.groups), outsiders, call.signal)).length, call);
+  const outOfScope = everyone.filter((entry) => !inside.has(entry)).map((entry) => ({ ...entry, facts: {} }));
+  refuseOutOfScope((await selectMembers(parseTarget(target, directory.groups), outOfScope, call.signal)).length, call);
   return own;
 }
 
-export async function selectOwnUids(directory: Directory, uids: readonly string[], call: Call): Promise<Selection> {
+export async function selectUidsInScope(directory: Directory, uids: readonly string[], call: Call): Promise<Selection> {
   const selection = await directory.selectUids(uids);
-  refuseOutsiders(selection.members.length - (await visible(selection.members, call)).length, call);
+  refuseOutOfScope(selection.members.length - (await visible(selection.members, call)).length, call);
   return selection;
 }
 
-function refuseOutsiders(count: number, call: Call): void {
+function refuseOutOfScope(count: number, call: Call): void {
   if (count === 0) return;
   const { name, scope } = expectCaller(call.caller, "token");
   const members = count === 1 ? "1 member" : `${count} members`;

@@ -3,12 +3,12 @@ import { hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
 import type { ContentStore } from "./contents.ts";
 
-/** So much is read beyond each end of a range, to check the whole content. It is more than a pack of small files has. */
+/** How far a read may go beyond each end of a range, to hash the whole content. A pack of small files is smaller. */
 const marginBytes = 8 * 1024 * 1024;
 
 /**
  * Reads a range of a content, and checks the content on the way, unless the range is a small part of a large one.
- * A damaged content is dropped, so that its next upload is not passed over. No reader has a say in that.
+ * A damaged content is deleted, so that its next upload is not skipped. Only this check decides that, never a caller.
  */
 export async function* checkedRead(
   store: ContentStore,
@@ -34,7 +34,7 @@ export async function* checkedRead(
   );
 }
 
-/** It looks again, for a sound copy may have taken the place of the one that was being read. */
+/** Hashes the content again first, since a good copy may have replaced the one that was being read. */
 async function dropIfDamaged(store: ContentStore, sha256: string): Promise<boolean> {
   const hash = createHash("sha256");
   try {

@@ -17,12 +17,12 @@ type Uid = string;
 type MemberId = string;
 
 export type Right =
-  /** This agent may fetch the grant's contents, of which this is one. */
+  /** The agent may fetch the grant's contents, and the hash is among them. */
   | `fetch:${Uid}`
   | `content:${string}`
   /** This agent may deliver for this member. */
   | `deliver:${Uid}:${MemberId}`
-  /** This token may read deliveries, of which this member has one. */
+  /** The token may read the grant's deliveries, and the member has one. */
   | `collect:${Uid}`
   | `delivery:${MemberId}`;
 
@@ -42,7 +42,10 @@ const checkUploader = new Script<{ hashes: string[]; token: string }, string[]>(
 const beginSweep = new Script<{ open: string[] } & Retention, [string[], string[]]>(beginSweepLua);
 const endSweep = new Script<Expired, null>(endSweepLua);
 
-/** Who may do what with contents, and how long each is kept. Each publish gets a grant of its own, so one that is refused widens no other. */
+/**
+ * Who may do what with contents, and how long each is kept. Each publish gets a grant of its own, so a publish that is
+ * refused adds no right to another job.
+ */
 export class FileStore {
   readonly #redis: RedisConnection;
 
@@ -61,12 +64,15 @@ export class FileStore {
     return (await this.#redis.run(check, { id, rights })) === 1;
   }
 
-  /** Throws once a member has sent more than it may. What is sent again after a break counts again, hence the room. */
+  /**
+   * Throws once a member has sent more than it may. Bytes that are sent again after a broken link count again, so the
+   * limit has a margin.
+   */
   async charge({ grantId, memberId }: Delivery, bytes: number): Promise<void> {
     await this.#redis.run(charge, { id: grantId, member: memberId, bytes, limit: 2 * limits.fileBytes });
   }
 
-  /** After this, none of them is deleted for the retention time. */
+  /** Restarts the retention time of these contents. */
   async keep(hashes: string[]): Promise<void> {
     await this.#redis.run(keep, { hashes });
   }

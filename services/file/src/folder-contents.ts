@@ -60,22 +60,22 @@ export class FolderStore implements ContentStore {
   }
 
   async put(sha256: string, uploader: string, data: AsyncIterable<Buffer>): Promise<void> {
-    const draft = join(this.#incoming, `${uploader}.${sha256}.${randomUUID()}`);
+    const tempPath = join(this.#incoming, `${uploader}.${sha256}.${randomUUID()}`);
     const path = this.pathOf(sha256);
     try {
       await makeFolder(this.#incoming);
-      const file = await open(draft, "wx", 0o600);
+      const file = await open(tempPath, "wx", 0o600);
       await writeChunks(file, data)
         .then(() => file.sync())
         .finally(() => file.close());
       await makeFolder(dirname(path));
-      await rename(draft, path);
+      await rename(tempPath, path);
       await sync(dirname(path));
     } catch (cause) {
-      // Another upload of the same content finished first, and took this draft for a fragment.
+      // Another upload of the same content finished first, and deleted this temporary file as a fragment.
       if (hasCode(cause, "ENOENT") && (await this.sizeOf(sha256)) !== undefined) return;
       if (!hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
-      await rm(draft, { force: true });
+      await rm(tempPath, { force: true });
       throw new MusterError("RESOURCE_EXHAUSTED", "the file service's disk is full", { cause });
     }
   }
@@ -85,7 +85,7 @@ export class FolderStore implements ContentStore {
     return new Map(found.map(({ name, info }) => [name.split(".")[1] ?? "", info.size]));
   }
 
-  /** A resumed upload copies its fragment, for whoever wrote that may not know yet that it has been cut off. */
+  /** A resumed upload copies its fragment, since the earlier upload may still be writing to the fragment. */
   async *readFragment(sha256: string, uploader: string, length: number): AsyncGenerator<Buffer> {
     const gone = new MusterError("UNAVAILABLE", "the part of the upload that had arrived is gone");
     const longest = (await filesIn(this.#incoming, `${uploader}.${sha256}.`)).at(-1);

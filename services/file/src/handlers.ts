@@ -8,7 +8,7 @@ import type { ContentStore, Contents } from "./contents.ts";
 import type { FileStore, Right } from "./file-store.ts";
 import type { ModuleRpc } from "./modules.ts";
 
-/** A delivery is charged ahead, in steps of this size. So no upload is free, however small. */
+/** An upload counts against its delivery's limit in advance, in steps of this size. So even tiny uploads use it up. */
 const chargeBytes = 4 * 1024 * 1024;
 
 export function fileHandlers(
@@ -54,7 +54,10 @@ export function fileHandlers(
     return contents.delivery(id, memberId);
   }
 
-  /** For a token with a scope, knowing a hash is not enough: what it `named` and did not upload itself is missing. */
+  /**
+   * For a token with a scope, knowing a hash is not enough: a content in `named` counts as missing unless that token
+   * uploaded it.
+   */
   async function missingOf(
     store: ContentStore,
     hashes: string[],
@@ -66,11 +69,11 @@ export function fileHandlers(
     }
     hashes.forEach(checkSha256);
     const foreign = new Set(scopeOf(caller) ? await files.notUploadedBy(expectCaller(caller, "token").uid, named) : []);
-    // First, so that what is found is still there when its job comes.
+    // The retention time restarts first, so that a content that is found is still there when its job is published.
     if (store === contents.shared) await files.keep(hashes);
     const present = await mapConcurrently(hashes, async (hash) => {
       const size = foreign.has(hash) ? undefined : await store.sizeOf(hash);
-      // A caller who is wrong about the size only uploads in vain: the copy stays until a sound one has arrived.
+      // A caller who is wrong about the size only wastes an upload: the stored copy stays until a good one has arrived.
       return size !== undefined && size === (sizes[hash] ?? size);
     });
     return hashes.filter((_, i) => !present[i]);
@@ -114,7 +117,7 @@ export function fileHandlers(
       }
       await store.dropFragments(sha256, uploader);
       if (scopeOf(caller)) await files.noteUploader(sha256, uploader);
-      // Without its hash, which would confirm a guess at a short secret.
+      // The log omits the hash, which would confirm a guess at a short secret.
       log.info({ size, resumedAt: offset || undefined, member: delivery?.memberId }, "stored a content");
       return { size };
     },

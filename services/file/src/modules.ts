@@ -8,7 +8,7 @@ import { bundlesOf, type ModuleStore } from "./module-store.ts";
 
 export type ModuleRpc = "PutModules" | "RemoveModules" | "GetModule" | "ListModules";
 
-/** It travels with each order. */
+/** A module's description travels with each order, so it must stay small. */
 const largestEntryBytes = 32 * 1024;
 
 export function moduleHandlers(
@@ -35,7 +35,7 @@ export function moduleHandlers(
         if ((await store.sizeOf(hash)) === undefined)
           throw new MusterError("FAILED_PRECONDITION", `${hash} has not been uploaded`);
       });
-      // A connection that died looked like the end of the list.
+      // A connection that dies looks like the end of the list.
       signal.throwIfAborted();
       await catalogue.replace(source, modules);
       log.info({ source, modules: modules.length, token: expectCaller(caller, "token").name }, "stored modules");

@@ -43,7 +43,8 @@ export class S3Contents implements Contents {
     const [, bucket, prefix] = /^s3:\/\/([\w.-]+)(?:\/(.*?)\/*)?$/.exec(url) ?? [];
     if (bucket === undefined) throw invalid(`${quote(url)} is not s3://BUCKET or s3://BUCKET/PREFIX`);
     const isElsewhere = Boolean(process.env.AWS_ENDPOINT_URL || process.env.AWS_ENDPOINT_URL_S3);
-    // The SDK is bundled, so its warning about the Node that its later releases will need is nothing that a user can act on.
+    // The SDK is bundled, so its warning about the Node that its later releases will need is nothing that a user can
+    // act on.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
     const connect = (): S3Client =>
       new S3Client({
@@ -58,7 +59,7 @@ export class S3Contents implements Contents {
     this.shared = this.#storeAt("contents", spool.shared);
   }
 
-  /** Stamps a bucket that has no format, and refuses one with a newer. */
+  /** Writes the format into a bucket that has none, and refuses a bucket with a newer format. */
   async check(): Promise<void> {
     const where = this.#at("format");
     const found = await this.#attempt(async () => {
@@ -137,7 +138,7 @@ export class S3Contents implements Contents {
       const { Body } = await this.#client.send(new GetObjectCommand({ ...where, Range }));
       yield* slice(Body as Readable, 0, limits.fileBytes);
     } catch (error) {
-      // It was asked for from its very end.
+      // The offset is at the content's very end.
       if (statusOf(error) === 416) return;
       throw statusOf(error) === 404
         ? new MusterError("NOT_FOUND", `the content ${sha256} is not stored`)

@@ -143,7 +143,8 @@ export class RelayStore {
       };
       return { ...to, order: { ...order, kind: "ORDER_KIND_START", ...start } };
     } catch {
-      // The arguments are erased, or encrypted with another key. That must end this run, not block all orders behind it.
+      // The arguments are erased, or encrypted with another key. That must end this run, not block all orders behind
+      // it.
       return { ...to, order: { ...order, kind: "ORDER_KIND_INQUIRE" } };
     }
   }

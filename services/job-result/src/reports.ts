@@ -23,7 +23,7 @@ interface Piece {
 /** A report as lua/reports.lua takes it. */
 export interface ReportInput {
   readonly uid: string;
-  /** Set if the agent speaks for this context. */
+  /** Set if the agent reports as the gateway of this context. */
   readonly context: string | undefined;
   readonly connection: number;
   readonly job: string;
@@ -35,7 +35,10 @@ export interface ReportInput {
   readonly outcome: (StoredOutcome & { readonly blob: number | undefined }) | undefined;
 }
 
-/** The mesh promises that a skipped or unreachable run never ran, so an agent may not claim either of its own. */
+/**
+ * The mesh promises that a skipped or unreachable run never ran, so an agent may not report either status for a run of
+ * its own.
+ */
 const reportable: readonly ResultStatus[] = ["succeeded", "failed", "timed_out", "cancelled", "lost"];
 
 /** Some centuries: a valid Timestamp, and within the 14 digits that Lua writes to JSON. */
@@ -78,7 +81,7 @@ function plausible(ms: number | undefined): number | undefined {
   return ms !== undefined && ms >= 0 && ms <= maxPlausibleMs ? ms : undefined;
 }
 
-/** A gateway is the only one to know that a context was not there. */
+/** `unopened` allows `unreachable`, since only a gateway can know that a context was down. */
 function checked(outcome: Outcome, unopened: boolean): StoredOutcome & Pick<Outcome, "error" | "valueJson"> {
   const status = [...reportable, ...(unopened ? (["unreachable"] as const) : [])].find(
     (word) => word === fromRunStatus(outcome.status),

@@ -50,7 +50,10 @@ export interface StoredJob extends NewJob {
   readonly revision?: number;
 }
 
-/** The parts of a job, beside its function, that a token's scope must allow. They are kept after its arguments are erased. */
+/**
+ * The parts of a job, beside its function, that a token's scope must allow. They are kept after its arguments are
+ * erased.
+ */
 export interface ScopeFields {
   /** The names of the variables, with empty values. */
   readonly env: Record<string, string>;
@@ -62,7 +65,9 @@ export function scopeFieldsOf({ env = {}, user = "", files = [] }: Partial<Invoc
   return { env: Object.fromEntries(Object.keys(env).map((name) => [name, ""])), user, hasFiles: files.length > 0 };
 }
 
-/** Why the mesh, and not the agent, gave a run its result. events.ts has the public reason and the sentence for each. */
+/**
+ * Why the mesh, and not the agent, gave a run its result. events.ts has the public reason and the sentence for each.
+ */
 export type MeshReason =
   | "away"
   | "backlog"

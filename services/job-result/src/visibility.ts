@@ -7,8 +7,8 @@ import type { ScopeFields, StoredJob } from "./stored.ts";
 const freshMs = 1000;
 
 /**
- * What one caller may see of jobs. A token sees all of its own jobs. It sees another token's job only if the function, variables
- * and user lie within its scope, and then only the runs on the members in its scope.
+ * What one caller may see of jobs. A token sees all of its own jobs. It sees another token's job only if the function,
+ * variables and user lie within its scope, and then only the runs on the members in its scope.
  */
 export class JobVisibility {
   /** The uid of the caller's token. */
@@ -36,7 +36,9 @@ export class JobVisibility {
     return this.#token.scope?.target && owner !== this.reader ? this.#inScope() : undefined;
   }
 
-  /** Each job as if it had had only the runs that the caller may see. Undefined for a job that the caller may not see. */
+  /**
+   * Each job as if it had had only the runs that the caller may see. Undefined for a job that the caller may not see.
+   */
   async views(jobs: readonly StoredJob[]): Promise<(StoredJob | undefined)[]> {
     const others = this.hasScope ? jobs.filter(({ owner }) => owner !== this.reader) : [];
     if (others.length === 0) return [...jobs];

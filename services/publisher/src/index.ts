@@ -10,7 +10,8 @@ import { Relay } from "./relay.ts";
 export function startPublisher(config: ServiceConfig): Promise<RunningService> {
   return startService("publisher", config, async (scope) => {
     const { log } = scope;
-    // The calls on a job's path are multiplexed for speed. Watches are, so that a stalled one holds only a small window.
+    // The calls on a job's path are multiplexed for speed. Watches are, so that a stalled one holds only a small
+    // window.
     const context = new Multiplexer(scope.channel("context")).stub("ContextService", [
       "Authenticate",
       "ResolveTarget",

@@ -16,8 +16,8 @@ import type { Session } from "./session.ts";
 const heartbeatMs = 1000;
 /** Keeps a report within the largest message, even if every member's facts are at their limit. */
 const maxBatch = 100;
-/** So many different agents in a second is a fleet coming back, with more of it still outside. */
-const crowd = 25;
+/** If this many agents arrive in a second, a fleet is reconnecting, and more agents are probably waiting. */
+const crowdedArrivalsPerSecond = 25;
 
 /** A session whose facts wait to be stored. */
 interface Waiting {
@@ -28,7 +28,7 @@ interface Waiting {
   readonly done: () => void;
 }
 
-/** Tells the context service which agents are here, and ends the streams that it takes away. */
+/** Tells the context service which agents are here, and ends the streams that the service evicts. */
 export class Presence {
   healthy = false;
   readonly #context: Stub<"ContextService">;
@@ -75,7 +75,7 @@ export class Presence {
     return new Promise((done) => queue.push({ session, factsJson, contextUid, done }));
   }
 
-  /** Returns when the lease has expired. What was being reported then stays queued for the next. */
+  /** Returns when the lease has expired. What was being reported then stays queued for the next lease. */
   async #holdLease(leaseId: string, signal: AbortSignal): Promise<void> {
     for (let sequence = 0; ; sequence++) {
       const [arrivals, facts] = [this.#arrivals.slice(0, maxBatch), this.#facts.slice(0, maxBatch)];
@@ -156,7 +156,7 @@ export class Presence {
   #noteArrival(uid: string): void {
     const now = performance.now();
     if (now - this.#recent.since > 1000) this.#recent = { since: now, uids: new Set() };
-    if (this.#recent.uids.add(uid).size >= crowd) this.#crowdedUntil = now + 2 * heartbeatMs;
+    if (this.#recent.uids.add(uid).size >= crowdedArrivalsPerSecond) this.#crowdedUntil = now + 2 * heartbeatMs;
   }
 }
 

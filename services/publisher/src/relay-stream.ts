@@ -10,7 +10,10 @@ interface QueuedReport {
   readonly report: Report;
 }
 
-/** The sending half of one stream to job-result. What piles up while a message is being stored goes in the next. */
+/**
+ * The sending half of one stream to job-result. What arrives while one message is being stored goes in the next
+ * message.
+ */
 export class RelayStream {
   readonly #send: (request: RelayRequestInit) => void;
   readonly #attachments: Session[] = [];

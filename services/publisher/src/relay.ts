@@ -9,7 +9,7 @@ const heartbeatMs = 1000;
 
 /**
  * Connects this publisher's agents to job-result. Nothing here needs to be reliable: whenever the
- * stream breaks, every agent is attached again on the next, and both sides repeat what is unsettled.
+ * stream breaks, every agent is attached again on the next stream, and both sides repeat what was not acknowledged.
  */
 export class Relay {
   healthy = false;
@@ -17,7 +17,7 @@ export class Relay {
   readonly #isAdmitting: () => boolean;
   readonly #log: Logger;
   readonly #sessions = new Map<string, Session>();
-  /** Absent until job-result has answered on it. */
+  /** Absent until job-result has answered on the current stream. */
   #stream: RelayStream | undefined;
 
   constructor(jobs: Stub<"JobResultService">, isAdmitting: () => boolean, log: Logger) {
@@ -45,7 +45,10 @@ export class Relay {
     return this.#stream !== undefined;
   }
 
-  /** Has job-result stop waiting for members that were removed. If it is away now, their runs end at their deadlines. */
+  /**
+   * Has job-result stop waiting for members that were removed. If job-result is down now, their runs end at their
+   * deadlines.
+   */
   forget(uids: readonly string[]): void {
     for (const uid of uids) this.#stream?.detach({ uid, connection: 0, removed: true });
   }
@@ -86,7 +89,8 @@ export class Relay {
   #deliver({ order, connections }: Dispatch): void {
     for (const [uid, connection] of Object.entries(connections)) {
       const session = this.#sessions.get(uid);
-      // A later connection may have another journal, which must not get what was recorded as sent to this one.
+      // A later connection may have another journal, and must not get an order that was recorded as sent to this
+      // journal.
       if (session?.connection === connection) session.send({ order });
     }
   }

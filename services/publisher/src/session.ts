@@ -44,7 +44,7 @@ export class Session {
     else this.end(new MusterError("RESOURCE_EXHAUSTED", "the agent is not reading its stream"));
   }
 
-  /** Reports that were unanswered until now never will be. */
+  /** Forgets the unanswered reports, since they will never be answered. */
   welcome(): void {
     this.#unanswered = 0;
     this.#answered.notify();

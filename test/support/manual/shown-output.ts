@@ -1,7 +1,9 @@
 /** Job ids and tokens. The page shows one, and its reader pastes their own into later commands. */
 const pasted = /\b[0-9a-f]{20}\b|\bmuster-(?:join|api)\.[\w.-]*\w/g;
 
-/** What differs from run to run, or from machine to machine. Each is given by what the page shows, and what may come. */
+/**
+ * What differs from run to run, or from machine to machine. Each is given by what the page shows, and what may come.
+ */
 const variable: readonly (readonly [shown: RegExp, actual?: RegExp])[] = [
   [/\.\.\./, /.*/],
   [/\d{4}-\d\d-\d\dT[\d:.]+Z/],

@@ -10,7 +10,9 @@ const maxPipeBytes = 1024 * 1024;
 const dropBurstBytes = 1024 * 1024;
 const dropPauseMs = 20;
 
-/** Copies one of a command's pipes to a file. Past the limit, or on a full disk, it goes on reading and drops the rest. */
+/**
+ * Copies one of a command's pipes to a file. Past the limit, or on a full disk, it goes on reading and drops the rest.
+ */
 export class Capture {
   readonly log: OutputLog;
   /** Settles when every writer has closed the pipe. */

@@ -27,7 +27,9 @@ const maxBytes = 16 * 1024;
 /** The name is random, so that another user cannot bind it first. */
 export const newSocketName = (): string => `muster-supervisor-${randomBytes(12).toString("hex")}`;
 
-/** Some releases of Node pad a shorter name and some do not, and the agent's Node may be newer than the supervisor's. */
+/**
+ * Some releases of Node pad a shorter name and some do not, and the agent's Node may be newer than the supervisor's.
+ */
 const addressOf = (name: string): string => `\0${name}`.padEnd(108, "-");
 
 /** The socket does not keep the process alive. */

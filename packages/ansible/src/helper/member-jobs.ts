@@ -1,8 +1,8 @@
 import type { JobHandle, Mesh, PullOptions, Result, RunOptions } from "@muster/client";
 import { hasCode, MusterError } from "@muster/protocol";
 
-/** The worker that asked for a job. */
-export interface Asker {
+/** The Ansible worker process that asked for a job. */
+export interface Worker {
   readonly signal: AbortSignal;
   onJob(id: string): void;
 }
@@ -12,13 +12,13 @@ export class MemberJobs {
   readonly member: string;
   readonly #mesh: Mesh;
   readonly #options: RunOptions;
-  readonly #asker: Asker;
+  readonly #worker: Worker;
 
-  constructor(mesh: Mesh, member: string, options: RunOptions, asker: Asker) {
+  constructor(mesh: Mesh, member: string, options: RunOptions, worker: Worker) {
     this.member = member;
     this.#mesh = mesh;
     this.#options = { ...options, sensitive: true };
-    this.#asker = asker;
+    this.#worker = worker;
   }
 
   run(name: string, call: RunOptions): Promise<Result> {
@@ -30,7 +30,7 @@ export class MemberJobs {
   }
 
   async #resultOf(publish: () => JobHandle): Promise<Result> {
-    const { signal, onJob } = this.#asker;
+    const { signal, onJob } = this.#worker;
     signal.throwIfAborted();
     const handle = publish();
     const cancel = (): unknown => handle.cancel().catch(() => {});

@@ -5,7 +5,7 @@ import type { MemberJobs } from "./member-jobs.ts";
 /** After this a member is asked again, as it may have been upgraded. */
 const rememberedMs = 60_000;
 
-/** Nothing of it ran, so it can be tried another way. */
+/** Whether the run failed before it started, so that the task can safely be tried another way. */
 export const failedUnstarted = ({ status, startedAt }: Result): boolean => status === "failed" && !startedAt;
 
 /**

@@ -8,10 +8,10 @@ export interface Bundle {
   readonly bytes: Buffer;
 }
 
-const mostRemembered = 256;
+const maxCachedPayloads = 256;
 
-/** Ansible makes these up for each payload, so they differ from its files. */
-const madeUp = ["ansible/__init__.py", "ansible/module_utils/__init__.py"];
+/** Ansible generates these files for each payload, so they differ from the installed ones. */
+const generatedFiles = ["ansible/__init__.py", "ansible/module_utils/__init__.py"];
 
 /**
  * Turns the zip in a task's payload into bundles. The zip differs from one playbook run to the next and
@@ -21,11 +21,13 @@ export class Payloads {
   readonly #libraries = new Map<string, { readonly files: Files; readonly bundle: Bundle }>();
   readonly #split = new Map<string, readonly Bundle[] | undefined>();
 
-  /** Nothing if the task replaces one of Ansible's own module_utils, which a warm parent has imported already. */
+  /**
+   * Returns undefined if the task replaces one of Ansible's own module_utils, which a warm parent has imported already.
+   */
   bundlesOf(zipBase64: Buffer, ansibleFolder: string): readonly Bundle[] | undefined {
     const key = `${sha256Of(zipBase64)} ${ansibleFolder}`;
     if (!this.#split.has(key)) {
-      if (this.#split.size >= mostRemembered) this.#split.clear();
+      if (this.#split.size >= maxCachedPayloads) this.#split.clear();
       this.#split.set(key, this.#unzip(Buffer.from(zipBase64.toString("latin1"), "base64"), ansibleFolder));
     }
     return this.#split.get(key);
@@ -37,7 +39,7 @@ export class Payloads {
     for (const [path, bytes] of Object.entries(unzipSync(zip))) {
       const shared = library.files.get(path);
       if (shared === undefined) own.set(path, Buffer.from(bytes));
-      else if (!shared.equals(bytes) && !madeUp.includes(path)) return undefined;
+      else if (!shared.equals(bytes) && !generatedFiles.includes(path)) return undefined;
     }
     return [bundleOf(own), library.bundle];
   }

@@ -7,10 +7,10 @@ import type { Mesh } from "@muster/client";
 import { MusterError } from "@muster/protocol";
 import { encodeFrame, type Frame, FrameReader } from "./frames.ts";
 import { type InventoryRequest, inventory } from "./inventory.ts";
-import type { Asker } from "./member-jobs.ts";
+import type { Worker } from "./member-jobs.ts";
 import { type TaskRequest, Tasks } from "./tasks.ts";
 
-/** For a job that a helper which was killed had published. */
+/** Cancels a job that an earlier helper process published before it was killed. */
 interface CancelRequest {
   readonly op: "cancel";
   readonly job: string;
@@ -23,17 +23,17 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
   const tasks = new Tasks(mesh);
   const underWay = new Set<Promise<unknown>>();
   let connected = 0;
-  const server = createServer(attend);
+  const server = createServer(serveConnection);
   const idle = setTimeout(() => connected === 0 && server.close(), idleMs);
 
-  async function answer(request: Request, body: Buffer, asker: Asker): Promise<Frame> {
+  async function answer(request: Request, body: Buffer, worker: Worker): Promise<Frame> {
     if (request.op === "inventory") return inventory(mesh, request);
-    if (request.op !== "cancel") return tasks.perform(request, body, asker);
+    if (request.op !== "cancel") return tasks.perform(request, body, worker);
     await mesh.watch(request.job).cancel();
     return { head: { done: true } };
   }
 
-  function attend(socket: Socket): void {
+  function serveConnection(socket: Socket): void {
     const reader = new FrameReader<Request>();
     // The worker was interrupted or timed out, and what it asked for must stop.
     const gone = new AbortController();
@@ -47,13 +47,13 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
     });
     socket.on("data", (chunk) => {
       for (const { head, body } of reader.take(chunk)) {
-        const asker = { signal: gone.signal, onJob: (job: string) => send({ head: { job } }) };
-        const work = answer(head, body, asker).catch(refusalOf).then(send);
+        const worker = { signal: gone.signal, onJob: (job: string) => send({ head: { job } }) };
+        const work = answer(head, body, worker).catch(refusalOf).then(send);
         underWay.add(work);
         work.then(() => underWay.delete(work));
       }
     });
-    // Until a worker has this, it may be talking to a helper that is on its way out.
+    // This greeting tells the worker that the helper has accepted it, and is not about to exit.
     send({ head: {} });
   }
 

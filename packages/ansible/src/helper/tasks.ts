@@ -7,7 +7,7 @@ import type { Mesh, Result, RunOptions } from "@muster/client";
 import { checkName, hasCode, limits, MusterError } from "@muster/protocol";
 import { applyCipher } from "@muster/transfer";
 import type { Frame } from "./frames.ts";
-import { type Asker, MemberJobs } from "./member-jobs.ts";
+import { MemberJobs, type Worker } from "./member-jobs.ts";
 import { failedUnstarted, OlderAgents } from "./older-agents.ts";
 import { Payloads } from "./payloads.ts";
 import { inTemporaryFolder, Uploads } from "./uploads.ts";
@@ -51,7 +51,7 @@ interface Transfer extends Common {
 
 export type TaskRequest = Command | ModuleCall | Transfer | (Common & { readonly op: "reset" });
 
-/** Up to this, bytes travel in the job's arguments, which are sealed. More are uploaded. */
+/** Data up to this size travels in the job's arguments, which are encrypted. Larger data is uploaded. */
 const largestInlineBytes = limits.argumentBytes / 2;
 
 /** Asks the plugin to run the task as it would over ssh. Nothing has run. */
@@ -69,10 +69,10 @@ export class Tasks {
     this.#uploads = new Uploads(mesh);
   }
 
-  async perform(request: TaskRequest, body: Buffer, asker: Asker): Promise<Frame> {
+  async perform(request: TaskRequest, body: Buffer, worker: Worker): Promise<Frame> {
     checkName("the member's id", request.member);
     const { member, user, title } = request;
-    const job = new MemberJobs(this.#mesh, member, { user: user ?? undefined, title: excerpt(title, 200) }, asker);
+    const job = new MemberJobs(this.#mesh, member, { user: user ?? undefined, title: excerpt(title, 200) }, worker);
     switch (request.op) {
       case "command":
         return this.#command(job, request, body);
@@ -95,7 +95,7 @@ export class Tasks {
 
   async #command(job: MemberJobs, request: Command, input: Buffer): Promise<Frame> {
     const result = await this.#run(job, "playbook.command", request, { args: request.argv }, input);
-    return couldNotBecome(request, result) ? declined : endingOf(result);
+    return couldNotBecome(request, result) ? declined : exitFrameOf(result);
   }
 
   async #module(job: MemberJobs, request: ModuleCall, zip: Buffer): Promise<Frame> {
@@ -114,7 +114,7 @@ export class Tasks {
       return attempt();
     });
     const isDeclined = couldNotBecome(request, result) || (await hasNoPython(result, () => attempt(absentModule)));
-    return isDeclined ? declined : endingOf(result);
+    return isDeclined ? declined : exitFrameOf(result);
   }
 
   #run(job: MemberJobs, name: string, { sudoFrom }: Program, call: RunOptions, input: Buffer): Promise<Result> {
@@ -185,8 +185,8 @@ function done({ status, error }: Result): Frame {
   return { head: { done: true } };
 }
 
-/** As ssh would tell it: an exit code, and in the body the output and then the errors. */
-function endingOf(result: Result): Frame {
+/** The result as ssh would give it: an exit code, and a body with standard output and then standard error. */
+function exitFrameOf(result: Result): Frame {
   if (result.truncated) {
     throw new MusterError(
       "OUT_OF_RANGE",

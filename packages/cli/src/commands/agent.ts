@@ -66,7 +66,7 @@ export function addAgentCommand(program: Command): void {
     .action(async (flags: Flags, command: Command) => {
       const dir = givenDir(command);
       if (dir === undefined) throw invalid("an agent needs a folder of its own: give --dir or MUSTER_DIR");
-      // Taken for "no list", a variable that failed to expand would allow everything.
+      // An empty list must not mean "no list": a variable that failed to expand would then allow everything.
       if (flags.allow?.length === 0)
         throw invalid("the allow-list is empty: name some functions, or leave it out to allow all");
       const signal = stopSignal();

@@ -13,7 +13,7 @@ const playbookExample = [
   "ANSIBLE_COLLECTIONS_PATH=$(muster ansible path) ansible-playbook -i muster.mesh.yml site.yml",
 ];
 
-/** Enough for the mesh to restart. A task that gives up costs its host the rest of the play. */
+/** Long enough for the mesh to restart. If a task gives up, Ansible drops its host from the rest of the play. */
 const helperRetryMs = 15_000;
 
 export function addAnsibleCommands(program: Command): void {

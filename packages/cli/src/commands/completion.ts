@@ -2,7 +2,9 @@ import { Argument, type Command } from "commander";
 import { print } from "../display/terminal.ts";
 import { examples } from "../options.ts";
 
-/** Each hands the line to `muster complete`. Neither expands what comes back, so a name is only ever text. */
+/**
+ * Each shell's script passes the line to `muster complete`. Neither expands the answer, so a name is only ever text.
+ */
 const scripts = {
   bash: `_muster() {
   local words line=\${COMP_LINE:0:COMP_POINT}

@@ -19,7 +19,7 @@ const addExamples = examples(
   "muster context add shop docker://shop --via db-1",
 );
 
-/** A gateway has another working folder, and its own home. */
+/** The path is used on the gateway, which has a working folder and a home of its own. */
 const asPath = (text: string): string => (text.startsWith("~") ? text : resolve(text));
 
 export function addContextCommands(program: Command): void {

@@ -85,7 +85,7 @@ async function react(mesh: Mesh, name: string, file: string, { concurrency, logL
   const logger = createLogger(logLevel).child({ reactor: name });
   if (registry.resources.length === 0) logger.warn(`${file} registers no handler`);
   process.on("unhandledRejection", (err) => logger.error({ err }, "a promise that nobody waited for has failed"));
-  // Were it to end the process, the handler would be called again at each start, and no other could finish.
+  // If such an error ended the process, its handler would run again at each start, and no other handler could finish.
   process.on("uncaughtException", (err) => logger.error({ err }, "a callback has thrown, and nobody caught it"));
   await runReactor({ mesh, name, registry, logger, concurrency, signal: stopSignal() });
 }

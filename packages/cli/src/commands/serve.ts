@@ -137,7 +137,7 @@ export function addServeCommands(program: Command): void {
       const { healthOf } = await import("@muster/runtime");
       const asked: ServiceName[] = names.length > 0 ? names : ["publisher"];
       for (const service of asked) {
-        // With several, --listen is the publisher's, as it is for serve.
+        // With several services, --listen is the publisher's, as it is for serve.
         const listen = asked.length === 1 || service === "publisher" ? flags.listen : undefined;
         const address = layoutOf([service], { ...flags, listen }).listen.get(service) as Address;
         const ca = readTextFile(join(meshDir(command), service, "ca.pem"));

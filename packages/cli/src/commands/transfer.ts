@@ -44,7 +44,7 @@ export function addTransferCommands(program: Command): void {
     .addHelpText("after", examples("muster pull 'web-*' /var/log/nginx logs"))
     .action((target: string, remote: string, localDir: string, flags: Flags, command: Command) => {
       if (flags.async) throw invalid("a pull cannot be --async, for it is this command that collects the files");
-      // Death by a signal would leave the half-written files that an exit removes.
+      // An exit removes the half-written files. Being killed by the signal would leave them.
       for (const signal of ["SIGTERM", "SIGHUP", "SIGQUIT"] as const) {
         process.on(signal, () => process.exit(128 + constants.signals[signal]));
       }

@@ -12,7 +12,10 @@ export function exitCodeOf({ state }: Job): number {
   return state === "succeeded" ? exitCodes.success : exitCodes.runsFailed;
 }
 
-/** Sees a job that this command published to its end. Ctrl-C cancels it, and a second Ctrl-C stops waiting for that. */
+/**
+ * Waits for the end of a job that this command published. Ctrl-C cancels it, and a second Ctrl-C stops waiting for
+ * that.
+ */
 export async function waitForJob(
   handle: JobHandle,
   options: DisplayOptions & { readonly async?: boolean },

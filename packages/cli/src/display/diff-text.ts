@@ -5,8 +5,8 @@ import { paint } from "./terminal.ts";
 
 const colours: Record<string, "red" | "green" | "cyan"> = { "-": "red", "+": "green", "@": "cyan" };
 
-/** Comparing takes time by the square of this. */
-const mostEdits = 2000;
+/** The time that a diff takes grows with the square of this. */
+const maxEdits = 2000;
 
 /** A module's `diff`, as a unified diff. Nothing if it is not in one of Ansible's forms. */
 export function diffLinesOf(diff: Json | undefined): string[] | undefined {
@@ -21,7 +21,7 @@ function linesOfPart(part: Record<string, Json>): string[] | undefined {
   if (part.before === undefined || part.after === undefined) return undefined;
   const patch = structuredPatch("", "", textOf(part.before), textOf(part.after), "", "", {
     context: 3,
-    maxEditLength: mostEdits,
+    maxEditLength: maxEdits,
   });
   if (patch === undefined) return undefined;
   const body = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [

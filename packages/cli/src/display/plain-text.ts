@@ -3,13 +3,13 @@ const unsafe = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
 
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
-/** Text from a member, made unable to do anything to a terminal but show. Colours go; other controls are spelled out. */
+/** Makes a member's text safe for a terminal. Colour codes are removed, and other control characters are escaped. */
 export function plainText(text: string): string {
   return (
     text
       // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
       .replace(/\x1b\[[\d;]{0,40}m/g, "")
-      // A bare CR would write over what says whose line this is.
+      // A bare CR would overwrite the prefix that names the member.
       .replace(/\r\n?/g, "\n")
       .replace(unsafe, (character) => escaped(character).replace("\\u00", "\\x"))
   );

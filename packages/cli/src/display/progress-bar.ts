@@ -16,7 +16,7 @@ export function showProgressBar(verb: string): (doneBytes: number, totalBytes: n
   };
 }
 
-/** A bar that is moving has the foot of the terminal to itself. */
+/** While a bar is moving, nothing else is drawn on the terminal's last line. */
 export function isBarMoving(): boolean {
   return performance.now() - drawnAt < 5 * redrawMs;
 }

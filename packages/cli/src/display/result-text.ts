@@ -16,7 +16,7 @@ const colours = {
 } as const satisfies Record<ResultStatus, string>;
 
 /** What follows a member's id: `failed, exit 3` or `unreachable: the member is not connected`. */
-export function verdictOf({ status, exitCode, error, truncated }: Result): string {
+export function statusTextOf({ status, exitCode, error, truncated }: Result): string {
   const notes = [exitCode && status === "failed" ? `, exit ${exitCode}` : "", truncated ? ", output cut short" : ""];
   return `${paint(colours[status] ?? "reset", status)}${notes.join("")}${error ? `: ${plainLine(error)}` : ""}`;
 }

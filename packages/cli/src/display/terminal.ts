@@ -7,19 +7,19 @@ import { plainJson, plainLine, plainText } from "./plain-text.ts";
 type Style = Parameters<typeof styleText>[0];
 
 /** Whether a stream may be given colours and cursor movements. */
-function isRich(stream: NodeJS.WriteStream): boolean {
+function supportsEscapes(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
 }
 
 export function paint(style: Style, text: string): string {
-  return isRich(process.stdout) ? styleText(style, text, { validateStream: false }) : text;
+  return supportsEscapes(process.stdout) ? styleText(style, text, { validateStream: false }) : text;
 }
 
 let statusShown = false;
 
 /** Shows a line at the foot of the terminal, until the next is shown or anything is printed. */
 export function showStatus(line: string): void {
-  if (!isRich(process.stderr) || (line === "" && !statusShown)) return;
+  if (!supportsEscapes(process.stderr) || (line === "" && !statusShown)) return;
   process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
   statusShown = line !== "";
 }

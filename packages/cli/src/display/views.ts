@@ -3,7 +3,7 @@ import { StringDecoder } from "node:string_decoder";
 import { excerpt } from "@muster/base";
 import type { JobEvent, Result } from "@muster/client";
 import { foldIds } from "./fold-ids.ts";
-import { bodyOf, linesOf, valueLinesOf, verdictOf } from "./result-text.ts";
+import { bodyOf, linesOf, statusTextOf, valueLinesOf } from "./result-text.ts";
 import { paint, print, printJson } from "./terminal.ts";
 
 /** One way to show a job's events. */
@@ -21,7 +21,7 @@ export const jsonView: View = {
 export const blockView: View = {
   show(event) {
     if (event.type !== "result") return;
-    print(`${paint("bold", event.result.agent)}: ${verdictOf(event.result)}${bodyOf(event.result)}`);
+    print(`${paint("bold", event.result.agent)}: ${statusTextOf(event.result)}${bodyOf(event.result)}`);
   },
 };
 
@@ -30,7 +30,7 @@ export class FoldedView implements View {
   static readonly quietMs = 400;
   static readonly longestWaitMs = 2000;
   readonly #pending = new Map<string, { readonly result: Result; readonly ids: string[] }>();
-  /** For each block that has been printed: whose it was. */
+  /** The members of each block that has been printed. */
   readonly #printed = new Map<string, string>();
   #timers: NodeJS.Timeout[] = [];
 
@@ -50,7 +50,7 @@ export class FoldedView implements View {
     for (const timer of this.#timers.splice(0)) clearTimeout(timer);
     for (const [key, { result, ids }] of [...this.#pending].sort(([, a], [, b]) => b.ids.length - a.ids.length)) {
       const [names, body, earlier] = [foldIds(ids), bodyOf(result), this.#printed.get(key)];
-      const heading = `${paint("bold", names)}${ids.length > 1 ? ` (${ids.length})` : ""}: ${verdictOf(result)}`;
+      const heading = `${paint("bold", names)}${ids.length > 1 ? ` (${ids.length})` : ""}: ${statusTextOf(result)}`;
       print(heading + (earlier && body ? paint("dim", `, with the same output as ${excerpt(earlier, 60)}`) : body));
       this.#printed.set(key, earlier ?? names);
     }
@@ -77,7 +77,7 @@ export class FollowView implements View {
       const { agent } = event.result;
       for (const stream of ["stdout", "stderr"] as const) this.#finish(prefixOf(agent, stream));
       printLines(prefixOf(agent, "stdout"), valueLinesOf(event.result));
-      print(`${paint("bold", agent)}: ${verdictOf(event.result)}`);
+      print(`${paint("bold", agent)}: ${statusTextOf(event.result)}`);
     }
   }
 

@@ -9,7 +9,7 @@ import { registerHooks } from "./register-hooks.ts";
 
 /** Runs a reactor's file, and returns the handlers that it registered. */
 export async function loadHandlers(file: string): Promise<Registry> {
-  // For its errors, which name the cause better than Node's.
+  // Reading it first gives clearer errors than Node would.
   readTextFile(file);
   const path = realpathSync(file);
   const url = pathToFileURL(path).href;
@@ -19,6 +19,7 @@ export async function loadHandlers(file: string): Promise<Registry> {
   try {
     await import(url);
   } catch (error) {
+    // These two only shape the message for the reader.
     const line = /^:(\d+)/.exec(String((error as Error)?.stack).split(path)[1] ?? "")?.[1];
     const reason = messageOf(error).replace(/^Transform failed.*\n.*?ERROR: /, "");
     throw invalid(`cannot load ${file}${line ? `, line ${line}` : ""}: ${reason}`);
@@ -26,7 +27,7 @@ export async function loadHandlers(file: string): Promise<Registry> {
   return getDefaultRegistry();
 }
 
-/** The hooks have no say in `require`. */
+/** Module hooks do not apply to `require`, so it is patched. */
 async function provideToRequire(): Promise<void> {
   const libraries = new Map<string, unknown>();
   for (const name of provided.keys()) libraries.set(name, await import(name));

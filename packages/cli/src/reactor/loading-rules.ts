@@ -18,10 +18,10 @@ export function otherSpellings(specifier: string): string[] {
 
 type Loading =
   | { readonly format: "json" | "module"; readonly source: string; readonly shortCircuit: true }
-  /** Node is to read it, in this format if one is given. */
+  /** Leave the file to Node, in this format if one is given. */
   | { readonly format?: "commonjs"; readonly source?: undefined };
 
-/** A file of the user's is CommonJS or a module by what it says, whatever package.json lies above it. */
+/** A file of the user's is CommonJS or a module by its own syntax, whatever package.json lies above it. */
 export function loadingOf(url: string, format: string | null | undefined, entry: string): Loading {
   if (!url.startsWith("file:")) return {};
   const sourcefile = fileURLToPath(url);

@@ -51,7 +51,7 @@ async function* reach(address: string, ca: string, useProxy: boolean): AsyncGene
       publisher: status,
       ...Object.fromEntries(Object.entries(parts).sort()),
     })) {
-      // What the others make of the context service is of interest only when it is bad.
+      // The other services' view of the context service is shown only if it is unhealthy.
       if (its !== "SERVING" || !/\/context|^streams/.test(part))
         yield { part, ok: its === "SERVING", detail: words[its] };
     }

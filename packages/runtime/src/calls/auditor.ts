@@ -45,7 +45,9 @@ export class Auditor {
     this.#log = log;
   }
 
-  /** Logs the call if its rule asks for that. Settles after the first attempt to store the entry, even if that failed. */
+  /**
+   * Logs the call if its rule asks for that. Settles after the first attempt to store the entry, even if that failed.
+   */
   record(call: EndedCall): Promise<void> | undefined {
     const entry = call.error instanceof AuditedFailure ? call.error.entry : this.#entryOf(call);
     if (entry === undefined) return undefined;

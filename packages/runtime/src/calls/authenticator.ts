@@ -19,7 +19,9 @@ export class Authenticator {
   readonly #authenticate: Authenticate;
   readonly #failures = new Throttle(failuresPerMinute);
   readonly #joins: Throttle;
-  /** By token. A good token stays after its answer is stale, so that wrong tokens from its address do not lock it out. */
+  /**
+   * By token. A good token stays after its answer is stale, so that wrong tokens from its address do not lock it out.
+   */
   readonly #cache = new Map<string, CachedCaller>();
   readonly #watched = new Map<string, { credential: AuthenticateRequestInit; ends: Set<(error: unknown) => void> }>();
 

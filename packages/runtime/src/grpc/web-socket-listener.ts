@@ -9,7 +9,10 @@ import { createWebSocketStream, WebSocketServer } from "ws";
 /** No TLS record is larger, though a sender may put several in one message. */
 const largestMessageBytes = 8 * 1024 * 1024;
 
-/** Takes WebSockets on any path, over plain HTTP from a reverse proxy. Each carries the mesh's own TLS. Returns what closes it. */
+/**
+ * Takes WebSockets on any path, over plain HTTP from a reverse proxy. Each carries the mesh's own TLS. Returns what
+ * closes it.
+ */
 export async function listenForWebSockets(
   address: Address,
   onConnection: (stream: Duplex) => void,

@@ -81,7 +81,9 @@ class MultiplexedCall implements IncomingCall {
   }
 }
 
-/** The service's end of TrunkService. It has `serve` serve each call. `closing` aborts when the service begins to stop. */
+/**
+ * The service's end of TrunkService. It has `serve` serve each call. `closing` aborts when the service begins to stop.
+ */
 export function demultiplexer(
   apis: readonly ApiName[],
   serve: (call: IncomingCall) => Promise<void>,

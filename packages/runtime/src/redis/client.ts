@@ -17,7 +17,7 @@ export interface RedisSettings {
 export type RedisClient = Redis | Cluster;
 
 /** Where Redis is, whichever way it is run. */
-export interface RedisPlace {
+export interface RedisTarget {
   /** For messages. It has no password. */
   readonly name: string;
   readonly replicas: number;
@@ -44,7 +44,7 @@ const forms =
   "redis://:PASSWORD@HOST:PORT, unix:///PATH, redis+sentinel://HOST:PORT,HOST:PORT/MASTER or redis+cluster://HOST:PORT,HOST:PORT, " +
   "with rediss for TLS";
 
-export function findRedis({ url, password: given, ca, replicas }: RedisSettings): RedisPlace {
+export function findRedis({ url, password: given, ca, replicas }: RedisSettings): RedisTarget {
   const [, scheme, kind, login = "", hosts, master] =
     /^(rediss?)\+(sentinel|cluster):\/\/(?:(.*)@)?([^/@?]+)\/?([\w.-]*)$/.exec(url) ?? [];
   const isSecure = url.startsWith("rediss");

@@ -2,7 +2,7 @@ import { messageOf, sleep } from "@muster/base";
 import { checkFormat, hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import checkFormatLua from "../lua/check-format.lua";
-import { findRedis, isEnding, type RedisClient, type RedisPlace, type RedisSettings } from "./client.ts";
+import { findRedis, isEnding, type RedisClient, type RedisSettings, type RedisTarget } from "./client.ts";
 import { explainRedisError, hasRedisCode, isDatabaseRefused } from "./errors.ts";
 import { ReplicatedWriter } from "./replicated-writer.ts";
 import { type Blobs, keysOf, Script, type ScriptCall } from "./script.ts";
@@ -19,7 +19,7 @@ export class RedisConnection {
   readonly #prefix: string;
   readonly #where: string;
   readonly #log: Logger;
-  readonly #place: RedisPlace;
+  readonly #target: RedisTarget;
   readonly #commands: RedisClient;
   readonly #writer: ReplicatedWriter | undefined;
   readonly #clients: RedisClient[];
@@ -29,12 +29,12 @@ export class RedisConnection {
   #closed = false;
 
   constructor(settings: RedisSettings, service: string, log: Logger) {
-    this.#place = findRedis(settings);
+    this.#target = findRedis(settings);
     this.#prefix = `muster:{${service}}:`;
-    this.#where = this.#place.name;
+    this.#where = this.#target.name;
     this.#log = log;
-    this.#commands = this.#place.connect();
-    this.#writer = this.#place.replicas > 0 ? new ReplicatedWriter(this.#place, this.#prefix, log) : undefined;
+    this.#commands = this.#target.connect();
+    this.#writer = this.#target.replicas > 0 ? new ReplicatedWriter(this.#target, this.#prefix, log) : undefined;
     this.#clients = this.#writer ? [this.#commands, this.#writer.client.on("error", () => {})] : [this.#commands];
     this.#commands.on("error", (failure: Error & { lastNodeError?: Error }) => {
       const error = failure.lastNodeError ?? failure;
@@ -80,16 +80,16 @@ export class RedisConnection {
   /**
    * Hears what scripts publish on one of the service's channels. `onGap` is called whenever a
    * message may have been missed, or Redis may have restarted. Where that cannot be known,
-   * `onDoubt` is called at least once a second.
+   * `onPoll` is called at least once a second.
    */
   async subscribe(
     name: string,
     onMessage: (message: string) => void,
     onGap: () => void,
-    onDoubt: () => void,
+    onPoll: () => void,
   ): Promise<void> {
     const channel = this.#prefix + name;
-    const subscriber = this.#place.connect();
+    const subscriber = this.#target.connect();
     this.#clients.push(subscriber);
     subscriber.on("error", () => {});
     subscriber.on("message", (_channel, message) => onMessage(message));
@@ -104,11 +104,11 @@ export class RedisConnection {
     };
     await this.#whenReady(subscribe);
     subscriber.on("ready", () => subscribe().then(onGap, () => subscriber.disconnect(!this.#closed)));
-    this.#timers.push(setInterval(() => isRefused && subscribe().then(onDoubt, () => {}), refusedPollMs).unref());
+    this.#timers.push(setInterval(() => isRefused && subscribe().then(onPoll, () => {}), refusedPollMs).unref());
     // A subscriber only listens, so without this it would never notice a dead connection.
     this.#timers.push(setInterval(() => subscriber.ping().catch(() => {}), 2000).unref());
     // A cluster's client moves its subscription from node to node without a word.
-    if (subscriber.isCluster) this.#timers.push(setInterval(onDoubt, 1000).unref());
+    if (subscriber.isCluster) this.#timers.push(setInterval(onPoll, 1000).unref());
   }
 
   close(): void {

@@ -11,7 +11,7 @@ export interface LogLimit {
   readonly maxBytes: number;
   /** If Redis has a `maxmemory`, the log takes no more than this part of it either. */
   readonly memoryShare?: number | undefined;
-  /** Lets it take more than that share for as long as Redis has room. */
+  /** Lets the log take more than that share for as long as Redis has room. */
   readonly shareWhenFullOnly?: boolean;
   /** Set if the loss of old entries deserves a warning. */
   readonly warning?: string;

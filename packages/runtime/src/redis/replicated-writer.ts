@@ -1,7 +1,7 @@
 import { sleep } from "@muster/base";
 import { MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
-import { masterOf, type RedisClient, type RedisPlace } from "./client.ts";
+import { masterOf, type RedisClient, type RedisTarget } from "./client.ts";
 import { keysOf, type ScriptCall } from "./script.ts";
 
 const replicaWaitMs = 2000;
@@ -25,16 +25,16 @@ export class ReplicatedWriter {
   readonly client: RedisClient;
   /** Whether too few replicas answer. Scripts then fail at once, and are not run. */
   isLagging = false;
-  readonly #place: RedisPlace;
+  readonly #target: RedisTarget;
   readonly #prefix: string;
   readonly #log: Logger;
   readonly #queue: Queued[] = [];
   #isBusy = false;
   #isClosed = false;
 
-  constructor(place: RedisPlace, prefix: string, log: Logger) {
-    this.client = place.connect();
-    this.#place = place;
+  constructor(target: RedisTarget, prefix: string, log: Logger) {
+    this.client = target.connect();
+    this.#target = target;
     this.#prefix = prefix;
     this.#log = log;
   }
@@ -73,7 +73,7 @@ export class ReplicatedWriter {
   }
 
   async #sendAndWait(batch: readonly ScriptCall[]): Promise<[error: Error | null, reply: unknown][]> {
-    const { replicas, name } = this.#place;
+    const { replicas, name } = this.#target;
     const pipeline = masterOf(this.client, this.#prefix).pipeline();
     for (const { method, command, args } of batch) pipeline[method](command, args);
     pipeline.call("eval", [barrierLua, ...keysOf(this.#prefix)]).wait(replicas, replicaWaitMs);
@@ -90,7 +90,7 @@ export class ReplicatedWriter {
   }
 
   #tooFewReplicas(): MusterError {
-    const { name, replicas } = this.#place;
+    const { name, replicas } = this.#target;
     return new MusterError(
       "UNAVAILABLE",
       `${name} has fewer than ${replicas} replicas that keep up; see --redis-replicas`,

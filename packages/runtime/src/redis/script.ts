@@ -21,13 +21,15 @@ export class Script<Input extends object, Reply> {
     this.sha1 = createHash("sha1").update(this.source).digest("hex");
   }
 
-  /** For a script on whose reply no promise rests, so that it also works while the replicas are away. */
+  /**
+   * Marks a script whose writes may be lost in a failover. It does not wait for replicas, and so works without them.
+   */
   unreplicated(): this {
     this.isReplicated = false;
     return this;
   }
 
-  /** For a script that a full Redis is to refuse. Its first write must be one that adds: see prelude.lua. */
+  /** For a script that a full Redis is to refuse. Its first write must add data: see prelude.lua. */
   newWork(): this {
     this.isNewWork = true;
     return this;

@@ -1,7 +1,7 @@
 import { Notifier } from "@muster/base";
 import type { RedisConnection } from "./connection.ts";
 
-/** One reader's place in the queue for news. */
+/** Notifies one reader that its stream has grown. */
 export class Subscription extends Notifier {
   /** Whether Redis may have restarted since this began. */
   interrupted = false;

@@ -1,5 +1,5 @@
 -- Binds an empty store to a CA, and adds the administrator's token that `muster init` made. It adds
--- each once, so that a restart does not bring back one that was revoked.
+-- each such token only once, so that a restart does not bring back a token that was revoked.
 --
 -- input    ca: the CA's fingerprint; formerCas: those that it replaces; token: the token to add;
 --          generation: how many were made before it

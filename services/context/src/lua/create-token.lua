@@ -1,4 +1,4 @@
--- Adds a token. One that no longer works gives up its name.
+-- Adds a token. It may take the name of a token that no longer works.
 --
 -- input    token; ttlMs, if it expires
 -- returns  the token as stored

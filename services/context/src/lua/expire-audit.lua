@@ -2,7 +2,7 @@
 -- returns  1 if there may be more to delete
 
 local BATCH = 1000
--- An entry that has no `steady` is from a release whose clock was the one in its id.
+-- The first release stored no `steady`. The age of its entries is counted from the time in their ids.
 local function age_of(entry)
   return now - tonumber(entry[2][8] or entry[1]:match('%d+'))
 end

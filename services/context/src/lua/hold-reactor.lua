@@ -1,4 +1,4 @@
--- Gives a reactor's place to a copy, renews it, or frees it.
+-- Gives a reactor's lease to a copy, renews the lease, or releases it.
 --
 -- input    name, holder, renewal and release, as in HoldReactorRequest; address
 -- returns  { 1 if the caller is active, the address of the copy that is }
@@ -9,7 +9,7 @@ local HOLD_MS = 5000
 
 local reactor = load_reactor(input.name) or { heldUntil = 0, address = '' }
 local is_free = reactor.heldUntil <= now and not input.renewal and not input.release
--- A renewal that was under way when the place was given up does not take it back.
+-- A renewal that was under way when the lease was released does not take the lease back.
 local is_late = input.renewal and reactor.heldUntil == 0
 if is_late or (reactor.holder ~= input.holder and not is_free) then
   return { 0, reactor.address }

@@ -1,4 +1,4 @@
--- Spends one use of a join token on a new member, or on a new certificate for one that has the same id
+-- Spends one use of a join token on a new member, or on a new certificate for a member that has the same id
 -- and key. A machine that did not get the answer may ask again for a while, even if that was the last use.
 --
 -- input    tokenHash, id, uid, keyHash

@@ -1,4 +1,4 @@
--- Reactors. Their progress is apart from the members, so that saving it can undo no change of one.
+-- Reactors. Their progress is not stored on the members, so that saving it cannot undo a change of a member.
 --
 -- reactors                  hash: name -> { holder, address, heldUntil }
 -- reactor:NAME:progress     hash: whatever the reactor keeps
@@ -10,7 +10,7 @@ local function load_reactor(name)
   return read_json(key('reactors'), name)
 end
 
--- Returns whether that let the member go.
+-- Returns whether that removed the member.
 local function set_finalizer(name, uid, wanted)
   local member = load_member(uid)
   if member and member.removing and wanted then

@@ -1,4 +1,4 @@
--- Removes members for good and has their streams ended, or leaves that to their last finalizer.
+-- Removes members for good and has their streams ended. A member with finalizers is only marked as removing.
 --
 -- input    uids; force: whether to ignore finalizers
 -- returns  { the ids of those that are gone, their uids, the ids of those that wait }

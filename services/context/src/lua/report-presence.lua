@@ -15,12 +15,12 @@
 -- @include @muster/runtime/lua/leases.lua
 -- @include ./members.lua
 
--- Or one member could fill Redis by changing its facts again and again.
+-- Without this limit, one member could fill Redis by changing its facts again and again.
 local LOGGED_FACTS_BYTES = 8192
 
 local lease = input.lease
 local applied = tonumber(redis.call('HGET', key('lease-sequences'), lease)) or 0
--- Fewer than the publisher saw answered means that Redis lost some. One more means that this is a repeat.
+-- If Redis has applied fewer reports than the publisher saw answered, it lost some. If one more, this is a repeat.
 local in_step = applied == input.sequence or applied == input.sequence + 1
 if not in_step or (applied > 0 and lease_renewed_at(lease) == 0) then
   redis.call('ZADD', key('leases'), 'XX', 0, lease)
@@ -99,7 +99,7 @@ local function admit(arrival)
     member.clone = nil
   end
   member.presenceChangedAt, member.awaySince = member.lease and member.presenceChangedAt or wall, nil
-  -- Taken from the clock, so that it still grows after Redis has lost a write.
+  -- The connection number is taken from the clock, so that it still grows after Redis has lost a write.
   member.connection = math.max((member.connection or 0) + 1, now)
   member.lease, member.instance, member.origin = lease, arrival.instance, arrival.origin
   member.version, member.features, member.address = arrival.version, arrival.features, arrival.address

@@ -1,4 +1,4 @@
--- Stores one step of a reactor. Safe to repeat.
+-- Stores a change of a reactor's progress. Safe to repeat.
 --
 -- input    name, holder, entries and finalizers, as in SaveProgressRequest
 -- returns  the uids of the members that are now gone

@@ -1,4 +1,4 @@
--- Renews the grants that are needed, and picks what has not been for the retention time. Each
+-- Renews the grants that are needed, and picks what nothing has needed for the retention time. Each
 -- content is given to one sweeper, and to another only if that one has not finished in a minute.
 --
 -- input    open: the ids of the grants that are needed; retentionMs; sensitiveRetentionMs
@@ -30,7 +30,7 @@ end
 
 local doomed = due('doomed', 60000)
 for _, hash in ipairs(due('contents', input.retentionMs)) do
-  -- One that is held comes back to this list when its last grant goes.
+  -- A content that a grant still holds returns to this list when its last grant is deleted.
   redis.call('ZREM', key('contents'), hash)
   if redis.call('HEXISTS', key('holds'), hash) == 0 then
     table.insert(doomed, hash)

@@ -18,7 +18,7 @@ end
 for _, hash in ipairs(input.hashes) do
   redis.call('HINCRBY', key('holds'), hash, redis.call('SADD', grant, 'content:' .. hash))
   if input.sensitive then
-    -- It then goes with its last grant, and not a retention time after its upload.
+    -- The content is then deleted with its last grant, and not a retention time after its upload.
     redis.call('ZREM', key('contents'), hash)
   end
 end

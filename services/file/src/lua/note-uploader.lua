@@ -1,4 +1,4 @@
--- Notes that a token with a scope has shown that it has a content.
+-- Records that a token with a scope has uploaded a content, and so may use it in jobs.
 --
 -- input    hash; token
 --

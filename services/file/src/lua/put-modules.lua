@@ -10,7 +10,7 @@
 
 local names, contents = key('source', input.source, 'modules'), key('source', input.source, 'contents')
 local before = redis.call('SMEMBERS', names)
--- A first write that adds, so that a full Redis refuses the script whole.
+-- The first write must add data, so that a full Redis refuses the whole script.
 redis.call('SADD', names, '')
 for _, name in ipairs(before) do
   redis.call('HDEL', key('modules'), name)

@@ -1,4 +1,4 @@
--- Counts, for each of some jobs, the runs on some members.
+-- For each given job, counts its runs on the given members, by status.
 --
 -- input    jobs; uids
 -- returns  for each job: { status, count, status, count... }

@@ -18,7 +18,7 @@ if not input.opening and lease_renewed_at(lease) == 0 then
   return refuse('UNAVAILABLE', 'the lease of this publisher has run out')
 end
 
--- This is the first write, and it adds. So `redis_is_full` is true whenever Redis is.
+-- This is the first write, and it adds data. So `redis_is_full` is true whenever Redis is.
 local uptime_ms = renew_lease(lease)
 if input.opening or (input.heartbeat and not input.heartbeat.admitting) then
   restart_uptime()

@@ -5,7 +5,7 @@
 -- job:ID:queue      list: the uids that wait for their turn in a rollout
 -- job:ID:events     stream: `event` (StoredEvent in stored.ts). Entries are small.
 -- job:ID:payloads   hash: number -> the output or outcome that an event refers to. Apart from the
---                   events, so that reads can be bounded in bytes and secrets erased at one stroke.
+--                   events, so that reads can be bounded in bytes and secrets erased with one command.
 -- jobs              sorted set: job id -> its number, which gives the order of publication
 -- finished          sorted set: job id -> when it finished, for retention
 -- secrets           sorted set: the same, for jobs whose secrets have not been erased
@@ -36,7 +36,7 @@ local function no_such_job()
   return refuse('NOT_FOUND', 'there is no job ' .. input.job .. ': it may have expired')
 end
 
--- Takes a run off the lists by which agents' comings and goings find it.
+-- Takes a run off the lists that are searched when an agent attaches or detaches.
 local function unlist_run(id, uid, run)
   redis.call('ZREM', key('member', uid, 'runs'), id)
   for _, gateway in ipairs(run.gateways or {}) do

@@ -56,7 +56,7 @@ local function give_up_on(uid, removed)
   end)
 end
 
--- News of an old connection, or from an old publisher, changes nothing. A removal is true whoever tells of it.
+-- A detachment of an old connection, or from an old publisher, changes nothing. A removal counts from any publisher.
 local function detach(lease, uid, connection, removed)
   local link = read_json(key('links'), uid)
   if link and (removed or (link.lease == lease and link.connection == (connection or link.connection))) then

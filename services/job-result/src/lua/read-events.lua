@@ -1,4 +1,4 @@
--- Reads a job's events for a watcher. It leaves out a `lost` that the truth has since replaced, and
+-- Reads a job's events for a watcher. It leaves out a `lost` that the true result has since replaced, and
 -- gives the payloads of a sensitive job to its owner alone.
 --
 -- input    job; cursor; reader: the uid of the watcher's token

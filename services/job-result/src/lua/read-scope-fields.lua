@@ -1,4 +1,4 @@
--- Reads what some jobs ask of a token's scope.
+-- Reads the ScopeFields (see stored.ts) of some jobs.
 --
 -- input    jobs
 -- returns  for each job: { its `asks` }, or { nil, its invocation } if an earlier release stored it

@@ -5,7 +5,8 @@
 -- @include ./links.lua
 
 local STREAMS = { 'stdout', 'stderr' }
--- What an event costs Redis beside its payload. It is charged, or a flood of tiny pieces would be free.
+-- What an event costs Redis beside its payload. It counts against the limits, or a flood of tiny pieces would pass
+-- them.
 local EVENT_BYTES = 200
 
 -- A full Redis still takes a little from each run, which is all that most have.

@@ -7,7 +7,7 @@
 --
 -- A queued or held run ends as unreachable or skipped, and is certain never to have left Redis.
 --
--- A run on a context has `hops` and `gateways`, the agents that may carry it. The one that it is sent
+-- A run on a context has `hops` and `gateways`, the agents that may be its gateway. The agent that it is sent
 -- to becomes its `gateway`, for good.
 --
 -- links              hash: uid -> { lease, connection, journal, boot }, while its agent is attached
@@ -109,7 +109,8 @@ local function give_up_waiting(job, uid, run)
   finish(job, uid, run, { status = 'unreachable', reason = run.hops and 'no_gateway' or 'away' })
 end
 
--- It is this run's turn. It is recorded as sent, and to which journal, before any order leaves.
+-- Sends a run whose turn has come. The run is recorded as sent, with the journal that it goes to, before any order
+-- leaves.
 local function release(job, uid, run)
   for _, agent in ipairs(run.gateways or { uid }) do
     local link = live_link(agent)
@@ -141,7 +142,7 @@ local function stop(job, reason)
   end
 end
 
--- Moves a rollout's window. A held run has no slot; one whose agent is silent keeps its own until it is lost.
+-- Moves a rollout's window. A held run takes no slot. A run whose agent is silent keeps its slot until the run is lost.
 local function advance(job)
   local counts = job.counts
   if job.failures > job.maxFailures and counts.queued + counts.held > 0 then
