@@ -7,13 +7,13 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import protobuf from "protobufjs";
 import descriptor from "protobufjs/ext/descriptor/index.js";
 import { root } from "./lib/root.js";
 
 const destination = join(root, "packages/protocol/src/generated");
-const protoDir = join(root, "proto");
+const standardDir = "packages/protocol/standard";
 
 /** @type {(folder: string, suffix: RegExp) => string[]} */
 const filesIn = (folder, suffix) =>
@@ -25,7 +25,9 @@ const filesIn = (folder, suffix) =>
 const tool = (name, args) =>
   execFileSync(join(root, "node_modules/.bin", name), args, { cwd: root, maxBuffer: 2 ** 26 });
 
-const protoFiles = filesIn(protoDir, /\.proto$/);
+const protoFiles = ["proto", standardDir].flatMap((folder) =>
+  filesIn(join(root, folder), /\.proto$/).map((name) => join(root, folder, name)),
+);
 
 /** @returns {Record<string, string>} the text of each file, by its path */
 function messageTypes() {
@@ -66,7 +68,7 @@ function rpcTypes(schema) {
 /** @returns {string[]} one FileDescriptorProto for each file, in base64 */
 function descriptors() {
   const health = ["node_modules/grpc-health-check/proto", "--exclude-source-info"];
-  const files = [[], health].flatMap((input) => {
+  const files = [[], [standardDir], health].flatMap((input) => {
     const set = descriptor.FileDescriptorSet.decode(
       tool("buf", ["build", ...input, "--as-file-descriptor-set", "--output=-"]),
     );
@@ -89,7 +91,7 @@ function update(files) {
 }
 
 const schema = new protobuf.Root();
-schema.resolvePath = (_origin, path) => join(protoDir, path);
+schema.resolvePath = (_origin, path) => resolve(root, "proto", path);
 schema.loadSync(protoFiles);
 
 update({

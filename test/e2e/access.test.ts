@@ -231,12 +231,12 @@ test("whatever a member reports, its job ends and can be read", async () => {
   const cases = [
     [
       { outcome: { status: "RUN_STATUS_UNREACHABLE" } },
-      { status: "failed", error: "the agent reported a status that it may not give" },
+      { status: "failed", reason: "invalid_report", error: "the agent reported a status that it may not give" },
     ],
     [{ outcome: { status: 99 } }, { status: "failed" }],
     [
       { outcome: { ...succeeded, valueJson: "{" } },
-      { status: "failed", error: "the agent reported a value that is not JSON" },
+      { status: "failed", reason: "invalid_report", error: "the agent reported a value that is not JSON" },
     ],
     [{ outcome: { ...succeeded, valueJson: "[".repeat(1e5) + "]".repeat(1e5) } }, { status: "failed" }],
     [{ outcome: { ...succeeded, valueJson: `${"[".repeat(60)}1${"]".repeat(60)}` } }, { status: "succeeded" }],

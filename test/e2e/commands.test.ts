@@ -18,6 +18,7 @@ describe("a command", () => {
         job: expect.stringMatching(/^[0-9a-f]{20}$/),
         agent: "a",
         status: "failed",
+        reason: "exit_code",
         exitCode: 3,
         stdout: "x\n\n",
         stderr: "y",

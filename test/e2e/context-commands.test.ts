@@ -27,6 +27,7 @@ test("says why a command did not start or did not end well", async () => {
   const gateway = new Gateway();
   const { host } = await gateway.begin(box);
   expect(await host.spawn(["no-such-program"])).toEqual({
+    reason: "cannot_start",
     error: "cannot run no-such-program: no such file or directory",
   });
   await expect(host.spawn(["a\0"])).rejects.toThrow("NUL");

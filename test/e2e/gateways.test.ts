@@ -144,11 +144,13 @@ test("a failure says which hop failed and why, and a host is never an option", a
   await add("closed", { via: "db" }, ssh(await freePort()));
   expect(await only(mesh.client.run("closed", "test.ping"))).toMatchObject({
     status: "unreachable",
+    reason: "member_away",
     error: expect.stringMatching(/2 of 2.*closed.*refused/is),
   });
   await add("stranger", { knownHostsFile: "/dev/null" });
   expect(await only(mesh.client.run("stranger", "test.ping"))).toMatchObject({
     status: "failed",
+    reason: "context_failed",
     error: expect.stringContaining("host key is unknown"),
   });
   // A host that is down stops a rollout no more than an agent that is away.
@@ -313,6 +315,7 @@ test("contexts spread over their gateways and move when one leaves, but a run th
   });
   expect(await only(mesh.client.run("only-gw1", "test.ping"))).toMatchObject({
     status: "unreachable",
+    reason: "no_gateway",
     error: "none of the context's gateways is connected",
   });
 

@@ -50,6 +50,7 @@ test("a member has only so many jobs waiting, and runs them all when it returns"
   for (let i = 0; i < limits.openRunsPerMember; i += 50) await Promise.all(Array.from({ length: 50 }, () => wait().id));
   expect(await only(wait())).toMatchObject({
     status: "failed",
+    reason: "too_many_runs",
     error: "the member already has 1000 jobs waiting, which is the limit",
   });
 

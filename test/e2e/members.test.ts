@@ -95,7 +95,11 @@ describe("members", () => {
 
     expect((await mesh().muster("remove", "old-*", "--yes")).stdout).toBe("removed 2 members: old-[1-2]\n");
     expect(await agent.finished).toMatchObject({ code: 3, stderr: expect.stringContaining("removed from the mesh") });
-    expect(await only(job)).toMatchObject({ status: "lost", error: "the member was removed" });
+    expect(await only(job)).toMatchObject({
+      status: "lost",
+      reason: "member_removed",
+      error: "the member was removed",
+    });
     expect((await mesh().spawnAgent("old-1").finished).code).toBe(3);
     gate.open();
 
@@ -110,7 +114,11 @@ describe("members", () => {
     const job = mesh().client.run("gone", "test.ping", { waitOnlineMs: 3_600_000 });
     await job.id;
     await mesh().muster("remove", "gone");
-    expect(await only(job)).toMatchObject({ status: "unreachable", error: "the member was removed" });
+    expect(await only(job)).toMatchObject({
+      status: "unreachable",
+      reason: "member_removed",
+      error: "the member was removed",
+    });
   });
 });
 
@@ -163,7 +171,7 @@ describe("joining", () => {
       code: 2,
       stderr: expect.stringContaining("only part of one"),
     });
-    expect((await tryJoin(mesh().joinToken, "../../x")).code).toBe(2);
+    expect((await tryJoin(mesh().joinToken, "../x")).code).toBe(2);
   });
 
   test("does not send the token to a server with another CA", async () => {

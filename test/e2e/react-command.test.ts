@@ -101,7 +101,7 @@ test("a reactor may be made of TypeScript, modules, CommonJS and JSON, whatever 
   write("mixed/old.js", `const { on } = require("muster-mesh/reactor"); ${register('"common"')}`);
   write(
     "mixed/parts/index.js",
-    `import { on } from "muster-mesh/reactor"; import it from "../../id.json"; ${register("it.id")}`,
+    `import { on } from "muster-mesh/reactor"; import it from "../id.json"; ${register("it.id")}`,
   );
   const file = write("mixed/main.ts", 'import "./parts"; import "./old";');
   const { stdout } = await mesh().muster("react", file, "--explain", "a", "--json");

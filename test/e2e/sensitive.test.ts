@@ -31,7 +31,11 @@ test("a sensitive job's arguments and output are its publisher's alone, and are 
     await only(other.watch(failed.job)),
     await other.job(result.job),
   ];
-  expect(seenByOther).toMatchObject([{ status: "failed", exitCode: 7 }, { status: "failed" }, { withheld: true }]);
+  expect(seenByOther).toMatchObject([
+    { status: "failed", reason: "exit_code", exitCode: 7 },
+    { status: "failed", reason: expect.not.stringMatching("unknown") },
+    { withheld: true },
+  ]);
   await expect(other.retry(result.job).id).rejects.toThrow(/sensitive/);
   const everywhere = [
     JSON.stringify([seenByOther, await mesh().client.jobs()]),

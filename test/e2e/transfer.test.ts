@@ -200,8 +200,8 @@ test("whatever a member sends in a pull lands inside its own folder", async () =
 
   const top = folder("");
   for (const entries of [
-    [top, plain("../../../x")],
-    [top, folder(".."), plain("../../x")],
+    [top, plain("../../x")],
+    [top, folder(".."), plain("../x")],
     [top, plain(`${outside}/x`)],
     [top, link("l", outside), plain("l/x")],
     [top, link("l", outside), folder("l"), plain("l/x")],

@@ -96,7 +96,12 @@ test("after a reboot the run has failed, as interrupted, and does not start agai
   await kill(shell);
   edit("run.json", { bootId: "an-earlier-boot" });
   await mesh().startAgent("rebooted");
-  const expected = { status: "failed", stdout: "before\n", error: "interrupted: the machine restarted during the run" };
+  const expected = {
+    status: "failed",
+    reason: "interrupted",
+    stdout: "before\n",
+    error: "interrupted: the machine restarted during the run",
+  };
   expect([await only(job), log.lines.length]).toMatchObject([expected, 1]);
 });
 
@@ -119,10 +124,7 @@ test("a recycled pid is never signalled", async () => {
 test("a command whose supervisor is killed is stopped, and the next one runs", async () => {
   const { job, shell, supervisor, kill } = await midRun("unsupervised");
   await kill(supervisor);
-  expect([await only(job), isRunning(shell)]).toMatchObject([
-    { status: "failed", error: expect.stringMatching(/^interrupted/) },
-    false,
-  ]);
+  expect([await only(job), isRunning(shell)]).toMatchObject([{ status: "failed", reason: "interrupted" }, false]);
   expect((await only(sh(mesh(), "unsupervised", "echo ok"))).stdout).toBe("ok\n");
 });
 
@@ -168,7 +170,7 @@ test("a clone is reported, and does not take turns with the original", async () 
   for (let i = 0; i < 3; i++) await only(sh(mesh(), "dolly", log.add()));
   expect([
     log.lines.length,
-    original.stderr.match(/"connected"/g)?.length,
+    original.stderr.match(/"msg":"connected"/g)?.length,
     clone.stderr.includes('"connected"'),
   ]).toEqual([3, 2, false]);
 });

@@ -123,7 +123,11 @@ test.each([
   await until("its exit", () => readRecord(dir)?.exit);
   spoil(returnedPathOf(dir));
   await mesh().startAgent(id);
-  expect(await only(job)).toMatchObject({ status: "lost", error: expect.stringContaining("what it returned") });
+  expect(await only(job)).toMatchObject({
+    status: "lost",
+    reason: "record_lost",
+    error: expect.stringContaining("what it returned"),
+  });
 });
 
 test("output that the disk will not give back is cut short, and its run still ends", async () => {

@@ -41,6 +41,7 @@ describe.runIf(rootTestsWanted)("a full disk", () => {
     disk.fill();
     expect(await only(sh(mesh, "a", never.add()))).toMatchObject({
       status: "failed",
+      reason: "agent_disk",
       error: expect.stringMatching(/did not start: no space left on device$/),
     });
     gate.open();

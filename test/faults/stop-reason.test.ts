@@ -17,5 +17,7 @@ test("says why a run was stopped even if the agent that stopped it is killed", a
   await mesh.agents.get("a")?.stop("SIGKILL");
   await mesh.startAgent("a");
 
-  expect(await job.results()).toMatchObject([{ status: "failed", error: expect.stringMatching(/agent was stopped/) }]);
+  expect(await job.results()).toMatchObject([
+    { status: "failed", reason: "interrupted", error: expect.stringMatching(/agent was stopped/) },
+  ]);
 });

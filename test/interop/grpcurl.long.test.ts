@@ -49,6 +49,17 @@ test("runs a job and streams its output as text", async () => {
   expect(responses.at(-1).job.state).toBe("JOB_STATE_SUCCEEDED");
 });
 
+test("takes a spec, and shows a result's reason and an error's details", async () => {
+  const request = (script: string) => ({
+    requestId: "r",
+    spec: { target: "a", invocation: { function: "cmd.run", args: [script] } },
+  });
+  const last = (await call("muster.v1.PublisherService/Run", request("exit 3"))).at(-1);
+  expect(last.events.at(-1).result.reason).toBe("RESULT_REASON_EXIT_CODE");
+  const { stderr } = await grpcurl(["muster.v1.PublisherService/Run"], request("true"));
+  expect(stderr).toMatch(new RegExp(`google.rpc.ErrorInfo.*"jobId": "${last.job.id}".*REQUEST_ID_REUSED`, "s"));
+});
+
 test("carries JSON both ways, and reads members", async () => {
   const text = { list: [1.5, null, true], empty: {} };
   const responses = await call("muster.v1.PublisherService/Run", {

@@ -55,7 +55,7 @@ test("one trace runs from the caller through the services and the agent into the
   };
   expect(await until("the spans", () => ancestry(stdout.split("-")[2]))).toEqual([
     "muster-publisher Run",
-    "muster-job-result RunJob",
+    "muster-job-result CreateJob",
     "muster-agent exec.cmd.run",
   ]);
 });
@@ -223,7 +223,7 @@ describe("status", () => {
     expect(await failures({ MUSTER_TOKEN: "wrong" })).toEqual(["token"]);
     const library = join(
       await program("faketime"),
-      "../../root/usr/lib",
+      "../root/usr/lib",
       process.arch === "x64" ? "x86_64-linux-gnu" : "aarch64-linux-gnu",
       "faketime/libfaketime.so.1",
     );

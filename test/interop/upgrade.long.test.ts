@@ -80,6 +80,8 @@ async function expectWorkingMesh(members: readonly string[]): Promise<void> {
     const all = (wanted: object) => members.map(() => expect.objectContaining(wanted));
     expect(await json(build, "sh", "*", "echo hello")).toEqual(all({ stdout: "hello\n" }));
     expect(await json(build, "run", "I@role:web", "twice", "n:=21")).toMatchObject([{ value: 42 }]);
+    const failed = jsonLines((await start(build, "--dir", dir, "sh", "kept", "exit 3", "--json").finished).stdout);
+    expect(failed).toMatchObject([{ exitCode: 3, ...(build === today && { reason: "exit_code" }) }]);
     const text = randomBytes(8).toString("hex");
     writeFileSync(at("sent"), text);
     await muster(build, "push", "kept", "sent", at("pushed"));
@@ -266,6 +268,38 @@ test.each([
     .finished;
   expect(code, stdout + stderr).toBe(0);
   expect(readFileSync(`${src}.got`).equals(readFileSync(src))).toBe(true);
+});
+
+test("a failure keeps its sentence, and has a reason only from today's agent, whichever release reads it", async () => {
+  const failures = async (build: string) =>
+    jsonLines((await start(build, "--dir", dir, "run", "L@kept,moved", "no.such", "--json").finished).stdout)
+      .map(({ agent, reason, error }) => `${agent} ${reason} ${error}`)
+      .sort();
+  const sentence = "there is no function no.such (did you mean cmd.run?)";
+  expect(await failures(today)).toEqual([`kept unknown ${sentence}`, `moved no_such_function ${sentence}`]);
+  await serve(released, "job-result");
+  await untilHealthy();
+  const [{ id }] = await json(today, "job", "list", "--function", "no.such");
+  const { stdout } = await start(released, "--dir", dir, "job", "show", id, "--json").finished;
+  expect(jsonLines(stdout)).toMatchObject([{ error: sentence }, { error: sentence }]);
+  await serve(today, "job-result");
+  await untilHealthy();
+});
+
+test("a play needs no reason from a released agent to handle a missing Python or an interrupted task", async () => {
+  const ansible = await Ansible.install("debian-ansible", at("ansible-reasons"), dir);
+  const vars = { ansible_remote_tmp: ansible.dir };
+  const noPython = { ping: {}, vars: { ansible_python_interpreter: "/absent/python3" }, register: "out" };
+  const absent = await ansible.play("kept", [{ ...noPython, failed_when: "out.rc != 127" }], { vars }).finished;
+  expect(absent.code, absent.stdout).toBe(0);
+
+  // The shell's parent is the module's fork. Killing the context above it leaves the task with no exit code.
+  const killsContext = `echo ran >> ${at("interrupted")}; p=$$
+    until grep -q supervisor.js /proc/$(awk '/^PPid/ { print $2 }' /proc/$p/status)/cmdline
+    do p=$(awk '/^PPid/ { print $2 }' /proc/$p/status); [ "$p" -gt 1 ] || exit 9; done; kill -KILL $p; sleep 60`;
+  const { stdout } = await ansible.play("kept", [{ shell: { cmd: killsContext } }], { vars }).finished;
+  expect(stdout).toMatch(/UNREACHABLE.*interrupted/);
+  expect(readFileSync(at("interrupted"), "utf8")).toBe("ran\n");
 });
 
 test("today's file service opens a bucket that the release filled", async () => {

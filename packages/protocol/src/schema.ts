@@ -23,7 +23,7 @@ const root = protobuf.Root.fromJSON(schema as unknown as protobuf.INamespace);
 const asObjects = { longs: Number, enums: String, defaults: true, oneofs: true };
 
 function codec<Init extends object, Whole>(name: string) {
-  const type = root.lookupType(`muster.v1.${name}`);
+  const type = root.lookupType(name.includes(".") ? name : `muster.v1.${name}`);
   return {
     encode: (message: Init) => type.encode(type.fromObject(message)).finish() as Buffer,
     decode: (bytes: Buffer) => type.toObject(type.decode(bytes), asObjects) as Whole,
@@ -58,6 +58,8 @@ function define(api: ApiName, rpc: protobuf.Method): RpcDefinition {
 
 interface Messages {
   Invocation: [api.InvocationInit, api.Invocation];
+  "google.rpc.Status": [api.StatusInit, api.Status];
+  "google.rpc.ErrorInfo": [api.ErrorInfoInit, api.ErrorInfo];
   JobSpec: [api.JobSpecInit, api.JobSpec];
   Outcome: [api.OutcomeInit, api.Outcome];
 }
