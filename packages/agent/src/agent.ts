@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describeError, messageOf } from "@muster/base";
-import { MusterError, version } from "@muster/protocol";
+import { features, MusterError, version } from "@muster/protocol";
 import { type Metrics, runObserver, type Tracer } from "@muster/telemetry";
 import { expiryOf, keepRenewing } from "@muster/transport";
 import { ContextPool } from "./contexts/pool.ts";
@@ -18,7 +18,6 @@ import { MeshConnection } from "./mesh-connection.ts";
 import { BundleCache } from "./modules/bundle-cache.ts";
 import { Journal } from "./runs/journal.ts";
 import { Runs } from "./runs/runs.ts";
-import { features } from "./runs/start-run.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
 
 export interface AgentOptions extends JoinOptions, AllowListOptions {

@@ -4,6 +4,7 @@ export * from "./bundle.ts";
 export * from "./child-environment.ts";
 export * from "./error.ts";
 export * from "./facts.ts";
+export * from "./features.ts";
 export * from "./format.ts";
 export type * from "./generated/index.ts";
 export * from "./input-files.ts";

@@ -59,8 +59,3 @@ export function contentsOf({ files, module, catalogue }: Invocation): string[] {
   const documented = catalogue.flatMap(({ bundles }) => bundles.slice(0, 1));
   return [...new Set([...files, ...(module?.bundles ?? []), ...documented])];
 }
-
-/** The features that a run of this invocation depends on. See Order.requires. */
-export function requirementsOf({ module, check, diff }: Invocation): string[] {
-  return Object.entries({ modules: module !== null, check, diff }).flatMap(([name, needed]) => (needed ? name : []));
-}

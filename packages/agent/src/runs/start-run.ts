@@ -1,4 +1,4 @@
-import { fromStruct, type Invocation, type Order } from "@muster/protocol";
+import { features, fromStruct, type Invocation, type Order } from "@muster/protocol";
 import { HopError } from "../contexts/diagnosis.ts";
 import type { Executor } from "../executors/executor.ts";
 import type { Login, MusterFunction } from "../functions/function.ts";
@@ -11,9 +11,6 @@ import { type ExecuteDependencies, executeRun } from "./execute-run.ts";
 import type { Outcome } from "./outcome.ts";
 import { agentUserName, hopsOf } from "./route.ts";
 import type { Run, RunHooks, StartOrder } from "./run.ts";
-
-/** The values of Order.requires that this release understands. */
-export const features: readonly string[] = ["modules", "check", "diff"];
 
 export interface StartDependencies extends ExecuteDependencies {
   /** The chain of executors that every run passes through. */

@@ -1,0 +1,15 @@
+import type { Invocation } from "./generated/index.ts";
+
+/** For each optional feature of an agent: whether a run needs it. See Order.requires. */
+const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = {
+  modules: ({ module }) => module !== null,
+  check: ({ check }) => check,
+  diff: ({ diff }) => diff,
+};
+
+/** The features that this release's agent has. */
+export const features: readonly string[] = Object.keys(isNeeded);
+
+export function requirementsOf(invocation: Invocation): string[] {
+  return features.filter((name) => isNeeded[name]?.(invocation));
+}
