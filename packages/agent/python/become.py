@@ -26,9 +26,9 @@ PAM_FOLDERS = ("/usr/etc/pam.d", "/usr/lib/pam.d", "/etc/pam.d")
 # modules may leave processes of the user behind.
 PAM_MODULES = ("pam_env.so", "pam_group.so", "pam_limits.so", "pam_umask.so", "pam_succeed_if.so", "pam_usertype.so")
 PAM_ESTABLISH_CRED, PAM_TTY, PAM_CONV_ERR = 2, 3, 19
-# Linux has one more, RLIMIT_RTTIME, which some builds of Python refuse.
+# Linux has one more limit, RLIMIT_RTTIME, which some builds of Python refuse.
 LIMIT_COUNT = 15
-# On one line, as it becomes a part of SUDO_COMMAND.
+# This program is on one line, since it becomes a part of SUDO_COMMAND.
 PRINT_SESSION = (
     f"import os, resource; limits = [resource.getrlimit(number) for number in range({LIMIT_COUNT})]; "
     "print((open('/proc/self/environ', 'rb').read(), os.getcwdb(), os.umask(0), os.getgroups(), os.nice(0), limits))"

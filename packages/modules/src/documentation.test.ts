@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { DocumentationReader } from "./documentation.ts";
 
 const pageOf = (python: string) => new DocumentationReader().of("/absent/module.py", Buffer.from(python));
@@ -25,4 +25,12 @@ test("Python's own continuation lines are followed", () => {
 
 test("a page with a quote that never closes is an empty one", () => {
   expect(pageOf(`DOCUMENTATION = '''\nshort_description: "Paints\noptions:\n'''`).summary).toBe("");
+});
+
+test("looks up a fragment once, however many modules share it", () => {
+  const findFragment = vi.fn(() => undefined);
+  const reader = new DocumentationReader(findFragment);
+  const source = Buffer.from('DOCUMENTATION = """\nextends_documentation_fragment: files\n"""');
+  for (const path of ["a.py", "b.py"]) reader.of(path, source);
+  expect(findFragment.mock.calls).toEqual([["files"]]);
 });

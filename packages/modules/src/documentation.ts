@@ -39,6 +39,7 @@ const width = 110;
 /** Reads modules' documentation, without running them. Documentation that cannot be read counts as empty. */
 export class DocumentationReader {
   readonly #findFragment: FindFragment;
+  /** Parsed fragments, by name. Hundreds of a collection's modules may share one. */
   readonly #fragments = new Map<string, Options>();
 
   constructor(findFragment: FindFragment = () => undefined) {

@@ -45,7 +45,7 @@ function read(path: string): Buffer {
     if (!found.isFile()) throw new Error("it is not a file");
     if (found.size > limits.bundleBytes) throw new Error(`it is over the limit of ${formatBytes(limits.bundleBytes)}`);
     const source = readFileSync(path);
-    // Blank lines before "#!" would hide it.
+    // Blank lines before "#!" are removed, since they would hide the #! line.
     const script = cleanScript(source);
     return script.subarray(/^\s*(?=#!)/.exec(script.toString("latin1", 0, 1024))?.[0].length ?? 0);
   } catch (error) {

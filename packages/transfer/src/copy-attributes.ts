@@ -16,7 +16,9 @@ interface Pair {
   readonly to: number;
 }
 
-/** `all` brings the SELinux label where there is one. Naming `xattr` as well makes a failure to copy one an error. */
+/**
+ * `all` includes the SELinux label, if any. Naming `xattr` too makes cp fail if it cannot copy an extended attribute.
+ */
 const cpOptions = ["--attributes-only", "--preserve=all,xattr", "--no-preserve=ownership,timestamps,links"];
 
 /** The number of files that a transfer has under way at once. */

@@ -10,7 +10,7 @@ export interface FileInfo {
   readonly uid: number;
   readonly gid: number;
   readonly modifiedMs: number;
-  /** Whether it takes less room on its disk than its size. */
+  /** Whether the file takes less room on disk than its size. */
   readonly sparse: boolean;
 }
 

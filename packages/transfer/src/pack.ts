@@ -187,7 +187,7 @@ function batchesOf(files: readonly Found[]): Found[][] {
       bytes = 0;
     }
     batches.at(-1)?.push(file);
-    // A file counts for something even if it claims to be empty.
+    // A file that claims to be empty still counts, so that a batch holds a bounded number of files.
     bytes += Math.max(file.size, 1024);
   }
   return batches;

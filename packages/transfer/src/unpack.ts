@@ -60,7 +60,7 @@ class Unpacker {
   readonly #root: string | Location;
   readonly #fileClient: FileClient;
   readonly #options: UnpackOptions;
-  /** The folders that this transfer made. They are empty, so their entries need no `stat`. */
+  /** The folders that this transfer made. Their entries need no `stat`, which in a context costs a round trip each. */
   readonly #newFolders = new Set<string>();
   /** The folders that have been prepared for writing, each with its earlier state, or undefined if it is new. */
   readonly #writableFolders = new Map<Entry, FileInfo | undefined>();

@@ -12,7 +12,7 @@ MAX_PARSE_FAILURES = 200
 RESULT_KEYS = {"changed", "failed", "invocation", "rc"}
 # Programs look for these keys, so they are not censored even if a short secret happens to be a part of one.
 KNOWN_KEYS = RESULT_KEYS | {"after", "before", "diff", "msg", "skipped", "stderr", "stdout", "warnings"}
-# Most readers of JSON, muster among them, would round a larger one.
+# Most readers of JSON, muster among them, would round a larger integer.
 MAX_EXACT_INTEGER = 2**53 - 1
 
 
@@ -56,7 +56,7 @@ def _find_object(text: str) -> Optional[Dict[str, Any]]:
         try:
             last, at = decoder.raw_decode(text, match.end())
         except (ValueError, RecursionError) as error:
-            # An object within a broken one is not the result.
+            # An object inside a malformed object is not the result, so the search goes on after the error.
             at = max(getattr(error, "pos", 0), match.end() + 1)
             parse_failures += 1
             continue
@@ -87,7 +87,7 @@ def _sanitize(value: Any, secrets: List[str]) -> Any:
     sanitized: Dict[str, object] = {}
     for key, item in value.items():
         shown = key if key in KNOWN_KEYS else _censor(key, secrets)
-        # Two secrets would otherwise become one key.
+        # Two censored keys would otherwise collide.
         while shown != key and (shown in sanitized or shown in value):
             shown += "*"
         sanitized[shown] = _sanitize(item, secrets)

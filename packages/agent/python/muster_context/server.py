@@ -9,7 +9,7 @@ from typing import Dict
 
 from .stream import Cancelled, Failure, NoPython, Request, Stream
 from .wire import CANCEL, OPEN, RESULT, Wire
-from .workers import NoThread, Workers
+from .workers import NoThread, ThreadPool
 
 
 def _describe(error: Exception) -> Dict[str, object]:
@@ -25,7 +25,7 @@ def _describe(error: Exception) -> Dict[str, object]:
 class Server:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._workers = Workers()
+        self._threads = ThreadPool()
         self._streams: Dict[int, Stream] = {}
         self._changed = threading.Condition()
 
@@ -50,7 +50,7 @@ class Server:
         with self._changed:
             self._streams[stream_id] = stream
         try:
-            self._workers.start(partial(self._run_operation, stream, request))
+            self._threads.start(partial(self._run_operation, stream, request))
         except NoThread as error:
             self._finish(stream, _describe(error))
 

@@ -14,7 +14,7 @@ from typing import Dict, List
 from . import forked, ipc
 from .module_importer import ModuleImporter
 
-# Importing one of these does more than define things.
+# Importing these has side effects.
 NEVER_PRELOADED = {"antigravity", "readline", "rlcompleter", "this"}
 
 

@@ -5,7 +5,7 @@ import resource
 import threading
 from typing import Callable
 
-SPARE_WORKERS = 16
+MAX_IDLE_THREADS = 16
 
 
 class NoThread(RuntimeError):
@@ -28,18 +28,21 @@ def in_background(task: Callable[[], object]) -> threading.Thread:
     return thread
 
 
-class Workers:
-    """Starts every task at once, since any may last for hours, on a spare thread if there is one."""
+class ThreadPool:
+    """Starts every task at once, since any task may last for hours.
+
+    Idle threads are used again, because a push of many small files makes several requests for each file.
+    """
 
     def __init__(self) -> None:
         self._tasks: queue.Queue[Callable[[], None]] = queue.Queue()
-        self._spare = 0
+        self._idle = 0
         self._lock = threading.Lock()
 
     def start(self, task: Callable[[], None]) -> None:
         with self._lock:
-            if self._spare > 0:
-                self._spare -= 1
+            if self._idle > 0:
+                self._idle -= 1
             else:
                 in_background(self._work)
         self._tasks.put(task)
@@ -48,6 +51,6 @@ class Workers:
         while True:
             self._tasks.get()()
             with self._lock:
-                if self._spare >= SPARE_WORKERS:
+                if self._idle >= MAX_IDLE_THREADS:
                     return
-                self._spare += 1
+                self._idle += 1

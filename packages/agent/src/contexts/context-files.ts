@@ -18,7 +18,7 @@ import { ContextLost } from "./wire/errors.ts";
 import { asCount, asId, asList, asNumber, asObject, asOneOf, asText, parseJson } from "./wire/validate.ts";
 import { unlessAborted } from "./wire/waiting.ts";
 
-/** The memory that the listings under way may take together. It is room for a million short names. */
+/** The memory that all concurrent listings may take together. This is enough for a million short names. */
 const maxListedBytes = 64 * 1024 * 1024;
 const bytesPerName = 40;
 /** A single name in a path: no slash, and neither `.` nor `..`. */

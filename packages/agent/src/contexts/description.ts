@@ -13,7 +13,7 @@ export interface Description {
   readonly initialCwd: string;
   /** The users that have a process for as long as the context is open. */
   readonly uidsInUse: readonly number[];
-  /** The path of its interpreter. */
+  /** The path of the context's Python interpreter. */
   readonly python: string;
   /** Under the same names as an agent's. */
   readonly facts: JsonObject;

@@ -17,7 +17,10 @@ const maxUnusedMs = 30 * dayMs;
 /** The bundles that this agent has fetched, for itself and for its contexts. Any file in it may safely be deleted. */
 export class BundleCache {
   readonly #dir: string;
-  /** When each bundle last matched its hash, and its file's fingerprint then. This saves hashing it for every run. */
+  /**
+   * When each bundle last matched its hash, and its file's fingerprint then. Hashing the bundle for every run would add
+   * half to the time of a module of 8 MiB.
+   */
   readonly #verified = new Map<string, { readonly at: number; readonly fingerprint: string | undefined }>();
   readonly #fetching = new Map<string, Promise<void>>();
 

@@ -61,3 +61,16 @@ test("gets all of a run's output to the mesh, as text, whenever the stream break
   });
   await fc.assert(property, { seed: 7, numRuns: 150 });
 });
+
+test("sends a run's end without waiting for the answer to its start", async () => {
+  const run = { jobId: "j", dir: "/nonexistent", sensitive: false, phase: { name: "running", startedAtMs: 1 } };
+  const reports = [];
+  const reporter = new Reporter(() => {});
+  reporter.reset((report) => reports.push(report));
+  for (const phase of [run.phase, { name: "ended", startedAtMs: 1, outcome: { status: "succeeded" } }]) {
+    run.phase = phase;
+    reporter.notify(run);
+    await setImmediate();
+  }
+  expect(reports.map(({ outcome }) => outcome !== undefined)).toEqual([false, true]);
+});

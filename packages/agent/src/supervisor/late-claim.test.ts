@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Pipes } from "./pipes.ts";
+import { PipePool } from "./pipe-pool.ts";
 import { type ProcessRecord, readRecord, writeRecord } from "./process-record.ts";
 import { identify, type ProcessId } from "./process-table.ts";
 import { supervise } from "./supervise.ts";
@@ -27,7 +27,7 @@ function adoptUnclaimed() {
     rmSync(dir, { recursive: true });
   });
   const assignment = { dir, record, argv: ["sleep", "1"], cwd: "/", env: {}, elapsedMs: 0 };
-  return { exit, claim: () => supervise(assignment, { run, pipes: new Pipes(dir), onOutput }), dir };
+  return { exit, claim: () => supervise(assignment, { run, pipes: new PipePool(dir), onOutput }), dir };
 }
 
 test("lets a command finish that was claimed just as the agent's patience ran out", async () => {

@@ -6,14 +6,14 @@ import { throttleOutput } from "../command/output-throttle.ts";
 import { ContextPool } from "../contexts/pool.ts";
 import { type ControlReply, type ControlRequest, serveControlSocket } from "./control-socket.ts";
 import { fromMessage, type SupervisedCommand } from "./messages.ts";
-import { Pipes } from "./pipes.ts";
+import { PipePool } from "./pipe-pool.ts";
 import { supervise } from "./supervise.ts";
 import { SupervisedRun } from "./supervised-run.ts";
 
 /** A command's exit stays in memory this long, in case the run's folder was deleted or restored meanwhile. */
 const keepExitMs = 30_000;
 
-const pipes = new Pipes(process.argv[2] ?? ".");
+const pipes = new PipePool(process.argv[2] ?? ".");
 const contexts = new ContextPool({ maxOpen: 8, idleMs: 60_000 });
 /** By marker. */
 const runs = new Map<string, SupervisedRun>();

@@ -10,7 +10,7 @@ import type { ContextPool } from "../contexts/pool.ts";
 import { Capture } from "./capture.ts";
 import { runInLocalContext } from "./local-contexts.ts";
 import type { SupervisedCommand } from "./messages.ts";
-import type { Pipes } from "./pipes.ts";
+import type { PipePool } from "./pipe-pool.ts";
 import { abandonedPathOf, neverStarted } from "./process-record.ts";
 import { identify } from "./process-table.ts";
 import { markerVariable, stopTree } from "./process-tree.ts";
@@ -18,7 +18,7 @@ import type { SupervisedRun } from "./supervised-run.ts";
 
 export interface SuperviseOptions {
   readonly run: SupervisedRun;
-  readonly pipes: Pipes;
+  readonly pipes: PipePool;
   readonly contexts: ContextPool;
   onOutput(): void;
 }

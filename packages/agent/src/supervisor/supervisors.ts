@@ -44,8 +44,8 @@ const adoptedPollMs = 100;
 const ownPollMs = 5000;
 /** A supervisor's control socket is queried for such changes at most this often. */
 const queryIntervalMs = 1000;
-/** A command that ends within this is reported once, its start along with its end. */
-const briefMs = 25;
+/** A command's start is reported only after this long, so that a short command needs one report and not two. */
+const startReportDelayMs = 25;
 /**
  * How long to wait for a claim. If an earlier agent died before it sent the command, no supervisor will ever claim it.
  */
@@ -65,7 +65,10 @@ export class ExitUnknown extends Error {
   }
 }
 
-/** The agent's side of supervision: its own supervisor, started on demand, and those that earlier agents left. */
+/**
+ * The agent's side of supervision. It starts this agent's supervisor on demand, and follows those that earlier agents
+ * left.
+ */
 export class Supervisors {
   readonly #program: string;
   readonly #workDir: string;
@@ -199,10 +202,13 @@ export class Supervisors {
         // A supervisor listens before it claims its first run, so one that has claimed and is not listening never will.
         const cannotRequestStop = signal.aborted && !stopRequested && reply === "not-listening" && record.claimed;
         if (!alive || cannotRequestStop) return await stopUnsupervised(record, marker, alive);
-        // Until it has claimed a run, a new supervisor may have no handler yet, and the signal would kill it.
+        // A new supervisor may have no handler for SIGUSR2 until it has claimed a run, and the signal would kill it.
         if (stopRequested && record.claimed) signalProcess(supervisor, "SIGUSR2");
         if (!isNew) onOutput();
-        await notifier.wait(undefined, isNew ? briefMs : adopted || signal.aborted ? adoptedPollMs : ownPollMs);
+        await notifier.wait(
+          undefined,
+          isNew ? startReportDelayMs : adopted || signal.aborted ? adoptedPollMs : ownPollMs,
+        );
       }
     } finally {
       signal.removeEventListener("abort", notifier.notify);

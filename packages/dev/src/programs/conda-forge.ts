@@ -14,7 +14,7 @@ const systemBundles = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs
 export interface CondaProgram {
   /** Package specs: "grpcurl", "ruff=0.16". */
   readonly packages: readonly string[];
-  /** Its name in the environment's `bin`. */
+  /** The program's name in the environment's `bin`. */
   readonly command: string;
 }
 

@@ -11,7 +11,7 @@ export interface DebianProgram {
   readonly packages: readonly string[];
   /** Dependencies to unpack even if the system has them, because the program looks for them beside itself. */
   readonly beside?: RegExp;
-  /** Where the packages would install it: "/usr/bin/redis-server". */
+  /** Where the packages would install the program: "/usr/bin/redis-server". */
   readonly executable: string;
   /** Variables to run it with. */
   readonly env?: Readonly<Record<string, string>>;

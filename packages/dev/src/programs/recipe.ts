@@ -3,15 +3,15 @@ export type OnProgress = (line: string) => void;
 
 /** How to tell that an executable is the program that is wanted, and that it works on this machine. */
 export interface Probe {
-  /** Arguments with which it exits 0 at once. */
+  /** Arguments with which the program exits 0 at once. */
   readonly args: readonly string[];
-  /** What it must then print, such as a version that is new enough. */
+  /** What the program must then print, such as a version that is new enough. */
   readonly prints?: RegExp;
 }
 
 /** A place that a program can be fetched from without root. */
 export interface Source {
-  /** As messages call it: "conda-forge". */
+  /** The source's name in messages: "conda-forge". */
   readonly name: string;
   /** Changes whenever the source would put something else in the cache. */
   readonly key: string;
@@ -21,7 +21,7 @@ export interface Source {
 
 /** Where to find a program, and how to get it if it is not there. */
 export interface Recipe {
-  /** Names it in messages and in the cache. */
+  /** The program's name in messages and in the cache. */
   readonly name: string;
   /** Names to look for on PATH, the best first. */
   readonly commands: readonly string[];

@@ -1,7 +1,7 @@
 import type { ContextConnection } from "./connection.ts";
 import type { Exchange } from "./exchange.ts";
 
-/** Longer than it can take to stop a command's processes. */
+/** Longer than a context can take to stop a command's processes. */
 const confirmTimeoutMs = 35_000;
 
 /**

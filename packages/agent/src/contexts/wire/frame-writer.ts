@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { HopProcess } from "./hop-process.ts";
 
 /** Senders of data wait while more than this is queued, so that a request never waits behind much data. */
@@ -34,7 +33,7 @@ export class FrameWriter {
 
   async #flush(): Promise<void> {
     this.#state = "writing";
-    await nextTurn();
+
     while (this.#frames.length > 0) await this.#hopProcess.write(Buffer.concat(this.#take()));
     if (this.#state === "writing") this.#state = "idle";
   }

@@ -8,16 +8,19 @@ export interface Pipe {
   readonly writeFd: number;
 }
 
-/** Making them takes a program, so a supervisor that is kept busy makes more and more at a time. */
-const largestBatch = 64;
+/**
+ * Running mkfifo for each command would add a fifth to a short run, so pipes are made in batches that grow to this
+ * size.
+ */
+const maxBatchSize = 64;
 
 /**
- * Hands out real pipes. Node's own "pipe" is a socket, on which a command's `>/dev/stderr` fails,
- * and Node has no pipe(2). A named pipe whose name has been removed is the same thing.
+ * Hands out real pipes. Node's own "pipe" is a socket, on which a command's `>/dev/stderr` fails, and Node has no
+ * pipe(2). So this makes named pipes with mkfifo, opens them and removes their names.
  */
-export class Pipes {
+export class PipePool {
   readonly #parentDir: string;
-  readonly #spare: Pipe[] = [];
+  readonly #available: Pipe[] = [];
   #batchSize = 1;
 
   constructor(parentDir: string) {
@@ -26,12 +29,12 @@ export class Pipes {
 
   /** One for stdout and one for stderr. */
   takeTwo(): [Pipe, Pipe] {
-    if (this.#spare.length < 2) this.#refill();
-    return this.#spare.splice(-2) as [Pipe, Pipe];
+    if (this.#available.length < 2) this.#refill();
+    return this.#available.splice(-2) as [Pipe, Pipe];
   }
 
   #refill(): void {
-    this.#batchSize = Math.min(4 * this.#batchSize, largestBatch);
+    this.#batchSize = Math.min(4 * this.#batchSize, maxBatchSize);
     const dir = mkdtempSync(join(this.#parentDir, "pipes-"));
     try {
       const paths = Array.from({ length: this.#batchSize }, (_, i) => join(dir, String(i)));
@@ -39,7 +42,7 @@ export class Pipes {
       execFileSync("mkfifo", ["-m", "600", ...paths], { stdio: "ignore", env });
       for (const path of paths) {
         const readFd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-        this.#spare.push({ readFd, writeFd: openSync(path, constants.O_WRONLY) });
+        this.#available.push({ readFd, writeFd: openSync(path, constants.O_WRONLY) });
       }
     } finally {
       rmSync(dir, { recursive: true, force: true });
