@@ -98,7 +98,7 @@ export function damagedContents(mesh: () => TestMesh, store: () => Store): void 
     expect(sha256Of(await store().read(sha256))).toBe(sha256);
   });
 
-  test("a damaged module says what to do, and an agent mends its own copy by itself", async () => {
+  test("a damaged module says what to do, and an agent repairs its own copy by itself", async () => {
     const path = join(mkdtempSync(join(mesh().root, "module-")), "hello.sh");
     writeFileSync(path, `#!/bin/sh\n# WANT_JSON ${randomBytes(100).toString("hex")}\necho '{"said": "hello"}'\n`);
     const add = async () => expect(await mesh().muster("module", "add", path)).toMatchObject({ code: 0 });

@@ -127,7 +127,7 @@ export function fileContract(open: Open): void {
       "cannot set the owner or the mode of absent: no such file or directory",
       'there is no user "no-such-üser"',
     ]);
-    await until("the drafts to go", () => sh(describeAll) === before);
+    await until("the temporary files to go", () => sh(describeAll) === before);
   });
 
   test.each([
@@ -159,7 +159,7 @@ export function fileContract(open: Open): void {
     sh("for f in a b; do echo old > $f; setfacl -m u:1234:rw $f; done; chmod 600 b");
     async function* secret(): AsyncGenerator<Buffer> {
       yield Buffer.from("secret");
-      await until("the draft", () => sh("cat .muster-*/.muster-*") === "secret");
+      await until("the temporary file", () => sh("cat .muster-*/.muster-*") === "secret");
       expect(Number.parseInt(sh("stat -c %a .muster-*"), 8) & 0o077).toBe(0);
     }
     await files.write("a", secret(), { mode: 0o600 });
@@ -244,7 +244,7 @@ export function fileContract(open: Open): void {
     sh("mkdir home guarded; echo old > home/f; echo secret > guarded/f");
     async function* racing(): AsyncGenerator<Buffer> {
       yield Buffer.from("new");
-      await until("the draft", () => sh("cat home/.muster-*/.muster-*") === "new");
+      await until("the temporary file", () => sh("cat home/.muster-*/.muster-*") === "new");
       sh("mv home moved; ln -s guarded home");
     }
     await files.write("home/f", racing());

@@ -9,7 +9,7 @@ import { supervise } from "./supervise.ts";
 import { SupervisedRun } from "./supervised-run.ts";
 import { Supervisors } from "./supervisors.ts";
 
-/** An agent that has adopted an unclaimed run, and will be out of patience when it next looks. */
+/** An agent that has adopted an unclaimed run, and will have stopped waiting for the claim when it next looks. */
 function adoptUnclaimed() {
   const dir = mkdtempSync(join(tmpdir(), "muster-claim-"));
   const record: ProcessRecord = { supervisor: identify(process.pid) as ProcessId, marker: dir };
@@ -30,7 +30,7 @@ function adoptUnclaimed() {
   return { exit, claim: () => supervise(assignment, { run, pipes: new PipePool(dir), onOutput }), dir };
 }
 
-test("lets a command finish that was claimed just as the agent's patience ran out", async () => {
+test("lets a command finish that was claimed just as the agent stopped waiting", async () => {
   const { exit, claim } = adoptUnclaimed();
   await claim();
   expect(await exit).toMatchObject({ code: 0 });

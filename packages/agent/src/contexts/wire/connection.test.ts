@@ -6,7 +6,7 @@ import { ContextConnection } from "./connection.ts";
 import { ContextLost } from "./errors.ts";
 import { encodeFrame, FrameDecoder, Kind } from "./frames.ts";
 
-/** A link whose far side never reads, and says what the test tells it to about the first request. */
+/** A connection to a context that never reads, and answers the first request as the test tells it to. */
 function scripted() {
   const output = new PassThrough();
   const forever = new Promise<never>(() => {});
@@ -43,7 +43,7 @@ test.each([
   ["an answer to nothing", frame(Kind.result, "{}", 7)],
   ["an answer that makes no sense", frame(Kind.result, "[")],
   ["more data than it was asked for", Buffer.concat(Array(3000).fill(frame(Kind.data, "")))],
-])("ends the link when the far side sends %s", async (what, bytes) => {
+])("ends the connection when the far side sends %s", async (what, bytes) => {
   const { files, output } = scripted();
   output.write(bytes);
   await expect(files.stat("/f")).rejects.toEqual(new ContextLost(`lost the context (test): the far side sent ${what}`));
@@ -73,7 +73,7 @@ test.each([{}, [], "x", { type: "file", size: -1, mode: 0, uid: 0, gid: 0, modif
   },
 );
 
-test("credit alone does not make it buffer a file, and a stop that is never confirmed ends the link", async () => {
+test("credit alone does not make it buffer a file, and a stop that is never confirmed ends the connection", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const { files, say, stop } = scripted();
