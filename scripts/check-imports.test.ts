@@ -13,7 +13,7 @@ function workspace(folder: string, ...dependencies: string[]): Record<string, st
   return { [`${folder}/package.json`]: JSON.stringify(manifest), [`${folder}/src/index.ts`]: "" };
 }
 
-/** A checkout that keeps every rule, and uses every allowance. */
+/** A checkout that keeps every rule, and uses every exception. */
 const validCheckout = {
   "package.json": JSON.stringify({ workspaces: ["packages/*", "services/*"], dependencies: { ioredis: "*" } }),
   ...workspace("packages/agent", "@muster/protocol"),

@@ -7,6 +7,9 @@ import { collectFacts } from "../../packages/agent/src/facts/collect.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { boxHop, Gateway } from "../support/contexts.ts";
 import { isRunning, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const box = [boxHop()];
 

@@ -4,7 +4,9 @@ import { describe, expect, test } from "vitest";
 import { boxHop, Gateway } from "../support/contexts.ts";
 import { contextFiles, fileContract, text } from "../support/file-contract.ts";
 import { shellIn } from "../support/file-tools.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("conda-cp", "python3", "python3.6", "setfacl");
 
 describe("the files of a context with the oldest Python", () => fileContract(contextFiles("python3.6")));
 

@@ -8,7 +8,9 @@ import { boxHop, Gateway } from "../support/contexts.ts";
 import { agentFiles, contents, contextFiles, fileContract, text } from "../support/file-contract.ts";
 import { shellIn } from "../support/file-tools.ts";
 import { until } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("busybox", "python3", "setfacl");
 
 const MiB = 1024 * 1024;
 

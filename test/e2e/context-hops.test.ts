@@ -6,8 +6,10 @@ import { boxHop, Gateway, never, sshHop } from "../support/contexts.ts";
 import { scratchDir } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";
 import { isRunning, until } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
+
+await uses("python3", "ssh", "sshd");
 
 describe("ssh", () => {
   const dir = scratchDir();

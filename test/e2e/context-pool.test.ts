@@ -4,6 +4,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { ContextLost } from "../../packages/agent/src/contexts/wire/errors.ts";
 import { boxHop, Gateway, never } from "../support/contexts.ts";
 import { isRunning, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const [a, b, c] = [[boxHop("a")], [boxHop("b")], [boxHop("c")]];
 const gone = (...pids: number[]) => until(`${pids} to end`, () => !pids.some(isRunning));

@@ -9,8 +9,11 @@ import { rootTestsWanted } from "../support/as-root.ts";
 import { Gateway, never, sshHop } from "../support/contexts.ts";
 import { copyOf, shellLine, withEditedFiles, withLoginRules } from "../support/login-rules.ts";
 import { isRunning, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { administer, TestUser } from "../support/users.ts";
+
+await uses("python3", "ssh", "sshd");
 
 const userHop = (user: string, python?: string): Hop => ({ method: "user", name: user, user, python });
 

@@ -7,10 +7,13 @@ import { Marker, only, sh, statuses, untilRun } from "../support/fixtures.ts";
 import { jsonLines, musterPath } from "../support/muster.ts";
 import { freePort, TcpProxy } from "../support/network.ts";
 import { isRunning, Process, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 import { describeTree, makeTree } from "../support/trees.ts";
 import { TestUser } from "../support/users.ts";
+
+await uses("python3", "ssh", "sshd");
 
 let mesh: TestMesh;
 let sshd: Sshd;

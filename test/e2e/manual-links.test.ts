@@ -5,6 +5,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
 import { anchorsOf, pagesUnder, relativeLinksOf } from "../support/manual/markdown.ts";
 import { scratchDir } from "../support/muster.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("git");
 
 const pages = ["README.md", "CONTRIBUTING.md", ...pagesUnder("docs"), ...pagesUnder("examples")];
 

@@ -4,7 +4,9 @@ import { join, resolve } from "node:path";
 import { onTestFinished, test } from "vitest";
 import { copyCheckout } from "../support/fresh-checkout.ts";
 import { Reader } from "../support/manual/reader.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("git", "grpcurl");
 
 /** A reader with a checkout of their own, since `npm start` and `npm pack` build in it. */
 async function readerWithCheckout(): Promise<Reader> {

@@ -7,9 +7,11 @@ import { pagesUnder } from "../support/manual/markdown.ts";
 import { Reader } from "../support/manual/reader.ts";
 import { stepsOf } from "../support/manual/steps.ts";
 import { freePort } from "../support/network.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { librariesBeside } from "../support/unpacked.ts";
+
+await uses("busybox", "debian-ansible", "python3", "redis-server", "ssh", "sshd");
 
 const stepsIn = (path: string) => stepsOf(path, readFileSync(path, "utf8"));
 

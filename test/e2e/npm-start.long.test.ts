@@ -5,7 +5,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
 import { isRunning, Process, runToEnd } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("git", "grpcurl");
 
 const root = scratchDir();
 const [checkout, dir] = [join(root, "checkout"), join(root, "mesh")];

@@ -6,6 +6,9 @@ import type { JsonObject, RunOptions } from "@muster/client";
 import { describe, expect, test } from "vitest";
 import { Marker, only, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const mesh = sharedMesh({ agents: ["a", "b"] });
 

@@ -21,6 +21,9 @@ import { only, sharedMesh } from "../support/fixtures.ts";
 import { startMuster } from "../support/muster.ts";
 import { TcpProxy } from "../support/network.ts";
 import { cleanEnv, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const mesh = sharedMesh({ agents: ["a"] });
 const sha256Of = (content: Buffer | string) => createHash("sha256").update(content).digest("hex");

@@ -6,6 +6,9 @@ import { beforeAll, expect, test } from "vitest";
 import schema from "../../packages/protocol/src/generated/schema.json";
 import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const mesh = sharedMesh({ agents: ["a", "b"] });
 

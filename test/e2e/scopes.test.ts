@@ -5,6 +5,9 @@ import { asAgent, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh, statuses } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
 import { until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const mesh = sharedMesh({ agents: ["web-1", "db-1"], serve: ["--join-rate", "5"] });
 const opened: Mesh[] = [];

@@ -6,7 +6,9 @@ import { returnedPathOf } from "../../packages/agent/src/command/exit.ts";
 import { readRecord } from "../../packages/agent/src/supervisor/process-record.ts";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
 import { isRunning, until } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("python3", "rsync");
 
 const mesh = sharedMesh({ serve: ["--grace", "5s"] });
 

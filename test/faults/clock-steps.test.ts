@@ -3,6 +3,9 @@ import { afterEach, expect, onTestFinished, test } from "vitest";
 import { FakeClock } from "../support/fake-clock.ts";
 import { Marker, only, sh, sharedMesh, statuses, untilRun } from "../support/fixtures.ts";
 import { until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("faketime");
 
 const hour = 3_600_000;
 const year = 365 * 24 * hour;

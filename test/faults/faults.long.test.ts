@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
 import { runFaults } from "../../bench/faults/run.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("faketime", "python3", "rsync", "ssh", "sshd");
 
 test("accounts for every run while processes, links, disks and clocks fail", { timeout: 400_000 }, async () => {
   const size = { runs: 700, agents: 7, contexts: 2, jobsPerSecond: 8, maxOutageMs: 6000 };

@@ -12,6 +12,9 @@ import { identify, isAlive, type ProcessId } from "../../packages/agent/src/supe
 import { Supervisors } from "../../packages/agent/src/supervisor/supervisors.ts";
 import { Gateway } from "../support/contexts.ts";
 import { isRunning, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("python3");
 
 const supervisorPath = join(process.cwd(), "dist/supervisor.js");
 

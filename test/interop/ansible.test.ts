@@ -5,6 +5,9 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Ansible, recapOf } from "../support/ansible.ts";
 import { only, sharedMesh } from "../support/fixtures.ts";
+import { uses } from "../support/programs.ts";
+
+await uses("debian-ansible", "python3", "ssh");
 
 const mesh = sharedMesh({ agents: ["a"] });
 

@@ -5,7 +5,9 @@ import { type ComposeService, type ComposeServices, readComposeFile, shareNetwor
 import { ComposeProcesses } from "../support/compose-processes.ts";
 import { jsonLines, startMuster } from "../support/muster.ts";
 import { runToEnd } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("docker-compose", "haproxy", "redis-server");
 
 let services: ComposeServices;
 

@@ -7,9 +7,12 @@ import { Ansible } from "../support/ansible.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { withLoginRules } from "../support/login-rules.ts";
 import { jsonLines, startMuster } from "../support/muster.ts";
+import { uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 import { administer, TestUser } from "../support/users.ts";
+
+await uses("debian-ansible", "python3", "ssh", "sshd");
 
 /** What tells of the way itself, and what only the login shell or sshd's own PAM rules add. */
 const incomparable = /^(SSH_\w+|MUSTER_\w+|SUDO_COMMAND|XDG_\w+|DBUS_\w+|MOTD_SHOWN|MAIL|SHLVL|OLDPWD|_)=/;

@@ -9,10 +9,12 @@ import { rootTestsWanted } from "../support/as-root.ts";
 import { describeAll, shellIn } from "../support/file-tools.ts";
 import { only } from "../support/fixtures.ts";
 import { Process } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 import { TestUser } from "../support/users.ts";
+
+if (rootTestsWanted) await uses("python3", "setfacl", "ssh", "sshd");
 
 /** Copies `source` to `dir/f`. */
 type Writer = (source: string, dir: string, options?: PushOptions) => Promise<Result>;

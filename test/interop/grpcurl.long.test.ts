@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { asAdmin } from "../support/callers.ts";
 import { only, sh, sharedMesh } from "../support/fixtures.ts";
 import { runToEnd } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
+
+await uses("grpcurl");
 
 const mesh = sharedMesh({ agents: ["a"], serve: ["--debug-socket"] });
 

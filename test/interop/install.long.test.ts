@@ -6,8 +6,10 @@ import { defaultTimes } from "../../packages/cli/src/layout.ts";
 import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
 import { Process, runToEnd } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { smokeTest } from "../support/smoke-test.ts";
+
+await uses("git", "newest-node", "oldest-node");
 
 const root = scratchDir();
 const source = join(root, "source");

@@ -10,9 +10,11 @@ import { Ansible, ansibleReleases } from "../support/ansible.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { only, sharedMesh } from "../support/fixtures.ts";
 import { type ModuleCase, moduleCases } from "../support/module-cases.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { snapshotOf } from "../support/snapshot.ts";
 import { installSudo } from "../support/users.ts";
+
+await uses("debian-ansible", "git", "newest-ansible", "python3", "ssh", "sshd");
 
 const mesh = sharedMesh({ agents: ["a"] });
 

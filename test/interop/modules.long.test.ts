@@ -6,9 +6,11 @@ import { Ansible, ansibleReleases } from "../support/ansible.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { Marker, only, sharedMesh } from "../support/fixtures.ts";
 import { isRunning, until } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { administer, TestUser } from "../support/users.ts";
+
+await uses("debian-ansible", "newest-ansible", "python3", "python3.6", "ssh", "sshd");
 
 const mesh = sharedMesh({ agents: ["a"] });
 

@@ -11,8 +11,10 @@ import { only, sh, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines, musterPath, startMuster } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";
 import { cleanEnv, Process, runToEnd, until } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { outsideCertificate } from "../support/servers.ts";
+
+await uses("faketime", "promtool", "zsh");
 
 const spans = [];
 const protobufs: Buffer[] = [];

@@ -2,8 +2,10 @@ import { expect, test } from "vitest";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { Gateway } from "../support/contexts.ts";
 import { shellLine, withLoginRules } from "../support/login-rules.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { installSudo } from "../support/users.ts";
+
+await uses("python3.6");
 
 test.runIf(rootTestsWanted)("the oldest Python that a context may have logs in and uses sudo", async () => {
   installSudo();

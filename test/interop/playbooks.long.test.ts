@@ -8,8 +8,11 @@ import { rootTestsWanted } from "../support/as-root.ts";
 import { Marker, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
 import { isRunning, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import { snapshotOf } from "../support/snapshot.ts";
 import { installSudo, TestUser } from "../support/users.ts";
+
+await uses("debian-ansible", "newest-ansible", "python3", "ssh");
 
 const fixtures = resolve("test/fixtures/ansible");
 const mesh = sharedMesh({ agents: ["web-1", "db-1"] });

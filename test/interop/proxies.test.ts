@@ -5,16 +5,19 @@ import { beforeAll, expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { freePort, TcpProxy } from "../support/network.ts";
 import type { Process } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import { outsideCertificate, startNginx, startTinyproxy } from "../support/servers.ts";
 
-const [door, front, proxyPort] = [await freePort(), await freePort(), await freePort()];
-const mesh = sharedMesh({ serve: ["--websocket-listen", `127.0.0.1:${door}`] });
+await uses("nginx", "tinyproxy");
+
+const [webSocketPort, front, proxyPort] = [await freePort(), await freePort(), await freePort()];
+const mesh = sharedMesh({ serve: ["--websocket-listen", `127.0.0.1:${webSocketPort}`] });
 const url = `wss://127.0.0.1:${front}/muster`;
 let proxy: Process;
 let trust: NodeJS.ProcessEnv;
 
 beforeAll(async () => {
-  await startNginx(mesh(), front, door);
+  await startNginx(mesh(), front, webSocketPort);
   proxy = await startTinyproxy(mesh(), proxyPort);
   trust = { NODE_EXTRA_CA_CERTS: (await outsideCertificate(mesh())).ca, NO_PROXY: "", no_proxy: "", https_proxy: "" };
 });

@@ -2,8 +2,10 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { cleanEnv, runToEnd } from "../support/process.ts";
-import { program } from "../support/programs.ts";
+import { program, uses } from "../support/programs.ts";
 import { TestMesh } from "../support/test-mesh.ts";
+
+await uses("grpc_python_plugin", "protoc", "python-grpc");
 
 let mesh: TestMesh;
 

@@ -18,7 +18,10 @@ import { asAdmin, dial } from "../support/callers.ts";
 import { damagedContents, type Store } from "../support/damaged-contents.ts";
 import { only, sharedMesh } from "../support/fixtures.ts";
 import { until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import { startRedis, startS3 } from "../support/servers.ts";
+
+await uses("python3", "seaweedfs");
 
 const Bucket = "files";
 let s3: S3Client;

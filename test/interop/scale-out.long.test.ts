@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { freePort } from "../support/network.ts";
 import { type Process, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import type { RedisServer } from "../support/redis-server.ts";
 import {
   outsideCertificate,
@@ -18,6 +19,8 @@ import {
   startSentinel,
 } from "../support/servers.ts";
 import { TestMesh } from "../support/test-mesh.ts";
+
+await uses("haproxy", "seaweedfs");
 
 describe("two replicas of each service behind haproxy, on Sentinel and S3", () => {
   const agents = ["a", "b", "c", "d"];

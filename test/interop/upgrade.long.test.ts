@@ -10,10 +10,13 @@ import { Ansible } from "../support/ansible.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";
 import { cleanEnv, Process, until } from "../support/process.ts";
+import { uses } from "../support/programs.ts";
 import { RedisServer } from "../support/redis-server.ts";
 import { buildRelease, installBuild, todaysBuild as today } from "../support/release.ts";
 import { startS3 } from "../support/servers.ts";
 import { Sshd } from "../support/sshd.ts";
+
+await uses("debian-ansible", "git", "python3", "seaweedfs", "ssh", "sshd");
 
 const root = scratchDir();
 const dir = join(root, "mesh");

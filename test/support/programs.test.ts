@@ -1,19 +1,21 @@
 import { execFile } from "node:child_process";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { program, quickPrograms } from "./programs.ts";
+import { program, uses } from "./programs.ts";
+
+await uses("grpc_python_plugin", "protoc", "python-grpc");
 
 const run = promisify(execFile);
 
-test.each(quickPrograms)("has %s", async (name) => {
-  expect(isAbsolute(await program(name))).toBe(true);
+test("refuses a program that the file has not named", async () => {
+  await expect(program("nginx")).rejects.toThrow('await uses("nginx")');
 });
 
 test("keeps a program from conda-forge out of the quick suite", async () => {
-  await expect(program("grpcurl")).rejects.toThrow("belongs in a .long.test.ts file");
+  await expect(uses("grpcurl")).rejects.toThrow("belongs in a .long.test.ts file");
 });
 
 test("generates Python stubs that use well-known types and import under python-grpc", async () => {

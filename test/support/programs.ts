@@ -1,4 +1,5 @@
 import { delimiter, dirname } from "node:path";
+import { messageOf } from "@muster/base";
 import { condaForge, debian, findProgram, type Recipe, redis } from "@muster/dev/programs";
 import { debianGit, debianZsh } from "./unpacked.ts";
 
@@ -210,27 +211,39 @@ const recipes = { ...forQuickTests, ...forLongTests, ...forLinting };
 
 export type ProgramName = keyof typeof recipes;
 
-export const quickPrograms = Object.keys(forQuickTests) as ProgramName[];
-export const longPrograms = Object.keys(forLongTests) as ProgramName[];
+/** These are started by their names, by muster or by Ansible. */
+const neededOnPath: readonly ProgramName[] = ["git", "python3", "ssh"];
 
 const found = new Map<ProgramName, Promise<string>>();
 
-/** The absolute path of a program, fetched if need be. It rejects if there is none: a test fails, and never skips. */
-export function program(name: ProgramName): Promise<string> {
+/**
+ * Fetches the programs that a test file needs. Call it at the top of the file, so that no test spends its time limit on
+ * a download. A program that cannot be had fails only the tests that run it.
+ */
+export async function uses(...names: ProgramName[]): Promise<void> {
   // vitest.config.ts sets this.
-  if (process.env.TEST_SUITE === "quick" && !quickPrograms.includes(name)) {
-    return Promise.reject(
-      new Error(`${name} comes from conda-forge, so a test that needs it belongs in a .long.test.ts file`),
-    );
-  }
+  const refused = process.env.TEST_SUITE === "quick" && names.find((name) => !(name in forQuickTests));
+  if (refused)
+    throw new Error(`${refused} comes from conda-forge, so a test that needs it belongs in a .long.test.ts file`);
+  const fetches = names.map((name) => (neededOnPath.includes(name) ? putOnPath(name) : find(name)));
+  await Promise.all(fetches.map((fetch) => fetch.catch((error: unknown) => console.error(messageOf(error)))));
+}
+
+/** The absolute path of a program. It rejects if there is none: a test fails, and never skips. */
+export async function program(name: ProgramName): Promise<string> {
+  if (process.env.VITEST && !found.has(name)) throw new Error(`begin the test file with \`await uses("${name}")\``);
+  return find(name);
+}
+
+/** It changes nothing on a machine that has its own copy of the program. */
+export async function putOnPath(name: ProgramName): Promise<void> {
+  const folder = dirname(await find(name));
+  const path = (process.env.PATH ?? "").split(delimiter);
+  if (!path.includes(folder)) process.env.PATH = [folder, ...path].join(delimiter);
+}
+
+function find(name: ProgramName): Promise<string> {
   const path = found.get(name) ?? findProgram({ ...recipes[name], name }, console.error);
   found.set(name, path);
   return path;
-}
-
-/** For a program that is started by its name. It changes nothing on a machine that has its own. */
-export async function putOnPath(name: ProgramName): Promise<void> {
-  const folder = dirname(await program(name));
-  const path = (process.env.PATH ?? "").split(delimiter);
-  if (!path.includes(folder)) process.env.PATH = [folder, ...path].join(delimiter);
 }

@@ -4,7 +4,9 @@ import { Redis } from "ioredis";
 import { FakeClock } from "./fake-clock.ts";
 import { freePort } from "./network.ts";
 import { cleanEnv, Process } from "./process.ts";
-import { program } from "./programs.ts";
+import { program, uses } from "./programs.ts";
+
+await uses("redis-server");
 
 /** A real Redis on loopback, set up as muster ships it, that can be killed and started again. */
 export class RedisServer {

@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { program } from "../../../test/support/programs.ts";
+import { program, uses } from "../../../test/support/programs.ts";
+
+await uses("python3");
 
 const folder = "/tmp/ansible-tmp-1";
 const make = `( umask 77 && mkdir -p "\` echo /tmp \`"&& mkdir "\` echo ${folder} \`" && echo ansible-tmp-1="\` echo ${folder} \`" )`;

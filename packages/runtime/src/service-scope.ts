@@ -50,7 +50,7 @@ export class ServiceScope {
       service,
       ca: this.identity.ca,
       identity: () => this.identity,
-      windowBytes: peerWindowBytes,
+      receiveWindowBytes: peerWindowBytes,
     });
     this.#closers.push(() => channel.close());
     let parts: HealthParts = { [service]: "UNKNOWN" };

@@ -50,7 +50,7 @@ export interface ChannelOptions {
   /** Whether HTTPS_PROXY counts. */
   readonly useProxy?: boolean;
   /** How much of one stream is buffered before the caller reads it. Default: `http2WindowBytes`. */
-  readonly windowBytes?: number;
+  readonly receiveWindowBytes?: number;
   /** Sent with every call. */
   readonly traceparent?: string | undefined;
 }
@@ -110,7 +110,7 @@ export class Channel {
     });
     const options = {
       ...clientOptions,
-      "grpc-node.flow_control_window": this.#options.windowBytes ?? http2WindowBytes,
+      "grpc-node.flow_control_window": this.#options.receiveWindowBytes ?? http2WindowBytes,
       "grpc.ssl_target_name_override": tlsNameOf(service),
     };
     this.#current = {

@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { program } from "../../../../test/support/programs.ts";
+import { program, uses } from "../../../../test/support/programs.ts";
+
+await uses("python3");
 
 const script = `
 import threading, time

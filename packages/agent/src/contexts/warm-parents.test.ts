@@ -4,7 +4,10 @@ import { encodeBundle } from "@muster/protocol";
 import { sha256Of } from "@muster/transfer";
 import { expect, test } from "vitest";
 import { Gateway, never } from "../../../../test/support/contexts.ts";
+import { uses } from "../../../../test/support/programs.ts";
 import { runCommand } from "./run-command.ts";
+
+await uses("python3");
 
 const probe = `
 import gc, json, os, sys

@@ -14,8 +14,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { program } from "../../../../test/support/programs.ts";
+import { program, uses } from "../../../../test/support/programs.ts";
 import { Journal } from "./journal.ts";
+
+await uses("rsync");
 
 const runId = (number: number) => String(number).padStart(20, "0");
 const ended = { started: true, digest: "d", status: "succeeded", exitCode: 0 } as const;

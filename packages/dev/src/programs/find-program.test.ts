@@ -24,7 +24,7 @@ afterEach(async () => {
 
 /** Supplies the Node that runs this test. */
 const working: Source = {
-  name: "next door",
+  name: "a test source",
   key: "working",
   async fetch(folder) {
     await symlink(process.execPath, join(folder, "node"));
@@ -63,7 +63,7 @@ test.each(["exit 1", "echo ancient"])("passes over a program on PATH that does `
 test("fetches once and says so, then answers from the cache in silence", async () => {
   const first = await find(working);
   expect(await find(working)).toBe(first);
-  expect(said).toEqual([expect.stringContaining(`node from next door into ${join(home, "muster")}`)]);
+  expect(said).toEqual([expect.stringContaining(`node from a test source into ${join(home, "muster")}`)]);
 });
 
 test("falls back to the next source, and does not try the failed one again", async () => {
