@@ -1,15 +1,16 @@
-// Writes packages/protocol/src/generated from the .proto files. Every build runs it, and nothing of it is committed.
+// Writes packages/protocol/src/generated from the .proto files, with protobufjs. Every build runs this script, and its
+// output is not committed.
 //
-//   muster/v1/*.ts, index.ts   the messages' types, from proto-loader's generator
-//   apis.ts                    each RPC's kind, request and response, as a type
-//   schema.json                the parsed .proto files, from which protobufjs makes its codecs at run time
-//   descriptors.json           the compiled .proto files with their comments, for server reflection
+//   NAME.ts            the types of the messages in NAME.proto, with its comments
+//   services.ts        every RPC's kind, request and response
+//   codecs.js          protobufjs's encoders and decoders. Making them at run time would slow every command by a tenth
+//   descriptors.json   the .proto files as buf compiles them, comments included, for server reflection
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import protobuf from "protobufjs";
 import descriptor from "protobufjs/ext/descriptor/index.js";
+import { printServices, printTypes } from "./lib/proto-types.js";
 import { root } from "./lib/root.js";
 
 const destination = join(root, "packages/protocol/src/generated");
@@ -29,40 +30,40 @@ const protoFiles = ["proto", standardDir].flatMap((folder) =>
   filesIn(join(root, folder), /\.proto$/).map((name) => join(root, folder, name)),
 );
 
-/** @returns {Record<string, string>} the text of each file, by its path */
-function messageTypes() {
-  const out = mkdtempSync(join(tmpdir(), "muster-generate-"));
-  try {
-    tool("proto-loader-gen-types", [
-      // These four must match `asObjects` in packages/protocol/src/schema.ts.
-      ...["--longs=Number", "--enums=String", "--defaults", "--oneofs"],
-      ...["--includeComments", "--inputTemplate=%sInit", "--outputTemplate=%s", "--importFileExtension=.ts"],
-      ...["--grpcLib=@grpc/grpc-js", "--includeDirs=proto", `--outDir=${out}`, "--", ...protoFiles],
-    ]);
-    // The rest of its output describes grpc-js's callback API, which nothing here uses.
-    const paths = filesIn(out, /\/\w+(?<!Service)\.ts$/);
-    const exports = paths.map((path) => {
-      const name = basename(path, ".ts");
-      return `export type { ${name}, ${name}Init } from "./${path}";\n`;
-    });
-    const files = paths.map((path) => [path, readFileSync(join(out, path), "utf8")]);
-    return { ...Object.fromEntries(files), "index.ts": exports.join("") };
-  } finally {
-    rmSync(out, { recursive: true, force: true });
-  }
+/**
+ * @param {protobuf.NamespaceBase} namespace
+ * @returns {protobuf.ReflectionObject[]} its messages, enums and services, and those of the packages in it
+ */
+function declarationsIn(namespace) {
+  return namespace.nestedArray.flatMap((item) =>
+    item.constructor === protobuf.Namespace ? declarationsIn(/** @type {protobuf.Namespace} */ (item)) : item,
+  );
 }
 
-/** @param {protobuf.Root} schema */
-function rpcTypes(schema) {
-  /** @type {(method: protobuf.Method) => string} */
-  const row = ({ name, requestType, responseType, requestStream, responseStream }) =>
-    `    ${name}: { kind: "${requestStream ? "stream" : "one"}-${responseStream ? "stream" : "one"}"; ` +
-    `request: api.${requestType}; requestInit: api.${requestType}Init; ` +
-    `response: api.${responseType}; responseInit: api.${responseType}Init };\n`;
-  const services = /** @type {protobuf.Namespace} */ (schema.lookup("muster.v1")).nestedArray
-    .filter((item) => item instanceof protobuf.Service)
-    .map(({ name, methodsArray }) => `  ${name}: {\n${methodsArray.map(row).join("")}  };\n`);
-  return `import type * as api from "./index.ts";\n\nexport interface Apis {\n${services.join("")}}\n`;
+/**
+ * @param {protobuf.Root} schema
+ * @returns {Record<string, string>} the text of each file, by its name
+ */
+function typeScriptFiles(schema) {
+  const declarations = declarationsIn(schema);
+  const types = declarations.filter((item) => item instanceof protobuf.Type || item instanceof protobuf.Enum);
+  // The well-known types are built into protobufjs, and so have no file.
+  const fileOf = (/** @type {protobuf.ReflectionObject} */ item) =>
+    `${basename(item.filename ?? "well-known", ".proto")}.ts`;
+  const names = [...new Set(types.map(fileOf))].sort();
+  return {
+    ...Object.fromEntries(names.map((name) => [name, printTypes(types.filter((item) => fileOf(item) === name))])),
+    "index.ts": names.map((name) => `export type * from "./${name}";\n`).join(""),
+    "services.ts": printServices(declarations.filter((item) => item instanceof protobuf.Service)),
+  };
+}
+
+function codecs() {
+  const without = ["create", "verify", "delimited", "comments", "service", "typeurl"].map((part) => `--no-${part}`);
+  const format = ["--target=static-module", "--wrap=es6", "--dependency=protobufjs/minimal.js"];
+  const code = tool("pbjs", [...format, ...without, `--path=${join(root, "proto")}`, ...protoFiles]);
+  // protobufjs is CommonJS, so Node finds its exports only under `default`.
+  return String(code).replace("import * as $protobuf", "import $protobuf");
 }
 
 /** @returns {string[]} one FileDescriptorProto for each file, in base64 */
@@ -92,11 +93,12 @@ function update(files) {
 
 const schema = new protobuf.Root();
 schema.resolvePath = (_origin, path) => resolve(root, "proto", path);
-schema.loadSync(protoFiles);
+schema.loadSync(protoFiles, { alternateCommentMode: true }).resolveAll();
 
 update({
-  ...messageTypes(),
-  "apis.ts": rpcTypes(schema),
-  "schema.json": `${JSON.stringify(schema.toJSON(), null, 2)}\n`,
+  ...typeScriptFiles(schema),
+  "codecs.js": codecs(),
+  "codecs.d.ts":
+    "export const muster: { v1: Record<string, unknown> };\nexport const google: { rpc: Record<string, unknown> };\n",
   "descriptors.json": `${JSON.stringify(descriptors(), null, 2)}\n`,
 });

@@ -4,7 +4,7 @@ import { type ApiName, definitionOf, type ServiceName } from "@muster/protocol";
 import { rpcTable } from "@muster/runtime";
 import { type Channel, kindOf } from "@muster/transport";
 import { expect, test } from "vitest";
-import schema from "../../packages/protocol/src/generated/schema.json";
+import { rpcs } from "../../packages/protocol/src/generated/services.ts";
 import { asAdmin, asAgent, asService, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
@@ -119,7 +119,7 @@ test("each kind of caller can call just what it should, through the publisher an
     [asService(mesh(), "publisher"), service, [...betweenServices, ...forPublisher]],
   ] as const;
 
-  const described = Object.entries(schema.nested.muster.nested.v1.nested).flatMap(([api, { methods = {} }]) =>
+  const described = Object.entries(rpcs).flatMap(([api, methods]) =>
     Object.keys(methods).map((rpc) => `${api}/${rpc}`),
   );
   const tabled = Object.entries(rpcTable).flatMap(([api, rows]) => Object.keys(rows).map((rpc) => `${api}/${rpc}`));

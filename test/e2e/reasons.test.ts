@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { RunOptions } from "@muster/client";
 import { beforeAll, expect, test } from "vitest";
-import schema from "../../packages/protocol/src/generated/schema.json";
+import { muster } from "../../packages/protocol/src/generated/codecs.js";
 import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { uses } from "../support/programs.ts";
@@ -92,7 +92,7 @@ test("a spec is the same request as its flat form, and is audited alike", async 
 });
 
 test("the manual lists every reason, and no other", () => {
-  const names = Object.keys(schema.nested.muster.nested.v1.nested.ResultReason.values).slice(1);
+  const names = Object.keys(muster.v1.ResultReason).slice(1);
   const documented = readFileSync("docs/results.md", "utf8").match(/(?<=^\| `)\w+/gm);
   expect(documented?.sort()).toEqual(names.map((name) => name.replace("RESULT_REASON_", "").toLowerCase()).sort());
 });

@@ -4,6 +4,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { Ansible } from "../../../test/support/ansible.ts";
 import { scratchDir } from "../../../test/support/muster.ts";
 import { runToEnd } from "../../../test/support/process.ts";
+import { uses } from "../../../test/support/programs.ts";
+
+await uses("debian-ansible", "python3");
 
 const script = `
 import gc, os, sys

@@ -1,8 +1,7 @@
 import type * as grpc from "@grpc/grpc-js";
-import protobuf from "protobufjs/light.js";
-import type { Apis } from "./generated/apis.ts";
+import { google, muster } from "./generated/codecs.js";
 import type * as api from "./generated/index.ts";
-import schema from "./generated/schema.json" with { type: "json" };
+import { type Apis, rpcs } from "./generated/services.ts";
 
 export type { Apis };
 export type ApiName = keyof Apis;
@@ -16,14 +15,26 @@ export interface RpcShape {
   responseInit: unknown;
 }
 
-/** protobufjs compiles a message's codec when that is first used, so a command pays only for those that it needs. */
-const root = protobuf.Root.fromJSON(schema as unknown as protobuf.INamespace);
+/** What protobufjs generates for a message. */
+interface MessageClass {
+  fromObject(object: unknown): unknown;
+  toObject(message: unknown, options: object): unknown;
+  encode(message: unknown): { finish(): Uint8Array };
+  decode(bytes: Uint8Array): unknown;
+}
 
-// These must match the options that scripts/generate.js gives the type generator.
+interface Rpc {
+  readonly requestType: string;
+  readonly responseType: string;
+  readonly requestStream?: boolean;
+  readonly responseStream?: boolean;
+}
+
+// The types that scripts/lib/proto-types.js prints assume these options.
 const asObjects = { longs: Number, enums: String, defaults: true, oneofs: true };
 
-function codec<Init extends object, Whole>(name: string) {
-  const type = root.lookupType(name.includes(".") ? name : `muster.v1.${name}`);
+function codec<Init, Whole>(name: string) {
+  const type = (muster.v1[name] ?? google.rpc[name]) as MessageClass;
   return {
     encode: (message: Init) => type.encode(type.fromObject(message)).finish() as Buffer,
     decode: (bytes: Buffer) => type.toObject(type.decode(bytes), asObjects) as Whole,
@@ -38,28 +49,28 @@ const definitions = new Map<ApiName, Readonly<Record<string, RpcDefinition>>>();
 export function definitionOf(api: ApiName): Readonly<Record<string, RpcDefinition>> {
   const definition =
     definitions.get(api) ??
-    Object.fromEntries(root.lookupService(`muster.v1.${api}`).methodsArray.map((rpc) => [rpc.name, define(api, rpc)]));
+    Object.fromEntries(Object.entries<Rpc>(rpcs[api]).map(([name, rpc]) => [name, define(api, name, rpc)]));
   definitions.set(api, definition);
   return definition;
 }
 
-function define(api: ApiName, rpc: protobuf.Method): RpcDefinition {
+function define(api: ApiName, name: string, rpc: Rpc): RpcDefinition {
   const [request, response] = [codec(rpc.requestType), codec(rpc.responseType)];
   return {
-    path: `/muster.v1.${api}/${rpc.name}`,
+    path: `/muster.v1.${api}/${name}`,
     requestStream: rpc.requestStream ?? false,
     responseStream: rpc.responseStream ?? false,
-    requestSerialize: request.encode as RpcDefinition["requestSerialize"],
+    requestSerialize: request.encode,
     requestDeserialize: request.decode,
-    responseSerialize: response.encode as RpcDefinition["responseSerialize"],
+    responseSerialize: response.encode,
     responseDeserialize: response.decode,
   };
 }
 
 interface Messages {
   Invocation: [api.InvocationInit, api.Invocation];
-  "google.rpc.Status": [api.StatusInit, api.Status];
-  "google.rpc.ErrorInfo": [api.ErrorInfoInit, api.ErrorInfo];
+  Status: [api.StatusInit, api.Status];
+  ErrorInfo: [api.ErrorInfoInit, api.ErrorInfo];
   JobSpec: [api.JobSpecInit, api.JobSpec];
   Outcome: [api.OutcomeInit, api.Outcome];
 }

@@ -7,7 +7,7 @@ export const errorInfoTrailer = "grpc-status-details-bin";
 const typeUrl = "type.googleapis.com/google.rpc.ErrorInfo";
 const domain = "muster";
 
-const [statuses, infos] = [codecOf("google.rpc.Status"), codecOf("google.rpc.ErrorInfo")];
+const [statuses, infos] = [codecOf("Status"), codecOf("ErrorInfo")];
 
 /** Returns undefined for an error that has neither a reason nor details. */
 export function encodeErrorInfo({ code, message, reason, details }: MusterError): Buffer | undefined {
@@ -27,7 +27,7 @@ export function decodeErrorInfo(bytes: Buffer | undefined): Pick<MusterErrorOpti
   try {
     const detail = statuses.decode(bytes).details.find(({ type_url }) => type_url === typeUrl);
     if (detail === undefined) return {};
-    const info = infos.decode(Buffer.from(detail.value));
+    const info = infos.decode(detail.value);
     return { reason: errorReasons.find((known) => known.toUpperCase() === info.reason), details: info.metadata };
   } catch {
     return {};
