@@ -9,7 +9,7 @@ test("every path in CONTRIBUTING.md exists", () => {
   expect(paths.filter((path) => !existsSync(path))).toEqual([]);
 });
 
-test("every step of its job names a function that is in that file", () => {
+test("every step of its job names a function that the file has", () => {
   const steps = [...page.matchAll(/^\| \d+ +\| `(.+?)` +\| `(.+?)`/gm)].map(([, file, name]) => ({ file, name }));
   expect(steps.length).toBeGreaterThan(10);
   const declares = ({ file, name }) => new RegExp(`[ *"]${name}(\\(|",| \\{)`).test(readFileSync(file, "utf8"));

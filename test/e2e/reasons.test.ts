@@ -35,6 +35,8 @@ test.each<[string | undefined, string, RunOptions]>([
   ["context_failed", "cmd.run", { args: ["true"], user: "no-such-user" }],
   ["no_such_function", "cmd.runn", {}],
   ["invalid_arguments", "cmd.run", {}],
+  ["invalid_arguments", "file.write", { args: ["/no/content"] }],
+  ["function_failed", "sys.doc", { args: ["cmd.runn"] }],
   ["check_unsupported", "cmd.run", { args: ["true"], check: true }],
   ["function_failed", "file.read", { args: ["/no/such/file"] }],
   ["function_failed", "refuses", {}],

@@ -9,3 +9,7 @@ export class RunFailure extends Error {
     this.reason = reason;
   }
 }
+
+export function invalidArguments(message: string): RunFailure {
+  return new RunFailure("invalid_arguments", message);
+}

@@ -1,5 +1,5 @@
-// Hides a content from the file service. The key is sent in a sensitive job's arguments, which are sealed, and is used
-// for only one content. The cipher need not authenticate: the content is fetched by its SHA-256, which shows any
+// Hides a content from the file service. The key is sent in a sensitive job's arguments, which are encrypted, and is
+// used for only one content. The cipher need not authenticate: the content is fetched by its SHA-256, which shows any
 // change.
 import { createCipheriv } from "node:crypto";
 import { invalid } from "@muster/protocol";

@@ -4,7 +4,7 @@ import type { DialTarget } from "./dial-target.ts";
 
 /**
  * grpc-js opens the TCP connection itself, and its connector is the one place at which it hands that over.
- * This leads it through the target's tunnel, and drops a handshake whose channel has been closed. grpc-js would
+ * This leads it through the dial target's tunnel, and drops a handshake whose channel has been closed. grpc-js would
  * let that go on, and a busy publisher would then spend all its time on handshakes with agents that had given up.
  */
 export function withOwnConnector(
@@ -16,21 +16,21 @@ export function withOwnConnector(
   credentials._createSecureConnector = (...args) => {
     const connector = create(...args);
     const secure = connector.connect.bind(connector);
-    const shaking = new Set<Socket>();
+    const handshaking = new Set<Socket>();
     let isClosed = false;
     connector.connect = async (socket) => {
       if (isClosed) throw new Error("the channel was closed");
       onConnected();
-      shaking.add(socket);
+      handshaking.add(socket);
       try {
         return await secure(tunnel ? ((await tunnel(socket)) as Socket) : socket);
       } finally {
-        shaking.delete(socket);
+        handshaking.delete(socket);
       }
     };
     connector.destroy = () => {
       isClosed = true;
-      for (const socket of shaking) socket.destroy();
+      for (const socket of handshaking) socket.destroy();
     };
     return connector;
   };

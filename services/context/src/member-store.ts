@@ -76,7 +76,7 @@ export interface Changes {
   readonly groups: Map<string, string> | undefined;
 }
 
-export type Verdict =
+export type AdmissionRow =
   | [verdict: "admitted", connection: number, id: string]
   | [verdict: "held", holderAddress: string, id: string]
   | [verdict: "removed"]
@@ -113,7 +113,7 @@ const find = new Script<{ uid: string }, MemberStatus>(findLua).unreplicated();
 const label = new Script<{ uids: string[]; edits: Edits; limits: object }, string[]>(labelLua);
 const remove = new Script<{ uids: string[]; force: boolean }, [string[], string[], string[]]>(removeLua);
 const setGroup = new Script<{ name: string; target: string | undefined }, null>(setGroupLua);
-const presence = new Script<PresenceInput, [Verdict[], string[]] | null>(presenceLua);
+const presence = new Script<PresenceInput, [AdmissionRow[], string[]] | null>(presenceLua);
 const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua).unreplicated();
 const readChanges = new Script<{ cursor: string }, [string, Changes["next"], number, Row[], string[] | null]>(
   readChangesLua,
@@ -159,7 +159,7 @@ export class MemberStore {
   async reportPresence(
     { leaseId: lease, sequence, departures, arrivals, facts, crowded }: ReportPresenceRequest,
     graceMs: number,
-  ): Promise<{ verdicts: Verdict[]; evictions: Eviction[] } | undefined> {
+  ): Promise<{ verdicts: AdmissionRow[]; evictions: Eviction[] } | undefined> {
     const blobs = new Blobs();
     const input: PresenceInput = {
       lease,

@@ -113,7 +113,7 @@ export function jobHandlers({
     async *WatchJob({ jobId, cursor: from, snapshot }, call) {
       checkCursor(from);
       const visibility = visibilityOf(call);
-      const news = wakeups.subscribe(checked(jobId), call.signal);
+      const subscription = wakeups.subscribe(checked(jobId), call.signal);
       // The next page is read only once the last has been taken, so a watcher that stalls holds one page.
       for (let cursor = from || "0-0", first = true; ; first = false) {
         const page = await store.readEvents(jobId, cursor, visibility.reader);
@@ -123,7 +123,7 @@ export function jobHandlers({
         const events = page.events.filter(({ event }) => seen?.has(event.uid ?? "") ?? true);
         if (job || events.length > 0) yield { job, events: events.map(toEventMessage) };
         if (last) return;
-        if (!page.more) await news.wait(call.signal);
+        if (!page.more) await subscription.wait(call.signal);
         cursor = page.cursor;
       }
     },

@@ -10,13 +10,13 @@ import type { RelayStore } from "./relay-store.ts";
 export function relayHandler(store: RelayStore, wakeups: Wakeups): Handlers<"JobResultService">["Relay"] {
   return async (requests, call) => {
     const lease = randomUUID();
-    const news = wakeups.subscribe(lease, call.signal);
+    const subscription = wakeups.subscribe(lease, call.signal);
     const delivered: string[] = [];
 
     async function deliverOrders(): Promise<never> {
       for (let cursor = "0-0", more = false; ; ) {
-        if (!more) await news.wait(call.signal);
-        if (news.interrupted) throw new MusterError("UNAVAILABLE", "the connection to Redis was interrupted");
+        if (!more) await subscription.wait(call.signal);
+        if (subscription.interrupted) throw new MusterError("UNAVAILABLE", "the connection to Redis was interrupted");
         const page = await store.readOrders(lease, cursor);
         if (page.dispatches.length > 0) await call.write({ dispatches: page.dispatches });
         delivered.push(...page.ids);

@@ -81,9 +81,12 @@ function plausible(ms: number | undefined): number | undefined {
   return ms !== undefined && ms >= 0 && ms <= maxPlausibleMs ? ms : undefined;
 }
 
-/** `unopened` allows `unreachable`, since only a gateway can know that a context was down. */
-function checked(outcome: Outcome, unopened: boolean): StoredOutcome & Pick<Outcome, "error" | "valueJson"> {
-  const status = [...reportable, ...(unopened ? (["unreachable"] as const) : [])].find(
+/** `isUnstartedContextRun` allows `unreachable`, since only a gateway can know that a context was down. */
+function checked(
+  outcome: Outcome,
+  isUnstartedContextRun: boolean,
+): StoredOutcome & Pick<Outcome, "error" | "valueJson"> {
+  const status = [...reportable, ...(isUnstartedContextRun ? (["unreachable"] as const) : [])].find(
     (word) => word === fromRunStatus(outcome.status),
   );
   const { fault, value } =

@@ -1,6 +1,6 @@
-import { invalid } from "@muster/protocol";
 import { verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
+import { invalidArguments } from "../run-failure.ts";
 import { defineFunction } from "./function.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
@@ -32,7 +32,7 @@ export const cmdFunctions = [
       args: { type: "words", help: "Its arguments." },
     },
     async run({ program, args = [] }, { host }) {
-      if (program === "") throw invalid("the program's name is empty");
+      if (program === "") throw invalidArguments("the program's name is empty");
       return { exit: await host.spawn([program, ...args]) };
     },
   }),

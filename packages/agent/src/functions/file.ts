@@ -3,6 +3,7 @@ import { formatBytes } from "@muster/base";
 import { invalid, limits } from "@muster/protocol";
 import { gather, sha256Of, toLocation, verified } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
+import { invalidArguments } from "../run-failure.ts";
 import { defineFunction, type Returned } from "./function.ts";
 
 /** Half of a value's limit, which leaves room for base64 or for JSON's escapes. */
@@ -52,10 +53,10 @@ export const fileFunctions = [
       in_place: inPlaceParameter,
     },
     async run({ path, content, base64, sha256: uploaded, mode, parents, in_place }, { host, fileClient, check }) {
-      if ((content === undefined) === (uploaded === undefined)) throw invalid("give either content or sha256");
+      if ((content === undefined) === (uploaded === undefined)) throw invalidArguments("give either content or sha256");
       const inline = Buffer.from(content ?? "", base64 ? "base64" : "utf8");
       if (base64 && inline.toString("base64") !== content?.replace(/\s/g, ""))
-        throw invalid("the content is not base64");
+        throw invalidArguments("the content is not base64");
       const sha256 = uploaded ?? sha256Of(inline);
       const same = await statIfSameContent(host, path, sha256);
       const changed = !same || (mode ?? same.mode) !== same.mode;

@@ -1,6 +1,6 @@
 import { type Json, type JsonObject, messageOf, quote } from "@muster/base";
 import { checkSha256, isOctalMode, type parameterTypes, parseDuration } from "@muster/protocol";
-import { RunFailure } from "../run-failure.ts";
+import { invalidArguments } from "../run-failure.ts";
 import { didYouMean } from "./did-you-mean.ts";
 
 /** A parser for each type of parameter. No other code converts an argument. */
@@ -76,8 +76,7 @@ export function bindArguments(
   kwargs: JsonObject,
 ): Arguments<Parameters> {
   const { parameters } = signature;
-  const usageError = (problem: string): Error =>
-    new RunFailure("invalid_arguments", `${problem}; usage: ${usageOf(signature)}`);
+  const usageError = (problem: string): Error => invalidArguments(`${problem}; usage: ${usageOf(signature)}`);
 
   const given = new Map<string, Json>(Object.entries(kwargs));
   const restKey = Object.keys(parameters).find((key) => parameters[key]?.type === "rest");

@@ -1,3 +1,4 @@
+import type { Reason } from "@muster/protocol";
 import { documentationFile, type Module } from "@muster/protocol";
 import type { Bundles } from "../modules/bundle-cache.ts";
 import { functionOf } from "../modules/function-of.ts";
@@ -6,11 +7,15 @@ import { didYouMean } from "./did-you-mean.ts";
 import { defineFunction, type MusterFunction } from "./function.ts";
 import { usageOf } from "./parameters.ts";
 
-export function findFunction(functions: readonly MusterFunction[], name: string): MusterFunction {
+export function findFunction(
+  functions: readonly MusterFunction[],
+  name: string,
+  reason: Reason = "no_such_function",
+): MusterFunction {
   const found = functions.find((known) => known.name === name);
   if (found) return found;
   const names = functions.map((known) => known.name);
-  throw new RunFailure("no_such_function", `there is no function ${name}${didYouMean(name, names)}`);
+  throw new RunFailure(reason, `there is no function ${name}${didYouMean(name, names)}`);
 }
 
 export const sysFunctions = [
@@ -54,7 +59,7 @@ export const sysFunctions = [
           value: (await Promise.all(catalogue.map((module) => documentationOfModule(module, bundles)))).join(""),
         };
       const family = functions.filter((known) => name === undefined || known.name.startsWith(`${name}.`));
-      const chosen = family.length > 0 ? family : [findFunction(functions, name ?? "")];
+      const chosen = family.length > 0 ? family : [findFunction(functions, name ?? "", "function_failed")];
       return { value: chosen.map(documentationOf).join("\n") };
     },
   }),

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
 import { excerpt, quote } from "@muster/base";
-import { invalid } from "@muster/protocol";
 import { type Attributes, pack, unpack } from "@muster/transfer";
 import type { Host } from "../host/host.ts";
+import { invalidArguments } from "../run-failure.ts";
 import { inPlaceParameter } from "./file.ts";
 import { defineFunction } from "./function.ts";
 import { encryptedCopy, keyParameter } from "./playbook.ts";
@@ -44,7 +44,8 @@ export const transferFunctions = [
 
 async function ownerOf(host: Host, owner: string): Promise<Attributes> {
   const [user, group, extra] = owner.split(":");
-  if (extra !== undefined || !(user || group)) throw invalid(`${quote(owner)} is not USER, USER:GROUP or :GROUP`);
+  if (extra !== undefined || !(user || group))
+    throw invalidArguments(`${quote(owner)} is not USER, USER:GROUP or :GROUP`);
   const idOf = async (kind: "user" | "group", name = ""): Promise<number | undefined> =>
     name === "" ? undefined : /^\d{1,9}$/.test(name) ? Number(name) : host.idOf(kind, name);
   return { uid: await idOf("user", user), gid: await idOf("group", group) };

@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { describeError } from "@muster/base";
-import { hasCode, invalid } from "@muster/protocol";
+import { hasCode } from "@muster/protocol";
 import { LocalFiles } from "@muster/transfer";
 import type { Exit } from "../command/exit.ts";
 import type { SpawnOptions } from "../command/spawn-options.ts";
@@ -21,7 +21,8 @@ export class LocalHost extends LocalFiles implements Host {
   }
 
   async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
-    if (argv.some((word) => word.includes("\0"))) throw invalid("an argument holds a NUL character");
+    if (argv.some((word) => word.includes("\0")))
+      throw new RunFailure("cannot_start", "an argument holds a NUL character");
     const cwd = await this.#startingFolder();
     return this.#run.supervise({ ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env } });
   }

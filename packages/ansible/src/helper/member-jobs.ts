@@ -1,5 +1,6 @@
 import type { JobHandle, Mesh, PullOptions, Result, RunOptions } from "@muster/client";
 import { hasCode, MusterError } from "@muster/protocol";
+import { wasInterrupted } from "./task-failure.ts";
 
 /** The Ansible worker process that asked for a job. */
 export interface Worker {
@@ -39,9 +40,7 @@ export class MemberJobs {
       onJob(await handle.id);
       const [result] = await handle.results();
       // Over ssh, these two would be a lost connection and a refused one.
-      if (result && wasInterrupted(result)) {
-        throw new MusterError("UNAVAILABLE", `the task on ${this.member} was ${result.error}`);
-      }
+      if (result && wasInterrupted(result)) throw interruption(result);
       if (result?.reason === "login_refused") {
         throw new MusterError("UNAVAILABLE", `cannot log in to ${this.member}: ${result.error}`);
       }
@@ -58,9 +57,6 @@ export class MemberJobs {
   }
 }
 
-function wasInterrupted({ status, reason, startedAt, exitCode, durationMs, truncated }: Result): boolean {
-  if (reason !== "unknown") return reason === "interrupted";
-  // An agent of the first release gives no reason. If it lost sight of a run, it lacks the run's end or its output.
-  const hasNoExit = status === "failed" && startedAt !== undefined && exitCode === undefined;
-  return hasNoExit && (durationMs === undefined || truncated === true);
+export function interruption({ agent, error }: Result): MusterError {
+  return new MusterError("UNAVAILABLE", `the task on ${agent} was ${error}`);
 }

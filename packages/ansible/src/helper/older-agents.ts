@@ -6,7 +6,7 @@ import type { MemberJobs } from "./member-jobs.ts";
 const rememberedMs = 60_000;
 
 /** Whether the run failed before it started, so that the task can safely be tried another way. */
-export const failedUnstarted = ({ status, startedAt }: Result): boolean => status === "failed" && !startedAt;
+const failedUnstarted = ({ status, startedAt }: Result): boolean => status === "failed" && !startedAt;
 
 /**
  * An agent of the first release has no `playbook.reset` or `playbook.put`, and no parameter for a login or a key.

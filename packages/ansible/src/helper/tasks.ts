@@ -7,9 +7,10 @@ import type { Mesh, Result, RunOptions } from "@muster/client";
 import { checkName, hasCode, limits, MusterError } from "@muster/protocol";
 import { applyCipher } from "@muster/transfer";
 import type { Frame } from "./frames.ts";
-import { MemberJobs, type Worker } from "./member-jobs.ts";
-import { failedUnstarted, OlderAgents } from "./older-agents.ts";
+import { interruption, MemberJobs, type Worker } from "./member-jobs.ts";
+import { OlderAgents } from "./older-agents.ts";
 import { Payloads } from "./payloads.ts";
+import { outcomeOfTask, type Task } from "./task-failure.ts";
 import { inTemporaryFolder, Uploads } from "./uploads.ts";
 
 interface Common {
@@ -95,7 +96,9 @@ export class Tasks {
 
   async #command(job: MemberJobs, request: Command, input: Buffer): Promise<Frame> {
     const result = await this.#run(job, "playbook.command", request, { args: request.argv }, input);
-    return couldNotBecome(request, result) ? declined : exitFrameOf(result);
+    const probe = (): Promise<Result> =>
+      this.#run(job, "playbook.command", request, { args: ["true"] }, Buffer.alloc(0));
+    return answerFor(result, { isModule: false, usesSudo: request.sudoFrom !== null, probe });
   }
 
   async #module(job: MemberJobs, request: ModuleCall, zip: Buffer): Promise<Frame> {
@@ -113,8 +116,11 @@ export class Tasks {
       this.#uploads.forgetBundles();
       return attempt();
     });
-    const isDeclined = couldNotBecome(request, result) || (await hasNoPython(result, () => attempt(absentModule)));
-    return isDeclined ? declined : exitFrameOf(result);
+    return answerFor(result, {
+      isModule: true,
+      usesSudo: request.sudoFrom !== null,
+      probe: () => attempt(absentModule),
+    });
   }
 
   #run(job: MemberJobs, name: string, { sudoFrom }: Program, call: RunOptions, input: Buffer): Promise<Result> {
@@ -166,18 +172,12 @@ export class Tasks {
   }
 }
 
-/** sudo may still allow Ansible's own command line. If it does not, Ansible reports that as it would over ssh. */
-const couldNotBecome = ({ sudoFrom }: Program, result: Result): boolean => sudoFrom !== null && failedUnstarted(result);
-
 const absentModule = "muster_no_such_module";
 
-/**
- * An agent of the first release does not say why a module gave no exit code. `probe` then asks it to run a module that
- * does not exist. That has no effect, and gives an exit code wherever Python starts.
- */
-async function hasNoPython(result: Result, probe: () => Promise<Result>): Promise<boolean> {
-  if (result.reason !== "unknown" || result.exitCode !== undefined) return result.reason === "no_python";
-  return (await probe()).exitCode === undefined;
+async function answerFor(result: Result, task: Task): Promise<Frame> {
+  const outcome = await outcomeOfTask(result, task);
+  if (outcome === "interrupted") throw interruption(result);
+  return outcome === "declined" ? declined : exitFrameOf(result);
 }
 
 function done({ status, error }: Result): Frame {

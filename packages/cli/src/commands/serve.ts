@@ -104,7 +104,7 @@ export function addServeCommands(program: Command): void {
     .addOption(
       setting(
         "--audit-max-mib <n>",
-        "how large the audit log may grow (default: 1024, but a quarter of Redis's maxmemory once that is reached)",
+        "how large the audit log may grow (default: 1024, but a quarter of Redis's maxmemory once Redis is nearly full)",
       ).argParser(asInteger(1)),
     )
     .addOption(

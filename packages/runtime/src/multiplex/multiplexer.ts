@@ -40,7 +40,7 @@ export class Multiplexer {
 
   /** The API's usual stub, in which these RPCs are multiplexed. Each must have one request. */
   stub<Api extends ApiName>(api: Api, rpcs: readonly (keyof Stub<Api> & string)[]): Stub<Api> {
-    const carried = Object.entries(definitionOf(api))
+    const multiplexed = Object.entries(definitionOf(api))
       .filter(([rpc]) => rpcs.some((each) => each === rpc))
       .map(([rpc, { requestSerialize, responseDeserialize, responseStream }]) => {
         const call = (request: unknown, options: CallOptions = {}): AsyncGenerator<unknown> =>
@@ -52,7 +52,7 @@ export class Multiplexer {
         };
         return [rpc, responseStream ? call : unary];
       });
-    return { ...this.#channel.stub(api), ...Object.fromEntries(carried) };
+    return { ...this.#channel.stub(api), ...Object.fromEntries(multiplexed) };
   }
 
   async *#call(

@@ -30,12 +30,12 @@ export class ChangeLog {
   /** The next page is read only once the last has been taken, so a watcher that stalls holds one page. */
   async *follow(from: string, signal: AbortSignal): AsyncGenerator<LogPage> {
     checkCursor(from);
-    const news = this.#wakeups.subscribe("changes", signal);
+    const subscription = this.#wakeups.subscribe("changes", signal);
     for (let after = from; ; ) {
       const [cursor, more, rows] = await this.#redis.run(read, { cursor: after });
       const entries = rows.map(([cursor, flat]) => ({ cursor, fields: Object.fromEntries(pairsOf(flat)) }));
       yield { entries, cursor, caughtUp: more === 0 };
-      if (more === 0) await news.wait(signal);
+      if (more === 0) await subscription.wait(signal);
       after = cursor;
     }
   }

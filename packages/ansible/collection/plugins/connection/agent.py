@@ -64,7 +64,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def set_options(self, task_keys: dict[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
         super().set_options(task_keys, *args, **kwargs)
         if task_keys:
-            # A job's title is not sealed, and by now the task's name holds the values of its variables, such as a
+            # A job's title is not encrypted, and by now the task's name holds the values of its variables, such as a
             # loop's item.
             is_secret = task_keys.get("no_log") or self._play_context.no_log
             self._title = str((not is_secret and task_keys.get("name")) or task_keys.get("action") or "")
