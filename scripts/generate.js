@@ -22,9 +22,12 @@ const filesIn = (folder, suffix) =>
     .filter((name) => suffix.test(name))
     .sort();
 
+// By default buf makes a cache in the home folder, which the user may not have.
+const env = { ...process.env, BUF_CACHE_DIR: join(root, "node_modules/.cache/buf") };
+
 /** @type {(name: string, args: string[]) => Buffer} */
 const tool = (name, args) =>
-  execFileSync(join(root, "node_modules/.bin", name), args, { cwd: root, maxBuffer: 2 ** 26 });
+  execFileSync(join(root, "node_modules/.bin", name), args, { cwd: root, env, maxBuffer: 2 ** 26 });
 
 const protoFiles = ["proto", standardDir].flatMap((folder) =>
   filesIn(join(root, folder), /\.proto$/).map((name) => join(root, folder, name)),
@@ -69,7 +72,7 @@ function codecs() {
 /** @returns {string[]} one FileDescriptorProto for each file, in base64 */
 function descriptors() {
   const health = ["node_modules/grpc-health-check/proto", "--exclude-source-info"];
-  const files = [[], [standardDir], health].flatMap((input) => {
+  const files = [["proto"], [standardDir], health].flatMap((input) => {
     const set = descriptor.FileDescriptorSet.decode(
       tool("buf", ["build", ...input, "--as-file-descriptor-set", "--output=-"]),
     );

@@ -123,6 +123,9 @@ test("git gives a checkout LF, whatever core.autocrlf says", async () => {
 test("the image's steps make a mesh of a checkout with CRLF that only its owner can read", async () => {
   const image = join(root, "image");
   copyCheckout(image);
+  const sentToDocker = readFileSync(".dockerignore", "utf8").match(/(?<=^!).*/gm) ?? [];
+  for (const name of readdirSync(image))
+    if (!sentToDocker.includes(name)) rmSync(join(image, name), { recursive: true });
   const spoil = "grep -rlI '' . | xargs sed -i 's/$/\\r/' && chmod -R go= .";
   await succeed(image, "sh", "-c", spoil);
   symlinkSync(resolve("node_modules"), join(image, "node_modules"));
