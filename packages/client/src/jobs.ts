@@ -42,7 +42,7 @@ export interface Job {
   /** Whether its arguments and output are kept from this caller, or have been erased. */
   readonly withheld: boolean;
   /** Why it released no more runs, if it was stopped. */
-  readonly stopped?: "cancelled" | "too_many_failures";
+  readonly stopped?: "cancelled" | "too_many_failures" | "canary_failed";
   readonly retryOf?: string;
 }
 
@@ -88,6 +88,7 @@ export function toJob(message: JobMessage | null): Job {
       {
         STOP_REASON_CANCELLED: "cancelled",
         STOP_REASON_TOO_MANY_FAILURES: "too_many_failures",
+        STOP_REASON_CANARY_FAILED: "canary_failed",
         STOP_REASON_UNSPECIFIED: undefined,
       } as const
     )[stopReason],

@@ -1,13 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "@muster/base";
-import {
-  hasCode,
-  hasReason,
-  MusterError,
-  type RunRequestInit,
-  type RunResponse,
-  type WatchJobResponse,
-} from "@muster/protocol";
+import { hasCode, hasReason, MusterError, type RunRequestInit, type RunResponse } from "@muster/protocol";
 import { type CallOptions, unaryTimeoutMs } from "@muster/transport";
 import type { Connection } from "./connection.ts";
 
@@ -25,7 +18,7 @@ export interface Published {
   readonly jobId: string;
   readonly unknownIds?: readonly string[];
   /** Hands the stream of the `Run` call to the first watcher, if that asks in the same turn of the event loop. */
-  takeStream?(): AsyncIterable<WatchJobResponse> | undefined;
+  takeStream?(): AsyncIterable<RunResponse> | undefined;
 }
 
 /** Publishes with `Run`, since most callers go on to watch the job, and then need no second call. */
@@ -55,7 +48,7 @@ export async function publishAndWatch(
     clearTimeout(timer);
   }
 
-  async function* stream(opening: RunResponse): AsyncGenerator<WatchJobResponse> {
+  async function* stream(opening: RunResponse): AsyncGenerator<RunResponse> {
     try {
       yield opening;
       yield* responses;
@@ -64,7 +57,7 @@ export async function publishAndWatch(
     }
   }
   const drop = (): Promise<unknown> => responses.return().finally(release);
-  let untaken: AsyncIterable<WatchJobResponse> | undefined = stream(first);
+  let untaken: AsyncIterable<RunResponse> | undefined = stream(first);
   const takeStream = (): typeof untaken => {
     const taken = untaken;
     untaken = undefined;

@@ -23,6 +23,8 @@ export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
 
 /** The failures that a program must be able to tell from others with the same code. */
 export const errorReasons = [
+  /** A service of an earlier release would ignore an option, so the call was refused and had no effect. */
+  "mesh_too_old",
   /** The caller showed no token, and no certificate that is valid by the service's clock. */
   "no_credential",
   /** There was no connection, so the call cannot have had any effect. */

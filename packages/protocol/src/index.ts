@@ -1,4 +1,5 @@
 export * from "./allow-list.ts";
+export * from "./api-level.ts";
 export * from "./arguments.ts";
 export * from "./bundle.ts";
 export * from "./child-environment.ts";

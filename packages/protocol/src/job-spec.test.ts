@@ -26,14 +26,17 @@ test.each([Run, Publish])("every flat field of $path reaches the spec", (rpc) =>
 
 test.each([
   { invocation: { ...spec.invocation, addedLater: 1 } },
-  { policy: { addedLater: false } },
+  { policy: { addedLater: true } },
   { policy: { rollout: { batch: 1, addedLater: 1 } } },
 ])("a job with a newer option has no flat field, so that the first release refuses it: %#", (change) => {
   expect(requestFor({ ...spec, ...change })).toEqual({ spec: { ...spec, ...change } });
 });
 
 test("a newer option that is not set leaves the request flat", () => {
-  const request = requestFor({ target: "*", invocation: { function: "f", addedLater: undefined, alsoLater: null } });
+  const request = requestFor({
+    target: "*",
+    invocation: { function: "f", addedLater: undefined, alsoLater: null, off: false, none: [] },
+  });
   expect(overTheWire(request)).toMatchObject({ target: "*", function: "f", spec: null });
 });
 

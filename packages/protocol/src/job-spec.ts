@@ -1,5 +1,6 @@
 // RunRequest and PublishRequest were released with a job's options as flat fields. This file is the only one that knows
 // those fields, and a new option does not change it: all other code works with a JobSpec.
+import { isSet } from "./api-level.ts";
 import type { Invocation, JobPolicy, JobSpec, JobSpecInit, RunRequest, RunRequestInit } from "./generated/index.ts";
 import { codecOf } from "./schema.ts";
 
@@ -55,18 +56,27 @@ export function mixesForms(request: RunRequest): boolean {
  */
 export function requestFor(spec: JobSpecInit): RunRequestInit {
   const { invocation, policy, ...rest } = spec;
-  const fits =
-    hasOnly(rest, flatFields.spec) &&
-    hasOnly(invocation, flatFields.invocation) &&
-    hasOnly(policy, flatFields.policy) &&
-    hasOnly(policy?.rollout, flatFields.rollout);
-  return fits ? { ...rest, ...invocation, ...policy } : { spec };
+  return addedOptionsOf(spec).length === 0 ? { ...rest, ...invocation, ...policy } : { spec };
+}
+
+/** The names of the job's options that the first release does not know. */
+export function addedOptionsOf({ invocation, policy, ...rest }: JobSpecInit): string[] {
+  // The mesh sets these two, and the first release's did as well.
+  const { module: _, catalogue: __, ...call } = invocation ?? {};
+  // This is no field. It says which of the two sizes is set.
+  const { size: ___, ...rollout } = policy?.rollout ?? {};
+  return [
+    ...setBeyond(flatFields.spec, rest),
+    ...setBeyond(flatFields.invocation, call),
+    ...setBeyond(flatFields.policy, policy ?? {}),
+    ...setBeyond(flatFields.rollout, rollout),
+  ];
 }
 
 function pick<Key extends keyof RunRequest>(request: RunRequest, keys: readonly Key[]): Pick<RunRequest, Key> {
   return Object.fromEntries(keys.map((key) => [key, request[key]])) as Pick<RunRequest, Key>;
 }
 
-function hasOnly(message: object | null | undefined, keys: readonly string[]): boolean {
-  return Object.entries(message ?? {}).every(([key, value]) => keys.includes(key) || (value ?? null) === null);
+function setBeyond(known: readonly string[], message: object): string[] {
+  return Object.entries(message).flatMap(([key, value]) => (known.includes(key) || !isSet(value) ? [] : key));
 }

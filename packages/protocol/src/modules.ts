@@ -26,6 +26,7 @@ export const blankModule: Module = {
   parametersJson: "",
   refusal: "",
   alias: false,
+  noLog: null,
 };
 
 /** Ansible's names have three parts or more, so they never clash with a built-in function's. */

@@ -1,6 +1,13 @@
 import * as grpc from "@grpc/grpc-js";
 import { messageOf } from "@muster/base";
-import { type ApiName, definitionOf, errorCodes, MusterError, type ServiceName } from "@muster/protocol";
+import {
+  type ApiName,
+  checkingApiLevel,
+  definitionOf,
+  errorCodes,
+  MusterError,
+  type ServiceName,
+} from "@muster/protocol";
 import { formatAddress } from "./address.ts";
 import { type CallOptions, type Stub, stubMethod } from "./calls.ts";
 import { withOwnConnector } from "./connector.ts";
@@ -78,7 +85,10 @@ export class Channel {
   }
 
   stub<Api extends ApiName>(name: Api): Stub<Api> {
-    const methods = Object.entries(definitionOf(name)).map(([rpc, method]) => [rpc, this.method(method)]);
+    const methods = Object.entries(definitionOf(name)).map(([rpc, method]) => [
+      rpc,
+      checkingApiLevel(name, rpc, method.responseStream, this.method(method)),
+    ]);
     return Object.fromEntries(methods);
   }
 

@@ -47,7 +47,7 @@ export function jobHandlers({
     async *RunJob({ job }, call) {
       if (job === null) throw invalid("there is no job in the request");
       const { jobId = "" } = await handlers.CreateJob(job, call);
-      yield* handlers.WatchJob({ jobId, cursor: "", snapshot: false }, call);
+      yield* handlers.WatchJob({ jobId, cursor: "", snapshot: false, member: "", statuses: [] }, call);
     },
 
     async CreateJob(request, { caller, traceparent }) {

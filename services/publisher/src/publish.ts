@@ -157,7 +157,8 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
         );
       }
       const { target, title, labels, policy, counts } = job;
-      const spec = { target, invocation, policy, title, labels, annotations: { ...job.annotations, ...added } };
+      const annotations = { ...job.annotations, ...added };
+      const spec = { target, invocation, policy, title, labels, annotations, parent: "" };
       checkJob(spec, requestId);
       checkScope(invocation, call.caller);
       const uids = await uidsToRetry(jobId, includeLost, options);

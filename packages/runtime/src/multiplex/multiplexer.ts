@@ -2,6 +2,7 @@ import { Notifier } from "@muster/base";
 import {
   type ApiName,
   type CallerFrameInit,
+  checkingApiLevel,
   definitionOf,
   type ErrorCode,
   errorCodes,
@@ -50,7 +51,7 @@ export class Multiplexer {
           for await (answer of call(request, { timeoutMs: unaryTimeoutMs, ...options }));
           return answer;
         };
-        return [rpc, responseStream ? call : unary];
+        return [rpc, checkingApiLevel(api, rpc, responseStream, responseStream ? call : unary)];
       });
     return { ...this.#channel.stub(api), ...Object.fromEntries(multiplexed) };
   }

@@ -1,0 +1,58 @@
+// A service of the first release drops the fields that it does not know, and answers as if they had not been sent.
+// So a call that reads, and has gained fields, says in its answer which level of the API it was served at.
+import { MusterError } from "./error.ts";
+import type { ApiName, Apis, RpcShape } from "./schema.ts";
+
+/** What the handlers of the RPCs below put in `apiLevel`. The first release's answers have 0. */
+export const apiLevel = 2;
+
+type AddedFields = {
+  readonly [Api in ApiName]?: {
+    readonly [Rpc in keyof Apis[Api]]?: Apis[Api][Rpc] extends RpcShape & { response: { apiLevel: number } }
+      ? readonly (keyof Apis[Api][Rpc]["request"])[]
+      : never;
+  };
+};
+
+/** The fields that must not be ignored. The .proto files mark them "Level 2". */
+const addedFields: AddedFields = {
+  ContextService: {
+    ReadAudit: ["since", "until", "who", "member", "refused", "action", "jobId"],
+  },
+  JobResultService: {
+    ListJobs: ["member", "labels", "since", "until", "parent", "jobIds"],
+    WatchJob: ["member", "statuses"],
+  },
+};
+
+/** The error for options that a part of the mesh is too old for. */
+export function meshTooOld(options: readonly string[], cause?: unknown): MusterError {
+  const message = `a service of this mesh is too old for ${options.join(", ")}: upgrade every replica of every service`;
+  return new MusterError("FAILED_PRECONDITION", message, { cause, reason: "mesh_too_old" });
+}
+
+type Method = (request: Record<string, unknown>, options?: unknown) => unknown;
+type Answer = { readonly apiLevel: number };
+
+/** Wraps a stub's method, so that it refuses the answer of a service that has ignored a field of the request. */
+export function checkingApiLevel(api: ApiName, rpc: string, isStream: boolean, method: unknown): unknown {
+  const added = (addedFields[api] as Record<string, readonly string[]> | undefined)?.[rpc];
+  if (added === undefined) return method;
+  const call = method as Method;
+  const checked = (request: Record<string, unknown>, answer: Answer): Answer => {
+    const ignored = answer.apiLevel < apiLevel ? added.filter((field) => isSet(request[field])) : [];
+    if (ignored.length > 0) throw meshTooOld(ignored.map((field) => `the option ${field}`));
+    return answer;
+  };
+  const unary: Method = async (request, options) => checked(request, (await call(request, options)) as Answer);
+  const stream: Method = async function* (request, options) {
+    for await (const answer of call(request, options) as AsyncIterable<Answer>) yield checked(request, answer);
+  };
+  return isStream ? stream : unary;
+}
+
+/** Whether a field of a message has anything but its default, whether the message was decoded or written by hand. */
+export function isSet(value: unknown): boolean {
+  if (typeof value === "string") return value !== "" && !/^[A-Z_]+_UNSPECIFIED$/.test(value);
+  return Boolean(value) && (typeof value !== "object" || Object.keys(value as object).length > 0);
+}
