@@ -2,7 +2,8 @@ import { styleText } from "node:util";
 import { describeError } from "@muster/base";
 import { hasCode } from "@muster/protocol";
 import { exitCodes } from "../exit-codes.ts";
-import { plainJson, plainLine, plainText } from "./plain-text.ts";
+import { plainJson, plainText } from "./plain-text.ts";
+import { layOutTable } from "./table.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -53,16 +54,13 @@ export function warn(message: string): void {
   process.stderr.write(`muster: ${plainText(message)}\n`);
 }
 
+/** Fits the table to the terminal, if the output is one. table.ts lists the headings whose columns are never cut. */
 export function printTable(headings: readonly string[], rows: readonly (readonly string[])[]): void {
-  const cells = [headings, ...rows].map((row) => row.map(plainLine));
-  const widths = headings.map((_, i) => cells.reduce((width, row) => Math.max(width, row[i]?.length ?? 0), 0));
-  const lines = cells.map((row) =>
-    row
-      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
+  const { isTTY, columns } = process.stdout;
+  // A terminal that does not know its size reports 0.
+  const { lines, omitted } = layOutTable(headings, rows, (isTTY && columns) || undefined);
   print([paint("bold", lines[0] ?? ""), ...lines.slice(1)].join("\n"));
+  if (omitted.length > 0) warn(`no room for ${omitted.join(", ")}: widen the terminal, or add | cat`);
 }
 
 export function plural(count: number, noun: string): string {
