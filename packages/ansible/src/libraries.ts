@@ -1,11 +1,12 @@
-import type { Bundler } from "@muster/modules";
-import { pathOf, pythonFiles } from "@muster/modules";
+import type { Bundler, Marks, ModuleUtils } from "@muster/modules";
+import { ImportedMarks, pathOf, pythonFiles } from "@muster/modules";
 import type { Files } from "@muster/protocol";
 import { type Collection, coreName, type Route, splitName } from "./collection.ts";
 import { coreLibrary } from "./core-library.ts";
 import type { Installation } from "./installation.ts";
 
 interface Library {
+  readonly files: Files;
   /** Empty if the collection has no module_utils. */
   readonly bundles: readonly string[];
   /** The collections that its files name. */
@@ -16,13 +17,16 @@ interface Library {
  * The module_utils of an installation, as one bundle for each collection. So a member fetches each bundle once for all
  * modules, and dynamic imports work too, which scanning a module's source would miss.
  */
-export class Libraries {
+export class Libraries implements ModuleUtils {
   readonly #installation: Installation;
   readonly #bundler: Bundler;
   readonly #coreRoutes: ReadonlyMap<string, Route>;
   readonly #coreFiles: Files;
   readonly #core: string;
   readonly #loaded = new Map<string, Library>();
+  readonly #marks = new ImportedMarks();
+  /** The stubs that libraries have for utils that have left Ansible itself. */
+  readonly #movedUtils = new Map<string, Buffer>();
 
   constructor(installation: Installation, bundler: Bundler) {
     this.#installation = installation;
@@ -32,8 +36,8 @@ export class Libraries {
     this.#core = bundler.add(this.#coreFiles);
   }
 
-  /** Bundles a new-style module's own files, and returns all its bundles in order. */
-  bundlesFor(own: Files, home = coreName): string[] {
+  bundlesFor(own: Files): string[] {
+    const home = [...own.keys()].map(collectionOf).find((name) => name !== coreName) ?? coreName;
     const files = this.#withMovedUtils(own);
     // A Set's loop also visits what is added on the way.
     const reached = new Set([home, ...collectionsNamedIn(files)]);
@@ -41,10 +45,23 @@ export class Libraries {
     return [this.#bundler.add(files), ...[...reached].flatMap((name) => this.#libraryOf(name).bundles), this.#core];
   }
 
+  marksFor(own: Files, path: string): Marks[] {
+    const files = this.#withMovedUtils(own);
+    return this.#marks.of(
+      path,
+      files.get(path) ?? Buffer.alloc(0),
+      (util) =>
+        files.get(util) ??
+        this.#coreFiles.get(util) ??
+        this.#libraryOf(collectionOf(util)).files.get(util) ??
+        this.#movedUtils.get(util),
+    );
+  }
+
   /** A collection that is missing is no error here: the import may be optional. */
   #libraryOf(name: string): Library {
     const collection = this.#installation.collections.get(name);
-    if (collection === undefined || collection.isCore) return { bundles: [], uses: [] };
+    if (collection === undefined || collection.isCore) return { files: new Map(), bundles: [], uses: [] };
     const library = this.#loaded.get(name) ?? this.#load(collection);
     this.#loaded.set(name, library);
     return library;
@@ -55,7 +72,8 @@ export class Libraries {
     const found = pythonFiles(collection.folderOf("module_utils"), home);
     for (const [name, route] of collection.routes("module_utils")) addRedirectStub(found, `${home}.${name}`, route);
     const files = this.#withMovedUtils(found);
-    return { bundles: files.size > 0 ? [this.#bundler.add(files)] : [], uses: collectionsNamedIn(files) };
+    for (const [path, stub] of files) if (!found.has(path)) this.#movedUtils.set(path, stub);
+    return { files, bundles: files.size > 0 ? [this.#bundler.add(files)] : [], uses: collectionsNamedIn(files) };
   }
 
   /**
@@ -75,6 +93,12 @@ export class Libraries {
     }
     return all;
   }
+}
+
+/** The collection that a path in a bundle belongs to. */
+function collectionOf(path: string): string {
+  const [top, namespace, name] = path.split("/");
+  return top === "ansible_collections" ? `${namespace}.${name}` : coreName;
 }
 
 export function collectionsNamedIn(files: Files): string[] {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "@muster/base";
 import type { FindFragment } from "@muster/modules";
-import { Bundler, DocumentationReader, forWindows, moduleOf, plan, type Source } from "@muster/modules";
+import { Bundler, DocumentationReader, forWindows, moduleOf, noLogOfAny, plan, type Source } from "@muster/modules";
 import { ansibleSource, blankModule, invalid, type Module } from "@muster/protocol";
 import { adaptations, type BackendChoice, hasAdvice, refusalOf } from "./actions.ts";
 import { type Collection, coreName, splitName } from "./collection.ts";
@@ -98,7 +98,8 @@ class ModuleReader {
         ...dependencies.flatMap(({ bundles }) => bundles.slice(0, -1)),
       ];
       const bundles = [...new Set(needed), ...code.bundles.slice(-1)];
-      modules.set(module.name, { ...code, name: module.name, summary: module.summary, bundles, freeForm });
+      const noLog = noLogOfAny([code, ...backends.values()]);
+      modules.set(module.name, { ...code, name: module.name, summary: module.summary, bundles, freeForm, noLog });
     }
   }
 
@@ -110,7 +111,7 @@ class ModuleReader {
       importName: `${collection.packageOf("modules")}.${short}`,
       documentation: this.#documentation.of(path, source),
     };
-    const module = moduleOf(file, this.bundler, (own) => this.#libraries.bundlesFor(own, collection.name));
+    const module = moduleOf(file, this.bundler, this.#libraries);
     // A new-style module is always safe under --check, as AnsibleModule skips a module that has no check mode. Its
     // source would not show support anyway, if the module declares it through its module_utils.
     const honoursCheck = module.honoursCheck || module.style === "MODULE_STYLE_NEW";

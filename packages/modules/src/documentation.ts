@@ -2,6 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { extname } from "node:path";
 import { excerpt } from "@muster/base";
 import { parseYaml } from "./ansible-yaml.ts";
+import type { Marks } from "./argument-spec.ts";
+import { noMarks } from "./no-log.ts";
 
 type Texts = string | readonly string[];
 
@@ -12,6 +14,7 @@ interface Option {
   readonly default?: unknown;
   readonly choices?: object;
   readonly aliases?: Texts;
+  readonly no_log?: string;
   readonly suboptions?: Options;
 }
 
@@ -29,6 +32,7 @@ export interface Documentation {
   /** For `sys.doc`. */
   readonly options: string;
   readonly promisesCheckMode: boolean;
+  readonly marks: Marks;
 }
 
 /** Finds a fragment of documentation that modules share: its Python file, and the variable that holds it there. */
@@ -50,13 +54,17 @@ export class DocumentationReader {
     try {
       const page = pageIn(source.toString(), "DOCUMENTATION") ?? pageBeside(path) ?? {};
       const shared = [page.extends_documentation_fragment ?? []].flat().map((name) => this.#fragment(name));
+      const options = [...shared, page.options ?? {}].reduce(mergeOptions);
       return {
         summary: excerpt(stripMarkup(page.short_description ?? "").replace(/(?<=[^.])$/, "."), 500),
-        options: linesOf([...shared, page.options ?? {}].reduce(mergeOptions), "    ").join(""),
+        options: linesOf(options, "    ").join(""),
         promisesCheckMode: ["full", "partial"].includes(page.attributes?.check_mode?.support ?? ""),
+        marks: marksIn(options),
       };
     } catch {
-      return { summary: "", options: "", promisesCheckMode: false };
+      // The mark may be in the part that could not be read.
+      const marks = { ...noMarks, hasUnnamed: /^\s+no_log: *(true|yes)\b/im.test(source.toString()) };
+      return { summary: "", options: "", promisesCheckMode: false, marks };
     }
   }
 
@@ -87,6 +95,17 @@ function pageBeside(path: string): Page | undefined {
 function mergeOptions(under: Options, over: Options): Options {
   const both = Object.entries(over).map(([name, option]) => [name, { ...under[name], ...option }]);
   return { ...under, ...Object.fromEntries(both) };
+}
+
+function marksIn(options: Options): Marks {
+  const flatten = (level: Options): [string, Option | null][] =>
+    Object.entries(level).flatMap((entry) => [entry, ...flatten(entry[1]?.suboptions ?? {})]);
+  const all = flatten(options);
+  return {
+    ...noMarks,
+    secret: all.filter(([, option]) => /^(true|yes|on)$/i.test(option?.no_log ?? "")).map(([name]) => name),
+    synonyms: all.map(([name, option]) => [name, ...[option?.aliases || []].flat().map(String)]),
+  };
 }
 
 function linesOf(options: Options, indent: string): string[] {

@@ -1,7 +1,10 @@
 export * from "./ansible-yaml.ts";
+export type { Marks } from "./argument-spec.ts";
 export * from "./bundler.ts";
 export * from "./documentation.ts";
 export * from "./folders.ts";
+export * from "./imported-marks.ts";
 export * from "./module-file.ts";
+export { noLogOfAny, noMarks } from "./no-log.ts";
 export * from "./own-module.ts";
 export * from "./planners.ts";

@@ -1,7 +1,9 @@
 import { blankModule, documentationFile, type Files, type Module } from "@muster/protocol";
+import type { Marks } from "./argument-spec.ts";
 import type { Bundler } from "./bundler.ts";
 import type { Documentation } from "./documentation.ts";
 import { pathOf } from "./folders.ts";
+import { marksInComments, noLogOf, passwordsInText } from "./no-log.ts";
 import type { Plan } from "./planners.ts";
 
 interface ModuleFile extends Plan {
@@ -13,8 +15,13 @@ interface ModuleFile extends Plan {
   readonly extras?: Files | undefined;
 }
 
-/** Bundles a new-style module's own files, and returns the hashes of all the bundles that it needs, in order. */
-export type BundleWithLibraries = (own: Files) => string[];
+/** The module_utils that new-style modules may import. */
+export interface ModuleUtils {
+  /** Bundles a module's own files, and returns the hashes of all the bundles that it needs, in order. */
+  bundlesFor(own: Files): string[];
+  /** The marks in one of a module's own files, and in all that it imports. */
+  marksFor(own: Files, path: string): Marks[];
+}
 
 export const forWindows = "is written in PowerShell, for Windows, and members run Linux";
 
@@ -22,22 +29,22 @@ export const forWindows = "is written in PowerShell, for Windows, and members ru
 export function moduleOf(
   { name, importName, style, source, documentation, extras = new Map() }: ModuleFile,
   bundler: Bundler,
-  withLibraries: BundleWithLibraries,
+  utils: ModuleUtils | undefined,
 ): Module {
   const isNew = style === "MODULE_STYLE_NEW";
   const entry = isNew ? importName : "module";
-  const files = new Map([
-    ...extras,
-    [isNew ? `${pathOf(importName)}.py` : entry, source],
-    [documentationFile, Buffer.from(documentation.options)],
-  ]);
+  const path = isNew ? `${pathOf(importName)}.py` : entry;
+  const files = new Map([...extras, [path, source], [documentationFile, Buffer.from(documentation.options)]]);
+  const text = source.toString("latin1");
+  const inCode = isNew && utils ? utils.marksFor(files, path) : [passwordsInText(text)];
   return {
     ...blankModule,
     name,
     summary: documentation.summary,
     style,
     entry,
-    bundles: isNew ? withLibraries(files) : [bundler.add(files)],
-    honoursCheck: documentation.promisesCheckMode || /\bsupports_check_mode\W{1,4}true\b/i.test(source.toString()),
+    bundles: isNew && utils ? utils.bundlesFor(files) : [bundler.add(files)],
+    honoursCheck: documentation.promisesCheckMode || /\bsupports_check_mode\W{1,4}true\b/i.test(text),
+    noLog: noLogOf([...inCode, documentation.marks, marksInComments(text)]),
   };
 }

@@ -6,7 +6,7 @@ import { Bundler, type Source } from "./bundler.ts";
 import { DocumentationReader } from "./documentation.ts";
 import { pythonFiles } from "./folders.ts";
 import { readFunctions } from "./javascript/read-functions.ts";
-import { type BundleWithLibraries, forWindows, moduleOf } from "./module-file.ts";
+import { forWindows, type ModuleUtils, moduleOf } from "./module-file.ts";
 import { type Plan, plan } from "./planners.ts";
 
 interface OwnModuleOptions {
@@ -15,7 +15,7 @@ interface OwnModuleOptions {
   /** The built javascript/runner.ts. */
   readonly runnerPath: string;
   /** Finds Ansible's module_utils, for a module whose sources import them. */
-  readonly findLibraries: (sources: Files, bundler: Bundler) => Promise<BundleWithLibraries>;
+  readonly findLibraries: (sources: Files, bundler: Bundler) => Promise<ModuleUtils>;
 }
 
 /** Reads a user's own file: an Ansible-style module in any language, or JavaScript that exports functions. */
@@ -33,10 +33,10 @@ export async function readOwnModule(
   checkRunnable(path, planned);
   const isNew = planned.style === "MODULE_STYLE_NEW";
   const extras = isNew ? utilsBeside(path) : new Map();
-  const withLibraries = isNew ? await findLibraries(new Map([...extras, [path, planned.source]]), bundler) : () => [];
+  const utils = isNew ? await findLibraries(new Map([...extras, [path, planned.source]]), bundler) : undefined;
   const documentation = new DocumentationReader().of(path, planned.source);
   const file = { ...planned, name, importName: `ansible.modules.${name}`, documentation, extras };
-  return bundler.sourceOf(name, [moduleOf(file, bundler, withLibraries)]);
+  return bundler.sourceOf(name, [moduleOf(file, bundler, utils)]);
 }
 
 function read(path: string): Buffer {

@@ -50,6 +50,11 @@ export function checkModuleName(name: string): void {
   }
 }
 
+/** Whether Ansible would take an argument of this name for a password, even with no `no_log` mark. */
+export function isPasswordName(name: string): boolean {
+  return name.split(/[-_\s]/).some((word) => /^pass(word|phrase|wd|wrd)?$/i.test(word));
+}
+
 /** Whether a listing shows it. */
 export function isListed({ alias, refusal }: Module): boolean {
   return !alias && refusal === "";

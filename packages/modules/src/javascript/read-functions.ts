@@ -3,8 +3,18 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isJsonObject, type JsonObject, quote } from "@muster/base";
-import { blankModule, checkModuleName, childEnvironment, invalid, type Module, parameterTypes } from "@muster/protocol";
+import {
+  blankModule,
+  checkModuleName,
+  childEnvironment,
+  invalid,
+  isPasswordName,
+  type Module,
+  parameterTypes,
+  readTextFile,
+} from "@muster/protocol";
 import type { Bundler } from "../bundler.ts";
+import { marksInComments, noLogOf, noMarks, passwordsInText } from "../no-log.ts";
 import { bundleFile } from "./bundle-file.ts";
 import type { Declared } from "./runner.ts";
 
@@ -25,6 +35,7 @@ export async function readFunctions(
     const name = entry === "default" ? source : `${source}.${entry}`;
     if (entry.includes(".")) throw invalid(`${path} exports ${quote(entry)}, and a function's name can have no dot`);
     checkModuleName(name);
+    const checked = parameters === undefined ? undefined : checkedParameters(name, parameters);
     return {
       ...blankModule,
       name,
@@ -33,7 +44,8 @@ export async function readFunctions(
       bundles,
       entry,
       honoursCheck: honoursCheck === true,
-      parametersJson: parameters === undefined ? "" : JSON.stringify(checkedParameters(name, parameters)),
+      parametersJson: checked ? JSON.stringify(checked) : "",
+      noLog: secretsAmong(checked, readTextFile(path)),
     };
   });
 }
@@ -62,7 +74,23 @@ function declarationsOf(path: string, program: Buffer): Record<string, Declared>
   }
 }
 
-function checkedParameters(name: string, parameters: unknown): JsonObject {
+interface Parameter {
+  readonly named?: true;
+  readonly noLog?: boolean;
+}
+
+/** The mesh withholds arguments by name. So if a secret can be given by position, it must withhold them all. */
+function secretsAmong(declared: Record<string, Parameter> | undefined, source: string): Module["noLog"] {
+  if (declared === undefined) return noLogOf([marksInComments(source), passwordsInText(source)]);
+  const commented = marksInComments(source).secret;
+  const secrets = Object.entries(declared).filter(
+    ([key, { noLog }]) => commented.includes(key) || (noLog ?? isPasswordName(key)),
+  );
+  const secret = [...commented, ...secrets.map(([key]) => key)];
+  return noLogOf([{ ...noMarks, secret, hasUnnamed: secrets.some(([, { named }]) => !named) }]);
+}
+
+function checkedParameters(name: string, parameters: unknown): Record<string, Parameter> {
   if (!isJsonObject(parameters)) throw invalid(`the parameters of ${name} must be an object, such as { path: "text" }`);
   const checked = Object.entries(parameters).map(([key, declared]) => {
     const parameterError = (problem: string): Error => invalid(`the parameter ${quote(key)} of ${name} ${problem}`);
@@ -71,17 +99,24 @@ function checkedParameters(name: string, parameters: unknown): JsonObject {
       help = "",
       required,
       named,
+      noLog,
       ...rest
     } = isJsonObject(declared) ? declared : ({ type: declared } as JsonObject);
     const [unknownKey] = Object.keys(rest);
     if (!/^[A-Za-z_]\w*$/.test(key)) throw parameterError("needs a name of letters, digits and _");
     if (unknownKey !== undefined)
-      throw parameterError(`has ${quote(unknownKey)}, and can have only type, help, required and named`);
+      throw parameterError(`has ${quote(unknownKey)}, and can have only type, help, required, named and noLog`);
     if (!parameterTypes.some((known) => known === type))
       throw parameterError(`needs one of the types ${parameterTypes.join(", ")}`);
     return [
       key,
-      { type, help: String(help), required: Boolean(required) || undefined, named: Boolean(named) || undefined },
+      {
+        type,
+        help: String(help),
+        required: Boolean(required) || undefined,
+        named: Boolean(named || noLog) || undefined,
+        noLog: noLog === undefined ? undefined : Boolean(noLog),
+      },
     ];
   });
   return Object.fromEntries(checked);

@@ -1,0 +1,40 @@
+import { isPasswordName, type Module } from "@muster/protocol";
+import type { Marks } from "./argument-spec.ts";
+
+/** The names travel with every order, inside a description of at most 32 KiB. */
+const maxNamesBytes = 16 * 1024;
+
+export const noMarks: Marks = { secret: [], plain: [], synonyms: [], hasUnnamed: false };
+
+/** A module's secret arguments, from the marks of all its files. Null if they cannot all be named. */
+export function noLogOf(all: readonly Marks[]): Module["noLog"] {
+  if (all.some(({ hasUnnamed }) => hasUnnamed)) return null;
+  const plain = new Set(all.flatMap((marks) => marks.plain));
+  const synonyms = all.flatMap((marks) => marks.synonyms);
+  const passwords = synonyms.filter(([name = ""]) => !plain.has(name)).flatMap((names) => names.filter(isPasswordName));
+  const secret = new Set([...all.flatMap((marks) => marks.secret), ...passwords]);
+  const others = synonyms.filter((names) => names.some((name) => secret.has(name))).flat();
+  const names = [...new Set([...secret, ...others])].sort();
+  return JSON.stringify(names).length <= maxNamesBytes ? { names } : null;
+}
+
+/** For a module that may run any one of these. */
+export function noLogOfAny(modules: readonly Module[]): Module["noLog"] {
+  return noLogOf(modules.map(({ noLog }) => ({ ...noMarks, secret: noLog?.names ?? [], hasUnnamed: !noLog })));
+}
+
+/** The names in each comment such as `# no_log: token, api_key`, which a file in any language may have. */
+export function marksInComments(source: string): Marks {
+  const lists = [...source.matchAll(/^[ \t]*(?:#|\/\/|--|;)+[ \t]*no_log[ \t]*:(.*)$/gim)];
+  return { ...noMarks, secret: lists.flatMap(([, list = ""]) => list.match(/\w[\w-]*/g) ?? []) };
+}
+
+/**
+ * For a file that declares no arguments: every word in it that could name a password. A variable such as
+ * `ARG_DB_PASSWORD` or `$opt_password` may hold the argument under a prefix, so each of its endings counts.
+ */
+export function passwordsInText(source: string): Marks {
+  const words = [...new Set(source.match(/\w[\w-]*/g))].filter(isPasswordName);
+  const endings = words.flatMap((word) => [...word.matchAll(/(?<=^|[-_])\w/g)].map(({ index }) => word.slice(index)));
+  return { ...noMarks, secret: endings.flatMap((name) => [name, name.toLowerCase()]).filter(isPasswordName) };
+}
