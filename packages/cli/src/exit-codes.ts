@@ -9,4 +9,6 @@ export const exitCodes = {
   /** As a shell reports SIGINT and SIGPIPE. */
   interrupted: 130,
   outputClosed: 141,
+  /** With --raw: the run gave no exit code, or only a part of its output. ssh uses the same. */
+  rawFailed: 255,
 } as const;

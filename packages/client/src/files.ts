@@ -7,7 +7,7 @@ import { compact } from "./fields.ts";
 import type { Result } from "./job-events.ts";
 import { jobOptions, type RunOptions } from "./run-options.ts";
 
-interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files"> {
+interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files" | "stdin" | "okExitCodes"> {
   /** Give everything its source's mode and numeric owner, whether it is new or not. */
   readonly preserve?: boolean | undefined;
   /**

@@ -6,6 +6,7 @@ import {
   fromRunStatus,
   fromValue,
   inferReason,
+  limits,
   type Reason,
   type ResultStatus,
   type RunOutput,
@@ -45,7 +46,14 @@ export type JobEvent =
   /** The job as it stands: first, last, and after each interruption. */
   | { readonly type: "job"; readonly job: Job }
   | { readonly type: "started"; readonly agent: string }
-  | { readonly type: "output"; readonly agent: string; readonly stream: Stream; readonly data: Buffer }
+  | {
+      readonly type: "output";
+      readonly agent: string;
+      readonly stream: Stream;
+      readonly data: Buffer;
+      /** No more is kept, though the run goes on: of this stream, or if the mesh has no room, of either stream. */
+      readonly truncated?: "stream_limit" | "no_room";
+    }
   | { readonly type: "result"; readonly result: Result }
   /** The mesh has gone away. The watcher waits for it, and goes on where it was. */
   | { readonly type: "interrupted"; readonly reason: string };
@@ -81,8 +89,11 @@ export class ResultAssembler {
     if (output) {
       const { stream, bytes } = contentOf(output);
       const data = bytes.subarray(Math.max(0, run[stream].length - output.offset));
+      const wasFull = isFull(run[stream].length);
       run[stream].chunks.push(data);
       run[stream].length += data.length;
+      const truncated = output.truncated ? "no_room" : !wasFull && isFull(run[stream].length) && "stream_limit";
+      if (truncated) return { type: "output", agent, stream, data, truncated };
       return data.length > 0 ? { type: "output", agent, stream, data } : undefined;
     }
     if (!result || (run.lost && result.status === "RUN_STATUS_LOST")) return undefined;
@@ -90,6 +101,11 @@ export class ResultAssembler {
     if (!run.lost) this.#runs.set(agent, "over");
     return { type: "result", result: toResult(job, agent, run, result) };
   }
+}
+
+/** Until the run ends, an agent holds back a last character that the limit has cut: up to 3 bytes. */
+function isFull(streamBytes: number): boolean {
+  return streamBytes >= limits.runOutputBytes - 3;
 }
 
 function contentOf({ stdout, stderr, stdoutBytes, stderrBytes }: RunOutput): { stream: Stream; bytes: Buffer } {

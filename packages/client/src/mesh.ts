@@ -36,6 +36,7 @@ import { type Governor, type Published, publishAndWatch, publishOnce } from "./p
 import { Reactors } from "./reactors.ts";
 import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
+import { unreadInput, uploadInput } from "./standard-input.ts";
 import { Tokens } from "./tokens.ts";
 
 export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
@@ -140,7 +141,11 @@ export class Mesh {
     name: string,
     options: RunOptions = {},
   ): Promise<Selected & { readonly members: Pick<Member, "id" | "online">[] }> {
-    const request = { ...requestFor(toSpec(target, name, options)), requestId: options.requestId, dryRun: true };
+    const request = {
+      ...requestFor(toSpec(target, name, options, options.stdin === undefined ? undefined : unreadInput)),
+      requestId: options.requestId,
+      dryRun: true,
+    };
     const { members, unknownIds } = await this.#connection.repeat((call) =>
       this.#connection.publisher.Publish(request, call),
     );
@@ -282,9 +287,16 @@ export class Mesh {
     const governor = this.#governor;
     const governedId = governor?.requestIdFor(target, name);
     const publish = async (): Promise<Published> => {
-      const options = await prepare(new Transfer(connection, transfers.signal));
+      const { signal } = transfers;
+      const transfer = new Transfer(connection, signal);
+      const options = await prepare(transfer);
+      const secrecy = options.sensitive
+        ? { token: connection.settings.token, requestId: options.requestId || governedId }
+        : undefined;
+      const stdin =
+        options.stdin === undefined ? undefined : await uploadInput(options.stdin, { ...transfer, signal, secrecy });
       const annotations = { ...options.annotations, ...governor?.annotations };
-      const spec = toSpec(target, name, { ...options, annotations });
+      const spec = toSpec(target, name, { ...options, annotations }, stdin);
       const request = requestFor({ ...spec, invocation: { ...spec.invocation, deliveries: finish !== undefined } });
       const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };
       try {

@@ -2,15 +2,18 @@ import type { JsonObject } from "@muster/base";
 import {
   checkArgumentDepth,
   checkArgumentSize,
+  checkOkExitCodes,
   checkTargetLength,
   fromMs,
   invalid,
   type JobSpecInit,
   type OptionNames,
   type RolloutInit,
+  type StandardInput,
   toStruct,
 } from "@muster/protocol";
 import { checkText } from "./fields.ts";
+import type { Input } from "./standard-input.ts";
 
 export interface RunOptions {
   /** Positional arguments. They are never split or interpreted. */
@@ -48,10 +51,16 @@ export interface RunOptions {
   readonly traceparent?: string | undefined;
   /** Hashes from `upload`, which the job's members may fetch. */
   readonly files?: readonly string[] | undefined;
+  /** What each run reads on its standard input. Only a function that runs a command takes it. */
+  readonly stdin?: Input | undefined;
+  /** The exit codes with which a run has succeeded. Default: `[0]`. */
+  readonly okExitCodes?: readonly number[] | undefined;
+  /** Refuse the job if it would have more than one member. */
+  readonly singleMember?: boolean | undefined;
 }
 
 /** The options that every job has, whichever function it calls. */
-export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files">> = {
+export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files" | "stdin" | "okExitCodes">> = {
   timeoutMs: true,
   user: true,
   cwd: true,
@@ -66,16 +75,28 @@ export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files
   title: true,
   labels: true,
   annotations: true,
+  singleMember: true,
   requestId: true,
   traceparent: true,
 };
 
-export const runOptions: OptionNames<RunOptions> = { args: true, kwargs: true, files: true, ...jobOptions };
+export const runOptions: OptionNames<RunOptions> = {
+  args: true,
+  kwargs: true,
+  files: true,
+  stdin: true,
+  okExitCodes: true,
+  ...jobOptions,
+};
 
 const maxCount = 2 ** 32 - 1;
 
 /** Checks the types of the options too, since protobuf would silently drop or convert a value of the wrong type. */
-export function toSpec(target: string, name: string, options: RunOptions): JobSpecInit {
+export function toSpec(target: string, name: string, options: RunOptions, stdin?: StandardInput): JobSpecInit {
+  if (options.stdin !== undefined && !stdin) throw invalid("this call cannot take stdin");
+  const { okExitCodes, singleMember } = options;
+  if (okExitCodes !== undefined) checkOkExitCodes(okExitCodes);
+  if (okExitCodes?.length === 0) throw invalid("okExitCodes is empty, so no run could succeed");
   const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures } = options;
   const { user, sensitive, check, diff, title, labels, annotations, requestId, files = [] } = options;
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string"))
@@ -103,9 +124,11 @@ export function toSpec(target: string, name: string, options: RunOptions): JobSp
     splay: fromMs(splayMs),
     check,
     diff,
-    files: [...files],
+    files: stdin ? [...files, stdin.sha256] : [...files],
+    stdin,
+    okExitCodes: okExitCodes && [...okExitCodes],
   };
-  const policy = { waitOnline: fromMs(waitOnlineMs), rollout: toRollout(batch, maxFailures), sensitive };
+  const policy = { waitOnline: fromMs(waitOnlineMs), rollout: toRollout(batch, maxFailures), sensitive, singleMember };
   checkArgumentSize(invocation);
   return { target, invocation, policy, title: title?.toWellFormed(), labels, annotations };
 }

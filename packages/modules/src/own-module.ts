@@ -8,30 +8,41 @@ import { pythonFiles } from "./folders.ts";
 import { readFunctions } from "./javascript/read-functions.ts";
 import { forWindows, type ModuleUtils, moduleOf } from "./module-file.ts";
 import { type Plan, plan } from "./planners.ts";
+import { mayPrintJson, scriptModuleOf } from "./script.ts";
 
 interface OwnModuleOptions {
   /** Default: the file's name without its extension. */
   readonly name?: string | undefined;
+  /** Default: the style that the file shows. */
+  readonly style?: "script" | undefined;
+  /** Called for a file that is taken for an Ansible-style module, but looks like a plain script. */
+  readonly onPlainScript?: () => void;
   /** The built javascript/runner.ts. */
   readonly runnerPath: string;
   /** Finds Ansible's module_utils, for a module whose sources import them. */
   readonly findLibraries: (sources: Files, bundler: Bundler) => Promise<ModuleUtils>;
 }
 
-/** Reads a user's own file: an Ansible-style module in any language, or JavaScript that exports functions. */
+/** Reads a user's own file: a plain script, an Ansible-style module, or JavaScript that exports functions. */
 export async function readOwnModule(
   path: string,
-  { name = basename(path, extname(path)), runnerPath, findLibraries }: OwnModuleOptions,
+  { name = basename(path, extname(path)), style, onPlainScript, runnerPath, findLibraries }: OwnModuleOptions,
 ): Promise<Source> {
-  const planned = plan(read(path));
+  const source = read(path);
+  const planned = plan(source);
   if (name.includes(".")) throw invalid(`the name ${quote(name)} has a dot in it: give another with --name`);
   checkModuleName(name);
   const bundler = new Bundler();
+  if (style === "script") {
+    checkRunnable(path, source, !source.subarray(0, 4).equals(Buffer.from("\x7fELF")) && !/\.sh$/i.test(path));
+    return bundler.sourceOf(name, [scriptModuleOf(name, source, bundler)]);
+  }
   if (exportsFunctions(path, planned))
     return bundler.sourceOf(name, await readFunctions(path, name, runnerPath, bundler));
 
-  checkRunnable(path, planned);
   const isNew = planned.style === "MODULE_STYLE_NEW";
+  checkRunnable(path, source, !isNew && planned.style !== "MODULE_STYLE_BINARY" && !/\.py$/i.test(path));
+  if (planned.style === "MODULE_STYLE_OLD" && !mayPrintJson(source)) onPlainScript?.();
   const extras = isNew ? utilsBeside(path) : new Map();
   const utils = isNew ? await findLibraries(new Map([...extras, [path, planned.source]]), bundler) : undefined;
   const documentation = new DocumentationReader().of(path, planned.source);
@@ -60,10 +71,9 @@ function exportsFunctions(path: string, { style, source }: Plan): boolean {
   return !text.startsWith("#!") || (style === "MODULE_STYLE_OLD" && /\bexports?\b/.test(text));
 }
 
-function checkRunnable(path: string, { style, source }: Plan): void {
+function checkRunnable(path: string, source: Buffer, needsShebang: boolean): void {
   if (/\.ps1$/i.test(path)) throw invalid(`${path} ${forWindows}`);
   if (source.toString().trim() === "") throw invalid(`${path} is empty`);
-  const needsShebang = !["MODULE_STYLE_BINARY", "MODULE_STYLE_NEW"].includes(style) && !/\.py$/i.test(path);
   if (needsShebang && !/^#! *\S/.test(source.toString("latin1", 0, 100))) {
     throw invalid(`${path} does not say what is to run it: begin it with a line such as #!/bin/sh`);
   }

@@ -5,6 +5,9 @@ const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = 
   modules: ({ module }) => module !== null,
   check: ({ check }) => check,
   diff: ({ diff }) => diff,
+  stdin: ({ stdin }) => Boolean(stdin),
+  "ok-exit": ({ okExitCodes }) => okExitCodes.length > 0,
+  "script-modules": ({ module }) => module?.style === "MODULE_STYLE_SCRIPT",
 };
 
 /** The features that this release's agent has. */

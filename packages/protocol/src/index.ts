@@ -3,6 +3,7 @@ export * from "./api-level.ts";
 export * from "./arguments.ts";
 export * from "./bundle.ts";
 export * from "./child-environment.ts";
+export * from "./command-options.ts";
 export * from "./error.ts";
 export * from "./facts.ts";
 export * from "./features.ts";

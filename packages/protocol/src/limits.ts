@@ -35,6 +35,7 @@ export const limits = {
   valueBytes: 2 * MiB,
   valueDepth: 256,
   errorLength: 8 * KiB,
+  okExitCodes: 256,
   openRunsPerMember: 1000,
   /** From a gateway to a context. */
   hops: 8,

@@ -8,6 +8,7 @@ export * from "./location.ts";
 export * from "./map-concurrently.ts";
 export { toBytes } from "./names.ts";
 export * from "./pack.ts";
+export { Spool } from "./spool.ts";
 export { removeTempFile } from "./temp-files.ts";
 export * from "./unpack.ts";
 export * from "./write-chunks.ts";

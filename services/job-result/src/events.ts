@@ -44,7 +44,7 @@ export function toEventMessage({ cursor, event, payload }: EventPage["events"][n
     case "stdout":
     case "stderr": {
       const data = payload && isUtf8(payload) ? { [event.type]: String(payload) } : { [`${event.type}Bytes`]: payload };
-      return { agent, cursor, output: { ...data, offset: event.offset } };
+      return { agent, cursor, output: { ...data, offset: event.offset, truncated: event.truncated } };
     }
     case "result": {
       const outcome = payload && outcomes.decode(payload);

@@ -93,7 +93,7 @@ export interface StoredOutcome {
 
 export type StoredEvent = { readonly agent: string; readonly uid?: string } & (
   | { readonly type: "started"; readonly startedAt: number }
-  | { readonly type: "stdout" | "stderr"; readonly offset: number }
+  | { readonly type: "stdout" | "stderr"; readonly offset: number; readonly truncated?: true }
   | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: MeshReason } & StoredOutcome)
 );
 

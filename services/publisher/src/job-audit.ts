@@ -18,6 +18,8 @@ export function auditEntryOf(action: string, job: AuditedJob, { caller, address 
     user,
     env: Object.keys(env).join(),
     check,
+    stdin: Boolean(invocation.stdin),
+    okExit: invocation.okExitCodes.join(),
     sensitive: policy.sensitive,
     title,
     retryOf,

@@ -3,6 +3,7 @@ import { messageOf, quote } from "@muster/base";
 import {
   type CompleteSpec,
   type CreateJobRequestInit,
+  checkCommandOptions,
   contentsOf,
   fromRunStatus,
   hasCode,
@@ -63,6 +64,10 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       );
     }
     checkGateways(job.policy, resolved);
+    checkCommandOptions(invocation);
+    if (job.policy.singleMember && members.length > 1) {
+      throw invalid(`the job is for one member only (--raw), and its target matches ${members.length}`);
+    }
     if (members.length > limits.membersPerJob) {
       throw invalid(`the target matches ${members.length} members, and the limit is ${limits.membersPerJob}`);
     }

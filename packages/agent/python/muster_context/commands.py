@@ -62,25 +62,32 @@ def environment_of(request: Request) -> Dict[bytes, bytes]:
 
 def spawn(request: Request, argv: Sequence[str], stdout: int, stderr: int) -> Tuple[Any, Processes]:
     stdin: Optional[str] = request.get("stdinBase64")
+    stdin_path: Optional[str] = request.get("stdinPath")
+    source = subprocess.PIPE if stdin else subprocess.DEVNULL
 
     def start(*words: str) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
             [to_bytes(word) for word in words],
             cwd=request["cwd"] and to_bytes(request["cwd"]),
             env=environment_of(request),
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdin=source,
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
         )
 
-    try:
-        child = start(*argv)
-    except OSError as error:
-        if error.errno != errno.ENOEXEC:
-            raise
-        # The shell runs a script that has no #! line, as under execvp(3).
-        child = start("/bin/sh", "-c", 'exec "$0" "$@"', *argv)
+    with ExitStack() as opened:
+        if stdin_path:
+            source = os.open(to_bytes(stdin_path), os.O_RDONLY)
+            opened.callback(os.close, source)
+            os.unlink(to_bytes(stdin_path))
+        try:
+            child = start(*argv)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # The shell runs a script that has no #! line, as under execvp(3).
+            child = start("/bin/sh", "-c", 'exec "$0" "$@"', *argv)
     if child.stdin and stdin:
         in_background(partial(_feed, child.stdin, b64decode(stdin)))
     return child, process_tree.processes_of(child.pid, os.getpid(), to_bytes(request["marker"]))

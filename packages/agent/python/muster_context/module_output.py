@@ -31,9 +31,11 @@ def read(stdout: bytes, secrets: List[str], additions: Dict[str, object]) -> Opt
     return {"value": value, "error": str(value.get("msg") or "the module failed")}
 
 
-def no_json_error(stderr: bytes) -> str:
+def no_json_error(stderr: bytes, style: str) -> str:
     last_line = stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-    return "the module printed no JSON" + (": " + last_line if last_line else "")
+    # Any script that shows no sign of another style is taken for an old-style module.
+    advice = " (if it is a plain script, add it with --style script)" if style == "old" else ""
+    return "the module printed no JSON" + advice + (": " + last_line if last_line else "")
 
 
 def censor_bytes(output: bytes, secrets: List[str]) -> bytes:

@@ -37,4 +37,4 @@ def run(request: Request, stream: Stream) -> commands.Exit:
     stdout, stderr = (module_output.censor_bytes(output, runner.secrets) for output in (stdout, stderr))
     stream.send_all(stdout)
     stream.send_all(stderr, STDERR)
-    return {"error": module_output.no_json_error(stderr), **result}
+    return {"error": module_output.no_json_error(stderr, call["style"]), **result}

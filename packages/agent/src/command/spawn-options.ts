@@ -16,6 +16,10 @@ export type ModuleCall = {
 
 export interface SpawnOptions {
   readonly stdinBase64?: string | undefined;
+  /** Instead: a scratch file to be the standard input. Its name is removed as the program starts. */
+  readonly stdinPath?: string | undefined;
+  /** Added to the run's environment. */
+  readonly env?: Readonly<Record<string, string>> | undefined;
   /** A scratch file in which the program may leave the run's `returned.json`. */
   readonly returnPath?: string | undefined;
   /**

@@ -1,7 +1,7 @@
 import { verified } from "@muster/transfer";
-import type { Host } from "../host/host.ts";
 import { invalidArguments } from "../run-failure.ts";
 import { defineFunction } from "./function.ts";
+import { interpreterOf, runProgram } from "./run-program.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const maxInlineScriptBytes = 100 * 1024;
@@ -14,13 +14,12 @@ export const cmdFunctions = [
       command: { type: "text", required: true, help: "The whole command, as one argument." },
       shell: { type: "text", named: true, help: "The shell. Default: /bin/sh." },
     },
-    async run({ command, shell = "/bin/sh" }, { host }) {
-      if (Buffer.byteLength(command) <= maxInlineScriptBytes) {
-        return { exit: await host.spawn([shell, "-c", "--", command]) };
-      }
+    async run({ command, shell = "/bin/sh" }, context) {
+      if (Buffer.byteLength(command) <= maxInlineScriptBytes) return runProgram(context, [shell, "-c", "--", command]);
+      const { host } = context;
       const path = await host.scratch("script");
       await host.write(path, [Buffer.from(command)], { mode: 0o600 });
-      return { exit: await host.spawn([shell, path]) };
+      return runProgram(context, [shell, path]);
     },
   }),
 
@@ -31,9 +30,9 @@ export const cmdFunctions = [
       program: { type: "text", required: true, help: "A path, or a name on PATH." },
       args: { type: "words", help: "Its arguments." },
     },
-    async run({ program, args = [] }, { host }) {
+    async run({ program, args = [] }, context) {
       if (program === "") throw invalidArguments("the program's name is empty");
-      return { exit: await host.spawn([program, ...args]) };
+      return runProgram(context, [program, ...args]);
     },
   }),
 
@@ -45,25 +44,11 @@ export const cmdFunctions = [
       args: { type: "words", help: "Its arguments." },
       sha256: { type: "sha256", named: true, required: true, help: "The uploaded content. The command sets this." },
     },
-    async run({ args = [], sha256 }, { host, fileClient }) {
+    async run({ args = [], sha256 }, context) {
+      const { host, fileClient } = context;
       const path = await host.scratch("script");
       await host.write(path, verified(fileClient().fetch(sha256), sha256), { mode: 0o700 });
-      return { exit: await host.spawn([...(await interpreterOf(host, path)), path, ...args]) };
+      return runProgram(context, [...(await interpreterOf(host, path)), path, ...args]);
     },
   }),
 ];
-
-/**
- * Reads the #! line as the kernel would. A script that is passed to its interpreter runs even if the agent's folder is
- * mounted noexec.
- */
-async function interpreterOf(host: Host, path: string): Promise<string[]> {
-  for await (const chunk of host.read(path)) {
-    const head = chunk.toString("utf8", 0, 256);
-    if (head.startsWith("\x7fELF")) return [];
-    const [, program, argument] = /^#![ \t]*(\S+)[ \t]*(.*)/.exec(head) ?? [];
-    if (program) return argument?.trim() ? [program, argument.trim()] : [program];
-    break;
-  }
-  return ["/bin/sh"];
-}

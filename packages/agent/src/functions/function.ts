@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "@muster/base";
-import type { Module } from "@muster/protocol";
+import type { Module, StandardInput } from "@muster/protocol";
 import type { FileClient } from "@muster/transfer";
 import type { Exit } from "../command/exit.ts";
 import type { Host } from "../host/host.ts";
@@ -12,10 +12,11 @@ export interface FunctionContext {
   /** The member's facts. `refresh` collects them again, and gives them to the mesh. */
   readonly facts: { readonly values: JsonObject; refresh(): Promise<void> };
   readonly functions: readonly MusterFunction[];
-  /** `catalogue`, `check` and `diff` are those of the job's Invocation. */
+  /** `catalogue`, `check`, `diff` and `stdin` are those of the job's Invocation. */
   readonly catalogue: readonly Module[];
   readonly check: boolean;
   readonly diff: boolean;
+  readonly stdin: StandardInput | null;
   /** Whether the member is a context, and so perhaps another machine. */
   readonly onContext: boolean;
   readonly bundles: Bundles;

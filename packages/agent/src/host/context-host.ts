@@ -43,7 +43,13 @@ export class ContextHost extends ContextFiles implements Host {
     if (argv.some((word) => word.includes("\0"))) {
       throw new RunFailure("cannot_start", "an argument holds a NUL character");
     }
-    const command = { ...options, argv, cwd: this.#cwd, orRoot: this.#run.cwd === "", env: this.#run.env };
+    const command = {
+      ...options,
+      argv,
+      cwd: this.#cwd,
+      orRoot: this.#run.cwd === "",
+      env: { ...this.#run.env, ...options.env },
+    };
     if (!command.orRoot) await this.#checkFolder();
     if (this.#localUser) {
       return this.#run.supervise({

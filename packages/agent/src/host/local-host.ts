@@ -24,7 +24,7 @@ export class LocalHost extends LocalFiles implements Host {
     if (argv.some((word) => word.includes("\0")))
       throw new RunFailure("cannot_start", "an argument holds a NUL character");
     const cwd = await this.#startingFolder();
-    return this.#run.supervise({ ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env } });
+    return this.#run.supervise({ ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env, ...options.env } });
   }
 
   async scratch(name: string): Promise<string> {

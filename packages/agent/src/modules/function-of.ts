@@ -4,6 +4,7 @@ import type { MusterFunction } from "../functions/function.ts";
 import { RunFailure } from "../run-failure.ts";
 import { ansibleFunction } from "./ansible.ts";
 import { javascriptFunction } from "./javascript.ts";
+import { scriptFunction } from "./script.ts";
 
 const ansibleStyles: Partial<Record<Module["style"], ModuleCall["style"]>> = {
   MODULE_STYLE_BINARY: "binary",
@@ -16,6 +17,7 @@ const ansibleStyles: Partial<Record<Module["style"], ModuleCall["style"]>> = {
 /** Makes a function of a module that came with an order. */
 export function functionOf(module: Module): MusterFunction {
   if (module.style === "MODULE_STYLE_JAVASCRIPT") return javascriptFunction(module);
+  if (module.style === "MODULE_STYLE_SCRIPT") return scriptFunction(module);
   const style = ansibleStyles[module.style];
   if (style) return ansibleFunction(module, style);
   throw new RunFailure("agent_too_old", `this agent is too old for a module like ${module.name}: upgrade it`);

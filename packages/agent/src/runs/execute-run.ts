@@ -28,9 +28,11 @@ export async function executeRun(
   const since = performance.now();
   const elapsedMs = (): number => performance.now() - since;
   const timeoutMs = toMs(order.invocation.timeout);
+  const { okExitCodes } = order.invocation;
+  const rules = { timeoutMs, okExitCodes: okExitCodes.length > 0 ? okExitCodes : undefined };
   const startedAtMs = Date.now();
   const { digest, sensitive } = run;
-  deps.journal.begin(run.id, { digest, sensitive, function: run.function, startedAtMs, timeoutMs });
+  deps.journal.begin(run.id, { digest, sensitive, function: run.function, startedAtMs, ...rules });
   run.phase = { name: "running", startedAtMs };
 
   const startTimer = setTimeout(hooks.onProgress, reportStartAfterMs).unref();
@@ -44,7 +46,7 @@ export async function executeRun(
     elapsedMs,
     traceparent: span?.traceparent ?? parent,
   });
-  const outcome = await callFunction(context).then((returned) => outcomeOf(returned, run, timeoutMs), outcomeOfError);
+  const outcome = await callFunction(context).then((returned) => outcomeOf(returned, run, rules), outcomeOfError);
 
   span?.end(outcome.status !== "succeeded", { "muster.status": outcome.status, "process.exit.code": outcome.exitCode });
   clearTimeout(timeoutTimer);

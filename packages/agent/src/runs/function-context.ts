@@ -82,6 +82,7 @@ export function openFunctionContext(
     catalogue: invocation.catalogue,
     check: invocation.check,
     diff: invocation.diff,
+    stdin: invocation.stdin,
     onContext: route !== null,
     bundles: deps.bundles.forRun(fileClient),
     fileClient,

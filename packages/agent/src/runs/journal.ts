@@ -5,18 +5,17 @@ import { describeError, writeDurably } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
 import { removeTempFile } from "@muster/transfer";
 import { RunFailure } from "../run-failure.ts";
-import type { Outcome, Stop } from "./outcome.ts";
+import type { ExitRules, Outcome, Stop } from "./outcome.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
 import { isRunId } from "./run.ts";
 import { type Tombstone, Tombstones } from "./tombstones.ts";
 
 /** What is written about a run before it starts. Its arguments never are. */
-export interface RunRecord {
+export interface RunRecord extends ExitRules {
   readonly digest: string;
   readonly sensitive: boolean;
   readonly function: string;
   readonly startedAtMs: number;
-  readonly timeoutMs?: number | undefined;
   readonly journalId: string;
   readonly bootId: string;
 }

@@ -57,11 +57,18 @@ function classify(error: unknown, fallback: Reason): Pick<Outcome, "status" | "r
 
 const reasonsToStop = { timed_out: "timeout", cancelled: "cancelled", failed: "interrupted" } as const;
 
+/** The options of a job that say what a command's exit means. The journal keeps them for the next agent. */
+export interface ExitRules {
+  readonly timeoutMs?: number | undefined;
+  /** Absent if the job gave none. */
+  readonly okExitCodes?: readonly number[] | undefined;
+}
+
 /** If a run was told to stop but ended by itself first, it keeps its own result. */
 export function outcomeOf(
   returned: Returned,
   { dir, stop }: { readonly dir: string; readonly stop: AbortController },
-  timeoutMs: number | undefined,
+  { timeoutMs, okExitCodes }: ExitRules,
 ): Outcome {
   if ("value" in returned) return outcomeOfValue(returned.value);
   const { code: exitCode, stopped, reason, error, truncated, outputBytes, returnedBytes, durationMs } = returned.exit;
@@ -70,6 +77,12 @@ export function outcomeOf(
   if (stopped === "request") return { ...common, ...outcomeOfError(stop.signal.reason ?? Stop.cancelled()) };
   const moduleOutcome = readModuleOutcome(dir, returnedBytes);
   if (moduleOutcome) return { truncated, outputBytes, durationMs, ...moduleOutcome };
+  // An error with no reason of its own only names the signal that the code stands for.
+  if (okExitCodes && exitCode !== undefined && reason === undefined) {
+    return okExitCodes.includes(exitCode)
+      ? { ...common, status: "succeeded", reason: undefined }
+      : { ...common, status: "failed", reason: "exit_code", error };
+  }
   const status = exitCode === 0 && !error ? "succeeded" : "failed";
   return { ...common, status, reason: reason ?? inferReason(status, exitCode), error };
 }

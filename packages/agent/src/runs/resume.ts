@@ -41,7 +41,7 @@ export async function resume(
   const exit = readRecord(dir)?.exit ?? (sameBoot ? await supervisors[adopt]({ dir, signal, onOutput }) : undefined);
   // An old copy of the run's folder proves neither that it was interrupted nor that it never started.
   if (isStale && exit?.code === undefined && !exit?.stopped) return lostToRestore;
-  if (exit) return outcomeOf({ exit }, run, record.timeoutMs);
+  if (exit) return outcomeOf({ exit }, run, record);
   if (!isOwn) return lostToRestore;
   return {
     status: "failed",

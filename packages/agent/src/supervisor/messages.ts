@@ -24,7 +24,7 @@ export interface SupervisedCommand extends SpawnOptions {
 export type Command = Omit<SupervisedCommand, "dir" | "record">;
 
 /** Raise the version with any change that an older supervisor would ignore or misread. */
-const version = 2;
+const version = 3;
 
 export type SupervisorRequest =
   | { readonly assignment: SupervisedCommand }
@@ -38,7 +38,7 @@ export function toMessage(request: SupervisorRequest): object {
 
 /** Returns undefined for a message of an unknown version. */
 export function fromMessage(message: { readonly version?: number }): SupervisorRequest | undefined {
-  // A message of version 1 is a bare SupervisedCommand. Its fields still mean what they did then.
+  // A message of version 1 is a bare SupervisedCommand. The fields of every version still mean what they did.
   if (message.version === undefined) return { assignment: message as SupervisedCommand };
-  return message.version === version ? (message as SupervisorRequest) : undefined;
+  return message.version <= version ? (message as SupervisorRequest) : undefined;
 }

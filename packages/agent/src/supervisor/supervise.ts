@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, renameSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, renameSync, statSync, unlinkSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { describeError, excerpt, Notifier } from "@muster/base";
@@ -98,7 +98,7 @@ async function runInContext(
 }
 
 async function runCommand(
-  { dir, record, argv: [program = "", ...args], cwd, env, stdinBase64, returnPath }: SupervisedCommand,
+  { dir, record, argv: [program = "", ...args], cwd, env, stdinBase64, stdinPath, returnPath }: SupervisedCommand,
   { run, pipes, onOutput }: SuperviseOptions,
   startedAt: number,
   deadline: number | undefined,
@@ -111,14 +111,20 @@ async function runCommand(
   let exit: Exit;
   try {
     let child: ChildProcess;
+    let inputFd: number | undefined;
     try {
+      if (stdinPath) {
+        inputFd = openSync(stdinPath, "r");
+        unlinkSync(stdinPath);
+      }
       child = spawn(program, args, {
         cwd,
         env: childEnvironment({ ...env, [markerVariable]: record.marker }),
-        stdio: [stdinBase64 ? "pipe" : "ignore", out.writeFd, err.writeFd],
+        stdio: [inputFd ?? (stdinBase64 ? "pipe" : "ignore"), out.writeFd, err.writeFd],
         detached: true,
       });
     } finally {
+      if (inputFd !== undefined) closeSync(inputFd);
       closeSync(out.writeFd);
       closeSync(err.writeFd);
     }

@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { foldIds } from "../display/fold-ids.ts";
 import { plainLine } from "../display/plain-text.ts";
 import { countsOf } from "../display/result-text.ts";
-import { type DisplayOptions, showJob, withDisplayOptions } from "../display/show-job.ts";
+import { type DisplayOptions, showJob, withDisplayOptions, withExitOptions } from "../display/show-job.ts";
 import { paint, print, printJson, printTable, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { asInteger, examples, parseChanges, withMesh } from "../options.ts";
@@ -68,13 +68,14 @@ export function addJobCommands(program: Command): void {
 
   withId("show", "print a job's results so far, without waiting", show);
 
-  withId(
+  const watch = withId(
     "watch",
     "print a job's results from its start, and wait for the rest; Ctrl-C leaves it running",
     async (mesh, id, flags) => {
       process.exitCode = exitCodeOf(await showJob(mesh.watch(id), flags));
     },
   );
+  withExitOptions(watch);
 
   withId("cancel", "stop a job, and report what stopped", cancel).option(
     "--async",

@@ -1,7 +1,7 @@
 import { isListed, type Module } from "@muster/protocol";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { builtPath } from "../built.ts";
-import { print, printJson, printTable } from "../display/terminal.ts";
+import { print, printJson, printTable, warn } from "../display/terminal.ts";
 import { examples, withMesh } from "../options.ts";
 
 export function addModuleCommands(program: Command): void {
@@ -11,18 +11,28 @@ export function addModuleCommands(program: Command): void {
   module
     .command("add")
     .description(
-      "add or replace an Ansible-style module, or the functions that a JavaScript or TypeScript file exports",
+      "add or replace a script, an Ansible-style module, or the functions that a JavaScript or TypeScript file exports",
     )
     .argument("<file>")
     .option("--name <name>", "what jobs are to call it (default: the file's name, less its extension)")
-    .addHelpText("after", example)
-    .action((file: string, { name }: { name?: string }, command: Command) =>
+    .addOption(
+      new Option("--style <style>", "script: a plain script, whose exit code and output are the result").choices([
+        "script",
+      ]),
+    )
+    .addHelpText("after", examples("muster module add deploy.ts", "muster module add rotate-logs.sh --style script"))
+    .action((file: string, { name, style }: { name?: string; style?: "script" }, command: Command) =>
       withMesh(command, async (mesh) => {
         const { readOwnModule } = await import("@muster/modules");
         const { findLibraries } = await import("@muster/ansible");
         const runnerPath = builtPath("module-runner.js");
         const source = await readOwnModule(file, {
           name,
+          style,
+          onPlainScript: () =>
+            warn(
+              `${file} seems to print no JSON, as an Ansible-style module must; if it is a plain script, add it with --style script`,
+            ),
           runnerPath,
           findLibraries: (sources, bundler) => findLibraries(mesh, sources, bundler),
         });

@@ -2,14 +2,16 @@ import { existsSync } from "node:fs";
 import type { JobHandle, Mesh, RunOptions } from "@muster/client";
 import { invalid } from "@muster/protocol";
 import { type Command, Option } from "commander";
-import { type DisplayOptions, warnOfUnknownIds, withDisplayOptions } from "../display/show-job.ts";
+import { type DisplayOptions, warnOfUnknownIds, withDisplayOptions, withExitOptions } from "../display/show-job.ts";
 import { plural, print, printJson, warn } from "../display/terminal.ts";
 import { parseJobArguments } from "../job-arguments.ts";
 import { asInteger, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { type CommandFlags, withCommandOptions, withInput } from "./command-options.ts";
 import { waitForJob } from "./wait-for-job.ts";
 
 interface Flags
   extends DisplayOptions,
+    CommandFlags,
     Pick<
       RunOptions,
       "user" | "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId" | "check" | "diff" | "title"
@@ -37,7 +39,7 @@ export function jobCommand(program: Command, name: string): Command {
     .option("--batch <size>", "run on so many members at a time, such as 5 or 10%", asBatch)
     .option("--max-failures <n>", "with --batch: stop once more than this many have failed (default: 0)", asInteger(0))
     .option("--check", "say what would change, and change nothing; a function that cannot do so runs nothing")
-    .option("--diff", "have a module show how things differ before and after")
+    .option("--diff", "have a module or a push show how things differ before and after")
     .option("--title <text>", "say what the job is for, in listings")
     .option("--label <key=value>", "give the job a label; may be repeated", asPairs)
     .option("--annotation <key=value>", "give the job an annotation; may be repeated", asPairs)
@@ -45,11 +47,11 @@ export function jobCommand(program: Command, name: string): Command {
     .option("--request-id <id>", "make a retry safe: the same id gives the same job")
     .option("--dry-run", "list the members and check permission; run nothing")
     .addOption(new Option("--async", "print the job's id and return").conflicts(["dryRun", "follow"]));
-  return withDisplayOptions(command);
+  return withExitOptions(withDisplayOptions(command));
 }
 
 export function addRunCommands(program: Command): void {
-  jobCommand(program, "run")
+  withCommandOptions(jobCommand(program, "run"))
     .description("call a function on the members that a target matches")
     .argument("<function>", "such as test.ping; sys.doc explains them all")
     .argument("[args...]", "positional arguments, and named ones as KEY=TEXT or KEY:=JSON")
@@ -67,7 +69,7 @@ export function addRunCommands(program: Command): void {
       );
     });
 
-  jobCommand(program, "sh")
+  withCommandOptions(jobCommand(program, "sh"))
     .description("run a command through the shell")
     .argument("<script>", "the whole command, in quotes")
     .allowExcessArguments()
@@ -81,7 +83,7 @@ export function addRunCommands(program: Command): void {
       return submit(command, target, "cmd.run", { args: [script] });
     });
 
-  jobCommand(program, "exec")
+  withCommandOptions(jobCommand(program, "exec"))
     .description("run a program with no shell")
     .usage("[options] <target> -- <program> [args...]")
     .argument("<program...>", "the program and its arguments, which arrive exactly as they are")
@@ -102,7 +104,7 @@ export function submit(
   const { user, cwd, env, batch, maxFailures, sensitive, requestId, check, diff, title } = flags;
   if (requestId === "") throw invalid("the request id is empty");
   const durations = { timeoutMs: flags.timeout, splayMs: flags.splay, waitOnlineMs: flags.waitOnline };
-  const options = {
+  const given = {
     ...call,
     ...durations,
     labels: flags.label,
@@ -117,10 +119,13 @@ export function submit(
     check,
     diff,
     title,
+    singleMember: flags.raw,
+    ...(flags.okExit && { okExitCodes: flags.okExit }),
   };
 
   return withMesh(command, async (mesh) => {
-    if (!flags.dryRun) return waitForJob(publish(mesh, options), flags);
+    const options = await withInput(mesh, target, name, given, flags);
+    if (!flags.dryRun) return waitForJob(publish(mesh, options), { ...flags, diff: flags.diff ?? false });
     const local = command.name() === "push" ? command.args[1] : name === "cmd.script" ? call.args?.[0] : undefined;
     if (local !== undefined && !existsSync(local)) throw invalid(`cannot read ${local}: no such file or directory`);
     const { members, unknownIds } = await mesh.dryRun(target, name, options);

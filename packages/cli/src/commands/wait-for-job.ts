@@ -1,15 +1,16 @@
 import { messageOf } from "@muster/base";
-import type { Job, JobHandle } from "@muster/client";
+import type { JobHandle } from "@muster/client";
 import { hasCode } from "@muster/protocol";
-import { type DisplayOptions, showJob, warnOfUnknownIds } from "../display/show-job.ts";
+import { type DisplayOptions, type ShownJob, showJob, warnOfUnknownIds } from "../display/show-job.ts";
 import { print, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
 
 /** Under npm or sudo, one Ctrl-C arrives twice. */
 const echoMs = 500;
 
-export function exitCodeOf({ state }: Job): number {
-  return state === "succeeded" ? exitCodes.success : exitCodes.runsFailed;
+export function exitCodeOf({ state, rawExitCode, failsForChange }: ShownJob): number {
+  if (rawExitCode) return rawExitCode;
+  return state === "succeeded" && !failsForChange ? exitCodes.success : exitCodes.runsFailed;
 }
 
 /**

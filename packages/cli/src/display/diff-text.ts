@@ -18,17 +18,21 @@ export function diffLinesOf(diff: Json | undefined): string[] | undefined {
 function linesOfPart(part: Record<string, Json>): string[] | undefined {
   if (typeof part.prepared === "string") return plainText(part.prepared).trimEnd().split("\n");
   if (Object.keys(part).every((key) => key.endsWith("_header"))) return [];
+  if (part.src_binary || part.dst_binary) return ["(no diff: the file is binary)"];
+  if (part.src_larger || part.dst_larger) return ["(no diff: the file is too large)"];
   if (part.before === undefined || part.after === undefined) return undefined;
   const patch = structuredPatch("", "", textOf(part.before), textOf(part.after), "", "", {
     context: 3,
     maxEditLength: maxEdits,
   });
-  if (patch === undefined) return undefined;
-  const body = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+  const body = patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
     `@@ -${rangeOf(oldStart, oldLines)} +${rangeOf(newStart, newLines)} @@`,
     ...lines,
-  ]);
+  ]) ?? [`(no diff: more than ${maxEdits} lines differ; --json has both sides)`];
   const header = (side: string): string => plainLine(String(part[`${side}_header`] ?? side));
+  // plainText makes every line end in LF, and removes colour codes.
+  if (body.length === 0 && typeof part.before === "string" && part.before !== part.after)
+    body.push("(only line endings or colour codes differ)");
   return body.length === 0 ? [] : [`--- ${header("before")}`, `+++ ${header("after")}`, ...body];
 }
 

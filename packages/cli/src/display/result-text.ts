@@ -16,8 +16,11 @@ const colours = {
 } as const satisfies Record<ResultStatus, string>;
 
 /** What follows a member's id: `failed, exit 3` or `unreachable: the member is not connected`. */
-export function statusTextOf({ status, exitCode, error, truncated }: Result): string {
-  const notes = [exitCode && status === "failed" ? `, exit ${exitCode}` : "", truncated ? ", output cut short" : ""];
+export function statusTextOf({ status, reason, exitCode, error, truncated }: Result): string {
+  const isCodeOfNote = exitCode
+    ? status === "failed" || status === "succeeded"
+    : exitCode === 0 && reason === "exit_code";
+  const notes = [isCodeOfNote ? `, exit ${exitCode}` : "", truncated ? ", output cut short" : ""];
   return `${paint(colours[status] ?? "reset", status)}${notes.join("")}${error ? `: ${plainLine(error)}` : ""}`;
 }
 
@@ -25,7 +28,7 @@ export function linesOf(text: string): string[] {
   return text === "" ? [] : plainText(text).replace(/\n$/, "").split("\n");
 }
 
-export function valueLinesOf({ value }: Result): string[] {
+function valueLinesOf({ value }: Result): string[] {
   if (isJsonObject(value)) {
     const { diff, ...rest } = value;
     const drawn = diffLinesOf(diff);
@@ -34,14 +37,31 @@ export function valueLinesOf({ value }: Result): string[] {
   return value === undefined ? [] : linesOf(typeof value === "string" ? value : plainJson(value, 2));
 }
 
+/** A result as people read it. Every part is safe for a terminal. */
+export interface ResultText {
+  readonly status: string;
+  /** The lines of the run's standard output and error. */
+  readonly output: readonly string[];
+  readonly errors: readonly string[];
+  /** The lines that show its value, and the errors and warnings in that. */
+  readonly value: readonly string[];
+  readonly valueErrors: readonly string[];
+}
+
+/** All of a result. */
+export function textOf(result: Result): ResultText {
+  const lines = (stream: "stdout" | "stderr"): string[] =>
+    linesOf(result[stream] ?? Buffer.from(result[`${stream}Base64`] ?? "", "base64").toString());
+  const [output, errors] = [lines("stdout"), lines("stderr")];
+  return { status: statusTextOf(result), output, errors, value: valueLinesOf(result), valueErrors: [] };
+}
+
 /** Every line is indented, so that no member's output can pass for another's heading. */
-export function bodyOf(result: Result): string {
-  const text = (stream: "stdout" | "stderr"): string =>
-    result[stream] ?? Buffer.from(result[`${stream}Base64`] ?? "", "base64").toString();
+export function bodyOf({ output, errors, value, valueErrors }: ResultText): string {
   const mark = paint("yellow", "!");
   return [
-    ...[...linesOf(text("stdout")), ...valueLinesOf(result)].map((line) => `\n  ${line}`),
-    ...linesOf(text("stderr")).map((line) => `\n${mark} ${line}`),
+    ...[...output, ...value].map((line) => `\n  ${line}`),
+    ...[...errors, ...valueErrors].map((line) => `\n${mark} ${line}`),
   ].join("");
 }
 

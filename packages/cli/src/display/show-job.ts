@@ -1,45 +1,92 @@
 import { excerpt } from "@muster/base";
 import type { Job, JobHandle } from "@muster/client";
-import { MusterError } from "@muster/protocol";
+import { invalid, MusterError } from "@muster/protocol";
 import { type Command, Option } from "commander";
 import { foldIds } from "./fold-ids.ts";
+import { moduleTextOf } from "./module-text.ts";
 import { Progress } from "./progress.ts";
 import { isBarMoving } from "./progress-bar.ts";
+import { pushTextOf } from "./push-text.ts";
+import { rawExitCodeOf, rawView } from "./raw-view.ts";
+import { asResultKinds, hasChanged, isOneOf, type ResultKind } from "./result-kinds.ts";
 import { summaryOf } from "./result-text.ts";
 import { paint, print, printed, showStatus, warn } from "./terminal.ts";
-import { blockView, FoldedView, FollowView, jsonView, type View } from "./views.ts";
+import { blockView, FoldedView, FollowView, jsonView, type Summarise, type View } from "./views.ts";
 
 export interface DisplayOptions {
   readonly json?: boolean;
   readonly follow?: boolean;
   readonly fold?: boolean;
+  readonly verbose?: boolean;
+  readonly only?: readonly ResultKind[];
+  /** Some modules return a diff that nobody asked for. It is shown unless this is false. */
+  readonly diff?: boolean;
+  readonly raw?: boolean;
+  readonly failOnChange?: boolean;
+}
+
+/** A job, and what its results mean for the command's exit code. */
+export interface ShownJob extends Job {
+  readonly rawExitCode: number | undefined;
+  readonly failsForChange: boolean;
 }
 
 export function withDisplayOptions(command: Command): Command {
+  const only = new Option(
+    "--only <results>",
+    "print only these results, such as failed,changed; the summary counts all",
+  );
   return command
     .option("--json", "print one line of JSON for each result, and nothing else")
     .addOption(new Option("--follow", "print output line by line as it is written").conflicts("json"))
     .option("--fold", "print one block for the members whose output is the same (default in a terminal)")
-    .option("--no-fold", "print a block for each member");
+    .option("--no-fold", "print a block for each member")
+    .addOption(only.argParser(asResultKinds).conflicts(["follow", "async"]))
+    .option("-v, --verbose", "print all that a module returned");
 }
 
-function viewFor({ json, follow, fold = process.stdout.isTTY }: DisplayOptions): View {
+/** For a command whose exit code tells how a job ended. */
+export function withExitOptions(command: Command): Command {
+  const raw = new Option("--raw", "for one member: give its exact bytes on stdout and stderr, and its exit code");
+  const failOnChange = new Option(
+    "--fail-on-change",
+    "exit with 1 if any run changed something, or with --check would",
+  );
+  return command
+    .addOption(raw.conflicts(["json", "follow", "only", "async"]))
+    .addOption(failOnChange.conflicts("async"));
+}
+
+function viewFor({ json, follow, raw, fold = process.stdout.isTTY }: DisplayOptions, summarise: Summarise): View {
   if (json) return jsonView;
-  if (follow) return new FollowView();
-  return fold ? new FoldedView() : blockView;
+  if (raw) return rawView;
+  if (follow) return new FollowView(summarise);
+  return fold ? new FoldedView(summarise) : blockView(summarise);
 }
 
 /** Shows a job's results as they arrive, then one summary line. Returns the job as it then stands. */
-export async function showJob(handle: JobHandle, options: DisplayOptions): Promise<Job> {
-  const view = viewFor(options);
+export async function showJob(handle: JobHandle, options: DisplayOptions): Promise<ShownJob> {
+  const { raw, only, verbose, diff = true } = options;
   const progress = new Progress();
   let job: Job | undefined;
-  const timer = setInterval(() => job && !isBarMoving() && showStatus(progress.line), 100);
+  let rawExitCode: number | undefined;
+  // The mesh's own count leaves out a pull, whose changes happen here.
+  let sawChange = false;
+  const view = viewFor(options, (result) =>
+    job && !verbose ? (pushTextOf(job.function, result) ?? moduleTextOf(job.function, result, diff)) : undefined,
+  );
+  const timer = setInterval(() => job && !raw && !isBarMoving() && showStatus(progress.line), 100);
   try {
     for await (const event of handle.events()) {
       if (event.type === "job") job = event.job;
+      if (event.type === "job" && raw) checkRawCanShow(event.job);
       if (event.type === "interrupted") warn(`${event.reason}; waiting for it to come back`);
       progress.count(event);
+      if (event.type === "result") {
+        sawChange ||= hasChanged(event.result);
+        if (raw) rawExitCode = rawExitCodeOf(event.result);
+        if (only && !isOneOf(only, event.result)) continue;
+      }
       view.show(event);
       await printed();
     }
@@ -50,8 +97,14 @@ export async function showJob(handle: JobHandle, options: DisplayOptions): Promi
   }
   if (job === undefined) throw new MusterError("INTERNAL", "the mesh answered without the job");
   if (job.withheld) warn("this job is sensitive: only its publisher sees its output, and only until it is erased");
-  if (!options.json) print(paint("bold", summaryOf(job)));
-  return job;
+  if (!options.json && !raw) print(paint("bold", summaryOf(job)));
+  return { ...job, rawExitCode, failsForChange: Boolean(options.failOnChange && (sawChange || job.changed)) };
+}
+
+function checkRawCanShow({ id, counts, withheld }: Job): void {
+  if (counts.total > 1) throw invalid(`--raw is for one member, and the job ${id} has ${counts.total}`);
+  if (withheld)
+    throw new MusterError("PERMISSION_DENIED", `the output of the sensitive job ${id} is withheld or erased`);
 }
 
 export function warnOfUnknownIds(ids: readonly string[]): void {

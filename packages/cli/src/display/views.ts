@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { StringDecoder } from "node:string_decoder";
-import { excerpt } from "@muster/base";
+import { excerpt, formatBytes } from "@muster/base";
 import type { JobEvent, Result } from "@muster/client";
+import { limits } from "@muster/protocol";
 import { foldIds } from "./fold-ids.ts";
-import { bodyOf, linesOf, statusTextOf, valueLinesOf } from "./result-text.ts";
-import { paint, print, printJson } from "./terminal.ts";
+import { bodyOf, linesOf, type ResultText, textOf } from "./result-text.ts";
+import { paint, print, printJson, warn } from "./terminal.ts";
 
 /** One way to show a job's events. */
 export interface View {
@@ -13,32 +14,46 @@ export interface View {
   flush?(): void;
 }
 
+/** The short form of a result, if it has one. */
+export type Summarise = (result: Result) => ResultText | undefined;
+
 export const jsonView: View = {
   show: (event) => void (event.type === "result" && printJson(event.result)),
 };
 
 /** A block for each member, at once. */
-export const blockView: View = {
-  show(event) {
-    if (event.type !== "result") return;
-    print(`${paint("bold", event.result.agent)}: ${statusTextOf(event.result)}${bodyOf(event.result)}`);
-  },
-};
+export function blockView(summarise: Summarise): View {
+  return {
+    show(event) {
+      if (event.type !== "result") return;
+      const text = summarise(event.result) ?? textOf(event.result);
+      print(`${paint("bold", event.result.agent)}: ${text.status}${bodyOf(text)}`);
+    },
+  };
+}
 
 /** One block for all the members that said the same. Results wait a moment for others like them. */
 export class FoldedView implements View {
   static readonly quietMs = 400;
   static readonly longestWaitMs = 2000;
-  readonly #pending = new Map<string, { readonly result: Result; readonly ids: string[] }>();
+  readonly #pending = new Map<string, { readonly text: ResultText; readonly ids: string[] }>();
   /** The members of each block that has been printed. */
   readonly #printed = new Map<string, string>();
+  readonly #summarise: Summarise;
   #timers: NodeJS.Timeout[] = [];
+
+  constructor(summarise: Summarise) {
+    this.#summarise = summarise;
+  }
 
   show(event: JobEvent): void {
     if (event.type !== "result") return;
     const { agent, startedAt: _, durationMs: __, ...said } = event.result;
-    const key = createHash("sha256").update(JSON.stringify(said)).digest("base64");
-    const block = this.#pending.get(key) ?? { result: event.result, ids: [] };
+    const summary = this.#summarise(event.result);
+    const key = createHash("sha256")
+      .update(JSON.stringify(summary ?? said))
+      .digest("base64");
+    const block = this.#pending.get(key) ?? { text: summary ?? textOf(event.result), ids: [] };
     block.ids.push(agent);
     this.#pending.set(key, block);
     if (this.#timers[0]) this.#timers[0].refresh();
@@ -48,9 +63,9 @@ export class FoldedView implements View {
   /** The largest group comes first, so that the odd one out is the last thing on the screen. */
   flush(): void {
     for (const timer of this.#timers.splice(0)) clearTimeout(timer);
-    for (const [key, { result, ids }] of [...this.#pending].sort(([, a], [, b]) => b.ids.length - a.ids.length)) {
-      const [names, body, earlier] = [foldIds(ids), bodyOf(result), this.#printed.get(key)];
-      const heading = `${paint("bold", names)}${ids.length > 1 ? ` (${ids.length})` : ""}: ${statusTextOf(result)}`;
+    for (const [key, { text, ids }] of [...this.#pending].sort(([, a], [, b]) => b.ids.length - a.ids.length)) {
+      const [names, body, earlier] = [foldIds(ids), bodyOf(text), this.#printed.get(key)];
+      const heading = `${paint("bold", names)}${ids.length > 1 ? ` (${ids.length})` : ""}: ${text.status}`;
       print(heading + (earlier && body ? paint("dim", `, with the same output as ${excerpt(earlier, 60)}`) : body));
       this.#printed.set(key, earlier ?? names);
     }
@@ -63,6 +78,11 @@ export class FollowView implements View {
   /** A line that never ends is shown in pieces of about this length. */
   static readonly longestLine = 64 * 1024;
   readonly #unfinished = new Map<string, { readonly decoder: StringDecoder; text: string }>();
+  readonly #summarise: Summarise;
+
+  constructor(summarise: Summarise) {
+    this.#summarise = summarise;
+  }
 
   show(event: JobEvent): void {
     if (event.type === "output") {
@@ -73,11 +93,14 @@ export class FollowView implements View {
       printLines(prefix, linesOf(text.slice(0, end)));
       rest.text = text.slice(end);
       this.#unfinished.set(prefix, rest);
+      if (event.truncated) this.#sayTruncated(event);
     } else if (event.type === "result") {
       const { agent } = event.result;
       for (const stream of ["stdout", "stderr"] as const) this.#finish(prefixOf(agent, stream));
-      printLines(prefixOf(agent, "stdout"), valueLinesOf(event.result));
-      print(`${paint("bold", agent)}: ${statusTextOf(event.result)}`);
+      const { status, value, valueErrors } = this.#summarise(event.result) ?? textOf(withoutOutput(event.result));
+      printLines(prefixOf(agent, "stdout"), value);
+      printLines(prefixOf(agent, "stderr"), valueErrors);
+      print(`${paint("bold", agent)}: ${status}`);
     }
   }
 
@@ -85,11 +108,24 @@ export class FollowView implements View {
     for (const prefix of this.#unfinished.keys()) this.#finish(prefix);
   }
 
+  #sayTruncated({ agent, stream, truncated }: JobEvent & { type: "output" }): void {
+    this.#finish(prefixOf(agent, stream));
+    const cause =
+      truncated === "no_room"
+        ? "the mesh has no room for more of its output"
+        : `its ${stream} has reached the limit of ${formatBytes(limits.runOutputBytes)}`;
+    warn(`${agent}: ${cause}, so the rest is dropped; the run goes on`);
+  }
+
   #finish(prefix: string): void {
     const rest = this.#unfinished.get(prefix);
     if (rest) printLines(prefix, linesOf(rest.text + rest.decoder.end()));
     this.#unfinished.delete(prefix);
   }
+}
+
+function withoutOutput(result: Result): Result {
+  return { ...result, stdout: "", stderr: "" };
 }
 
 function prefixOf(agent: string, stream: "stdout" | "stderr"): string {

@@ -56,11 +56,14 @@ local function append(job, uid, run, stream, piece)
   elseif piece.offset ~= taken then
     return false
   end
+  local was_cut = run.cut
   run[stream] = taken + piece.length
   run.cut = run.cut or run[stream] > input.limits.stream or nil
   local payload = not run.cut and keep(job, run, blob(piece.blob))
   if payload then
     emit(job, { type = stream, agent = run.id, uid = uid, offset = taken, payload = payload })
+  elseif not was_cut then
+    emit(job, { type = stream, agent = run.id, uid = uid, offset = taken, truncated = true })
   end
   return true
 end
