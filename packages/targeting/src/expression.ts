@@ -1,3 +1,4 @@
+import type { Comparison } from "./comparison.ts";
 import type { KeySplit } from "./key-path.ts";
 import type { TextTest } from "./meter.ts";
 import type { Subnet } from "./subnet.ts";
@@ -7,6 +8,7 @@ export type Expression =
   | { readonly kind: "ids"; readonly ids: ReadonlySet<string> }
   | { readonly kind: "id-pattern"; readonly test: TextTest }
   | { readonly kind: "labels" | "facts"; readonly splits: readonly KeySplit[] }
+  | { readonly kind: "comparison"; readonly comparison: Comparison }
   | { readonly kind: "subnet"; readonly subnet: Subnet }
   | { readonly kind: "not"; readonly operand: Expression }
   | { readonly kind: "and" | "or"; readonly operands: readonly Expression[] };

@@ -33,7 +33,19 @@ export function matchesPath(splits: readonly KeySplit[], root: JsonMap, meter: M
   return false;
 }
 
-function descend(values: readonly unknown[], segment: string, meter: Meter): unknown[] {
+/** The values under a whole key. A top-level key that has colons in it is found as it is. */
+export function valuesAt(key: string, root: JsonMap, meter: Meter): readonly unknown[] {
+  meter.spend(valueSteps + key.length);
+  if (Object.hasOwn(root, key)) return [root[key]];
+  let reached: readonly unknown[] = [root];
+  for (const segment of key.split(":")) {
+    reached = descend(reached, segment, meter);
+    if (reached.length === 0) break;
+  }
+  return reached;
+}
+
+export function descend(values: readonly unknown[], segment: string, meter: Meter): unknown[] {
   const children: unknown[] = [];
   for (const value of values) {
     if (!Array.isArray(value)) continue;
@@ -69,7 +81,7 @@ function anyMatches(values: readonly unknown[], pattern: ValuePattern, meter: Me
 }
 
 /** The values, and the elements of the lists among them at any depth, with each list and map only once. */
-function flattenLists(values: readonly unknown[], meter: Meter): readonly unknown[] {
+export function flattenLists(values: readonly unknown[], meter: Meter): readonly unknown[] {
   if (values.length === 1 && !Array.isArray(values[0])) return values;
   const seen = new Set<object>();
   const flattened: unknown[] = [];
@@ -92,7 +104,7 @@ function isEmpty(value: unknown, meter: Meter): boolean {
   return Array.isArray(value) ? value.length === 0 : isMap(value) && keysOf(value, meter).length === 0;
 }
 
-function isMap(value: unknown): value is JsonMap {
+export function isMap(value: unknown): value is JsonMap {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 

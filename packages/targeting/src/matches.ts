@@ -1,3 +1,4 @@
+import { matchesComparison } from "./comparison.ts";
 import type { Expression } from "./expression.ts";
 import { matchesPath } from "./key-path.ts";
 import type { Meter } from "./meter.ts";
@@ -22,6 +23,8 @@ export function matches(expression: Expression, member: Candidate, meter: Meter)
     case "labels":
     case "facts":
       return matchesPath(expression.splits, member[expression.kind], meter);
+    case "comparison":
+      return matchesComparison(expression.comparison, member.facts, meter);
     case "subnet":
       return inSubnet(expression.subnet, member.facts[expression.subnet.family], meter);
     case "not":

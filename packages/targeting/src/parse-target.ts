@@ -6,12 +6,15 @@ import { excerpt, ParseError } from "./parse-error.ts";
 import { checkDepth, Parser } from "./parser.ts";
 import type { Token } from "./scanner.ts";
 import { parseTerm, type TermContext } from "./term.ts";
+import type { KeyUse } from "./unknown-keys.ts";
 
 export interface Target {
-  /** Whether the target or its groups have a G@, P@ or S@ term. If not, members' facts are never read. */
+  /** Whether the target or its groups have a C@, G@, P@ or S@ term. If not, members' facts are never read. */
   readonly usesFacts: boolean;
   /** Every id that an L@ term names, without repeats. */
   readonly listedIds: readonly string[];
+  /** The keys of labels and facts that the target and its groups read. */
+  readonly keys: readonly KeyUse[];
   /** Every group that the target uses, including nested groups. */
   readonly groups: readonly string[];
   /**
@@ -47,12 +50,15 @@ export function parseTarget(text: string, groups: ReadonlyMap<string, string>): 
     terms: 0,
     meter: new Meter(maxCompiledLength),
     listedIds: new Set(),
+    keys: [],
     usesFacts: false,
+    group: undefined,
   };
   const { expression } = parseText(text, undefined, 0, context);
   return {
     usesFacts: context.usesFacts,
     listedIds: [...context.listedIds],
+    keys: context.keys,
     groups: [...context.groups.keys()],
     onlyIds: onlyIdsOf(expression),
     expression,
@@ -63,6 +69,7 @@ function parseText(text: string, group: string | undefined, baseDepth: number, c
   const termsBefore = context.terms;
   let deepest = baseDepth;
   const readTerm = (token: Token, depth: number) => {
+    context.group = group;
     const { expression, height } = token.text.startsWith("N@")
       ? readGroup(token, depth, context)
       : readPlainTerm(token, context);

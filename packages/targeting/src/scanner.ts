@@ -16,7 +16,7 @@ export interface Prefix {
 
 /** The `G@` or `G%@` of a term. */
 export function prefixOf(term: string): Prefix {
-  const found = /^(?:[GPIJ](\S)|[A-Z])@/u.exec(term);
+  const found = /^(?:[CGPIJ](\S)|[A-Z])@/u.exec(term);
   return { letter: found ? term.charAt(0) : "", delimiter: found?.[1] ?? ":", length: found?.[0].length ?? 0 };
 }
 

@@ -22,8 +22,24 @@ export async function selectMembers<T extends Candidate>(
   members: readonly T[],
   signal?: AbortSignal,
 ): Promise<T[]> {
-  signal?.throwIfAborted();
   const selected: T[] = [];
+  await visitMembers(members, signal, (member, meter) => {
+    if (matches(target.expression, member, meter)) selected.push(member);
+    return true;
+  });
+  return selected;
+}
+
+/** Returns whether to go on to the next member. */
+type Visit<T> = (member: T, meter: Meter) => boolean;
+
+/** Calls `visit` for each member in turn, within the budgets. */
+export async function visitMembers<T extends Candidate>(
+  members: readonly T[],
+  signal: AbortSignal | undefined,
+  visit: Visit<T>,
+): Promise<void> {
+  signal?.throwIfAborted();
   const meter = new Meter(0);
   let costliest = { id: "", steps: 0 };
   let totalSteps = 0;
@@ -41,18 +57,17 @@ export async function selectMembers<T extends Candidate>(
       sliceEnd = totalSteps + budgets.sliceSteps;
     }
     meter.left = budgets.memberSteps;
-    if (matchesWithinBudget(target, member, meter)) selected.push(member);
+    if (!visitWithinBudget(visit, member, meter)) return;
     const steps = budgets.memberSteps - meter.left;
     if (steps > costliest.steps) costliest = { id: member.id, steps };
     totalSteps += steps;
   }
-  return selected;
 }
 
 /** Exceeding the budget is an error. It must not count as "no match", which a `not` would turn into a match. */
-function matchesWithinBudget(target: Target, member: Candidate, meter: Meter): boolean {
+function visitWithinBudget<T extends Candidate>(visit: Visit<T>, member: T, meter: Meter): boolean {
   try {
-    return matches(target.expression, member, meter);
+    return visit(member, meter);
   } catch (error) {
     if (!(error instanceof BudgetExceeded)) throw error;
     throw invalid(
