@@ -49,6 +49,8 @@ test("each kind of caller can call just what it should, through the publisher an
   const viewer = [
     ...anyone,
     "ListMembers",
+    "CountMembers",
+    "WhoAmI",
     "ListGroups",
     "GetJob",
     "ListJobs",

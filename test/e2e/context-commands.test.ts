@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { limits } from "@muster/protocol";
 import { describe, expect, test, vi } from "vitest";
 import { ContextLost } from "../../packages/agent/src/contexts/wire/errors.ts";
-import { collectFacts } from "../../packages/agent/src/facts/collect.ts";
+import { Facts } from "../../packages/agent/src/facts/facts.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { boxHop, Gateway } from "../support/contexts.ts";
 import { isRunning, until } from "../support/process.ts";
@@ -113,16 +113,27 @@ test("scratch is private, and goes with the run whatever was put in it", async (
 test("has the agent's facts, read once until they are refreshed", async () => {
   const gateway = new Gateway();
   const [first, second] = [await gateway.begin(box), await gateway.begin(box)];
-  const { facts } = first.leased;
-  expect(facts).toEqual({
-    ...collectFacts(),
+  const own = (await Facts.load(undefined)).values;
+  const { description } = first.leased.member;
+  expect(first.leased.facts).toEqual({
+    ...own,
+    uptime: expect.any(Number),
+    disks: expect.objectContaining({
+      "/": {
+        ...own.disks["/"],
+        used: expect.any(Number),
+        available: expect.any(Number),
+        used_percent: expect.any(Number),
+        inodes_used_percent: expect.any(Number),
+      },
+    }),
     cpu_model: expect.any(String),
     num_cpus: expect.any(Number),
     mem_total: expect.any(Number),
   });
-  expect(second.leased.facts).toBe(facts);
-  expect(await second.leased.refreshFacts()).not.toBe(facts);
-  expect(first.leased.facts).toBe(second.leased.facts);
+  expect(second.leased.member.description).toBe(description);
+  await second.leased.refreshFacts();
+  expect(first.leased.member.description).not.toBe(description);
 });
 
 test("imports nothing from the far side's working folder or PYTHONPATH", async () => {

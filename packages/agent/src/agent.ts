@@ -5,12 +5,14 @@ import { describeError, messageOf } from "@muster/base";
 import { features, MusterError, version } from "@muster/protocol";
 import { type Metrics, runObserver, type Tracer } from "@muster/telemetry";
 import { expiryOf, keepRenewing } from "@muster/transport";
+import { ContextReporter } from "./contexts/context-reporter.ts";
 import { ContextPool } from "./contexts/pool.ts";
 import { type AllowListOptions, allowList } from "./executors/allow-list.ts";
 import { chain } from "./executors/executor.ts";
 import { Slots } from "./executors/slots.ts";
 import { splay } from "./executors/splay.ts";
 import { Facts } from "./facts/facts.ts";
+import { defaultFactsIntervalMs, keepFresh } from "./facts/keep-fresh.ts";
 import { builtins } from "./functions/builtins.ts";
 import { lockFile } from "./lock.ts";
 import { type JoinOptions, membershipOf, renew } from "./membership.ts";
@@ -23,6 +25,8 @@ import { Supervisors } from "./supervisor/supervisors.ts";
 export interface AgentOptions extends JoinOptions, AllowListOptions {
   /** A JSON or YAML file whose top-level keys replace collected facts. */
   readonly factsFile?: string | undefined;
+  /** How often to read again the facts that change by themselves. Default: each minute. */
+  readonly factsIntervalMs?: number | undefined;
   /** How many runs may be under way at once. */
   readonly maxRuns: number;
   /** How many contexts to keep open, and how long an idle context stays open. */
@@ -38,7 +42,7 @@ export interface AgentOptions extends JoinOptions, AllowListOptions {
 
 /** Runs an agent until `signal` aborts. Throws only for failures that a retry would not fix. */
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
-  const { dir, metrics, tracer } = options;
+  const { dir, metrics, tracer, factsIntervalMs = defaultFactsIntervalMs } = options;
   if (process.platform !== "linux") throw new MusterError("FAILED_PRECONDITION", "the agent runs on Linux only");
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
@@ -62,14 +66,15 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       journalId: journal.id,
       bootId: journal.bootId,
     };
-    const mesh = new MeshConnection(membership, hello, facts, log);
+    const contextReporter = new ContextReporter();
+    const mesh = new MeshConnection(membership, hello, facts, contextReporter, log);
     const runs = new Runs({
       memberId: membership.id,
       functions: builtins,
       executor: chain(allowList(options), splay, slots.executor),
       dial: () => mesh.dial(),
-      sendContextFacts: (uid, values) => mesh.sendContextFacts(uid, values),
       contexts,
+      contextReporter,
       facts,
       journal,
       bundles: new BundleCache(join(dir, "modules")),
@@ -88,10 +93,10 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
     );
 
     // A renewal leaves the open stream alone. The next connection uses the new certificate.
-    const stopRenewing = new AbortController();
+    const stopUpkeep = new AbortController();
     const renewOnce = async (): Promise<string> => {
       const channel = mesh.dial();
-      const cert = await renew(dir, membership, channel, stopRenewing.signal).finally(() => channel.close());
+      const cert = await renew(dir, membership, channel, stopUpkeep.signal).finally(() => channel.close());
       log.info({ until: expiryOf(cert) }, "renewed its certificate");
       return cert;
     };
@@ -99,10 +104,14 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
 
     runs.recover();
     try {
-      keepRenewing(membership.cert, renewOnce, onFailure, stopRenewing.signal).catch(() => {});
+      keepRenewing(membership.cert, renewOnce, onFailure, stopUpkeep.signal).catch(() => {});
+      // Apart, so that a slow context does not hold up the agent's own facts.
+      for (const subject of [facts, contextReporter]) {
+        void keepFresh(() => subject.resurvey(), factsIntervalMs, log, stopUpkeep.signal);
+      }
       await mesh.run(runs, signal);
     } finally {
-      stopRenewing.abort();
+      stopUpkeep.abort();
       await runs.close(options.cancelRunsOnStop?.() ?? false);
       supervisors.close();
       contexts.close();

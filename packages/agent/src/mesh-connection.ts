@@ -1,7 +1,8 @@
-import { Backoff, type JsonObject, messageOf } from "@muster/base";
+import { Backoff, messageOf } from "@muster/base";
 import { type ConnectRequestInit, type Hello, hasCode, MusterError } from "@muster/protocol";
 import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
 import type { Logger } from "pino";
+import type { ContextReporter } from "./contexts/context-reporter.ts";
 import type { Facts } from "./facts/facts.ts";
 import { hasExpired, type Membership } from "./membership.ts";
 import type { Runs } from "./runs/runs.ts";
@@ -16,24 +17,27 @@ const maxWelcomeTimeoutMs = 160_000;
 /** The longest that the mesh takes to notice that a stream is dead. */
 const staleStreamMs = 20_000;
 
+type Introduction = Omit<Hello, "factsJson" | "driftingFactsJson">;
+
 /** The agent's connection to the mesh. */
 export class MeshConnection {
   readonly #membership: Membership;
-  readonly #hello: Omit<Hello, "factsJson">;
+  readonly #hello: Introduction;
   readonly #facts: Facts;
   readonly #log: Logger;
-  readonly #sentContextFacts = new Map<string, WeakRef<JsonObject>>();
+  readonly #contexts: ContextReporter;
   #send: ((request: ConnectRequestInit) => void) | undefined;
   #failures = 0;
   #welcomeTimeoutMs = firstWelcomeTimeoutMs;
   isConnected = false;
 
-  constructor(membership: Membership, hello: Omit<Hello, "factsJson">, facts: Facts, log: Logger) {
+  constructor(membership: Membership, hello: Introduction, facts: Facts, contexts: ContextReporter, log: Logger) {
     this.#membership = membership;
     this.#hello = hello;
     this.#facts = facts;
+    this.#contexts = contexts;
     this.#log = log;
-    facts.onChange = (factsJson) => this.#send?.({ factsJson });
+    facts.onChange = (request) => this.#send?.(request);
   }
 
   /**
@@ -81,13 +85,6 @@ export class MeshConnection {
     }
   }
 
-  /** Sends a context's facts to the mesh, unless this same object has already been sent on this stream. */
-  sendContextFacts(contextUid: string, facts: JsonObject): void {
-    if (this.#send === undefined || this.#sentContextFacts.get(contextUid)?.deref() === facts) return;
-    this.#sentContextFacts.set(contextUid, new WeakRef(facts));
-    this.#send({ contextFacts: { contextUid, factsJson: JSON.stringify(facts) } });
-  }
-
   get #server(): string {
     const { servers } = this.#membership;
     return servers[this.#failures % servers.length] ?? "";
@@ -112,7 +109,7 @@ export class MeshConnection {
     signal.addEventListener("abort", stop);
     try {
       const { send, responses } = channel.stub("AgentService").Connect({ signal: attempt.signal });
-      send({ hello: { ...this.#hello, factsJson: this.#facts.json } });
+      send({ hello: { ...this.#hello, factsJson: this.#facts.json, driftingFactsJson: this.#facts.driftingJson } });
       this.#send = send;
       for await (const { welcome, order, ack } of responses) {
         if (order) runs.handleOrder(order);
@@ -120,6 +117,7 @@ export class MeshConnection {
         else if (welcome) {
           clearTimeout(timer);
           this.#welcomeTimeoutMs = firstWelcomeTimeoutMs;
+          this.#contexts.connected(send);
           runs.connected((report) => send({ report }));
           onWelcome();
         }
@@ -130,7 +128,7 @@ export class MeshConnection {
       signal.removeEventListener("abort", stop);
       this.isConnected = false;
       this.#send = undefined;
-      this.#sentContextFacts.clear();
+      this.#contexts.disconnected();
       runs.disconnected();
       channel.close();
     }

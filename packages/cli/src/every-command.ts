@@ -1,4 +1,5 @@
 import { addAgentCommand } from "./commands/agent.ts";
+import { addAgentsCommand } from "./commands/agents.ts";
 import { addAnsibleCommands } from "./commands/ansible.ts";
 import { addAuditCommand } from "./commands/audit.ts";
 import { addCompletionCommands } from "./commands/completion.ts";
@@ -15,6 +16,7 @@ import { addServeCommands } from "./commands/serve.ts";
 import { addStatusCommand } from "./commands/status.ts";
 import { addTokenCommands } from "./commands/token.ts";
 import { addTransferCommands } from "./commands/transfer.ts";
+import { addWhoamiCommand } from "./commands/whoami.ts";
 import { runProgram } from "./program.ts";
 
 await runProgram((program) => {
@@ -24,10 +26,12 @@ await runProgram((program) => {
   addModuleCommands(program);
   addAnsibleCommands(program);
   addReactorCommands(program);
-  addMemberCommands(program.commandsGroup("Members and access:"));
+  addAgentsCommand(program.commandsGroup("Members and access:"));
+  addMemberCommands(program);
   addContextCommands(program);
   addGroupCommands(program);
   addTokenCommands(program);
+  addWhoamiCommand(program);
   addAuditCommand(program);
   addDevCommand(program.commandsGroup("Running a mesh:"));
   addInitCommand(program);

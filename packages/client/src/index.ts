@@ -22,12 +22,14 @@ export type { Group } from "./groups.ts";
 export type { JobEvent, Result } from "./job-events.ts";
 export type { JobHandle } from "./job-handle.ts";
 export type { Job, JobCounts, JobFilter, RunState } from "./jobs.ts";
-export type { Member, MemberLine } from "./members.ts";
+export type { CountOptions, FactCount, FactCounts, MemberList, MemberOptions } from "./member-queries.ts";
+export type { ContextFailure, Member, MemberLine } from "./members.ts";
 export type { Mesh } from "./mesh.ts";
 export type { Governor } from "./publish.ts";
 export type { RunOptions } from "./run-options.ts";
+export type { UnknownKey } from "./selection.ts";
 export type { ConnectOptions } from "./settings.ts";
-export type { ApiTokenOptions, JoinTokenOptions, Role, Token } from "./tokens.ts";
+export type { ApiTokenOptions, Identity, JoinTokenOptions, Role, Token } from "./tokens.ts";
 
 /** Finds a mesh's address and credentials as the `muster` command does. The connection opens with the first call. */
 export const connect = guarded(mesh.connect, [settings.connectOptions]);

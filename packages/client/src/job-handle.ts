@@ -4,6 +4,7 @@ import type { Connection } from "./connection.ts";
 import { type JobEvent, type Result, ResultAssembler } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";
 import type { Published } from "./publish.ts";
+import type { UnknownKey } from "./selection.ts";
 
 interface WatchOptions {
   /** Stop after what is stored now. */
@@ -43,6 +44,11 @@ export class JobHandle implements AsyncIterable<Result> {
   /** The ids in the target's `L@` lists that belong to no member. */
   get unknownIds(): Promise<readonly string[]> {
     return this.#published.then(({ unknownIds = [] }) => unknownIds);
+  }
+
+  /** The labels and facts in the target that no member has. To have such a job refused, give it `strict`. */
+  get unknownKeys(): Promise<readonly UnknownKey[]> {
+    return this.#published.then(({ unknownKeys = [] }) => unknownKeys);
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Result> {

@@ -1,7 +1,6 @@
 import { validTraceparent } from "@muster/base";
 import {
   notOptions as _,
-  checkTargetLength,
   fromRunStatus,
   guardMethods,
   hasReason,
@@ -30,29 +29,29 @@ import { Groups } from "./groups.ts";
 import type { Result } from "./job-events.ts";
 import { JobHandle } from "./job-handle.ts";
 import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
-import { type Member, toMember } from "./members.ts";
+import { type Edited, editMembers } from "./member-edits.ts";
+import {
+  type CountOptions,
+  countMembers,
+  countOptions,
+  type FactCounts,
+  listMembers,
+  type MemberList,
+  type MemberOptions,
+  memberOptions,
+} from "./member-queries.ts";
+import type { Member } from "./members.ts";
 import { Modules } from "./modules.ts";
 import { type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
 import { Reactors } from "./reactors.ts";
 import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
+import { type Selected, type StrictOption, toSelected } from "./selection.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { unreadInput, uploadInput } from "./standard-input.ts";
-import { Tokens } from "./tokens.ts";
+import { type Identity, Tokens, whoami } from "./tokens.ts";
 
 export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
   return new Mesh(new Connection(findSettings(options, process.env), options));
-}
-
-/** Part of every answer about a target. */
-interface Selected {
-  /** The ids in its `L@` lists that belong to no member. */
-  readonly unknownIds: readonly string[];
-}
-
-interface Edited extends Selected {
-  readonly ids: string[];
-  /** The members among `ids` that the call changed. */
-  readonly changedIds: string[];
 }
 
 /** A connection to a mesh. Every failure is a `MusterError`. */
@@ -81,9 +80,11 @@ export class Mesh {
         job: [_],
         jobs: [{ limit: true, page: true, state: true, function: true, publisher: true }],
         runs: [_],
-        members: [_],
-        label: [_, _],
-        annotate: [_, _],
+        members: [_, memberOptions],
+        countMembers: [_, _, countOptions],
+        whoami: [],
+        label: [_, _, { strict: true }],
+        annotate: [_, _, { strict: true }],
         labelJob: [_, { labels: true, annotations: true }],
         remove: [_, { force: true }],
         audit: [{ cursor: true, oldestFirst: true }],
@@ -146,10 +147,8 @@ export class Mesh {
       requestId: options.requestId,
       dryRun: true,
     };
-    const { members, unknownIds } = await this.#connection.repeat((call) =>
-      this.#connection.publisher.Publish(request, call),
-    );
-    return { members, unknownIds };
+    const response = await this.#connection.repeat((call) => this.#connection.publisher.Publish(request, call));
+    return { members: response.members, ...toSelected(response) };
   }
 
   /** Stores some bytes, or the file at a path, unless they are there. Returns the SHA-256 for `RunOptions.files`. */
@@ -213,27 +212,28 @@ export class Mesh {
   }
 
   /** The members that a target matches, by id. */
-  async members(target = "*"): Promise<Selected & { readonly members: Member[] }> {
-    // On the wire an empty target means everyone. Here it is more likely a variable that was not set.
-    if (target === "") throw invalid("the target is empty");
-    checkTargetLength(target);
-    const pages = await this.#connection.allPages((pageToken, call) =>
-      this.#connection.context.ListMembers({ target, pageToken }, call),
-    );
-    return { members: pages.flatMap(({ members }) => members.map(toMember)), unknownIds: pages[0]?.unknownIds ?? [] };
+  async members(target = "*", options: MemberOptions = {}): Promise<MemberList> {
+    return listMembers(this.#connection, target, options);
+  }
+
+  /** How many of the members that a target matches have each value of a fact. */
+  async countMembers(target: string, fact: string, options: CountOptions = {}): Promise<FactCounts> {
+    return countMembers(this.#connection, target, fact, options);
+  }
+
+  /** The token that this connection uses, and the mesh's address. */
+  async whoami(): Promise<Identity> {
+    return whoami(this.#connection);
   }
 
   /** Sets labels, and removes those given as `null`, on every member that the target matches. */
-  async label(target: string, labels: PairChanges): Promise<Edited> {
-    checkTargetLength(target);
-    return this.#connection.context.LabelMembers({ target, ...toEdit("label", labels) }, this.#connection.options);
+  async label(target: string, labels: PairChanges, options: StrictOption = {}): Promise<Edited> {
+    return editMembers(this.#connection, "label", target, labels, options);
   }
 
   /** Sets and removes annotations, as `label` does for labels. */
-  async annotate(target: string, annotations: PairChanges): Promise<Edited> {
-    checkTargetLength(target);
-    const request = { target, ...toEdit("annotation", annotations) };
-    return this.#connection.context.AnnotateMembers(request, this.#connection.options);
+  async annotate(target: string, annotations: PairChanges, options: StrictOption = {}): Promise<Edited> {
+    return editMembers(this.#connection, "annotation", target, annotations, options);
   }
 
   /** Sets and removes a job's labels and annotations. */

@@ -3,6 +3,7 @@ import { messageOf } from "@muster/base";
 import { hasCode, hasReason, MusterError, type RunRequestInit, type RunResponse } from "@muster/protocol";
 import { type CallOptions, unaryTimeoutMs } from "@muster/transport";
 import type { Connection } from "./connection.ts";
+import { type Selected, toSelected } from "./selection.ts";
 
 /** Hooks into every job that is published through `mesh.governedBy`. */
 export interface Governor {
@@ -14,9 +15,8 @@ export interface Governor {
   onPublish(stored: Promise<{ readonly jobId: string }>): void;
 }
 
-export interface Published {
+export interface Published extends Partial<Selected> {
   readonly jobId: string;
-  readonly unknownIds?: readonly string[];
   /** Hands the stream of the `Run` call to the first watcher, if that asks in the same turn of the event loop. */
   takeStream?(): AsyncIterable<RunResponse> | undefined;
 }
@@ -64,7 +64,7 @@ export async function publishAndWatch(
     return taken;
   };
   setImmediate(() => takeStream() && drop());
-  return { jobId: first.job.id, unknownIds: first.unknownIds, takeStream };
+  return { jobId: first.job.id, ...toSelected(first), takeStream };
 }
 
 /** Makes a call that publishes a job, as often as it takes, under one request id. */

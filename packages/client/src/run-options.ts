@@ -36,6 +36,8 @@ export interface RunOptions {
   readonly maxFailures?: number | undefined;
   /** Keep arguments and output from everyone else, and erase them soon after the job ends. */
   readonly sensitive?: boolean | undefined;
+  /** Refuse a target that names a label or a fact which no member has, except as `KEY:*`. */
+  readonly strict?: boolean | undefined;
   /** Say what would change, and change nothing. A function that cannot do so runs nothing, and fails. */
   readonly check?: boolean | undefined;
   /** Ask a module to include a diff of its changes in its value. */
@@ -70,6 +72,7 @@ export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files
   batch: true,
   maxFailures: true,
   sensitive: true,
+  strict: true,
   check: true,
   diff: true,
   title: true,
@@ -128,7 +131,13 @@ export function toSpec(target: string, name: string, options: RunOptions, stdin?
     stdin,
     okExitCodes: okExitCodes && [...okExitCodes],
   };
-  const policy = { waitOnline: fromMs(waitOnlineMs), rollout: toRollout(batch, maxFailures), sensitive, singleMember };
+  const policy = {
+    waitOnline: fromMs(waitOnlineMs),
+    rollout: toRollout(batch, maxFailures),
+    sensitive,
+    singleMember,
+    strict: options.strict || undefined,
+  };
   checkArgumentSize(invocation);
   return { target, invocation, policy, title: title?.toWellFormed(), labels, annotations };
 }

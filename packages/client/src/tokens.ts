@@ -4,6 +4,7 @@ import {
   fromMs,
   guardMethods,
   invalid,
+  MusterError,
   type OptionNames,
   type RoleInit,
   type Scope,
@@ -49,6 +50,22 @@ export interface Token {
   readonly labels?: Readonly<Record<string, string>>;
   readonly idPattern?: string;
   readonly usesLeft?: number;
+}
+
+/** Whose token a connection uses, and where the connection leads. */
+export interface Identity extends Pick<Token, "name" | "scope" | "createdAt" | "expiresAt"> {
+  readonly role: Role;
+  /** The address that the mesh gives out in its join tokens. */
+  readonly address: string;
+  /** The address at which this connection reaches the mesh. */
+  readonly server: string;
+}
+
+export async function whoami(connection: Connection): Promise<Identity> {
+  const { token, address } = await connection.repeat((call) => connection.context.WhoAmI({}, call));
+  if (token === null) throw new MusterError("INTERNAL", "the mesh answered without the token");
+  const { name, role = "viewer", scope, createdAt, expiresAt } = toToken(token);
+  return compact({ name, role, scope, createdAt, expiresAt, address, server: connection.settings.server });
 }
 
 const scopeOptions: OptionNames<Scope> = { target: true, functions: true, env: true, users: true };

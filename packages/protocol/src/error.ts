@@ -31,6 +31,8 @@ export const errorReasons = [
   "not_sent",
   /** The request id belongs to a job with other content. `details.jobId` is that job. */
   "request_id_reused",
+  /** A strict call named a label or a fact that no member has, and had no effect. */
+  "unknown_key",
 ] as const;
 export type ErrorReason = (typeof errorReasons)[number];
 

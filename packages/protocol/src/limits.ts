@@ -15,6 +15,13 @@ export const limits = {
   /** One glob or regular expression. */
   patternLength: 4 * KiB,
   factsBytes: 256 * KiB,
+  /** Besides those, the facts that change all the time. */
+  driftingFactsBytes: 32 * KiB,
+  /** The facts that one listing of members may ask for by name, and the length of each key. */
+  factsPerListing: 64,
+  factKeyLength: KiB,
+  /** What is kept of the reason why a context could not be opened. */
+  contextErrorLength: 1000,
   /** Protobuf runtimes stop at 100 nested messages, and one level of JSON takes three. */
   jsonDepth: 24,
   labelsPerMember: 256,

@@ -1,22 +1,41 @@
 import type { JsonObject } from "@muster/base";
 import { byKey } from "@muster/runtime";
-import { parseTarget, selectMembers } from "@muster/targeting";
-import type { MemberStore, MemberUpdate, StoredMember } from "./member-store.ts";
+import { type KeyUse, parseTarget, selectMembers } from "@muster/targeting";
+import type { MemberStore, MemberUpdate, Observation, Position, Reachability, StoredMember } from "./member-store.ts";
 
 /** A member as targets see it. Updated in place. */
 export interface Entry {
   readonly id: string;
   labels: StoredMember["labels"];
+  /** All of its facts, those that drift included. */
   facts: JsonObject;
   factsBytes: number;
+  /** The names of the facts that drift. */
+  driftingKeys: readonly string[];
   stored: StoredMember;
+  reachability?: Reachability | undefined;
 }
+
+/** Facts as they were parsed, with the size of their JSON. */
+interface FactSet {
+  readonly values: JsonObject;
+  readonly bytes: number;
+}
+
+/** An entry with the two sets of facts that its own are made of. */
+interface FullEntry extends Entry {
+  steady: FactSet;
+  drifting: FactSet;
+}
+
+const noFacts: FactSet = { values: {}, bytes: 0 };
 
 export interface Selection {
   /** Sorted by id. */
   readonly members: Entry[];
   readonly unknownIds: string[];
   readonly usesFacts: boolean;
+  readonly keys: readonly KeyUse[];
 }
 
 const byId = byKey((entry: Entry) => entry.id);
@@ -30,10 +49,10 @@ export class Directory {
   nowMs = 0;
   groups: ReadonlyMap<string, string> = new Map();
   readonly #store: MemberStore;
-  readonly #byUid = new Map<string, Entry>();
+  readonly #byUid = new Map<string, FullEntry>();
   readonly #byId = new Map<string, Entry>();
   #sorted: Entry[] | undefined;
-  #cursor = "";
+  #position: Position = { cursor: "", serial: "0" };
   #running: Promise<unknown> = Promise.resolve();
   #next: Promise<void> | undefined;
 
@@ -49,12 +68,13 @@ export class Directory {
       members: await selectMembers(target, candidates, signal),
       unknownIds: target.listedIds.filter((id) => !this.#byId.has(id)),
       usesFacts: target.usesFacts,
+      keys: target.keys,
     };
   }
 
   async selectUids(uids: readonly string[]): Promise<Selection> {
     await this.refresh();
-    return { members: lookUp(this.#byUid, uids), unknownIds: [], usesFacts: false };
+    return { members: lookUp(this.#byUid, uids), unknownIds: [], usesFacts: false, keys: [] };
   }
 
   /** A read that began before this call might miss a change, so callers wait for the next read, and share it. */
@@ -74,6 +94,11 @@ export class Directory {
     return this.#byUid.get(uid);
   }
 
+  /** A member's facts less those that drift, as of the last refresh. */
+  steadyFactsOf(uid: string): JsonObject | undefined {
+    return this.#byUid.get(uid)?.steady.values;
+  }
+
   /** As of the last refresh, by id. */
   everyone(): Entry[] {
     this.#sorted ??= [...this.#byUid.values()].sort(byId);
@@ -82,13 +107,14 @@ export class Directory {
 
   async #catchUp(): Promise<void> {
     for (;;) {
-      const { cursor, next, nowMs, members, groups } = await this.#store.changesSince(this.#cursor);
+      const { position, next, nowMs, members, groups, observations } = await this.#store.changesSince(this.#position);
       if (next === "reload") await this.#reload();
       for (const update of members) this.#apply(update);
+      for (const observation of observations) this.#observe(observation);
       this.groups = groups ?? this.groups;
       this.nowMs = nowMs;
-      this.#cursor = cursor;
-      if (next === "done" || cursor === "") return;
+      this.#position = position;
+      if (next === "done" || position.cursor === "") return;
     }
   }
 
@@ -111,18 +137,44 @@ export class Directory {
       this.#sorted = undefined;
       return;
     }
-    const entry = known ?? { id: member.id, labels: {}, facts: {}, factsBytes: 0, stored: member };
+    const entry = known ?? newEntry(member);
     entry.stored = member;
     entry.labels = member.labels;
     if (factsJson !== undefined) {
-      entry.facts = JSON.parse(factsJson);
-      entry.factsBytes = factsJson.length;
+      entry.steady = parseFacts(factsJson);
+      mergeFacts(entry);
     }
     if (known) return;
     this.#byUid.set(uid, entry);
     this.#byId.set(entry.id, entry);
     this.#sorted = undefined;
   }
+
+  #observe({ uid, driftingFactsJson, reachability }: Observation): void {
+    // A replica of the first release removes a member and leaves its observations.
+    const entry = this.#byUid.get(uid);
+    if (entry === undefined) return;
+    entry.reachability = reachability;
+    entry.drifting = parseFacts(driftingFactsJson);
+    mergeFacts(entry);
+  }
+}
+
+function newEntry(stored: StoredMember): FullEntry {
+  const { id, labels } = stored;
+  return { id, labels, stored, facts: {}, factsBytes: 0, driftingKeys: [], steady: noFacts, drifting: noFacts };
+}
+
+function parseFacts(json: string): FactSet {
+  return { values: JSON.parse(json), bytes: json.length };
+}
+
+function mergeFacts(entry: FullEntry): void {
+  const { steady, drifting } = entry;
+  const added = Object.entries(drifting.values).filter(([key]) => !Object.hasOwn(steady.values, key));
+  entry.facts = { ...steady.values, ...Object.fromEntries(added) };
+  entry.factsBytes = steady.bytes + drifting.bytes;
+  entry.driftingKeys = added.map(([key]) => key);
 }
 
 function lookUp(index: ReadonlyMap<string, Entry>, keys: readonly string[]): Entry[] {

@@ -17,7 +17,9 @@ import { groupHandlers } from "./groups.ts";
 import { readBootstrap } from "./init.ts";
 import { joinHandlers } from "./join.ts";
 import { changeHandlers } from "./member-changes.ts";
-import { MemberStore, type StoredMember, storeFormat } from "./member-store.ts";
+import { listingHandlers } from "./member-listing.ts";
+import { addMemberMetrics } from "./member-metrics.ts";
+import { MemberStore, storeFormat } from "./member-store.ts";
 import { memberHandlers } from "./members.ts";
 import { presenceHandlers } from "./presence.ts";
 import { ReactorStore } from "./reactor-store.ts";
@@ -53,20 +55,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
     scope.every(60_000, "drop old entries of the audit log", () => audit.expire(config.auditRetentionMs));
     limitLogSize(scope, redis, auditLogLimit(config.auditMaxBytes));
     limitLogSize(scope, redis, changeLogLimit);
-    const count = (isCounted: (member: StoredMember) => boolean) => async (): Promise<number> => {
-      await directory.refresh();
-      return directory.everyone().filter(({ stored }) => !stored.context && isCounted(stored)).length;
-    };
-    config.metrics?.gauge(
-      "muster_members",
-      "Members that have an agent.",
-      count(() => true),
-    );
-    config.metrics?.gauge(
-      "muster_members_online",
-      "Those of them that are connected.",
-      count(({ lease }) => lease !== undefined),
-    );
+    addMemberMetrics(config.metrics, directory);
 
     return {
       authority,
@@ -80,6 +69,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
           },
           ...tokenHandlers(tokens, directory, { address: bootstrap.address, caFingerprint: ca.fingerprint }, log),
           ...joinHandlers(tokens, members, ca, audit, log),
+          ...listingHandlers(directory),
           ...memberHandlers(members, directory, audit, log),
           ...changeHandlers(new ChangeLog(redis, wakeups), directory),
           ...reactorHandlers(new ReactorStore(redis)),

@@ -14,7 +14,13 @@ export function changeHandlers(changeLog: ChangeLog, directory: Directory) {
         const logged = entries.flatMap(({ cursor, fields: { kind, member, facts } }) => {
           if (member === undefined) return [];
           const stored: StoredMember = JSON.parse(member);
-          const entry: Entry = { ...stored, stored, facts: facts ? JSON.parse(facts) : {}, factsBytes: 0 };
+          const entry: Entry = {
+            ...stored,
+            stored,
+            facts: facts ? JSON.parse(facts) : {},
+            factsBytes: 0,
+            driftingKeys: [],
+          };
           return { cursor, kind, entry, lacksFacts: kind === "facts" && !facts };
         });
         const { gatewaysOf } = await findGateways(
@@ -30,7 +36,7 @@ export function changeHandlers(changeLog: ChangeLog, directory: Directory) {
         );
         let changes = [];
         for (const { entry, lacksFacts, ...change } of logged.filter(({ entry }) => seen.has(entry))) {
-          const facts = (lacksFacts && directory.find(entry.stored.uid)?.facts) || entry.facts;
+          const facts = (lacksFacts && directory.steadyFactsOf(entry.stored.uid)) || entry.facts;
           changes.push({
             ...change,
             member: toMessage({ ...entry, facts }, gatewaysOf(entry), directory.nowMs, caller),

@@ -5,6 +5,7 @@ import type {
   Hop,
   RemoveMembersResponse,
   ReportPresenceRequest,
+  ResultReason,
 } from "@muster/protocol";
 import { Blobs, type Edits, editLimits, pairsOf, type RedisConnection, Script } from "@muster/runtime";
 import addContextLua from "./lua/add-context.lua";
@@ -36,6 +37,10 @@ export interface StoredMember {
   /** The lease of the publisher that has its stream. Absent while it is away. */
   readonly lease?: string;
   readonly presenceChangedAt?: number;
+  /** The number of its latest stream. */
+  readonly connection?: number;
+  /** When the publisher that had that stream fell silent, if that is how the stream ended. */
+  readonly lastSeen?: { readonly at: number; readonly connection: number };
   /** Set from when it goes away until it is back, or its grace has run out. */
   readonly inGrace?: true;
   readonly version?: string;
@@ -68,8 +73,28 @@ export interface MemberUpdate {
   readonly factsJson: string | undefined;
 }
 
-export interface Changes {
+/** What gateways have found when they tried a context. */
+export interface Reachability {
+  readonly seenAt?: number;
+  readonly failure?: { readonly reason: ResultReason; readonly error: string; readonly at: number };
+}
+
+/** What is known of a member that changes too often for the log of changes. */
+export interface Observation {
+  readonly uid: string;
+  readonly driftingFactsJson: string;
+  readonly reachability: Reachability | undefined;
+}
+
+/** How far a reader has come: in the log of changes, and in the observations. */
+export interface Position {
   readonly cursor: string;
+  readonly serial: string;
+}
+
+export interface Changes {
+  readonly position: Position;
+  readonly observations: Observation[];
   readonly next: "done" | "more" | "reload";
   readonly nowMs: number;
   readonly members: MemberUpdate[];
@@ -97,15 +122,23 @@ interface PresenceInput {
   graceMs: number;
   crowded: boolean;
   departures: Connection[];
-  arrivals: (Omit<Arrival, "instanceId" | "factsJson" | "features"> & {
+  arrivals: (Omit<Arrival, "instanceId" | "factsJson" | "driftingFactsJson" | "features"> & {
     instance: string;
     features: string;
     facts: number | undefined;
+    drifting: number | undefined;
   })[];
-  facts: { uid: string; context: string | undefined; facts: number | undefined }[];
+  facts: {
+    uid: string;
+    context: string | undefined;
+    facts: number | undefined;
+    drifting: number | undefined;
+    failure: object | undefined;
+  }[];
 }
 
 type Row = [uid: string, member: string | null, facts: string | null];
+type ObservationRow = [uid: string, driftingFacts: string | null, reachability: string | null];
 
 const join = new Script<JoinInput, string>(joinLua).newWork();
 const addContext = new Script<{ member: NewContext }, null>(addContextLua).newWork();
@@ -115,9 +148,10 @@ const remove = new Script<{ uids: string[]; force: boolean }, [string[], string[
 const setGroup = new Script<{ name: string; target: string | undefined }, null>(setGroupLua);
 const presence = new Script<PresenceInput, [AdmissionRow[], string[]] | null>(presenceLua);
 const scan = new Script<{ cursor: string }, [string, Row[]]>(scanLua).unreplicated();
-const readChanges = new Script<{ cursor: string }, [string, Changes["next"], number, Row[], string[] | null]>(
-  readChangesLua,
-).unreplicated();
+const readChanges = new Script<
+  Position,
+  [string, Changes["next"], number, Row[], string[] | null, ObservationRow[], string]
+>(readChangesLua).unreplicated();
 
 /** Members, their presence and groups in Redis. */
 export class MemberStore {
@@ -167,16 +201,19 @@ export class MemberStore {
       graceMs,
       crowded,
       departures,
-      arrivals: arrivals.map(({ instanceId, factsJson, features, ...rest }) => ({
+      arrivals: arrivals.map(({ instanceId, factsJson, driftingFactsJson, features, ...rest }) => ({
         ...rest,
         instance: instanceId,
         features: features.join(),
         facts: blobs.add(factsJson),
+        drifting: blobs.add(driftingFactsJson),
       })),
-      facts: facts.map(({ uid, contextUid, factsJson }) => ({
+      facts: facts.map(({ uid, contextUid, factsJson, driftingFactsJson, failure }) => ({
         uid,
         context: contextUid || undefined,
         facts: blobs.add(factsJson),
+        drifting: blobs.add(driftingFactsJson),
+        failure: failure ? { reason: failure.reason, error: failure.error } : undefined,
       })),
     };
     const reply = await this.#redis.run(presence, input, blobs);
@@ -188,9 +225,16 @@ export class MemberStore {
     return { verdicts: reply[0], evictions };
   }
 
-  async changesSince(after: string): Promise<Changes> {
-    const [cursor, next, nowMs, rows, groups] = await this.#redis.run(readChanges, { cursor: after });
-    return { cursor, next, nowMs, members: rows.map(toUpdate), groups: groups ? new Map(pairsOf(groups)) : undefined };
+  async changesSince(after: Position): Promise<Changes> {
+    const [cursor, next, nowMs, rows, groups, observed, serial] = await this.#redis.run(readChanges, after);
+    return {
+      position: { cursor, serial },
+      observations: observed.map(toObservation),
+      next,
+      nowMs,
+      members: rows.map(toUpdate),
+      groups: groups ? new Map(pairsOf(groups)) : undefined,
+    };
   }
 
   async *everyMember(): AsyncGenerator<MemberUpdate[]> {
@@ -205,4 +249,12 @@ export class MemberStore {
 
 function toUpdate([uid, member, facts]: Row): MemberUpdate {
   return { uid, member: member === null ? undefined : JSON.parse(member), factsJson: facts ?? undefined };
+}
+
+function toObservation([uid, driftingFacts, reachability]: ObservationRow): Observation {
+  return {
+    uid,
+    driftingFactsJson: driftingFacts ?? "{}",
+    reachability: reachability === null ? undefined : JSON.parse(reachability),
+  };
 }

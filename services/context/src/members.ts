@@ -1,45 +1,38 @@
-import { checkEdit, MusterError, noMatch } from "@muster/protocol";
-import { type Call, type Edits, type Handlers, type Logger, pageOf } from "@muster/runtime";
+import { apiLevel, checkEdit, invalid, MusterError, noMatchWithKeys } from "@muster/protocol";
+import type { Call, Edits, Handlers, Logger } from "@muster/runtime";
 import type { AuditStore } from "./audit-store.ts";
-import type { Directory, Entry } from "./directory.ts";
+import type { Directory } from "./directory.ts";
 import { findGateways } from "./gateways.ts";
-import { toMessage, toRef } from "./member-message.ts";
+import { toRef } from "./member-message.ts";
 import type { MemberStore } from "./member-store.ts";
-import { selectInScope, selectUidsInScope, selectVisible } from "./scopes.ts";
+import { selectInScope, selectUidsInScope } from "./scopes.ts";
+import { checkKeys, unknownKeysOf } from "./unknown-keys.ts";
 
 export function memberHandlers(store: MemberStore, directory: Directory, audit: AuditStore, log: Logger) {
-  async function edit(target: string, edits: Edits, call: Call) {
-    const { members, unknownIds } = await selectInScope(directory, target, call);
-    if (members.length === 0) throw noMatch(target);
+  async function edit(lenientTarget: string, strictTarget: string, edits: Edits, call: Call) {
+    if (lenientTarget && strictTarget) throw invalid("give either target or strict_target, and not both");
+    const target = strictTarget || lenientTarget;
+    const { members, unknownIds, keys } = await selectInScope(directory, target, call);
+    const unknownKeys = await checkKeys(keys, strictTarget !== "", directory, call);
+    if (members.length === 0) throw noMatchWithKeys(target, unknownKeys);
     const changedIds = await store.edit(
       members.map(({ stored }) => stored.uid),
       edits,
     );
-    return { ids: members.map(({ id }) => id), unknownIds, changedIds };
+    return { ids: members.map(({ id }) => id), unknownIds, unknownKeys, changedIds };
   }
 
   return {
-    async ListMembers(request, call) {
-      const { members, unknownIds } = await selectVisible(directory, request.target || "*", call);
-      const listed = request.contextsOnly ? members.filter(({ stored }) => stored.context) : members;
-      const bytesOf = (entry: Entry): number => entry.factsBytes + JSON.stringify(entry.stored).length;
-      const { page, nextPageToken } = pageOf(listed, request, ({ id }) => id, bytesOf);
-      const { gatewaysOf } = await findGateways(page, directory, call.signal);
-      return {
-        members: page.map((entry) => toMessage(entry, gatewaysOf(entry), directory.nowMs, call.caller)),
-        nextPageToken,
-        unknownIds,
-      };
-    },
-
     async ResolveScope({ target }, { signal }) {
       return { uids: (await directory.select(target, signal)).members.map(({ stored }) => stored.uid) };
     },
 
-    async ResolveTarget({ target, uids, intent }, call) {
-      const { members, unknownIds, usesFacts } = await (uids.length > 0
+    async ResolveTarget({ target, uids, intent, strict }, call) {
+      const { unknownIds, usesFacts, keys, ...selected } = await (uids.length > 0
         ? selectUidsInScope(directory, uids, call)
         : selectInScope(directory, target, call));
+      const unknownKeys = await unknownKeysOf(keys, directory, call);
+      const members = strict && unknownKeys.length > 0 ? [] : selected.members;
       const gateways = await findGateways(members, directory, call.signal);
       if (intent && members.length > 0) await audit.record([{ ...intent, members: members.map(({ id }) => id) }]);
       return {
@@ -47,17 +40,19 @@ export function memberHandlers(store: MemberStore, directory: Directory, audit: 
         unknownIds,
         usesFacts,
         untrustedGateways: gateways.untrusted,
+        unknownKeys,
+        apiLevel,
       };
     },
 
-    async LabelMembers({ target, ...labels }, call) {
+    async LabelMembers({ target, strictTarget, ...labels }, call) {
       checkEdit("label", labels);
-      return edit(target, { labels }, call);
+      return edit(target, strictTarget, { labels }, call);
     },
 
-    async AnnotateMembers({ target, ...annotations }, call) {
+    async AnnotateMembers({ target, strictTarget, ...annotations }, call) {
       checkEdit("annotation", annotations);
-      return edit(target, { annotations }, call);
+      return edit(target, strictTarget, { annotations }, call);
     },
 
     async RemoveMembers({ uids, force }, call) {

@@ -24,7 +24,7 @@ export function presenceHandlers(store: MemberStore, directory: Directory, grace
   } satisfies Partial<Handlers<"ContextService">>;
 }
 
-/** Keeps the updates that an agent may make: of its own facts, and of the facts of contexts whose gateway it is. */
+/** Keeps the updates that an agent may make: about itself, and about the contexts whose gateway it is. */
 async function authorizedFacts(
   updates: FactsUpdate[],
   directory: Directory,

@@ -40,7 +40,8 @@ export async function selectVisible(directory: Directory, target: string, call: 
   const parsed = parseTarget(target, directory.groups);
   const ids = new Set(candidates.map(({ id }) => id));
   const members = await selectMembers(parsed, candidates, call.signal);
-  return { members, unknownIds: parsed.listedIds.filter((id) => !ids.has(id)), usesFacts: parsed.usesFacts };
+  const { listedIds, usesFacts, keys } = parsed;
+  return { members, unknownIds: listedIds.filter((id) => !ids.has(id)), usesFacts, keys };
 }
 
 /**

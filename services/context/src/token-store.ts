@@ -4,6 +4,7 @@ import bootstrapLua from "./lua/bootstrap.lua";
 import createLua from "./lua/create-token.lua";
 import dropExpiredLua from "./lua/drop-expired-tokens.lua";
 import findLua from "./lua/find-token.lua";
+import getLua from "./lua/get-token.lua";
 import listLua from "./lua/list-tokens.lua";
 import revokeLua from "./lua/revoke-token.lua";
 
@@ -28,6 +29,7 @@ const bootstrap = new Script<{ token: NewToken; generation: number; ca: string; 
 ).unreplicated();
 const create = new Script<{ token: NewToken; ttlMs: number | undefined }, string>(createLua);
 const find = new Script<{ hash: string }, [token: string, expired: number] | null>(findLua).unreplicated();
+const get = new Script<{ name: string }, string | null>(getLua).unreplicated();
 const list = new Script<object, string[]>(listLua).unreplicated();
 const revoke = new Script<{ name: string }, null>(revokeLua);
 const dropExpired = new Script<object, null>(dropExpiredLua);
@@ -54,6 +56,11 @@ export class TokenStore {
   async find(hash: string): Promise<(StoredToken & { readonly expired: boolean }) | undefined> {
     const reply = await this.#redis.run(find, { hash });
     return reply ? { ...JSON.parse(reply[0]), expired: reply[1] === 1 } : undefined;
+  }
+
+  async get(name: string): Promise<StoredToken | undefined> {
+    const text = await this.#redis.run(get, { name });
+    return text === null ? undefined : JSON.parse(text);
   }
 
   async list(): Promise<StoredToken[]> {

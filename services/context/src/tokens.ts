@@ -10,7 +10,16 @@ import {
   toMs,
   unknownMachine,
 } from "@muster/protocol";
-import { type Authenticate, byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
+import {
+  type Authenticate,
+  byKey,
+  expectCaller,
+  type Handlers,
+  type Logger,
+  pageOf,
+  roleNameOf,
+  toRole,
+} from "@muster/runtime";
 import { formatJoinToken, type JoinToken } from "@muster/transport";
 import type { Directory } from "./directory.ts";
 import { checkIdPattern } from "./join.ts";
@@ -24,6 +33,14 @@ const maxTtlMs = 3650 * 86_400_000;
 
 export function tokenHandlers(tokens: TokenStore, directory: Directory, mesh: Omit<JoinToken, "secret">, log: Logger) {
   return {
+    async WhoAmI(_request, { caller }) {
+      const { name, uid } = expectCaller(caller, "token");
+      const token = await tokens.get(name);
+      // The caller was authenticated up to a second ago, and another token may have its name by now.
+      if (token?.uid !== uid) throw new MusterError("UNAUTHENTICATED", `the token ${name} has been revoked`);
+      return { token: toMessage(token), address: mesh.address };
+    },
+
     async CreateApiToken({ name, role: asked, ttl, scope: given }) {
       checkName("the token's name", name);
       const role = roleNameOf(asked);

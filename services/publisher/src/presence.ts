@@ -4,6 +4,7 @@ import {
   type Admission,
   type Connection,
   type Eviction,
+  type FactsUpdateInit,
   MusterError,
   type ReportPresenceRequestInit,
   type ReportPresenceResponse,
@@ -19,12 +20,13 @@ const maxBatch = 100;
 /** If this many agents arrive in a second, a fleet is reconnecting, and more agents are probably waiting. */
 const crowdedArrivalsPerSecond = 25;
 
-/** A session whose facts wait to be stored. */
+/** What an agent says about itself, or about a context. */
+export type News = Omit<FactsUpdateInit, "uid">;
+
+/** A session whose news waits to be stored. */
 interface Waiting {
   readonly session: Session;
-  readonly factsJson: string;
-  /** Set if they are the facts of a context that it has opened. */
-  readonly contextUid: string;
+  readonly news: News;
   readonly done: () => void;
 }
 
@@ -52,13 +54,13 @@ export class Presence {
   }
 
   /** Returns once the session has its connection number. Throws if it was refused, or has ended. */
-  async admit(session: Session, factsJson: string): Promise<void> {
-    await this.#enqueue(this.#arrivals, session, factsJson);
+  async admit(session: Session, facts: Pick<News, "factsJson" | "driftingFactsJson">): Promise<void> {
+    await this.#enqueue(this.#arrivals, session, facts);
     if (session.ended) throw new MusterError("CANCELLED", "the stream has ended");
   }
 
-  updateFacts(session: Session, factsJson: string, contextUid: string): Promise<void> {
-    return this.#enqueue(this.#facts, session, factsJson, contextUid);
+  update(session: Session, news: News): Promise<void> {
+    return this.#enqueue(this.#facts, session, news);
   }
 
   async run(signal: AbortSignal): Promise<never> {
@@ -70,9 +72,9 @@ export class Presence {
     }
   }
 
-  #enqueue(queue: Waiting[], session: Session, factsJson: string, contextUid = ""): Promise<void> {
+  #enqueue(queue: Waiting[], session: Session, news: News): Promise<void> {
     this.#notifier.notify();
-    return new Promise((done) => queue.push({ session, factsJson, contextUid, done }));
+    return new Promise((done) => queue.push({ session, news, done }));
   }
 
   /** Returns when the lease has expired. What was being reported then stays queued for the next lease. */
@@ -85,14 +87,14 @@ export class Presence {
         sequence,
         departures,
         crowded: performance.now() <= this.#crowdedUntil,
-        arrivals: arrivals.map(({ session: { uid, address, hello }, factsJson }) => ({
+        arrivals: arrivals.map(({ session: { uid, address, hello }, news }) => ({
           ...hello,
           uid,
           address,
-          factsJson,
+          ...news,
           origin: `${hello.journalId}/${hello.bootId}`,
         })),
-        facts: facts.map(({ session: { uid }, factsJson, contextUid }) => ({ uid, factsJson, contextUid })),
+        facts: facts.map(({ session: { uid }, news }) => ({ ...news, uid })),
       });
       if (response.expired) return;
 

@@ -13,9 +13,10 @@ import {
   limits,
   type MemberRef,
   MusterError,
-  noMatch,
+  noMatchWithKeys,
   type ResolveTargetResponse,
   type RunRequest,
+  unknownKeysError,
 } from "@muster/protocol";
 import { AuditedFailure, type Call, expectCaller, type Handlers, withFailure } from "@muster/runtime";
 import type { CallOptions, Stub } from "@muster/transport";
@@ -42,7 +43,14 @@ interface NewJob extends CompleteSpec {
 /** A job that has passed the checks that need no other service, and whose target has been resolved. */
 type Plan = Omit<NewJob, "members"> & { readonly resolved: ResolveTargetResponse };
 
-const nobody: ResolveTargetResponse = { members: [], unknownIds: [], usesFacts: false, untrustedGateways: false };
+const nobody: ResolveTargetResponse = {
+  members: [],
+  unknownIds: [],
+  usesFacts: false,
+  untrustedGateways: false,
+  unknownKeys: [],
+  apiLevel: 0,
+};
 
 export function publishHandlers({ context, file, jobs }: Peers): Handlers<"PublisherService"> {
   async function plan(request: RunRequest, call: Call): Promise<Plan> {
@@ -50,7 +58,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     const requestId = request.requestId || randomUUID();
     checkJob(spec, requestId);
     checkScope(spec.invocation, call.caller);
-    const resolved = await context.ResolveTarget({ target: spec.target }, forCaller(call));
+    const resolved = await context.ResolveTarget({ target: spec.target, strict: spec.policy.strict }, forCaller(call));
     return { ...spec, requestId, resolved };
   }
 
@@ -60,7 +68,7 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     const invocation = await withModules(job.invocation, file, options);
     if (job.policy.sensitive && usesFacts) {
       throw invalid(
-        "a sensitive job cannot choose its members by facts (G@, P@, S@), which a member can forge: use ids or labels",
+        "a sensitive job cannot choose its members by facts (C@, G@, P@, S@), which a member can forge: use ids or labels",
       );
     }
     checkGateways(job.policy, resolved);
@@ -105,6 +113,8 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       if (entry) await context.RecordAudit({ entries: [entry] }, options);
       return (await jobs.CreateJob(job, options)).jobId;
     } catch (cause) {
+      if (members.length === 0 && planned.resolved.unknownKeys.length > 0 && hasCode(cause, "NOT_FOUND"))
+        throw noMembers(planned);
       const error = hasCode(cause, "ALREADY_EXISTS") ? requestIdReused(jobId, cause) : cause;
       throw entry && error instanceof MusterError ? new AuditedFailure(error, withFailure(entry, error)) : error;
     }
@@ -126,20 +136,20 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
     async *Run(request, call) {
       const planned = await plan(request, call);
       const jobId = await publish("Run", planned, call);
-      let { unknownIds } = planned.resolved;
+      let { unknownIds, unknownKeys } = planned.resolved;
       for await (const response of jobs.WatchJob({ jobId }, forCaller(call))) {
-        yield { ...response, unknownIds };
-        unknownIds = [];
+        yield { ...response, unknownIds, unknownKeys };
+        [unknownIds, unknownKeys] = [[], []];
       }
     },
 
     async Publish(request, call) {
       const planned = await plan(request, call);
-      const { unknownIds } = planned.resolved;
-      if (!request.dryRun) return { jobId: await publish("Publish", planned, call), unknownIds };
+      const { unknownIds, unknownKeys } = planned.resolved;
+      if (!request.dryRun) return { jobId: await publish("Publish", planned, call), unknownIds, unknownKeys };
       const { members } = await complete(planned, forCaller(call));
-      if (members.length === 0) throw noMatch(planned.target);
-      return { members, unknownIds };
+      if (members.length === 0) throw noMembers(planned);
+      return { members, unknownIds, unknownKeys };
     },
 
     async RetryJob({ jobId, includeLost, requestId: givenId, annotations: added }, call) {
@@ -179,6 +189,11 @@ export function publishHandlers({ context, file, jobs }: Peers): Handlers<"Publi
       }
     },
   };
+}
+
+/** A strict job with an unknown key is given no members, and so fails unless it repeats a job that is already stored. */
+function noMembers({ target, policy, resolved: { unknownKeys } }: Plan): MusterError {
+  return policy.strict && unknownKeys.length > 0 ? unknownKeysError(unknownKeys) : noMatchWithKeys(target, unknownKeys);
 }
 
 function requestIdReused(jobId: string, cause: unknown): MusterError {

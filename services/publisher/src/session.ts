@@ -7,10 +7,13 @@ const maxUnanswered = 16;
 /** Room for a job on every context of a busy gateway. Past this, the agent is not reading. */
 const maxBacklog = 20_000;
 
+/** A hello without its facts, which are large and soon out of date. */
+type Introduction = Omit<Hello, "factsJson" | "driftingFactsJson">;
+
 /** One agent's stream, from its hello to its end. */
 export class Session {
   readonly uid: string;
-  readonly hello: Omit<Hello, "factsJson">;
+  readonly hello: Introduction;
   /** Given by the context service on admission. */
   connection = 0;
   /** Whether the stream ended because the member was removed. */
@@ -19,7 +22,7 @@ export class Session {
   readonly #answered = new Notifier();
   #unanswered = 0;
 
-  constructor(uid: string, hello: Omit<Hello, "factsJson">, call: BidiCall<ConnectResponseInit>) {
+  constructor(uid: string, hello: Introduction, call: BidiCall<ConnectResponseInit>) {
     this.uid = uid;
     this.hello = hello;
     this.#call = call;

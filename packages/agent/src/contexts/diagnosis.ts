@@ -14,11 +14,14 @@ type HopErrorKind = "unreachable" | "no-python" | "other";
 /** A context could not be opened. The cause says why, and the message also says which hop failed. */
 export class HopError extends MusterError {
   readonly kind: HopErrorKind;
+  /** The hop that failed, counted from 0. */
+  readonly index: number;
 
-  constructor(message: string, cause: unknown) {
+  constructor(message: string, index: number, cause: unknown) {
     const kind = cause instanceof Diagnosis ? cause.kind : "other";
     super(kind === "unreachable" ? "UNAVAILABLE" : "FAILED_PRECONDITION", message, { cause });
     this.kind = kind;
+    this.index = index;
   }
 
   /** The reason for a run that needed this context. */
@@ -51,7 +54,11 @@ export class UnnamedHopError extends Error {
   toHopError(hops: readonly Hop[]): HopError {
     const hop = hops[this.#index];
     const which = hop ? `, ${hop.name} (${excerpt(methodOf(hop).address(hop), 300)})` : "";
-    return new HopError(`cannot open hop ${this.#index + 1} of ${hops.length}${which}: ${this.message}`, this.cause);
+    return new HopError(
+      `cannot open hop ${this.#index + 1} of ${hops.length}${which}: ${this.message}`,
+      this.#index,
+      this.cause,
+    );
   }
 }
 

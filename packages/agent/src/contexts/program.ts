@@ -10,6 +10,7 @@ import forked from "../../python/muster_context/forked.py";
 import inPlace from "../../python/muster_context/in_place.py";
 import interfaces from "../../python/muster_context/interfaces.py";
 import ipc from "../../python/muster_context/ipc.py";
+import machine from "../../python/muster_context/machine.py";
 import main from "../../python/muster_context/main.py";
 import moduleCall from "../../python/muster_context/module_call.py";
 import moduleImporter from "../../python/muster_context/module_importer.py";
@@ -42,6 +43,7 @@ const sources = {
   in_place: inPlace,
   interfaces,
   ipc,
+  machine,
   main,
   module_call: moduleCall,
   module_importer: moduleImporter,

@@ -32,7 +32,7 @@ export function collectFacts(): JsonObject {
   };
 }
 
-function readOptional(path: string): string {
+export function readOptional(path: string): string {
   try {
     return readFileSync(path, "utf8");
   } catch {

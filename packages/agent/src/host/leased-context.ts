@@ -23,14 +23,20 @@ export class LeasedContext {
     this.#onRelease = release;
   }
 
-  /** Read when the context opened. The same object is returned until the facts are refreshed. */
-  get facts(): JsonObject {
-    return this.#context.description.facts;
+  /** The context as the member's own user has it, whichever user the run is for. */
+  get member(): Context {
+    return this.#context.owner ?? this.#context;
   }
 
-  async refreshFacts(): Promise<JsonObject> {
-    this.#context.description = await describe(this.#context.connection);
-    return this.facts;
+  get facts(): JsonObject {
+    const { survey } = this.member;
+    return { ...this.#context.description.facts, ...survey?.steady, ...survey?.drifting };
+  }
+
+  async refreshFacts(): Promise<void> {
+    for (const context of new Set([this.#context, this.member])) {
+      [context.description] = await Promise.all([describe(context.connection), context.survey?.refresh()]);
+    }
   }
 
   hostFor(run: HostedRun): Host {

@@ -1,7 +1,7 @@
-import type { JsonObject } from "@muster/base";
 import { invalid, type Order, toMs } from "@muster/protocol";
 import { FileClient } from "@muster/transfer";
 import type { Channel } from "@muster/transport";
+import type { ContextReporter } from "../contexts/context-reporter.ts";
 import type { ContextPool } from "../contexts/pool.ts";
 import type { Facts } from "../facts/facts.ts";
 import type { FunctionContext, MusterFunction } from "../functions/function.ts";
@@ -27,9 +27,9 @@ export interface FunctionDependencies {
   readonly bundles: BundleCache;
   readonly supervisors: Supervisors;
   readonly contexts: ContextPool;
+  readonly contextReporter: ContextReporter;
   readonly facts: Facts;
   dial(): Channel;
-  sendContextFacts(contextUid: string, facts: JsonObject): void;
 }
 
 /** A run that has passed the executors. */
@@ -74,7 +74,6 @@ export function openFunctionContext(
     });
   };
 
-  reportContextFacts(admitted, deps);
   const context: FunctionContext = {
     host: hostOf(admitted, deps, execution),
     facts: factsOf(admitted, deps),
@@ -125,18 +124,12 @@ function hostOf(
 }
 
 /** A run on the agent gets the agent's facts, whichever user it runs as. A run on a context gets the context's. */
-function factsOf(admitted: AdmittedRun, deps: FunctionDependencies): FunctionContext["facts"] {
-  const { leased, order } = admitted;
-  if (leased === undefined || order.route === null) return deps.facts;
+function factsOf({ leased, order: { route } }: AdmittedRun, deps: FunctionDependencies): FunctionContext["facts"] {
+  if (leased === undefined || route === null) return deps.facts;
   return {
     get values() {
       return leased.facts;
     },
-    refresh: () => leased.refreshFacts().then(() => reportContextFacts(admitted, deps)),
+    refresh: () => leased.refreshFacts().then(() => deps.contextReporter.refreshed(route.contextUid, leased.member)),
   };
-}
-
-/** Facts that were read as another user are not the member's own, so the mesh is not given those. */
-function reportContextFacts({ order: { route, invocation }, leased }: AdmittedRun, deps: FunctionDependencies): void {
-  if (route && leased && invocation.user === "") deps.sendContextFacts(route.contextUid, leased.facts);
 }

@@ -58,14 +58,19 @@ function functionToCall(invocation: Invocation, builtins: readonly MusterFunctio
 async function leaseContext(
   { route, invocation: { user } }: StartOrder,
   login: Login | undefined,
-  { contexts, memberId }: StartDependencies,
+  { contexts, contextReporter, memberId }: StartDependencies,
   signal: AbortSignal,
 ): Promise<LeasedContext | undefined> {
   const hops = hopsOf(route, user, memberId, login);
   if (hops.length === 0) return undefined;
   try {
-    return new LeasedContext(hops, await contexts.lease(hops, signal));
+    const leased = new LeasedContext(hops, await contexts.lease(hops, signal));
+    if (route) contextReporter.used(route.contextUid, leased.member);
+    return leased;
   } catch (error) {
+    // A hop past the route changes user, and its failure is this job's and not the context's.
+    if (route && error instanceof HopError && error.index < route.hops.length)
+      contextReporter.failed(route.contextUid, error);
     if (!(error instanceof HopError) || login === undefined || login.sudoFrom !== undefined) throw error;
     if (error.kind === "other") throw new RunFailure("login_refused", error.message);
     // A login needs Python, and this task may be the one that installs it. The agent's own user can do without a login.

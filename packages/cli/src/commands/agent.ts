@@ -1,4 +1,4 @@
-import { invalid, readTextFile } from "@muster/protocol";
+import { invalid, limits, readTextFile } from "@muster/protocol";
 import { startMetrics, startTracing } from "@muster/telemetry";
 import type { Address } from "@muster/transport";
 import type { Command } from "commander";
@@ -22,6 +22,7 @@ interface Flags {
   readonly metricsListen?: Address;
   readonly id?: string;
   readonly facts?: string;
+  readonly factsInterval: number;
   readonly server?: string[];
   readonly maxRuns: number;
   readonly allow?: string[];
@@ -42,6 +43,7 @@ export function addAgentCommand(program: Command): void {
     .addOption(setting("--rejoin", "with a token of the mesh's new CA: trust that, and stay the same member"))
     .addOption(setting("--id <id>", "the id to join as (default: the host name)"))
     .addOption(setting("--facts <file>", "a JSON or YAML file whose top-level keys replace collected facts"))
+    .addOption(durationSetting("facts-interval", "how often to read disks, uptime and a pending reboot again", 60_000))
     .addOption(
       setting(
         "--server <addresses>",
@@ -69,6 +71,8 @@ export function addAgentCommand(program: Command): void {
       // An empty list must not mean "no list": a variable that failed to expand would then allow everything.
       if (flags.allow?.length === 0)
         throw invalid("the allow-list is empty: name some functions, or leave it out to allow all");
+      if (flags.factsInterval < 1000 || flags.factsInterval > limits.durationMs)
+        throw invalid("--facts-interval must be from 1s to 24d");
       const signal = stopSignal();
       const [{ runAgent }, { createLogger }] = await Promise.all([import("@muster/agent"), import("../log.ts")]);
       const log = createLogger(flags.logLevel);
@@ -80,6 +84,7 @@ export function addAgentCommand(program: Command): void {
         tracer: await startTracing("muster-agent", log),
         id: flags.id,
         factsFile: flags.facts,
+        factsIntervalMs: flags.factsInterval,
         servers: flags.server?.length ? flags.server : undefined,
         maxRuns: flags.maxRuns,
         allow: flags.allow,

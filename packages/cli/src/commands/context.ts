@@ -6,6 +6,7 @@ import type { Command } from "commander";
 import { print, printJson, printTable, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { asPairs, examples, withMesh } from "../options.ts";
+import { warnOfKeysIn } from "../target-keys.ts";
 
 interface AddFlags extends Pick<ContextOptions, "gateway" | "via" | "discriminator"> {
   readonly identity?: string;
@@ -51,6 +52,7 @@ export function addContextCommands(program: Command): void {
             labels: label,
           });
           print(`added ${name}`);
+          await warnOfKeysIn(mesh, rest.gateway);
           if (!rest.gateway && !rest.via) warn(`with no --gateway, any agent may carry and see the jobs of ${name}`);
           const [result] = check ? await mesh.run(`L@${name}`, "test.ping").results() : [];
           if (result && result.status !== "succeeded") warn(`${name} does not answer yet: ${result.error}`);
@@ -65,7 +67,9 @@ export function addContextCommands(program: Command): void {
     .action(({ json }: { json?: boolean }, command: Command) =>
       withMesh(command, async (mesh) => {
         const contexts = await mesh.contexts.list();
-        if (json) for (const { id, online, context } of contexts) printJson({ id, online, ...context });
+        if (json)
+          for (const { id, online, context, lastSeen, failure } of contexts)
+            printJson({ id, online, ...context, lastSeen, failure });
         else printTable(["NAME", "ADDRESS", "VIA", "GATEWAYS", "GATEWAY NOW"], contexts.map(rowOf));
       }),
     );

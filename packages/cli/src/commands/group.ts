@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { printJson, printTable } from "../display/terminal.ts";
 import { examples, withMesh } from "../options.ts";
+import { warnOfKeysIn } from "../target-keys.ts";
 
 export function addGroupCommands(program: Command): void {
   const example = examples("muster group set live 'web-* and I@env:prod'", "muster run N@live test.ping");
@@ -13,7 +14,10 @@ export function addGroupCommands(program: Command): void {
     .argument("<target>", "resolved each time the group is used")
     .addHelpText("after", example)
     .action((name: string, target: string, _flags, command: Command) =>
-      withMesh(command, (mesh) => mesh.groups.set(name, target)),
+      withMesh(command, async (mesh) => {
+        await mesh.groups.set(name, target);
+        await warnOfKeysIn(mesh, target);
+      }),
     );
 
   group

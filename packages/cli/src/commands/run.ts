@@ -6,6 +6,7 @@ import { type DisplayOptions, warnOfUnknownIds, withDisplayOptions, withExitOpti
 import { plural, print, printJson, warn } from "../display/terminal.ts";
 import { parseJobArguments } from "../job-arguments.ts";
 import { asInteger, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { confirmKeysIn, strictOption, warnOfUnknownKeys } from "../target-keys.ts";
 import { type CommandFlags, withCommandOptions, withInput } from "./command-options.ts";
 import { waitForJob } from "./wait-for-job.ts";
 
@@ -19,6 +20,7 @@ interface Flags
   readonly label?: Record<string, string>;
   readonly annotation?: Record<string, string>;
   readonly async?: boolean;
+  readonly strict?: boolean;
   readonly dryRun?: boolean;
   readonly timeout?: number;
   readonly splay?: number;
@@ -45,6 +47,7 @@ export function jobCommand(program: Command, name: string): Command {
     .option("--annotation <key=value>", "give the job an annotation; may be repeated", asPairs)
     .option("--sensitive", "keep the arguments and output secret")
     .option("--request-id <id>", "make a retry safe: the same id gives the same job")
+    .addOption(strictOption())
     .option("--dry-run", "list the members and check permission; run nothing")
     .addOption(new Option("--async", "print the job's id and return").conflicts(["dryRun", "follow"]));
   return withExitOptions(withDisplayOptions(command));
@@ -107,6 +110,7 @@ export function submit(
   const given = {
     ...call,
     ...durations,
+    strict: flags.strict,
     labels: flags.label,
     annotations: flags.annotation,
     user,
@@ -124,12 +128,14 @@ export function submit(
   };
 
   return withMesh(command, async (mesh) => {
+    if (!flags.dryRun) await confirmKeysIn(mesh, target, flags);
     const options = await withInput(mesh, target, name, given, flags);
     if (!flags.dryRun) return waitForJob(publish(mesh, options), { ...flags, diff: flags.diff ?? false });
     const local = command.name() === "push" ? command.args[1] : name === "cmd.script" ? call.args?.[0] : undefined;
     if (local !== undefined && !existsSync(local)) throw invalid(`cannot read ${local}: no such file or directory`);
-    const { members, unknownIds } = await mesh.dryRun(target, name, options);
+    const { members, unknownIds, unknownKeys } = await mesh.dryRun(target, name, options);
     warnOfUnknownIds(unknownIds);
+    warnOfUnknownKeys(unknownKeys);
     for (const { id, online } of members) {
       if (flags.json) printJson({ agent: id, online });
       else print(online ? id : `${id} (away)`);

@@ -2,6 +2,7 @@ import type { Role, Token } from "@muster/client";
 import { type Command, Option } from "commander";
 import { print, printJson, printTable } from "../display/terminal.ts";
 import { asInteger, asList, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { warnOfKeysIn } from "../target-keys.ts";
 import { formatLabels } from "./members.ts";
 
 interface JoinFlags {
@@ -65,9 +66,10 @@ export function addTokenCommands(program: Command): void {
     .addHelpText("after", examples(apiExample, `${apiExample} --target I@role:web --function 'deploy.*'`))
     .action(
       ({ name, role, ttl, target, function: functions, allowEnv: env, allowUser: users }: ApiFlags, command: Command) =>
-        withMesh(command, async (mesh) =>
-          print(await mesh.tokens.createApi({ name, role, ttlMs: ttl, scope: { target, functions, env, users } })),
-        ),
+        withMesh(command, async (mesh) => {
+          print(await mesh.tokens.createApi({ name, role, ttlMs: ttl, scope: { target, functions, env, users } }));
+          await warnOfKeysIn(mesh, target);
+        }),
     );
 
   token

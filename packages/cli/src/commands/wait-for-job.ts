@@ -4,6 +4,7 @@ import { hasCode } from "@muster/protocol";
 import { type DisplayOptions, type ShownJob, showJob, warnOfUnknownIds } from "../display/show-job.ts";
 import { print, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
+import { warnOfUnknownKeys } from "../target-keys.ts";
 
 /** Under npm or sudo, one Ctrl-C arrives twice. */
 const echoMs = 500;
@@ -37,6 +38,7 @@ export async function waitForJob(
   process.on("SIGINT", onInterrupt);
   try {
     warnOfUnknownIds(await handle.unknownIds);
+    warnOfUnknownKeys(await handle.unknownKeys);
     if (options.async) print(await handle.id);
     else process.exitCode = exitCodeOf(await showJob(handle, options));
     await cancelling?.stored;

@@ -19,6 +19,8 @@ export const rpcTable: RpcTable = {
   },
   ContextService: {
     ListMembers: { access: "viewer", audit: "refusals", throttle: "none" },
+    CountMembers: { access: "viewer", audit: "refusals", throttle: "none" },
+    WhoAmI: { access: "viewer", audit: "refusals", throttle: "none" },
     ListGroups: { access: "viewer", audit: "refusals", throttle: "none" },
     WatchMemberChanges: { access: "viewer", audit: "refusals", throttle: "none" },
     ListReactors: { access: "viewer with no scope", audit: "refusals", throttle: "none" },
@@ -26,8 +28,8 @@ export const rpcTable: RpcTable = {
     AnnotateMembers: {
       access: "operator",
       audit: {
-        describe: ({ target, set, remove }, { ids }) => ({
-          target,
+        describe: ({ target, strictTarget, set, remove }, { ids }) => ({
+          target: target || strictTarget,
           changes: changesOf(set, remove, false),
           members: ids,
         }),
@@ -40,7 +42,11 @@ export const rpcTable: RpcTable = {
     LabelMembers: {
       access: "admin with no scope",
       audit: {
-        describe: ({ target, set, remove }, { ids }) => ({ target, changes: changesOf(set, remove), members: ids }),
+        describe: ({ target, strictTarget, set, remove }, { ids }) => ({
+          target: target || strictTarget,
+          changes: changesOf(set, remove),
+          members: ids,
+        }),
       },
       throttle: "none",
     },

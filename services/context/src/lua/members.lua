@@ -12,6 +12,7 @@
 --                      lease's publisher must end
 
 -- @include @muster/runtime/lua/change-log.lua
+-- @include ./observations.lua
 
 local REMOVALS_KEPT = 100000
 
@@ -42,6 +43,7 @@ local function delete_member(member)
   save_member(member, 'removed')
   redis.call('HDEL', key('members'), member.uid)
   redis.call('HDEL', key('facts'), member.uid)
+  forget_observations(member.uid)
   redis.call('HDEL', key('ids'), member.id)
   redis.call('ZADD', key('removed'), now, member.uid)
   redis.call('ZREMRANGEBYRANK', key('removed'), 0, -REMOVALS_KEPT - 1)

@@ -2,7 +2,7 @@
 -- Safe to repeat.
 --
 -- input    lease, sequence, graceMs, crowded, departures, arrivals, facts (see ReportPresenceRequest)
--- blobs    facts, as JSON
+-- blobs    facts and drifting facts, as JSON
 -- returns  nil if the lease has expired, else { { { verdict, detail, id }... }, evictions }
 --          A verdict is "admitted" with the connection number, "held" with the holder's address,
 --          "removed", or "unknown" if there is no record of the member.
@@ -107,6 +107,8 @@ local function admit(arrival)
   member.inGrace = nil
   redis.call('ZREM', key('absences'), member.uid)
   store_facts(member, arrival.facts)
+  -- An agent that sends none has none: it may have been downgraded.
+  store_drifting_facts(member.uid, arrival.drifting and blob(arrival.drifting) or '{}')
   save_member(member, 'online')
   return { 'admitted', member.connection, member.id }
 end
@@ -127,14 +129,30 @@ end
 for _, update in ipairs(input.facts) do
   local member = load_member(update.uid)
   local subject = member and member.lease == lease and load_member(update.context or update.uid)
-  if subject then
+  if subject and update.failure then
+    note_failure(subject.uid, update.failure)
+  elseif subject then
     store_facts(subject, update.facts)
+    if update.drifting or (update.context and update.facts) then
+      store_drifting_facts(subject.uid, update.drifting and blob(update.drifting) or '{}')
+    end
+    if update.context then
+      note_answer(subject.uid, update.facts ~= nil)
+    end
   end
+end
+
+-- A publisher that died is noticed only once the mesh is up, which may be long after it last heard from its agents.
+local silent_since = {}
+local overdue = redis.call('ZRANGEBYSCORE', key('leases'), 1, now - LEASE_MS, 'WITHSCORES', 'LIMIT', 0, 10)
+for i = 1, #overdue, 2 do
+  silent_since[overdue[i]] = wall - (now - overdue[i + 1])
 end
 
 reap_leases(uptime_ms, function(uid, dead)
   local member = load_member(uid)
   if member and member.lease == dead then
+    member.lastSeen = silent_since[dead] and { at = silent_since[dead], connection = member.connection }
     mark_away(member)
   end
 end, function(dead)
