@@ -20,6 +20,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Only {{ $value | humanizePercentage }} of the members are online."
+      - alert: MusterContextsFailing
+        expr: max(muster_contexts_failing) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} contexts failed to open. `muster agents --offline` says which, and why."
       - alert: MusterRunsLost
         # A counter that has just appeared has no increase yet.
         expr: >-

@@ -47,7 +47,7 @@ test("the refusal comes as the call's other failures do, and says what there is"
   await expect(api.jobs(nosuch)).rejects.toThrow("jobs takes limit, page, state, function, publisher");
   await expect(api.run("*", "test.ping", { timeout: 5 }).id).rejects.toThrow('no option "timeout": use timeoutMs');
   await expect(api.pull("*", "a", "b", { mode: "0600" }).id).rejects.toThrow('no option "mode"');
-  await expect(api.label("*", {}, { dryRun: true })).rejects.toThrow("label takes none");
+  await expect(api.label("*", {}, { dryRun: true })).rejects.toThrow("label takes strict");
   await expect(api.audit(nosuch).next()).rejects.toThrow("nosuch");
   await expect(api.jobs("failed")).rejects.toThrow("the options of jobs must be an object");
   await expect(api.tokens.createApi({ name: "t", role: "viewer", scope: nosuch })).rejects.toThrow("nosuch");
