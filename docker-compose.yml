@@ -105,6 +105,7 @@ services:
       <<: *redis-client
       MUSTER_LISTEN: 0.0.0.0:7446
       MUSTER_CONTEXT_ADDRESS: context:7444
+      MUSTER_FILE_ADDRESS: file:7445
     healthcheck:
       <<: *health
       test: [CMD, muster, health, job-result]

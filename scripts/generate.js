@@ -102,6 +102,7 @@ update({
   ...typeScriptFiles(schema),
   "codecs.js": codecs(),
   "codecs.d.ts":
-    "export const muster: { v1: Record<string, unknown> };\nexport const google: { rpc: Record<string, unknown> };\n",
+    "type Messages = Record<string, unknown>;\n" +
+    "export const muster: { v1: Messages; internal: { v1: Messages } };\nexport const google: { rpc: Messages };\n",
   "descriptors.json": `${JSON.stringify(descriptors(), null, 2)}\n`,
 });

@@ -57,6 +57,7 @@ services:
     environment:
       <<: *stores
       MUSTER_CONTEXT_ADDRESS: balancer:7444
+      MUSTER_FILE_ADDRESS: balancer:7445
     volumes: [*redis-ca]
     depends_on: [balancer]
 

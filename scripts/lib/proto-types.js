@@ -54,7 +54,7 @@ export function printTypes(items) {
 }
 
 /**
- * The RPCs twice: `Apis` for the compiler, and `rpcs` for making their definitions at run time.
+ * The RPCs twice: `Apis` for the compiler, and `rpcs` and `fullNames` for making their definitions at run time.
  * @param {protobuf.Service[]} services
  */
 export function printServices(services) {
@@ -65,8 +65,10 @@ export function printServices(services) {
     `response: api.${responseType}; responseInit: api.${responseType}Init };\n`;
   const apis = services.map(({ name, methodsArray }) => `  ${name}: {\n${methodsArray.map(row).join("")}  };\n`);
   const rpcs = Object.fromEntries(services.map((service) => [service.name, service.toJSON().methods]));
+  const fullNames = Object.fromEntries(services.map(({ name, fullName }) => [name, fullName.slice(1)]));
   return [
     'import type * as api from "./index.ts";\n',
+    `export const fullNames = ${JSON.stringify(fullNames, null, 2)};\n`,
     `export interface Apis {\n${apis.join("")}}\n`,
     `export const rpcs = ${JSON.stringify(rpcs, null, 2)};\n`,
   ].join("\n");

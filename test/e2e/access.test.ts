@@ -18,6 +18,8 @@ const servedBy: Record<ApiName, ServiceName> = {
   ContextService: "context",
   FileService: "file",
   JobResultService: "job-result",
+  JobStoreService: "job-result",
+  SegmentService: "file",
   TrunkService: "context",
 };
 
@@ -55,6 +57,7 @@ test("each kind of caller can call just what it should, through the publisher an
     "GetJob",
     "ListJobs",
     "ListRuns",
+    "ListHistory",
     "WatchJob",
     "WatchMemberChanges",
     "WatchJobChanges",
@@ -69,6 +72,10 @@ test("each kind of caller can call just what it should, through the publisher an
     "Publish",
     "RetryJob",
     "CancelJob",
+    "PauseJob",
+    "ResumeJob",
+    "BeginPlay",
+    "ReportPlay",
     "LabelJob",
     "AnnotateMembers",
     "HoldReactor",
@@ -104,6 +111,7 @@ test("each kind of caller can call just what it should, through the publisher an
     "Sweep",
     "CreateJob",
     "RunJob",
+    "StoreJob",
     "Carry",
     "ListOpenGrants",
     "Relay",
@@ -118,6 +126,7 @@ test("each kind of caller can call just what it should, through the publisher an
     [asAgent(mesh(), "good"), agent, []],
     [asAgent(mesh(), "evil"), agent, []],
     [asService(mesh(), "file"), service, betweenServices],
+    [asService(mesh(), "job-result"), service, [...betweenServices, "PutSegment", "GetSegment", "RemoveSegments"]],
     [asService(mesh(), "publisher"), service, [...betweenServices, ...forPublisher]],
   ] as const;
 
@@ -131,6 +140,8 @@ test("each kind of caller can call just what it should, through the publisher an
     for (const direct of [false, true]) {
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
+        // The publisher does not have these at all.
+        if (!direct && ["JobStoreService", "SegmentService"].includes(api)) continue;
         const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
         for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
       }

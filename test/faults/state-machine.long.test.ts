@@ -1,15 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
-import { toRunStatus } from "@muster/protocol";
+import { fromMs, toRunStatus } from "@muster/protocol";
 import { RedisConnection } from "@muster/runtime";
 import fc from "fast-check";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { EventReader } from "../../services/job-result/src/event-reader.ts";
 import { JobStore } from "../../services/job-result/src/job-store.ts";
+import { describeRollout } from "../../services/job-result/src/new-rollout.ts";
 import { PayloadCipher } from "../../services/job-result/src/payload-cipher.ts";
 import { outputLimits, RelayStore } from "../../services/job-result/src/relay-store.ts";
+import { storeFormat } from "../../services/job-result/src/stored.ts";
 import { scratchDir } from "../support/muster.ts";
 import { RedisServer } from "../support/redis-server.ts";
+import { type RolloutPlan, RolloutRules } from "../support/rollout-rules.ts";
 
 const dir = scratchDir();
 const vault = new PayloadCipher(randomBytes(32));
@@ -20,7 +24,7 @@ beforeAll(async () => {
   server = await RedisServer.start(dir);
   await server.call("CONFIG", "SET", "appendonly", "no");
   redis = new RedisConnection({ url: server.url }, "job-result", pino({ level: "silent" }));
-  await redis.open(1);
+  await redis.open(storeFormat);
 });
 afterAll(async () => {
   redis.close();
@@ -91,11 +95,19 @@ class World {
   opening = true;
   orderCursor = "0-0";
   eventCursor = "0-0";
+  readonly rules: RolloutRules | undefined;
 
   constructor(
     readonly agents: ModelAgent[],
-    readonly policy: { batch?: number; maxFailures: number; sensitive: boolean; waitOnlineMs?: number },
+    readonly policy: { sensitive: boolean; waitOnlineMs?: number },
+    readonly rollout?: RolloutPlan,
   ) {
+    this.rules =
+      rollout &&
+      new RolloutRules(
+        rollout,
+        agents.map(({ uid }) => uid),
+      );
     for (const { uid } of agents) this.heard.set(uid, { results: [], stdout: "" });
   }
 
@@ -115,6 +127,7 @@ class World {
       function: "f",
       preview: "",
       ...this.policy,
+      ...this.storedRollout(),
     };
     return this.jobs.create(
       job,
@@ -122,6 +135,35 @@ class World {
       { function: "f" },
       this.agents.map(({ uid }) => ({ id: uid, uid, online: false })),
     );
+  }
+
+  storedRollout() {
+    if (!this.rollout) return {};
+    const { widths, canaries, waits, maxFailures } = this.rollout;
+    const sizes = widths.map((batch) => ({ batch }));
+    const shape = { stages: [], ...(sizes.length > 1 ? { stages: sizes } : sizes[0]) };
+    const rollout = { ...shape, maxFailures, batchWait: fromMs(waits ? 3_600_000 : undefined) };
+    return describeRollout(rollout, this.agents.length, Math.min(canaries, this.agents.length));
+  }
+
+  async setPaused(paused: boolean): Promise<void> {
+    await this.jobs.setPaused(this.id, paused).then(
+      () => this.rules?.setPaused(paused),
+      (error) => expect(error.code).toBe("FAILED_PRECONDITION"),
+    );
+  }
+
+  /** Makes every wait between batches as old as it has to be. The next heartbeat notices. */
+  async endWaits(): Promise<void> {
+    for (const key of [`job:${this.id}:resting`, "turns"].map((name) => `muster:{job-result}:${name}`))
+      await server.call("ZUNIONSTORE", key, 1, key, "WEIGHTS", 0);
+    this.rules?.endWaits();
+    await this.exchange({ heartbeat: { admitting: true } });
+  }
+
+  async readEvents(after: string) {
+    const reader = { uid: "o", isAdminWithNoScope: false };
+    return (await new EventReader(redis, vault, undefined).pages(this.id, after, reader).next()).value;
   }
 
   async connect(agent: ModelAgent) {
@@ -173,6 +215,9 @@ class World {
       drop: () => this.network.splice(at, 1),
       graceEnds: () => this.exchange({ heartbeat: { admitting: true } }),
       cancel: () => this.jobs.cancel(this.id),
+      pause: () => this.setPaused(true),
+      resume: () => this.setPaused(false),
+      waitEnds: () => this.rollout?.waits && this.endWaits(),
       // With no fsync, a reboot may take the journal's entry with it.
       reboot: () => {
         this.disconnect(agent);
@@ -196,7 +241,7 @@ class World {
 
   /** Reads on as a live watcher does, and checks what must hold at every moment. */
   async check() {
-    const { job, events, cursor } = await this.jobs.readEvents(this.id, this.eventCursor, "o");
+    const { job, events, cursor } = await this.readEvents(this.eventCursor);
     this.eventCursor = cursor;
     for (const { event, payload } of events) {
       const heard = this.heard.get(event.agent);
@@ -210,7 +255,7 @@ class World {
     const { runs } = await this.jobs.listRuns(this.id, "0");
     for (const [status, count] of Object.entries(job.counts))
       expect(runs.filter((run) => run.status === status)).toHaveLength(count);
-    expect(job.counts.sent + job.counts.running).toBeLessThanOrEqual(this.policy.batch ?? this.agents.length);
+    this.rules?.observe(runs);
 
     for (const { uid, starts } of this.agents) {
       const { results, stdout } = this.heard.get(uid);
@@ -225,14 +270,21 @@ class World {
 
   /** Mends the network, and lets everyone finish. */
   async heal(): Promise<void> {
-    for (const agent of this.agents) await this.connect(agent);
+    const checked = async (action: () => unknown) => {
+      const answer = await action();
+      if (this.rules) await this.check();
+      return answer;
+    };
+    for (const agent of this.agents) await checked(() => this.connect(agent));
+    await checked(() => this.setPaused(false));
     for (let round = 0; round <= this.agents.length; round++) {
+      if (this.rollout?.waits) await checked(() => this.endWaits());
       await this.takeOrders();
-      while (this.network.length > 0) await this.network.shift()();
+      while (this.network.length > 0) await checked(this.network.shift());
       for (const agent of this.agents) {
         for (let i = 0; i < 3; i++) agent.work();
-        const [ack] = await this.send(agent, 0)();
-        if (ack && !ack.done) await this.send(agent, ack.stdoutOffset)();
+        const [ack] = await checked(this.send(agent, 0));
+        if (ack && !ack.done) await checked(this.send(agent, ack.stdoutOffset));
       }
     }
   }
@@ -248,8 +300,10 @@ const weights = {
   disconnect: 2,
   graceEnds: 3,
   publish: 1,
+  waitEnds: 1,
+  resume: 1,
 };
-const rare = ["cancel", "reboot", "wipe", "publisherDies"];
+const rare = ["cancel", "reboot", "wipe", "publisherDies", "pause"];
 const step = fc.record({
   action: fc.constantFrom(
     ...Object.entries(weights).flatMap(([action, weight]) => Array(2 * weight).fill(action)),
@@ -259,26 +313,38 @@ const step = fc.record({
   from: fc.nat(6),
 });
 const scenario = fc.record({
-  agents: fc.array(fc.record({ fails: fc.boolean(), online: fc.constantFrom(true, true, true, false) }), {
-    minLength: 1,
-    maxLength: 4,
-  }),
+  agents: fc.array(
+    fc.record({ fails: fc.constantFrom(false, false, true), online: fc.constantFrom(true, true, true, false) }),
+    {
+      minLength: 1,
+      maxLength: 5,
+    },
+  ),
   policy: fc.record({
-    batch: fc.constantFrom(undefined, 1, 2),
-    maxFailures: fc.nat(2),
     sensitive: fc.boolean(),
     waitOnlineMs: fc.constantFrom(undefined, 3_600_000),
   }),
+  rollout: fc.option(
+    fc.record({
+      widths: fc.constantFrom([], [1], [2], [1, 2], [2, 1], [1, 1, 3]),
+      canaries: fc.constantFrom(0, 0, 1, 2),
+      waits: fc.boolean(),
+      maxFailures: fc.nat(2),
+    }),
+    { nil: undefined, freq: 4 },
+  ),
   steps: fc.array(step, { minLength: 20, maxLength: 70, size: "max" }),
 });
 
 test("keeps its promises when messages are repeated, reordered and dropped", async () => {
   const endings = new Set<string>();
-  const property = fc.asyncProperty(scenario, async ({ agents, policy, steps }) => {
+  const situations = new Set<string>();
+  const property = fc.asyncProperty(scenario, async ({ agents, policy, rollout, steps }) => {
     await server.call("FLUSHALL");
     const world = new World(
       agents.map(({ fails }, i) => new ModelAgent(`m${i}`, fails)),
       policy,
+      rollout,
     );
     for (const agent of world.agents.filter((_, i) => agents[i].online)) await world.connect(agent);
     for (const next of [{ action: "publish", pick: 0 }, ...steps]) {
@@ -289,6 +355,7 @@ test("keeps its promises when messages are repeated, reordered and dropped", asy
     await world.heal();
     const { job, runs } = await world.check();
     expect(job.finishedAt).toBeDefined();
+    for (const seen of [...(world.rules?.situations ?? []), `stopped by ${job.stopped}`]) situations.add(seen);
     for (const { uid, journal, boot, journalId } of world.agents) {
       const { results } = world.heard.get(uid);
       expect(results.at(-1)).toBe(runs.find((run) => run.uid === uid).status);
@@ -301,13 +368,15 @@ test("keeps its promises when messages are repeated, reordered and dropped", asy
 
   const plain = ["succeeded", "failed", "cancelled", "unreachable", "skipped", "lost"];
   expect([...endings]).toEqual(expect.arrayContaining([...plain, "lost then succeeded", "lost then unreachable"]));
+  const steps = ["after the canaries", "a later stage", "after a wait", "after a pause"];
+  expect([...situations]).toEqual(expect.arrayContaining([...steps, "stopped by canary", "stopped by failures"]));
 }, 300_000);
 
 test("a job that has used up its room for output keeps only what is small, and says so", async () => {
   await server.call("FLUSHALL");
   const world = new World(
     [new ModelAgent("big", false), new ModelAgent("late", false), new ModelAgent("small", false)],
-    { maxFailures: 0, sensitive: false },
+    { sensitive: false },
   );
   Object.assign(world, {
     relays: new RelayStore(redis, vault, { graceMs: 0, limits: { stream: 5000, job: 5000, reserved: 500 } }),
@@ -327,7 +396,7 @@ test("a job that has used up its room for output keeps only what is small, and s
     };
     await world.exchange({ reports: [{ uid, connection: 1, report }] });
   }
-  const { events } = await world.jobs.readEvents(world.id, "0-0", "o");
+  const { events } = await world.readEvents("0-0");
   expect(events.map(({ event, payload }) => [event.agent, payload?.length ?? event.truncated])).toEqual([
     ["big", 4700],
     ["big", undefined],

@@ -1,4 +1,4 @@
-import { invalid, type Timestamp, toMs } from "@muster/protocol";
+import { fromMs, invalid, type Timestamp, toMs } from "@muster/protocol";
 
 export function toIsoTime(time: Timestamp | null): string | undefined {
   return time === null ? undefined : new Date(toMs(time)).toISOString();
@@ -31,4 +31,28 @@ export function toEdit(what: string, changes: PairChanges): { set: Record<string
 export function checkText(what: string, value: unknown): void {
   if (typeof value !== "string")
     throw invalid(`${what} must be a string, and is ${value === null ? "null" : typeof value}`);
+}
+
+/** A span of time. `since` is inside it, and `until` is not. */
+export interface TimeSpan {
+  readonly since?: Date | undefined;
+  readonly until?: Date | undefined;
+}
+
+export function toTimestamps({ since, until }: TimeSpan): { since: Timestamp | null; until: Timestamp | null } {
+  for (const [name, time] of Object.entries({ since, until })) {
+    if (time !== undefined && !(time instanceof Date && time.getTime() >= 0)) {
+      throw invalid(`${name} must be a valid Date, from 1970 on`);
+    }
+  }
+  if (since && until && since > until) throw invalid("since is later than until, so nothing can lie between them");
+  return { since: fromMs(since?.getTime()), until: fromMs(until?.getTime()) };
+}
+
+/** On the wire an empty filter selects everything. Here it is more likely a variable that was not set. */
+export function checkFilters(filters: Readonly<Record<string, unknown>>): void {
+  for (const [name, value] of Object.entries(filters)) {
+    if (value !== undefined) checkText(name, value);
+    if (value === "") throw invalid(`the ${name} is empty`);
+  }
 }

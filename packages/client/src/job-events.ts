@@ -4,9 +4,11 @@ import {
   type JobEvent as EventMessage,
   fromResultReason,
   fromRunStatus,
+  fromTaskOutcome,
   fromValue,
   inferReason,
   limits,
+  type OutcomeWord,
   type Reason,
   type ResultStatus,
   type RunOutput,
@@ -38,12 +40,23 @@ export interface Result {
   readonly durationMs?: number;
   /** Some output is missing, because it passed a limit or could not be kept. */
   readonly truncated?: true;
+  /** In a play: the member's tasks, in the order in which they ended. */
+  readonly tasks?: readonly Task[];
+}
+
+/** How one task of a play ended on one member. See TaskResult in the API. */
+export interface Task {
+  readonly name: string;
+  readonly action: string;
+  readonly outcome: OutcomeWord;
+  /** Why it failed, for the play's publisher and for administrators with no scope. */
+  readonly message?: string;
 }
 
 type Stream = "stdout" | "stderr";
 
 export type JobEvent =
-  /** The job as it stands: first, last, and after each interruption. */
+  /** The job as it stands: first, last, after each interruption, and when it is paused or resumed. */
   | { readonly type: "job"; readonly job: Job }
   | { readonly type: "started"; readonly agent: string }
   | {
@@ -54,6 +67,7 @@ export type JobEvent =
       /** No more is kept, though the run goes on: of this stream, or if the mesh has no room, of either stream. */
       readonly truncated?: "stream_limit" | "no_room";
     }
+  | { readonly type: "task"; readonly agent: string; readonly task: Task }
   | { readonly type: "result"; readonly result: Result }
   /** The mesh has gone away. The watcher waits for it, and goes on where it was. */
   | { readonly type: "interrupted"; readonly reason: string };
@@ -61,6 +75,7 @@ export type JobEvent =
 interface OpenRun {
   started: boolean;
   lost: boolean;
+  readonly tasks: Task[];
   readonly stdout: { chunks: Buffer[]; length: number };
   readonly stderr: { chunks: Buffer[]; length: number };
 }
@@ -72,10 +87,11 @@ interface OpenRun {
 export class ResultAssembler {
   readonly #runs = new Map<string, OpenRun | "over">();
 
-  take({ agent, started, output, result }: EventMessage, job: Job): JobEvent | undefined {
+  take({ agent, started, output, task, result }: EventMessage, job: Job): JobEvent | undefined {
     const run = this.#runs.get(agent) ?? {
       started: false,
       lost: false,
+      tasks: [],
       stdout: { chunks: [], length: 0 },
       stderr: { chunks: [], length: 0 },
     };
@@ -85,6 +101,11 @@ export class ResultAssembler {
     if (started && !run.started) {
       run.started = true;
       return { type: "started", agent };
+    }
+    if (task) {
+      const ended = compact({ ...task, outcome: fromTaskOutcome(task.outcome), message: task.message || undefined });
+      run.tasks.push(ended);
+      return { type: "task", agent, task: ended };
     }
     if (output) {
       const { stream, bytes } = contentOf(output);
@@ -114,8 +135,8 @@ function contentOf({ stdout, stderr, stdoutBytes, stderrBytes }: RunOutput): { s
 }
 
 function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Result {
-  const { exitCode, value, valueJson, duration } = result;
-  const status = fromRunStatus(result.status) as ResultStatus;
+  const { value, valueJson } = result;
+  const { status, reason, exitCode, ...rest } = endOf(result);
   const output = (stream: Stream): object => {
     const bytes = Buffer.concat(run[stream].chunks);
     // A process that wrote nothing has empty output. A function that is no process has none.
@@ -126,11 +147,24 @@ function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Res
     job: job.id,
     agent,
     status,
-    reason: fromResultReason(result.reason) ?? inferReason(status, exitCode),
+    reason,
     exitCode,
     ...output("stdout"),
     ...output("stderr"),
     value: value ? fromValue(value) : valueJson && JSON.parse(valueJson),
+    ...rest,
+    tasks: job.play && [...run.tasks],
+  });
+}
+
+/** The fields of a result that say how the run ended. */
+export function endOf(result: RunResult): Omit<Result, "job" | "agent"> {
+  const { exitCode, duration } = result;
+  const status = fromRunStatus(result.status) as ResultStatus;
+  return compact({
+    status,
+    reason: fromResultReason(result.reason) ?? inferReason(status, exitCode),
+    exitCode,
     error: result.error || undefined,
     startedAt: toIsoTime(result.startedAt),
     durationMs: duration ? Math.round(toMs(duration)) : undefined,

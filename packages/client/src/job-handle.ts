@@ -1,14 +1,32 @@
 import { Backoff, messageOf } from "@muster/base";
-import { guardMethods, hasCode, MusterError } from "@muster/protocol";
+import {
+  checkStatus,
+  guardMethods,
+  hasCode,
+  invalid,
+  MusterError,
+  type StatusWord,
+  statusWords,
+  toRunStatus,
+} from "@muster/protocol";
 import type { Connection } from "./connection.ts";
+import { checkFilters } from "./fields.ts";
 import { type JobEvent, type Result, ResultAssembler } from "./job-events.ts";
 import { type Job, toJob } from "./jobs.ts";
 import type { Published } from "./publish.ts";
 import type { UnknownKey } from "./selection.ts";
 
-interface WatchOptions {
+/** Which of a job's events to get. */
+export interface WatchFilter {
   /** Stop after what is stored now. */
   readonly snapshot?: boolean | undefined;
+  /** Only those of the member with this id. */
+  readonly member?: string | undefined;
+  /** With `snapshot`: only those of the runs that have one of these statuses now. */
+  readonly statuses?: readonly StatusWord[] | undefined;
+}
+
+interface WatchOptions extends WatchFilter {
   /** The job is known to exist, so the watcher waits for the mesh even if its first call fails. */
   readonly known?: boolean;
   /** Stops this end of the job's transfers. */
@@ -27,7 +45,7 @@ export class JobHandle implements AsyncIterable<Result> {
   readonly #watching: WatchOptions;
 
   static {
-    guardMethods(JobHandle, { results: [], events: [], cancel: [] });
+    guardMethods(JobHandle, { results: [], events: [], cancel: [], pause: [], resume: [] });
   }
 
   constructor(connection: Connection, published: Promise<Published>, watching: WatchOptions = { known: true }) {
@@ -66,7 +84,10 @@ export class JobHandle implements AsyncIterable<Result> {
   async *events(): AsyncGenerator<JobEvent> {
     const connection = this.#connection;
     const { jobId, takeStream } = await this.#published;
-    const { snapshot, known, finish } = this.#watching;
+    const { snapshot, member, known, finish } = this.#watching;
+    checkFilters({ member });
+    const statuses = this.#watching.statuses?.map((status) => toRunStatus(checkStatus(status, statusWords)));
+    if (statuses?.length === 0) throw invalid("the list of statuses is empty");
     const assembler = new ResultAssembler();
     const backoff = new Backoff(100, 1000);
     let job: Job | undefined;
@@ -77,14 +98,18 @@ export class JobHandle implements AsyncIterable<Result> {
     for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
       try {
         for await (const response of takeStream?.() ??
-          connection.jobs.WatchJob({ jobId, cursor, snapshot }, connection.options)) {
+          connection.jobs.WatchJob(
+            { jobId: job?.id ?? jobId, cursor, snapshot, member, statuses },
+            connection.options,
+          )) {
           // The first message has the job, and comes before its events. So does the last, and it comes after them.
           const isFirst = job === undefined || awaySince !== undefined;
+          const wasPaused = job?.paused;
           job = response.job ? toJob(response.job) : (job ?? toJob(null));
           grantId = response.job?.grantId ?? grantId;
           awaySince = undefined;
           backoff.reset();
-          if (isFirst) yield { type: "job", job };
+          if (isFirst || (job.paused !== wasPaused && job.state === "running")) yield { type: "job", job };
           for (const message of response.events) {
             const event = assembler.take(message, job);
             cursor = message.cursor;
@@ -125,10 +150,23 @@ export class JobHandle implements AsyncIterable<Result> {
   /** Skips the runs that have not started and stops the others. It returns at once: the results say what stopped. */
   async cancel(): Promise<Job> {
     this.#watching.abandon?.();
+    return this.#control("CancelJob");
+  }
+
+  /** Has a rollout start no more runs until `resume`. The runs that are under way go on. */
+  async pause(): Promise<Job> {
+    return this.#control("PauseJob");
+  }
+
+  async resume(): Promise<Job> {
+    return this.#control("ResumeJob");
+  }
+
+  async #control(rpc: "CancelJob" | "PauseJob" | "ResumeJob"): Promise<Job> {
     const jobId = await this.id;
     const { jobs, resumeMs, retryMs } = this.#connection;
     const retryForMs = this.#watching.known ? resumeMs : retryMs;
-    return toJob((await this.#connection.repeat((options) => jobs.CancelJob({ jobId }, options), retryForMs)).job);
+    return toJob((await this.#connection.repeat((options) => jobs[rpc]({ jobId }, options), retryForMs)).job);
   }
 }
 

@@ -1,5 +1,5 @@
-import { type Job as JobMessage, type JobState, MusterError, type StatusWord } from "@muster/protocol";
-import { compact, pairsOrNothing, toIsoTime } from "./fields.ts";
+import { type Job as JobMessage, type JobState, MusterError, type RunCounts, type StatusWord } from "@muster/protocol";
+import { compact, pairsOrNothing, type TimeSpan, toIsoTime } from "./fields.ts";
 
 /** A job's runs by status. The others add up to `total`. */
 export interface JobCounts {
@@ -22,7 +22,7 @@ export interface Job {
   readonly state: "running" | "succeeded" | "failed";
   readonly target: string;
   readonly function: string;
-  /** The beginning of its arguments. Empty for a sensitive job, and for a module. */
+  /** The beginning of its arguments. Empty for a sensitive job, and for a module's that the caller may not read. */
   readonly preview: string;
   readonly title?: string;
   /** `labels` and `annotations` are absent if the job has none. */
@@ -44,13 +44,27 @@ export interface Job {
   /** Why it released no more runs, if it was stopped. */
   readonly stopped?: "cancelled" | "too_many_failures" | "canary_failed";
   readonly retryOf?: string;
+  /** Set while its rollout is paused. */
+  readonly paused?: true;
+  /** Set for the record of a play. */
+  readonly play?: true;
+  /** The id of the play that it is a step of. */
+  readonly parent?: string;
 }
 
-export interface JobFilter {
+export interface JobFilter extends TimeSpan {
   readonly state?: Job["state"] | undefined;
   readonly function?: string | undefined;
   /** The name of a token. */
   readonly publisher?: string | undefined;
+  /** The id of a member that the job has a run on. */
+  readonly member?: string | undefined;
+  /** The job must have all of them. */
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  /** The id of a play. */
+  readonly parent?: string | undefined;
+  /** Leave out the jobs that have a parent, so that a play is listed once. */
+  readonly topLevel?: boolean | undefined;
 }
 
 /** Where one member's run stands: `queued`, `held`, `sent`, `running`, or its result. */
@@ -63,13 +77,20 @@ export function toJobState(state: Job["state"] | undefined): JobState {
   return `JOB_STATE_${(state ?? "unspecified").toUpperCase()}` as JobState;
 }
 
+export function fromJobState(state: JobState): Job["state"] {
+  return state.replace("JOB_STATE_", "").toLowerCase() as Job["state"];
+}
+
+export function toCounts({ timedOut, ...counts }: RunCounts): JobCounts {
+  return { ...counts, timed_out: timedOut };
+}
+
 export function toJob(message: JobMessage | null): Job {
   if (!message?.counts) throw new MusterError("INTERNAL", "the mesh answered without the job");
   const { id, target, preview, publisher, withheld, stopReason } = message;
-  const { timedOut, ...counts } = message.counts;
   return compact({
     id,
-    state: message.state.replace("JOB_STATE_", "").toLowerCase() as Job["state"],
+    state: fromJobState(message.state),
     target,
     function: message.function,
     preview,
@@ -79,7 +100,7 @@ export function toJob(message: JobMessage | null): Job {
     revision: message.revision,
     changed: message.changed || undefined,
     publisher,
-    counts: { ...counts, timed_out: timedOut },
+    counts: toCounts(message.counts),
     createdAt: toIsoTime(message.createdAt) ?? "",
     finishedAt: toIsoTime(message.finishedAt),
     sensitive: message.policy?.sensitive ?? false,
@@ -93,5 +114,8 @@ export function toJob(message: JobMessage | null): Job {
       } as const
     )[stopReason],
     retryOf: message.retryOf || undefined,
+    paused: message.paused || undefined,
+    play: message.play || undefined,
+    parent: message.parent || undefined,
   });
 }

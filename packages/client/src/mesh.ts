@@ -8,7 +8,7 @@ import {
   MusterError,
   requestFor,
 } from "@muster/protocol";
-import { type AuditEntry, type AuditOptions, readAudit } from "./audit.ts";
+import { type AuditEntry, type AuditOptions, auditOptions, readAudit } from "./audit.ts";
 import { Changes } from "./changes.ts";
 import { Connection } from "./connection.ts";
 import { Contexts } from "./contexts.ts";
@@ -26,9 +26,19 @@ import {
   uploadFile,
 } from "./files.ts";
 import { Groups } from "./groups.ts";
+import { type JobCall, toJobCall } from "./job-call.ts";
 import type { Result } from "./job-events.ts";
-import { JobHandle } from "./job-handle.ts";
-import { type Job, type JobFilter, type RunState, toJob, toJobState } from "./jobs.ts";
+import { JobHandle, type WatchFilter } from "./job-handle.ts";
+import {
+  type HistoryFilter,
+  type HistoryRun,
+  historyOptions,
+  jobListOptions,
+  listHistory,
+  listJobs,
+  type PageOptions,
+} from "./job-listings.ts";
+import { type Job, type JobFilter, type RunState, toJob } from "./jobs.ts";
 import { type Edited, editMembers } from "./member-edits.ts";
 import {
   type CountOptions,
@@ -42,7 +52,8 @@ import {
 } from "./member-queries.ts";
 import type { Member } from "./members.ts";
 import { Modules } from "./modules.ts";
-import { type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
+import { Plays } from "./plays.ts";
+import { explainRefusal, type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
 import { Reactors } from "./reactors.ts";
 import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
@@ -54,12 +65,17 @@ export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
   return new Mesh(new Connection(findSettings(options, process.env), options));
 }
 
+interface MatchedMember extends Pick<Member, "id" | "online"> {
+  readonly canary?: true;
+}
+
 /** A connection to a mesh. Every failure is a `MusterError`. */
 export class Mesh {
   readonly tokens: Tokens;
   readonly groups: Groups;
   readonly contexts: Contexts;
   readonly modules: Modules;
+  readonly plays: Plays;
   readonly changes: Changes;
   readonly reactors: Reactors;
   readonly #connection: Connection;
@@ -75,10 +91,12 @@ export class Mesh {
         pull: [_, _, _, { ...transferOptions, kwargs: true }],
         dryRun: [_, _, runOptions],
         upload: [_],
-        watch: [_, { snapshot: true }],
+        watch: [_, { snapshot: true, member: true, statuses: true }],
         retry: [_, { includeLost: true, requestId: true }],
         job: [_],
-        jobs: [{ limit: true, page: true, state: true, function: true, publisher: true }],
+        jobs: [jobListOptions],
+        spec: [_],
+        history: [_, historyOptions],
         runs: [_],
         members: [_, memberOptions],
         countMembers: [_, _, countOptions],
@@ -87,7 +105,7 @@ export class Mesh {
         annotate: [_, _, { strict: true }],
         labelJob: [_, { labels: true, annotations: true }],
         remove: [_, { force: true }],
-        audit: [{ cursor: true, oldestFirst: true }],
+        audit: [auditOptions],
         governedBy: [_],
         close: [],
       },
@@ -104,6 +122,7 @@ export class Mesh {
     this.contexts = new Contexts(connection);
     this.groups = new Groups(connection);
     this.modules = new Modules(connection);
+    this.plays = new Plays(connection);
   }
 
   /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */
@@ -141,14 +160,18 @@ export class Mesh {
     target: string,
     name: string,
     options: RunOptions = {},
-  ): Promise<Selected & { readonly members: Pick<Member, "id" | "online">[] }> {
+  ): Promise<Selected & { readonly members: MatchedMember[] }> {
     const request = {
       ...requestFor(toSpec(target, name, options, options.stdin === undefined ? undefined : unreadInput)),
       requestId: options.requestId,
       dryRun: true,
     };
-    const response = await this.#connection.repeat((call) => this.#connection.publisher.Publish(request, call));
-    return { members: response.members, ...toSelected(response) };
+    const connection = this.#connection;
+    const response = await connection
+      .repeat((call) => connection.publisher.Publish(request, call))
+      .catch((error: unknown) => explainRefusal(connection, request, error));
+    const members = response.members.map(({ canary, ...member }) => ({ ...member, ...(canary && { canary }) }));
+    return { members, ...toSelected(response) };
   }
 
   /** Stores some bytes, or the file at a path, unless they are there. Returns the SHA-256 for `RunOptions.files`. */
@@ -158,8 +181,8 @@ export class Mesh {
   }
 
   /** A job that was published before, by anyone. With `snapshot`, a loop over it ends after what is stored now. */
-  watch(jobId: string, { snapshot }: { readonly snapshot?: boolean } = {}): JobHandle {
-    return new JobHandle(this.#connection, Promise.resolve({ jobId }), { snapshot });
+  watch(jobId: string, filter: WatchFilter = {}): JobHandle {
+    return new JobHandle(this.#connection, Promise.resolve({ jobId }), filter);
   }
 
   /**
@@ -181,23 +204,22 @@ export class Mesh {
     return toJob((await this.#connection.repeat((call) => this.#connection.jobs.GetJob({ jobId }, call))).job);
   }
 
+  /** The whole call that a job was published with, less what is withheld from this token. */
+  async spec(jobId: string): Promise<JobCall> {
+    return toJobCall(await this.#connection.repeat((call) => this.#connection.jobs.GetJob({ jobId }, call)));
+  }
+
   /** One page of jobs, newest first. `next`, if there may be more, is the `page` to ask for after it. */
-  async jobs({
-    limit = 50,
-    page = "",
-    state,
-    ...filter
-  }: JobFilter & { readonly limit?: number; readonly page?: string } = {}): Promise<{ jobs: Job[]; next?: string }> {
-    if (!Number.isInteger(limit) || limit < 1) throw invalid("the limit must be a whole number, at least 1");
-    const jobs: Job[] = [];
-    let pageToken = page;
-    do {
-      const request = { ...filter, state: toJobState(state), pageToken, pageSize: Math.min(limit - jobs.length, 1000) };
-      const response = await this.#connection.repeat((call) => this.#connection.jobs.ListJobs(request, call));
-      jobs.push(...response.jobs.map(toJob));
-      pageToken = response.nextPageToken;
-    } while (pageToken !== "" && jobs.length < limit);
-    return pageToken === "" ? { jobs } : { jobs, next: pageToken };
+  async jobs(options: JobFilter & PageOptions = {}): Promise<{ jobs: Job[]; next?: string }> {
+    return listJobs(this.#connection, options);
+  }
+
+  /** One page of a member's runs, newest first. It is paged as `jobs` is. */
+  async history(
+    member: string,
+    options: HistoryFilter & PageOptions = {},
+  ): Promise<{ runs: HistoryRun[]; next?: string }> {
+    return listHistory(this.#connection, member, options);
   }
 
   /** Where each run of a job stands now, in no order. */

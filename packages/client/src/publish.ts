@@ -1,6 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "@muster/base";
-import { hasCode, hasReason, MusterError, type RunRequestInit, type RunResponse } from "@muster/protocol";
+import {
+  addedOptionsOf,
+  hasCode,
+  hasReason,
+  MusterError,
+  meshTooOld,
+  type RunRequestInit,
+  type RunResponse,
+} from "@muster/protocol";
 import { type CallOptions, unaryTimeoutMs } from "@muster/transport";
 import type { Connection } from "./connection.ts";
 import { type Selected, toSelected } from "./selection.ts";
@@ -43,7 +51,7 @@ export async function publishAndWatch(
     if (!first?.job) throw new MusterError("INTERNAL", "the mesh answered without the job");
   } catch (error) {
     release();
-    throw error;
+    return explainRefusal(connection, request, error);
   } finally {
     clearTimeout(timer);
   }
@@ -87,4 +95,16 @@ export async function publishOnce(
     const advice = `in case the job was stored, try again with the request id ${requestId}`;
     throw new MusterError("UNAVAILABLE", `${messageOf(cause)}; ${advice}`, { cause, details: { requestId } });
   }
+}
+
+/**
+ * A publisher of the first release does not see a request's `spec`, and so complains that the job has no function. This
+ * turns that into an error that names the option.
+ */
+export async function explainRefusal(connection: Connection, { spec }: RunRequestInit, error: unknown): Promise<never> {
+  if (spec && hasCode(error, "INVALID_ARGUMENT")) {
+    const answer = await connection.jobs.ListJobs({ pageSize: 1 }, connection.options).catch(() => undefined);
+    if (answer?.apiLevel === 0) throw meshTooOld(`the option ${addedOptionsOf(spec)[0]}`, error);
+  }
+  throw error;
 }

@@ -3,19 +3,25 @@ import {
   checkArgumentDepth,
   checkArgumentSize,
   checkOkExitCodes,
+  checkOptions,
+  checkStatus,
   checkTargetLength,
+  type EarlierRunsInit,
   fromMs,
   invalid,
   type JobSpecInit,
   type OptionNames,
-  type RolloutInit,
+  type ResultStatus,
+  resultStatuses,
   type StandardInput,
+  toRunStatus,
   toStruct,
 } from "@muster/protocol";
 import { checkText } from "./fields.ts";
+import { type RolloutOptions, rolloutOptions, toRollout } from "./rollout-options.ts";
 import type { Input } from "./standard-input.ts";
 
-export interface RunOptions {
+export interface RunOptions extends RolloutOptions {
   /** Positional arguments. They are never split or interpreted. */
   readonly args?: readonly string[] | undefined;
   /** Named arguments. */
@@ -30,10 +36,10 @@ export interface RunOptions {
   readonly splayMs?: number | undefined;
   /** Keep the run this long for a member that is away. Default: such a member is `unreachable`. */
   readonly waitOnlineMs?: number | undefined;
-  /** Run on so many members at a time, or on a share such as `"10%"`. */
-  readonly batch?: number | `${number}%` | undefined;
-  /** With `batch`: stop for good once more than this many have failed, timed out or been lost. Default: 0. */
-  readonly maxFailures?: number | undefined;
+  /** Only those of the target's members that had a run in this job, or whose run there has one of these statuses. */
+  readonly fromJob?: { readonly id: string; readonly statuses?: readonly ResultStatus[] | undefined } | undefined;
+  /** The id of a play, from `mesh.plays.begin`, that this job is a step of. */
+  readonly parent?: string | undefined;
   /** Keep arguments and output from everyone else, and erase them soon after the job ends. */
   readonly sensitive?: boolean | undefined;
   /** Refuse a target that names a label or a fact which no member has, except as `KEY:*`. */
@@ -69,8 +75,9 @@ export const jobOptions: OptionNames<Omit<RunOptions, "args" | "kwargs" | "files
   env: true,
   splayMs: true,
   waitOnlineMs: true,
-  batch: true,
-  maxFailures: true,
+  ...rolloutOptions,
+  fromJob: true,
+  parent: true,
   sensitive: true,
   strict: true,
   check: true,
@@ -92,15 +99,13 @@ export const runOptions: OptionNames<RunOptions> = {
   ...jobOptions,
 };
 
-const maxCount = 2 ** 32 - 1;
-
 /** Checks the types of the options too, since protobuf would silently drop or convert a value of the wrong type. */
 export function toSpec(target: string, name: string, options: RunOptions, stdin?: StandardInput): JobSpecInit {
   if (options.stdin !== undefined && !stdin) throw invalid("this call cannot take stdin");
   const { okExitCodes, singleMember } = options;
   if (okExitCodes !== undefined) checkOkExitCodes(okExitCodes);
   if (okExitCodes?.length === 0) throw invalid("okExitCodes is empty, so no run could succeed");
-  const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, batch, maxFailures } = options;
+  const { args = [], kwargs = {}, timeoutMs, cwd, env, splayMs, waitOnlineMs, parent } = options;
   const { user, sensitive, check, diff, title, labels, annotations, requestId, files = [] } = options;
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string"))
     throw invalid("args must be a list of strings");
@@ -109,7 +114,7 @@ export function toSpec(target: string, name: string, options: RunOptions, stdin?
   }
   // On the wire it would mean "as the agent", who is usually root.
   if (user === "") throw invalid("the user's name is empty");
-  for (const [what, text] of Object.entries({ user, cwd, requestId, title }))
+  for (const [what, text] of Object.entries({ user, cwd, requestId, title, parent }))
     if (text !== undefined) checkText(what, text);
   for (const [key, value] of Object.entries(env ?? {})) checkText(`the variable ${key}`, value);
   for (const [key, value] of Object.entries({ ...labels, ...annotations })) checkText(`the value of ${key}`, value);
@@ -133,26 +138,24 @@ export function toSpec(target: string, name: string, options: RunOptions, stdin?
   };
   const policy = {
     waitOnline: fromMs(waitOnlineMs),
-    rollout: toRollout(batch, maxFailures),
+    rollout: toRollout(options),
+    fromJob: toEarlierRuns(options.fromJob),
     sensitive,
     singleMember,
     strict: options.strict || undefined,
   };
   checkArgumentSize(invocation);
-  return { target, invocation, policy, title: title?.toWellFormed(), labels, annotations };
+  return { target, invocation, policy, title: title?.toWellFormed(), labels, annotations, parent };
 }
 
-function toRollout(batch: RunOptions["batch"], maxFailures: number | undefined): RolloutInit | null {
-  if (batch === undefined) {
-    if (maxFailures !== undefined)
-      throw invalid("a limit on failures needs a batch size, for all runs start at once without one");
-    return null;
+function toEarlierRuns(fromJob: RunOptions["fromJob"]): EarlierRunsInit | null {
+  if (fromJob === undefined) return null;
+  checkOptions("fromJob", fromJob, { id: true, statuses: true });
+  const { id, statuses } = fromJob;
+  checkText("fromJob.id", id);
+  // On the wire an empty list means every status.
+  if (statuses !== undefined && !(Array.isArray(statuses) && statuses.length > 0)) {
+    throw invalid("fromJob.statuses must be a list with at least one status");
   }
-  const isCount = (value: unknown): boolean =>
-    Number.isInteger(value) && Number(value) >= 0 && Number(value) <= maxCount;
-  if (!isCount(maxFailures ?? 0)) throw invalid("the limit on failures must be a whole number");
-  if (typeof batch === "string" && /^\d*\.?\d+%$/.test(batch))
-    return { batchPercent: Number.parseFloat(batch), maxFailures };
-  if (!isCount(batch)) throw invalid('the batch must be a whole number, or a share such as "10%"');
-  return { batch: Number(batch), maxFailures };
+  return { jobId: id, statuses: statuses?.map((status) => toRunStatus(checkStatus(status, resultStatuses))) };
 }

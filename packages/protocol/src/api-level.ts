@@ -27,9 +27,9 @@ const addedFields: AddedFields = {
   },
 };
 
-/** The error for options that a part of the mesh is too old for. */
-export function meshTooOld(options: readonly string[], cause?: unknown): MusterError {
-  const message = `a service of this mesh is too old for ${options.join(", ")}: upgrade every replica of every service`;
+/** The error for something that a part of the mesh is too old for, such as "the option canary". */
+export function meshTooOld(what: string, cause?: unknown): MusterError {
+  const message = `a service of this mesh is too old for ${what}: upgrade every replica of every service`;
   return new MusterError("FAILED_PRECONDITION", message, { cause, reason: "mesh_too_old" });
 }
 
@@ -42,8 +42,8 @@ export function checkingApiLevel(api: ApiName, rpc: string, isStream: boolean, m
   if (added === undefined) return method;
   const call = method as Method;
   const checked = (request: Record<string, unknown>, answer: Answer): Answer => {
-    const ignored = answer.apiLevel < apiLevel ? added.filter((field) => isSet(request[field])) : [];
-    if (ignored.length > 0) throw meshTooOld(ignored.map((field) => `the option ${field}`));
+    const ignored = answer.apiLevel < apiLevel && added.find((field) => isSet(request[field]));
+    if (ignored) throw meshTooOld(`the option ${ignored}`);
     return answer;
   };
   const unary: Method = async (request, options) => checked(request, (await call(request, options)) as Answer);
@@ -53,8 +53,11 @@ export function checkingApiLevel(api: ApiName, rpc: string, isStream: boolean, m
   return isStream ? stream : unary;
 }
 
+/** The defaults of the enums that options have. An enum's value is decoded as its name. */
+const unspecified = new Set<unknown>(["ROLLOUT_ORDER_UNSPECIFIED"]);
+
 /** Whether a field of a message has anything but its default, whether the message was decoded or written by hand. */
 export function isSet(value: unknown): boolean {
-  if (typeof value === "string") return value !== "" && !/^[A-Z_]+_UNSPECIFIED$/.test(value);
+  if (unspecified.has(value)) return false;
   return Boolean(value) && (typeof value !== "object" || Object.keys(value as object).length > 0);
 }

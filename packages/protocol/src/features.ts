@@ -16,3 +16,10 @@ export const features: readonly string[] = Object.keys(isNeeded);
 export function requirementsOf(invocation: Invocation): string[] {
   return features.filter((name) => isNeeded[name]?.(invocation));
 }
+
+const ofFirstRelease = ["modules", "check", "diff"];
+
+/** The features that a run needs, and that the first release did not have. */
+export function addedRequirementsOf(invocation: Invocation): string[] {
+  return requirementsOf(invocation).filter((name) => !ofFirstRelease.includes(name));
+}

@@ -16,6 +16,7 @@ export * from "./limits.ts";
 export * from "./modules.ts";
 export * from "./names.ts";
 export * from "./options.ts";
+export * from "./play.ts";
 export * from "./result-reason.ts";
 export * from "./schema.ts";
 export * from "./status.ts";

@@ -1,6 +1,7 @@
 // RunRequest and PublishRequest were released with a job's options as flat fields. This file is the only one that knows
 // those fields, and a new option does not change it: all other code works with a JobSpec.
 import { isSet } from "./api-level.ts";
+import { addedRequirementsOf } from "./features.ts";
 import type { Invocation, JobPolicy, JobSpec, JobSpecInit, RunRequest, RunRequestInit } from "./generated/index.ts";
 import { codecOf } from "./schema.ts";
 
@@ -71,6 +72,16 @@ export function addedOptionsOf({ invocation, policy, ...rest }: JobSpecInit): st
     ...setBeyond(flatFields.policy, policy ?? {}),
     ...setBeyond(flatFields.rollout, rollout),
   ];
+}
+
+/** Names the first thing in a job that the first release would ignore, such as "the option canary". */
+export function needOfLaterRelease({
+  play,
+  ...job
+}: JobSpecInit & { invocation: Invocation; play?: boolean }): string | undefined {
+  if (play) return "the record of a play";
+  const [[option], [feature]] = [addedOptionsOf(job), addedRequirementsOf(job.invocation)];
+  return option ? `the option ${option}` : feature;
 }
 
 function pick<Key extends keyof RunRequest>(request: RunRequest, keys: readonly Key[]): Pick<RunRequest, Key> {

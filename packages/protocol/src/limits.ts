@@ -44,6 +44,10 @@ export const limits = {
   errorLength: 8 * KiB,
   okExitCodes: 256,
   openRunsPerMember: 1000,
+  rolloutStages: 100,
+  canaryLength: 4 * KiB,
+  /** Over all of its hosts. Past it, a play keeps only each host's verdict. */
+  tasksPerPlay: 1_000_000,
   /** From a gateway to a context. */
   hops: 8,
   /** Timeouts, waits and splays. Timers count milliseconds in 31 bits. */

@@ -1,7 +1,7 @@
 import type * as grpc from "@grpc/grpc-js";
 import { google, muster } from "./generated/codecs.js";
 import type * as api from "./generated/index.ts";
-import { type Apis, rpcs } from "./generated/services.ts";
+import { type Apis, fullNames, rpcs } from "./generated/services.ts";
 
 export type { Apis };
 export type ApiName = keyof Apis;
@@ -34,12 +34,15 @@ interface Rpc {
 const asObjects = { longs: Number, enums: String, defaults: true, oneofs: true };
 
 function codec<Init, Whole>(name: string) {
-  const type = (muster.v1[name] ?? google.rpc[name]) as MessageClass;
+  const type = (muster.v1[name] ?? muster.internal.v1[name] ?? google.rpc[name]) as MessageClass;
   return {
     encode: (message: Init) => type.encode(type.fromObject(message)).finish() as Buffer,
     decode: (bytes: Buffer) => type.toObject(type.decode(bytes), asObjects) as Whole,
   };
 }
+
+/** Such as "muster.v1.FileService". */
+export const fullNameOf = (api: ApiName): string => fullNames[api];
 
 export type RpcDefinition = grpc.MethodDefinition<unknown, unknown>;
 
@@ -57,7 +60,7 @@ export function definitionOf(api: ApiName): Readonly<Record<string, RpcDefinitio
 function define(api: ApiName, name: string, rpc: Rpc): RpcDefinition {
   const [request, response] = [codec(rpc.requestType), codec(rpc.responseType)];
   return {
-    path: `/muster.v1.${api}/${name}`,
+    path: `/${fullNameOf(api)}/${name}`,
     requestStream: rpc.requestStream ?? false,
     responseStream: rpc.responseStream ?? false,
     requestSerialize: request.encode,
@@ -72,6 +75,8 @@ interface Messages {
   Status: [api.StatusInit, api.Status];
   ErrorInfo: [api.ErrorInfoInit, api.ErrorInfo];
   JobSpec: [api.JobSpecInit, api.JobSpec];
+  JobPolicy: [api.JobPolicyInit, api.JobPolicy];
+  Segment: [api.SegmentInit, api.Segment];
   Outcome: [api.OutcomeInit, api.Outcome];
 }
 

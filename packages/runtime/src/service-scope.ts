@@ -33,17 +33,17 @@ export class ServiceScope {
     this.log = config.log.child({ service: name });
   }
 
-  /** Connects to Redis, and checks that this service's keys have the format that it knows. */
-  async redis(format: number): Promise<RedisConnection> {
+  /** Connects to Redis, and checks that this service's keys have a format that it knows. */
+  async redis(format: number, oldestFormat = format): Promise<RedisConnection> {
     const redis = new RedisConnection(this.config.redis, this.name, this.log);
     this.#closers.push(() => redis.close());
-    await redis.open(format);
+    await redis.open(format, oldestFormat);
     this.needs("redis", () => redis.ready);
     return redis;
   }
 
-  /** Connects to a service that this one needs, and follows its health. */
-  channel(service: keyof ServiceConfig["peers"]): Channel {
+  /** Connects to a service that this one is healthy without. */
+  optionalChannel(service: keyof ServiceConfig["peers"]): Channel {
     const address = this.config.peers[service];
     const channel = new Channel({
       address,
@@ -53,6 +53,12 @@ export class ServiceScope {
       receiveWindowBytes: peerWindowBytes,
     });
     this.#closers.push(() => channel.close());
+    return channel;
+  }
+
+  /** Connects to a service that this one needs, and follows its health. */
+  channel(service: keyof ServiceConfig["peers"]): Channel {
+    const channel = this.optionalChannel(service);
     let parts: HealthParts = { [service]: "UNKNOWN" };
     this.#needs.set(service, () => parts);
     this.background(async (signal) => {
@@ -88,11 +94,11 @@ export class ServiceScope {
   }
 
   /** Does some upkeep periodically. After a failure, it waits for the next interval. */
-  every(intervalMs: number, what: string, work: () => Promise<void>): void {
+  every(intervalMs: number, what: string, work: (signal: AbortSignal) => Promise<void>): void {
     this.background(async (signal) => {
       for (;;) {
         await sleep(intervalMs, signal);
-        await work().catch((error: unknown) => this.log.debug({ err: error }, `could not ${what}`));
+        await work(signal).catch((error: unknown) => this.log.debug({ err: error }, `could not ${what}`));
       }
     });
   }

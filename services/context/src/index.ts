@@ -1,3 +1,4 @@
+import { apiLevel } from "@muster/protocol";
 import {
   type Authority,
   ChangeLog,
@@ -65,7 +66,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
           RenewCertificate: (request, { caller }) => renew(request, caller),
           async ReadAudit(request) {
             checkCursor(request.cursor);
-            return { entries: await audit.read(request) };
+            return { ...(await audit.read(request)), apiLevel };
           },
           ...tokenHandlers(tokens, directory, { address: bootstrap.address, caFingerprint: ca.fingerprint }, log),
           ...joinHandlers(tokens, members, ca, audit, log),

@@ -13,9 +13,10 @@ export interface ContentStore {
   dropFragments(sha256: string, uploader: string): Promise<void>;
 }
 
-/** Where contents are kept: those of operators in one store, and each delivery in its own. */
+/** Where contents are kept: those of operators in one store, jobs' output in another, and each delivery in its own. */
 export interface Contents {
   readonly shared: ContentStore;
+  readonly output: ContentStore;
   delivery(grantId: string, memberId: string): ContentStore;
   removeDeliveries(grantId: string): Promise<void>;
 }

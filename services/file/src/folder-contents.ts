@@ -9,13 +9,15 @@ import type { ContentStore, Contents } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
 
-/** Contents as files: `contents/` for those of operators, and `deliveries/GRANT/MEMBER/`. */
+/** Contents as files: `contents/` for those of operators, `output/`, and `deliveries/GRANT/MEMBER/`. */
 export class FolderContents implements Contents {
   readonly shared: FolderStore;
+  readonly output: FolderStore;
   readonly #deliveries: string;
 
   constructor(dir: string) {
     this.shared = new FolderStore(join(dir, "contents"));
+    this.output = new FolderStore(join(dir, "output"));
     this.#deliveries = join(dir, "deliveries");
   }
 

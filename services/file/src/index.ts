@@ -5,6 +5,7 @@ import { FolderContents } from "./folder-contents.ts";
 import { fileHandlers } from "./handlers.ts";
 import { ModuleStore } from "./module-store.ts";
 import { moduleHandlers } from "./modules.ts";
+import { segmentHandlers } from "./segments.ts";
 
 export function startFile(config: ServiceConfig): Promise<RunningService> {
   return startService("file", config, async (scope) => {
@@ -12,7 +13,9 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
     const folder = new FolderContents(scope.dir);
     const contents = config.s3Url ? await openS3(config.s3Url, folder, scope) : folder;
     const files = new FileStore(redis);
-    scope.every(600_000, "drop abandoned uploads", () => folder.shared.dropOldFragments());
+    for (const store of [folder.shared, folder.output]) {
+      scope.every(600_000, "drop abandoned uploads", () => store.dropOldFragments());
+    }
     return {
       authority: scope.channel("context").stub("ContextService"),
       apis: {
@@ -20,6 +23,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
           ...fileHandlers(contents, files, config, scope.log),
           ...moduleHandlers(new ModuleStore(redis), files, contents.shared, scope.log),
         },
+        SegmentService: segmentHandlers(contents.output),
       },
     };
   });

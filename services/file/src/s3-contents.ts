@@ -31,6 +31,7 @@ const pool = { maxSockets: Number.POSITIVE_INFINITY, maxFreeSockets: 64 };
  */
 export class S3Contents implements Contents {
   readonly shared: ContentStore;
+  readonly output: ContentStore;
   readonly #client: S3Client;
   readonly #healthClient: S3Client;
   readonly #url: string;
@@ -57,6 +58,7 @@ export class S3Contents implements Contents {
     [this.#client, this.#healthClient] = [connect(), connect()];
     [this.#url, this.#bucket, this.#prefix, this.#spool] = [url, bucket, prefix ? `${prefix}/` : "", spool];
     this.shared = this.#storeAt("contents", spool.shared);
+    this.output = this.#storeAt("output", spool.output);
   }
 
   /** Writes the format into a bucket that has none, and refuses a bucket with a newer format. */

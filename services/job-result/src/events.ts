@@ -10,10 +10,11 @@ import {
   type RunResultInit,
   toResultReason,
   toRunStatus,
+  toTaskOutcome,
   toValue,
 } from "@muster/protocol";
-import type { EventPage } from "./job-store.ts";
-import type { MeshReason } from "./stored.ts";
+import type { ReadEvent } from "./event-reader.ts";
+import type { MeshReason, StoredResult } from "./stored.ts";
 
 const meshExplanations: Readonly<Record<MeshReason, { readonly reason: Reason; readonly error: string }>> = {
   away: { reason: "member_away", error: "the member is not connected" },
@@ -21,6 +22,13 @@ const meshExplanations: Readonly<Record<MeshReason, { readonly reason: Reason; r
     reason: "too_many_runs",
     error: `the member already has ${limits.openRunsPerMember} jobs waiting, which is the limit`,
   },
+  canary: { reason: "rollout_stopped", error: "the rollout stopped before this run, as a canary did not succeed" },
+  controller_silent: { reason: "controller_silent", error: "the machine that runs the playbook stopped reporting" },
+  host_unreachable: { reason: "member_away", error: "Ansible could not reach the member" },
+  play_ended: { reason: "play_ended", error: "the play ended before any task had run here" },
+  play_interrupted: { reason: "interrupted", error: "interrupted: Ansible was stopped during the play" },
+  task_failed: { reason: "task_failed", error: "a task failed" },
+  tasks_missing: { reason: "record_lost", error: "some of the play's tasks were never reported, and may have failed" },
   cancelled: { reason: "cancelled", error: "the job was cancelled before this run started" },
   failures: { reason: "rollout_stopped", error: "the rollout stopped before this run, after too many failures" },
   forgotten: { reason: "record_lost", error: "the agent came back without its record of this run, which may have run" },
@@ -36,7 +44,7 @@ const largestValueBytes = 256 * 1024;
 
 const outcomes = codecOf("Outcome");
 
-export function toEventMessage({ cursor, event, payload }: EventPage["events"][number]): JobEventInit {
+export function toEventMessage({ cursor, event, payload }: ReadEvent): JobEventInit {
   const { agent } = event;
   switch (event.type) {
     case "started":
@@ -46,24 +54,35 @@ export function toEventMessage({ cursor, event, payload }: EventPage["events"][n
       const data = payload && isUtf8(payload) ? { [event.type]: String(payload) } : { [`${event.type}Bytes`]: payload };
       return { agent, cursor, output: { ...data, offset: event.offset, truncated: event.truncated } };
     }
+    case "task": {
+      const { name, action, outcome } = event;
+      return { agent, cursor, task: { name, action, outcome: toTaskOutcome(outcome), message: payload?.toString() } };
+    }
     case "result": {
       const outcome = payload && outcomes.decode(payload);
-      const { reason, error } = event.reason
-        ? meshExplanations[event.reason]
-        : { reason: event.agentReason ?? inferReason(event.status, event.exitCode), error: outcome?.error };
-      const result: RunResultInit = {
-        status: toRunStatus(event.status),
-        exitCode: event.exitCode,
-        reason: toResultReason(reason),
-        error,
-        startedAt: fromMs(event.startedAt),
-        duration: fromMs(event.durationMs),
-        truncated: event.truncated,
-        ...(outcome?.valueJson ? returned(outcome.valueJson) : {}),
+      const result = {
+        ...toResultMessage(event, outcome?.error),
+        ...(outcome?.valueJson && returned(outcome.valueJson)),
       };
       return { agent, cursor, result };
     }
   }
+}
+
+/** All of a result but its value. */
+export function toResultMessage(result: StoredResult, agentsError: string | undefined): RunResultInit {
+  const { reason, error } = result.reason
+    ? meshExplanations[result.reason]
+    : { reason: result.agentReason ?? inferReason(result.status, result.exitCode), error: agentsError };
+  return {
+    status: toRunStatus(result.status),
+    exitCode: result.exitCode,
+    reason: toResultReason(reason),
+    error,
+    startedAt: fromMs(result.startedAt),
+    duration: fromMs(result.durationMs),
+    truncated: result.truncated,
+  };
 }
 
 function returned(valueJson: string): Pick<RunResultInit, "value" | "valueJson"> {

@@ -1,22 +1,30 @@
-import { fromMs, type JobInit, type JobState } from "@muster/protocol";
-import { isWithheld } from "./job-store.ts";
-import type { StoredJob } from "./stored.ts";
+import { codecOf, fromMs, type JobInit, type JobPolicyInit, type JobState } from "@muster/protocol";
+import type { PayloadCipher } from "./payload-cipher.ts";
+import { isWithheld, mayReadPrivate, type Reader } from "./reader.ts";
+import { alwaysSecret, type StoredJob } from "./stored.ts";
+
+const policies = codecOf("JobPolicy");
+
+const stopReasons = {
+  cancelled: "STOP_REASON_CANCELLED",
+  failures: "STOP_REASON_TOO_MANY_FAILURES",
+  canary: "STOP_REASON_CANARY_FAILED",
+} as const;
 
 export function stateOf({ finishedAt, counts, total }: StoredJob): JobState {
   if (finishedAt === undefined) return "JOB_STATE_RUNNING";
   return counts.succeeded === total ? "JOB_STATE_SUCCEEDED" : "JOB_STATE_FAILED";
 }
 
-/** `reader` is the uid of the caller's token. */
-export function toJobMessage(job: StoredJob, reader: string): JobInit {
-  const { id, target, preview, publisher, retryOf, sensitive, batch, batchPercent, maxFailures } = job;
+export function toJobMessage(job: StoredJob, reader: Reader, cipher: PayloadCipher): JobInit {
+  const { id, target, publisher, retryOf, parent, paused, play, secretPreview } = job;
   const { queued, held, sent, timed_out: timedOut, ...counts } = job.counts;
-  const size = batchPercent === undefined ? { batch } : { batchPercent };
+  const isRevealed = secretPreview && mayReadPrivate(job, reader);
   return {
     id,
     target,
     function: job.function,
-    preview,
+    preview: isRevealed ? String(cipher.decrypt(alwaysSecret(id), Buffer.from(secretPreview, "base64"))) : job.preview,
     title: job.title,
     labels: job.labels,
     annotations: job.annotations,
@@ -24,14 +32,28 @@ export function toJobMessage(job: StoredJob, reader: string): JobInit {
     changed: job.changed,
     publisher,
     retryOf,
-    grantId: job.owner === reader ? job.grantId : undefined,
+    parent,
+    paused,
+    play,
+    grantId: job.owner === reader.uid ? job.grantId : undefined,
     state: stateOf(job),
     counts: { ...counts, total: job.total, waiting: queued + held + sent, timedOut },
     createdAt: fromMs(job.createdAt),
     finishedAt: fromMs(job.finishedAt),
-    policy: { sensitive, waitOnline: fromMs(job.waitOnlineMs), rollout: batch ? { ...size, maxFailures } : null },
-    stopReason:
-      job.stopped && (job.stopped === "cancelled" ? "STOP_REASON_CANCELLED" : "STOP_REASON_TOO_MANY_FAILURES"),
+    policy: policyOf(job),
+    stopReason: job.stopped && stopReasons[job.stopped],
     withheld: isWithheld(job, reader),
   };
+}
+
+function policyOf(job: StoredJob): JobPolicyInit {
+  const { sensitive, batchPercent, maxFailures } = job;
+  if (job.policy !== undefined) {
+    const policy = policies.decode(Buffer.from(job.policy, "base64"));
+    // A reader who may not see the target may not see the canaries' either.
+    return policy.rollout && job.target === "" ? { ...policy, rollout: { ...policy.rollout, canary: "" } } : policy;
+  }
+  const batch = job.window ?? job.batch;
+  const size = batchPercent === undefined ? { batch } : { batchPercent };
+  return { sensitive, waitOnline: fromMs(job.waitOnlineMs), rollout: batch ? { ...size, maxFailures } : null };
 }

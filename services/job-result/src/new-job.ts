@@ -1,54 +1,65 @@
 import { excerpt } from "@muster/base";
 import {
+  addedOptionsOf,
   type CreateJobRequest,
+  codecOf,
   fromStruct,
   type Invocation,
   isReactorAnnotation,
+  isSet,
   jobIdOf,
-  type Rollout,
+  type StoreJobRequest,
   toMs,
 } from "@muster/protocol";
+import { describeRollout } from "./new-rollout.ts";
 import type { PayloadCipher } from "./payload-cipher.ts";
-import type { NewJob } from "./stored.ts";
+import { alwaysSecret, type NewJob } from "./stored.ts";
+import type { KeptCall } from "./stored-call.ts";
 
 const previewLength = 200;
+const policies = codecOf("JobPolicy");
 
-export function batchSizeOf({ batch, batchPercent }: Rollout, members: number): number {
-  // Rounding first keeps 7% of 100 from becoming 7.000000000000001, and so 8.
-  return batch ?? Math.max(1, Math.ceil(Number((((batchPercent ?? 100) * members) / 100).toFixed(6))));
+/** A request to store a job, whichever of the two RPCs brought it. */
+export interface JobRequest extends CreateJobRequest, Partial<Omit<StoreJobRequest, "job">> {
+  readonly invocation: Invocation;
 }
 
+/** `kept` is given for a module that is not sensitive. */
 export function describeJob(
-  request: CreateJobRequest,
-  invocation: Invocation,
+  request: JobRequest,
   owner: { readonly uid: string; readonly name: string },
   cipher: PayloadCipher,
+  kept?: KeptCall,
 ): NewJob {
-  const { requestId, target, members, policy, grantId, retryOf, title, labels, annotations } = request;
+  const { requestId, target, members, invocation, policy, grantId, retryOf, title, labels, annotations } = request;
+  const { parent, play, canaries = 0 } = request;
+  const id = jobIdOf(owner.uid, requestId);
   const metadata = metadataOf(request);
   const sensitive = policy?.sensitive ?? false;
-  const rollout = policy?.rollout ?? undefined;
+  const hasAddedOptions = addedOptionsOf({ invocation, policy, parent }).length > 0;
   return {
-    id: jobIdOf(owner.uid, requestId),
-    digest: cipher.digest(withoutDefaults({ target, invocation, policy, retryOf, title })),
+    id,
+    digest: cipher.digest(withoutDefaults({ target, invocation, policy, retryOf, title, parent, play })),
     metadataDigest: metadata && cipher.digest(metadata),
     owner: owner.uid,
     publisher: owner.name,
     target: excerpt(target, previewLength),
     function: invocation.function,
     preview: sensitive || invocation.module ? "" : previewOf(invocation),
+    secretPreview: kept && cipher.encrypt(alwaysSecret(id), Buffer.from(previewOf(kept.invocation))).toString("base64"),
     title: title || undefined,
     labels,
     annotations,
     sensitive,
-    // Only the module knows which of them are secret.
+    // Some of them may be secret. What `kept` has of them outlasts this.
     secretArguments: invocation.module ? true : undefined,
     grantId: grantId || undefined,
     retryOf: retryOf || undefined,
+    parent: parent || undefined,
+    play: play || undefined,
+    policy: hasAddedOptions ? policies.encode(policy ?? {}).toString("base64") : undefined,
     waitOnlineMs: Math.ceil(toMs(policy?.waitOnline ?? null) ?? 0) || undefined,
-    batch: rollout && batchSizeOf(rollout, members.length),
-    batchPercent: rollout?.batchPercent,
-    maxFailures: rollout?.maxFailures,
+    ...(policy?.rollout && describeRollout(policy.rollout, members.length, canaries)),
   };
 }
 
@@ -67,12 +78,14 @@ function withoutDefaults({
   invocation,
   policy,
   ...rest
-}: Pick<CreateJobRequest, "target" | "retryOf" | "policy" | "title"> & { invocation: Invocation }): object {
-  const isSet = (value: unknown): boolean => !!value && (typeof value !== "object" || Object.keys(value).length > 0);
+}: Pick<JobRequest, "target" | "retryOf" | "invocation" | "policy" | "title" | "parent" | "play">): object {
+  const onlySet = (fields: object): object =>
+    Object.fromEntries(Object.entries(fields).filter(([, value]) => isSet(value)));
   // A request that is repeated after a module was replaced is still the same request.
   const { module: _, catalogue: __, ...asked } = invocation;
-  const fields = { ...rest, ...asked, ...policy, kwargs: fromStruct(invocation.kwargs) };
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => isSet(value)));
+  // The first release hashed a rollout's limit on failures even when that was 0.
+  const rollout = policy?.rollout && { ...onlySet(policy.rollout), maxFailures: policy.rollout.maxFailures };
+  return onlySet({ ...rest, ...asked, ...policy, rollout, kwargs: fromStruct(invocation.kwargs) });
 }
 
 function previewOf({ args, kwargs }: Invocation): string {

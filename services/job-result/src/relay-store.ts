@@ -1,7 +1,6 @@
 import { sleep } from "@muster/base";
 import {
   type Ack,
-  codecOf,
   type DispatchInit,
   limits,
   type OrderKind,
@@ -17,6 +16,7 @@ import readOrdersLua from "./lua/read-orders.lua";
 import type { PayloadCipher } from "./payload-cipher.ts";
 import { type ReportInput, toReportInput } from "./reports.ts";
 import { type StoredJob, secrecyOfArguments } from "./stored.ts";
+import { decodeInvocation } from "./stored-call.ts";
 
 /** Where one publisher's stream stands. */
 export interface RelayState {
@@ -70,8 +70,6 @@ const exchange = new Script<
 >(exchangeLua);
 const giveUp = new Script<{ lease: string }, null>(giveUpLua);
 const readOrders = new Script<{ lease: string; cursor: string }, [OrderRow[], Buffer, number]>(readOrdersLua);
-
-const invocations = codecOf("Invocation");
 
 /** Jobs in Redis, as publishers see them. */
 export class RelayStore {
@@ -132,9 +130,7 @@ export class RelayStore {
       return { ...to, order: { ...order, kind: `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind } };
     }
     try {
-      const invocation = invocations.decode(
-        this.#cipher.decrypt(secrecyOfArguments(job), encrypted ?? Buffer.alloc(0)),
-      );
+      const invocation = decodeInvocation(this.#cipher.decrypt(secrecyOfArguments(job), encrypted ?? Buffer.alloc(0)));
       const start = {
         invocation,
         grantId: job.grantId,

@@ -1,14 +1,15 @@
-import type { Invocation, Reason, ResultStatus, StatusWord } from "@muster/protocol";
+import type { Invocation, OutcomeWord, Reason, ResultStatus, StatusWord } from "@muster/protocol";
 import type { Secrecy } from "./payload-cipher.ts";
 
 // The JSON that the Lua scripts keep. Times are Unix milliseconds by Redis's clock, except a run's
 // start, which is by its member's.
 
-/** The version of all the job-result service's keys. */
-export const storeFormat = 1;
+/** The version of all the job-result service's keys. store-upgrade.ts brings an older store up to it. */
+export const storeFormat = 2;
+export const oldestStoreFormat = 1;
 
 /** What a job is published with. */
-export interface NewJob {
+export interface NewJob extends StoredRollout {
   readonly id: string;
   /** A hash of the job's content, which tells a retry from a reused request id. */
   readonly digest: string;
@@ -21,6 +22,8 @@ export interface NewJob {
   readonly target: string;
   readonly function: string;
   readonly preview: string;
+  /** For a module: its preview, encrypted, in base64. */
+  readonly secretPreview?: string | undefined;
   readonly title?: string | undefined;
   readonly labels?: Readonly<Record<string, string>> | undefined;
   readonly annotations?: Readonly<Record<string, string>> | undefined;
@@ -31,10 +34,24 @@ export interface NewJob {
   readonly grantId?: string | undefined;
   readonly retryOf?: string | undefined;
   readonly waitOnlineMs?: number | undefined;
-  /** For a rollout: the window, in members, and the share that it was given as, if any. */
+  readonly parent?: string | undefined;
+  readonly play?: true | undefined;
+  /** Its JobPolicy, in base64. Set only if the job has an option that the first release does not know. */
+  readonly policy?: string | undefined;
+}
+
+/** A rollout as lua/rollout.lua takes it. Every width is in members. */
+export interface StoredRollout {
+  /** The window, if the first release can run this rollout. Otherwise 0. */
   readonly batch?: number | undefined;
+  /** The share that `batch` was given as, if any. */
   readonly batchPercent?: number | undefined;
   readonly maxFailures?: number | undefined;
+  readonly window?: number | undefined;
+  readonly stages?: readonly number[] | undefined;
+  /** How many of the first members are canaries, until they are through. */
+  readonly canaries?: number | undefined;
+  readonly batchWaitMs?: number | undefined;
 }
 
 export interface StoredJob extends NewJob {
@@ -43,7 +60,8 @@ export interface StoredJob extends NewJob {
   readonly finishedAt?: number;
   readonly total: number;
   readonly counts: Readonly<Record<StatusWord, number>>;
-  readonly stopped?: "cancelled" | "failures";
+  readonly stopped?: "cancelled" | "failures" | "canary";
+  readonly paused?: true;
   /** Whether a sensitive job has lost its arguments and output. */
   readonly erased?: boolean;
   readonly changed?: number;
@@ -71,13 +89,20 @@ export function scopeFieldsOf({ env = {}, user = "", files = [] }: Partial<Invoc
 export type MeshReason =
   | "away"
   | "backlog"
+  | "canary"
   | "cancelled"
+  | "controller_silent"
   | "failures"
   | "forgotten"
+  | "host_unreachable"
   | "no_gateway"
+  | "play_ended"
+  | "play_interrupted"
   | "rebooted"
   | "removed"
   | "silent"
+  | "task_failed"
+  | "tasks_missing"
   | "undelivered";
 
 /** The part of a result that is never secret. The value and the error are its payload. */
@@ -94,9 +119,29 @@ export interface StoredOutcome {
 export type StoredEvent = { readonly agent: string; readonly uid?: string } & (
   | { readonly type: "started"; readonly startedAt: number }
   | { readonly type: "stdout" | "stderr"; readonly offset: number; readonly truncated?: true }
-  | ({ readonly type: "result"; readonly startedAt?: number; readonly reason?: MeshReason } & StoredOutcome)
+  | { readonly type: "task"; readonly name: string; readonly action: string; readonly outcome: OutcomeWord }
+  | ({ readonly type: "result" } & StoredResult)
 );
+
+export interface StoredResult extends StoredOutcome {
+  readonly startedAt?: number | undefined;
+  readonly reason?: MeshReason;
+}
+
+/** What a run keeps of its result. `errorAt` is the cursor of the result's event, if that may have an error. */
+export type RunSummary = Omit<StoredResult, "status" | "startedAt"> & { readonly errorAt?: string };
+
+export interface StoredRun {
+  /** The member's id. */
+  readonly id: string;
+  readonly status: StatusWord;
+  readonly startedAt?: number;
+  readonly result?: RunSummary;
+}
 
 export function secrecyOfArguments({ id, sensitive, secretArguments }: NewJob): Secrecy {
   return { id, sensitive: sensitive || secretArguments === true };
 }
+
+/** For what is encrypted whether or not its job is sensitive. */
+export const alwaysSecret = (id: string): Secrecy => ({ id, sensitive: true });

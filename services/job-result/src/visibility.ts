@@ -1,7 +1,11 @@
-import { firstOutsideScope, MusterError } from "@muster/protocol";
+import { firstOutsideScope, type JobInit, MusterError } from "@muster/protocol";
 import { type Call, type Caller, expectCaller } from "@muster/runtime";
 import type { Stub } from "@muster/transport";
+import type { Dependencies } from "./dependencies.ts";
+import { toJobMessage } from "./job-message.ts";
 import type { JobStore } from "./job-store.ts";
+import type { PayloadCipher } from "./payload-cipher.ts";
+import { type Reader, readerOf } from "./reader.ts";
 import type { ScopeFields, StoredJob } from "./stored.ts";
 
 const freshMs = 1000;
@@ -11,20 +15,21 @@ const freshMs = 1000;
  * variables and user lie within its scope, and then only the runs on the members in its scope.
  */
 export class JobVisibility {
-  /** The uid of the caller's token. */
-  readonly reader: string;
+  readonly reader: Reader;
   readonly #token: Caller & { kind: "token" };
   readonly #signal: AbortSignal;
   readonly #store: JobStore;
   readonly #context: Stub<"ContextService">;
+  readonly #cipher: PayloadCipher;
   #members: { readonly uids: ReadonlySet<string>; readonly at: number } | undefined;
 
-  constructor({ caller, signal }: Call, store: JobStore, context: Stub<"ContextService">) {
+  constructor({ caller, signal }: Call, { store, context, cipher }: Dependencies) {
     this.#token = expectCaller(caller, "token");
-    this.reader = this.#token.uid;
+    this.reader = readerOf(caller);
     this.#signal = signal;
     this.#store = store;
     this.#context = context;
+    this.#cipher = cipher;
   }
 
   get hasScope(): boolean {
@@ -33,18 +38,18 @@ export class JobVisibility {
 
   /** The members whose runs of this job the caller sees, or undefined for all. The list is at most a second old. */
   async membersIn({ owner }: StoredJob): Promise<ReadonlySet<string> | undefined> {
-    return this.#token.scope?.target && owner !== this.reader ? this.#inScope() : undefined;
+    return this.#token.scope?.target && owner !== this.reader.uid ? this.#inScope() : undefined;
   }
 
   /**
    * Each job as if it had had only the runs that the caller may see. Undefined for a job that the caller may not see.
    */
   async views(jobs: readonly StoredJob[]): Promise<(StoredJob | undefined)[]> {
-    const others = this.hasScope ? jobs.filter(({ owner }) => owner !== this.reader) : [];
+    const others = this.hasScope ? jobs.filter(({ owner }) => owner !== this.reader.uid) : [];
     if (others.length === 0) return [...jobs];
     const allowed = await this.#withCallInScope(others);
     const narrowed = await this.#narrowToMembers(allowed);
-    return jobs.map((job) => (job.owner === this.reader ? job : narrowed[allowed.indexOf(job)]));
+    return jobs.map((job) => (job.owner === this.reader.uid ? job : narrowed[allowed.indexOf(job)]));
   }
 
   /** Throws NOT_FOUND for a job that the caller may not see, as for one that does not exist. */
@@ -54,11 +59,16 @@ export class JobVisibility {
     return view;
   }
 
+  /** A job, or a view of one, as this caller is to get it. */
+  toMessage(job: StoredJob): JobInit {
+    return toJobMessage(job, this.reader, this.#cipher);
+  }
+
   /** A token with a scope may change or repeat only a job that it could have published. */
   async requireWholeInScope(id: string): Promise<void> {
     if (!this.hasScope) return;
-    const { job } = await this.#store.get(id, "");
-    if (job.owner === this.reader) return;
+    const { job } = await this.#store.get(id);
+    if (job.owner === this.reader.uid) return;
     const [[view], [fields]] = await Promise.all([this.#narrowToMembers([job]), this.#store.scopeFieldsOf([job])]);
     if (view === undefined) throw noSuchJob(id);
     const reason = this.#whyNotWhole(job, view, fields);
@@ -113,6 +123,6 @@ export class JobVisibility {
   }
 }
 
-function noSuchJob(id: string): MusterError {
+export function noSuchJob(id: string): MusterError {
   return new MusterError("NOT_FOUND", `there is no job ${id}: it may have expired`);
 }

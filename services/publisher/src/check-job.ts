@@ -6,25 +6,29 @@ import {
   checkArgumentSize,
   checkLabels,
   checkSha256,
+  checkStatus,
   checkUserName,
   type Duration,
   emptySpec,
   firstOutsideScope,
   formatDuration,
+  fromRunStatus,
   fromStruct,
   type Invocation,
   invalid,
+  isJobId,
   type JobPolicy,
   limits,
   MusterError,
   mixesForms,
   type ResolveTargetResponse,
-  type Rollout,
   type RunRequest,
+  resultStatuses,
   specOf,
   toMs,
 } from "@muster/protocol";
 import { type Caller, expectCaller } from "@muster/runtime";
+import { checkRollout } from "./check-rollout.ts";
 
 /** The job that a request asks for. This is where the flat form of a request ends. */
 export function requestedSpec(request: RunRequest): CompleteSpec {
@@ -38,7 +42,8 @@ export function requestedSpec(request: RunRequest): CompleteSpec {
 }
 
 /** Refuses a job that no member could run as it was meant. Messages never repeat a value: it may be secret. */
-export function checkJob({ invocation, policy, title, labels, annotations }: CompleteSpec, requestId: string): void {
+export function checkJob(spec: CompleteSpec, requestId: string): void {
+  const { invocation, policy, title, labels, annotations } = spec;
   const { function: name, kwargs, cwd, env, files } = invocation;
   if (name === "") throw invalid('a job needs a function, such as "test.ping"');
   if (name.length > limits.nameLength || !/^\w[\w.-]*$/.test(name)) {
@@ -72,7 +77,10 @@ export function checkJob({ invocation, policy, title, labels, annotations }: Com
   checkDuration("timeout", invocation.timeout);
   checkDuration("splay", invocation.splay);
   checkDuration("wait for members that are away", policy.waitOnline);
+  checkDuration("wait between batches", policy.rollout?.batchWait ?? null);
   if (policy.rollout) checkRollout(policy.rollout);
+  for (const status of policy.fromJob?.statuses ?? []) checkStatus(fromRunStatus(status), resultStatuses);
+  if (spec.parent !== "" && !isJobId(spec.parent)) throw invalid(`${quote(spec.parent)} is not the whole id of a play`);
   checkLabels(labels);
   checkAnnotations(annotations);
 }
@@ -106,9 +114,4 @@ function checkDuration(what: string, duration: Duration | null): void {
   const ms = toMs(duration) ?? 0;
   if (ms < 0) throw invalid(`the ${what} cannot be negative`);
   if (ms > limits.durationMs) throw invalid(`the ${what} is over the limit of ${formatDuration(limits.durationMs)}`);
-}
-
-function checkRollout({ batch, batchPercent }: Rollout): void {
-  const valid = batchPercent === undefined ? (batch ?? 0) >= 1 : batchPercent > 0 && batchPercent <= 100;
-  if (!valid) throw invalid("a rollout's batch must be at least 1 member, or above 0% and at most 100%");
 }

@@ -1,16 +1,17 @@
 import { hasCode } from "@muster/protocol";
 import { type Call, expectCaller } from "@muster/runtime";
-import type { CallOptions, Stub } from "@muster/transport";
+import type { CallOptions } from "@muster/transport";
 import { forCaller } from "./forward.ts";
+import type { Peers } from "./peers.ts";
 
 /**
  * Options for a call that changes or repeats a job. job-result checks the job against the caller's scope, but
- * cannot ask the file service who has uploaded what. So this asks for it, and passes the answer on with the caller.
+ * does not ask the file service who has uploaded what. So this asks for it, and passes the answer on with the caller.
  */
 export async function forCallerWithFiles(
   jobId: string,
   call: Call,
-  { file, jobs }: { readonly file: Stub<"FileService">; readonly jobs: Stub<"JobResultService"> },
+  { file, jobs }: Pick<Peers, "file" | "jobs">,
 ): Promise<CallOptions> {
   const options = forCaller(call);
   const token = expectCaller(call.caller, "token");
@@ -22,5 +23,5 @@ export async function forCallerWithFiles(
   const sha256 = job?.job?.grantId ? [] : (job?.invocation?.files ?? []);
   if (sha256.length === 0) return options;
   const missing = await file.FindMissing({ sha256 }, options);
-  return missing.sha256.length > 0 ? options : forCaller({ ...call, caller: { ...token, hasFilesOf: jobId } });
+  return missing.sha256.length > 0 ? options : forCaller({ ...call, caller: { ...token, hasFilesOf: job?.job?.id } });
 }

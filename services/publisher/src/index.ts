@@ -1,5 +1,6 @@
 import { type Call, Multiplexer, type RunningService, type ServiceConfig, startService } from "@muster/runtime";
 import type { CallOptions } from "@muster/transport";
+import { readAuditHandler } from "./audit-outcomes.ts";
 import { connectHandler } from "./connect.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller, forwardTo } from "./forward.ts";
@@ -20,11 +21,9 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
       "WatchMemberChanges",
     ]);
     const file = new Multiplexer(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
-    const jobs = new Multiplexer(scope.channel("job-result")).stub("JobResultService", [
-      "CreateJob",
-      "WatchJob",
-      "WatchJobChanges",
-    ]);
+    const jobResult = new Multiplexer(scope.channel("job-result"));
+    const jobs = jobResult.stub("JobResultService", ["CreateJob", "WatchJob", "WatchJobChanges"]);
+    const jobStore = jobResult.stub("JobStoreService", ["StoreJob"]);
     const presence = new Presence(context, log);
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));
@@ -53,10 +52,11 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
     return {
       authority: context,
       apis: {
-        PublisherService: publishHandlers({ context, file, jobs }),
+        PublisherService: publishHandlers({ context, file, jobs, jobStore }),
         AgentService: { Connect: connectHandler(presence, relay, log) },
         ContextService: {
           ...forwardTo("ContextService", context),
+          ReadAudit: readAuditHandler(context, jobs),
           RemoveMembers: removing(context.RemoveMembers),
           SaveProgress: removing(context.SaveProgress),
           RemoveReactor: removing(context.RemoveReactor),
@@ -67,6 +67,8 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
           GetJob: async (request, call) =>
             jobs.GetJob(request, request.whole ? await withFiles(request, call) : forCaller(call)),
           CancelJob: async (request, call) => jobs.CancelJob(request, await withFiles(request, call)),
+          PauseJob: async (request, call) => jobs.PauseJob(request, await withFiles(request, call)),
+          ResumeJob: async (request, call) => jobs.ResumeJob(request, await withFiles(request, call)),
           LabelJob: async (request, call) => jobs.LabelJob(request, await withFiles(request, call)),
         },
       },

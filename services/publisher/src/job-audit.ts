@@ -23,6 +23,9 @@ export function auditEntryOf(action: string, job: AuditedJob, { caller, address 
     sensitive: policy.sensitive,
     title,
     retryOf,
+    parent: job.parent,
+    canary: policy.rollout?.canary,
+    fromJob: policy.fromJob?.jobId,
   });
   return { who: describeCaller(caller), address, action, details, members: members.map(({ id }) => id) };
 }

@@ -1,4 +1,4 @@
-import { features, fromStruct, type Invocation, type Order } from "@muster/protocol";
+import { features, fromStruct, type Invocation, type Order, requirementsOf } from "@muster/protocol";
 import { HopError } from "../contexts/diagnosis.ts";
 import type { Executor } from "../executors/executor.ts";
 import type { Login, MusterFunction } from "../functions/function.ts";
@@ -43,6 +43,15 @@ function assertSupported(order: Order): asserts order is StartOrder {
   const unknown = order.requires.find((feature) => !features.includes(feature));
   if (order.invocation === null || unknown !== undefined) {
     throw new RunFailure("agent_too_old", `this agent is too old for the job, which needs ${unknown}: upgrade it`);
+  }
+  // A publisher of the first release passes on `requires`, but drops the fields that it does not know.
+  const arrived = requirementsOf(order.invocation);
+  const dropped = order.requires.find((feature) => !arrived.includes(feature));
+  if (dropped !== undefined) {
+    throw new RunFailure(
+      "agent_too_old",
+      `this agent's publisher is too old for the job, which needs ${dropped}: upgrade it`,
+    );
   }
 }
 

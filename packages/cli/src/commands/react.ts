@@ -2,7 +2,7 @@ import { basename, extname } from "node:path";
 import { lineOf, type Mesh } from "@muster/client";
 import { checkName, invalid, isJobId, MusterError } from "@muster/protocol";
 import { type Command, Option } from "commander";
-import { print, printed, printJson, printTable, warn } from "../display/terminal.ts";
+import { print, printed, printJson, printTable, timeText, warn } from "../display/terminal.ts";
 import { asInteger, examples, logLevelSetting, withMesh } from "../options.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -121,7 +121,7 @@ async function showHistory(mesh: Mesh, name: string, id: string, { json }: Flags
     printTable(
       ["TIME", "HANDLER", "CAUSE", "ATTEMPT", "OUTCOME"],
       entries.map(({ at, handler, cause, attempt, outcome, message }) => [
-        at.replace(/\.\d+Z$/, "Z"),
+        timeText(at),
         handler,
         cause,
         String(attempt),

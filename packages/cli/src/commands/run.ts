@@ -5,18 +5,17 @@ import { type Command, Option } from "commander";
 import { type DisplayOptions, warnOfUnknownIds, withDisplayOptions, withExitOptions } from "../display/show-job.ts";
 import { plural, print, printJson, warn } from "../display/terminal.ts";
 import { parseJobArguments } from "../job-arguments.ts";
-import { asInteger, asMs, asPairs, examples, withMesh } from "../options.ts";
+import { asMs, asPairs, examples, withMesh } from "../options.ts";
 import { confirmKeysIn, strictOption, warnOfUnknownKeys } from "../target-keys.ts";
 import { type CommandFlags, withCommandOptions, withInput } from "./command-options.ts";
+import { type RolloutFlags, rolloutOptionsOf, withRolloutFlags } from "./rollout-flags.ts";
 import { waitForJob } from "./wait-for-job.ts";
 
 interface Flags
   extends DisplayOptions,
     CommandFlags,
-    Pick<
-      RunOptions,
-      "user" | "cwd" | "env" | "batch" | "maxFailures" | "sensitive" | "requestId" | "check" | "diff" | "title"
-    > {
+    RolloutFlags,
+    Pick<RunOptions, "user" | "cwd" | "env" | "sensitive" | "requestId" | "check" | "diff" | "title"> {
   readonly label?: Record<string, string>;
   readonly annotation?: Record<string, string>;
   readonly async?: boolean;
@@ -28,7 +27,6 @@ interface Flags
 }
 
 export function jobCommand(program: Command, name: string): Command {
-  const asBatch = (text: string): number | string => (text.endsWith("%") ? text : asInteger(1)(text));
   const command = program
     .command(name)
     .argument("<target>", "the members, such as 'web-*' or 'I@env:prod and not db*'")
@@ -38,8 +36,6 @@ export function jobCommand(program: Command, name: string): Command {
     .option("--env <key=value>", "add a variable to each run's environment; may be repeated", asPairs)
     .option("--splay <duration>", "have each member wait a random time up to this", asMs)
     .option("--wait-online <duration>", "keep the run this long for a member that is away", asMs)
-    .option("--batch <size>", "run on so many members at a time, such as 5 or 10%", asBatch)
-    .option("--max-failures <n>", "with --batch: stop once more than this many have failed (default: 0)", asInteger(0))
     .option("--check", "say what would change, and change nothing; a function that cannot do so runs nothing")
     .option("--diff", "have a module or a push show how things differ before and after")
     .option("--title <text>", "say what the job is for, in listings")
@@ -50,7 +46,7 @@ export function jobCommand(program: Command, name: string): Command {
     .addOption(strictOption())
     .option("--dry-run", "list the members and check permission; run nothing")
     .addOption(new Option("--async", "print the job's id and return").conflicts(["dryRun", "follow"]));
-  return withExitOptions(withDisplayOptions(command));
+  return withExitOptions(withDisplayOptions(withRolloutFlags(command)));
 }
 
 export function addRunCommands(program: Command): void {
@@ -104,20 +100,19 @@ export function submit(
   publish = (mesh: Mesh, options: RunOptions): JobHandle => mesh.run(target, name, options),
 ): Promise<void> {
   const flags = command.opts<Flags>();
-  const { user, cwd, env, batch, maxFailures, sensitive, requestId, check, diff, title } = flags;
+  const { user, cwd, env, sensitive, requestId, check, diff, title } = flags;
   if (requestId === "") throw invalid("the request id is empty");
   const durations = { timeoutMs: flags.timeout, splayMs: flags.splay, waitOnlineMs: flags.waitOnline };
   const given = {
     ...call,
     ...durations,
     strict: flags.strict,
+    ...rolloutOptionsOf(flags),
     labels: flags.label,
     annotations: flags.annotation,
     user,
     cwd,
     env,
-    batch,
-    maxFailures,
     sensitive,
     requestId,
     check,
@@ -136,9 +131,9 @@ export function submit(
     const { members, unknownIds, unknownKeys } = await mesh.dryRun(target, name, options);
     warnOfUnknownIds(unknownIds);
     warnOfUnknownKeys(unknownKeys);
-    for (const { id, online } of members) {
-      if (flags.json) printJson({ agent: id, online });
-      else print(online ? id : `${id} (away)`);
+    for (const { id, online, canary } of members) {
+      if (flags.json) printJson({ agent: id, online, canary });
+      else print(`${id}${canary ? " (canary)" : ""}${online ? "" : " (away)"}`);
     }
     if (!flags.json) warn(`a dry run: ${name} would run on ${plural(members.length, "member")}`);
   });

@@ -1,6 +1,6 @@
 import type { Role, Token } from "@muster/client";
 import { type Command, Option } from "commander";
-import { print, printJson, printTable } from "../display/terminal.ts";
+import { print, printJson, printTable, timeText } from "../display/terminal.ts";
 import { asInteger, asList, asMs, asPairs, examples, withMesh } from "../options.ts";
 import { warnOfKeysIn } from "../target-keys.ts";
 import { formatLabels } from "./members.ts";
@@ -102,5 +102,5 @@ function rowOf({ name, kind, role, expiresAt, labels = {}, idPattern, usesLeft, 
     usesLeft && `${usesLeft} more`,
     formatLabels(labels),
   ];
-  return [name, kind, expiresAt?.replace(/\.\d+Z$/, "Z") ?? "never", gives.filter(Boolean).join(", ")];
+  return [name, kind, expiresAt ? timeText(expiresAt) : "never", gives.filter(Boolean).join(", ")];
 }

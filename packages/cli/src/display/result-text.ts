@@ -3,6 +3,7 @@ import type { Job, Result, ResultStatus } from "@muster/client";
 import { formatDuration, resultStatuses } from "@muster/protocol";
 import { diffLinesOf } from "./diff-text.ts";
 import { plainJson, plainLine, plainText } from "./plain-text.ts";
+import { taskLinesOf } from "./task-text.ts";
 import { paint } from "./terminal.ts";
 
 const colours = {
@@ -53,7 +54,13 @@ export function textOf(result: Result): ResultText {
   const lines = (stream: "stdout" | "stderr"): string[] =>
     linesOf(result[stream] ?? Buffer.from(result[`${stream}Base64`] ?? "", "base64").toString());
   const [output, errors] = [lines("stdout"), lines("stderr")];
-  return { status: statusTextOf(result), output, errors, value: valueLinesOf(result), valueErrors: [] };
+  return {
+    status: statusTextOf(result),
+    output,
+    errors,
+    value: [...valueLinesOf(result), ...taskLinesOf(result.tasks)],
+    valueErrors: [],
+  };
 }
 
 /** Every line is indented, so that no member's output can pass for another's heading. */
@@ -65,18 +72,22 @@ export function bodyOf({ output, errors, value, valueErrors }: ResultText): stri
   ].join("");
 }
 
-export function countsOf({ counts }: Job): string {
+export function countsOf({ counts }: Pick<Job, "counts">): string {
   return [...resultStatuses, "running" as const, "waiting" as const]
     .filter((status) => counts[status] > 0)
     .map((status) => `${counts[status]} ${status}`)
     .join(", ");
 }
 
+const stopTexts = {
+  cancelled: "cancelled",
+  too_many_failures: "stopped after too many failures",
+  canary_failed: "stopped, as a canary did not succeed",
+} as const satisfies Record<NonNullable<Job["stopped"]>, string>;
+
 export function summaryOf(job: Job): string {
   const took = job.finishedAt ? ` in ${formatDuration(Date.parse(job.finishedAt) - Date.parse(job.createdAt))}` : "";
-  const stopped = job.stopped
-    ? `; ${job.stopped === "cancelled" ? "cancelled" : "stopped after too many failures"}`
-    : "";
+  const stopped = job.stopped ? `; ${stopTexts[job.stopped]}` : job.paused ? "; paused" : "";
   const changed = job.changed ? `, ${job.changed} changed` : "";
   return `${countsOf(job)}${changed}${took}${stopped} (job ${job.id})`;
 }

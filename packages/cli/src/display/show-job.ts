@@ -78,8 +78,11 @@ export async function showJob(handle: JobHandle, options: DisplayOptions): Promi
   const timer = setInterval(() => job && !raw && !isBarMoving() && showStatus(progress.line), 100);
   try {
     for await (const event of handle.events()) {
-      if (event.type === "job") job = event.job;
-      if (event.type === "job" && raw) checkRawCanShow(event.job);
+      if (event.type === "job") {
+        if (raw) checkRawCanShow(event.job);
+        notePause(job, event.job);
+        job = event.job;
+      }
       if (event.type === "interrupted") warn(`${event.reason}; waiting for it to come back`);
       progress.count(event);
       if (event.type === "result") {
@@ -105,6 +108,11 @@ function checkRawCanShow({ id, counts, withheld }: Job): void {
   if (counts.total > 1) throw invalid(`--raw is for one member, and the job ${id} has ${counts.total}`);
   if (withheld)
     throw new MusterError("PERMISSION_DENIED", `the output of the sensitive job ${id} is withheld or erased`);
+}
+
+function notePause(before: Job | undefined, job: Job): void {
+  if (job.paused && !before?.paused) warn(`the rollout is paused; to go on: muster job resume ${job.id}`);
+  if (before?.paused && !job.paused && job.state === "running" && !job.stopped) warn("the rollout goes on");
 }
 
 export function warnOfUnknownIds(ids: readonly string[]): void {

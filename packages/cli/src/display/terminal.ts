@@ -63,6 +63,11 @@ export function printTable(headings: readonly string[], rows: readonly (readonly
   if (omitted.length > 0) warn(`no room for ${omitted.join(", ")}: widen the terminal, or add | cat`);
 }
 
+/** An RFC 3339 time, to the second. */
+export function timeText(time: string): string {
+  return time.replace(/\.\d+Z$/, "Z");
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

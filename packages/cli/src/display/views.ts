@@ -5,6 +5,7 @@ import type { JobEvent, Result } from "@muster/client";
 import { limits } from "@muster/protocol";
 import { foldIds } from "./fold-ids.ts";
 import { bodyOf, linesOf, type ResultText, textOf } from "./result-text.ts";
+import { taskLinesOf } from "./task-text.ts";
 import { paint, print, printJson, warn } from "./terminal.ts";
 
 /** One way to show a job's events. */
@@ -94,6 +95,8 @@ export class FollowView implements View {
       rest.text = text.slice(end);
       this.#unfinished.set(prefix, rest);
       if (event.truncated) this.#sayTruncated(event);
+    } else if (event.type === "task") {
+      printLines(prefixOf(event.agent, "stdout"), taskLinesOf([event.task]));
     } else if (event.type === "result") {
       const { agent } = event.result;
       for (const stream of ["stdout", "stderr"] as const) this.#finish(prefixOf(agent, stream));

@@ -3,7 +3,7 @@ import { type Caller, type RoleName, roleNames } from "./caller.ts";
 
 /**
  * Who may call an RPC. A role admits tokens with that role or a higher one. `service` is any of the mesh's own
- * services, and `publisher` only that one.
+ * services, and `publisher` or `job-result` only that one.
  */
 export type Audience =
   | "anyone"
@@ -13,6 +13,7 @@ export type Audience =
   | "operator or agent"
   | "agent or service"
   | "publisher"
+  | "job-result"
   | "service";
 
 /**
@@ -42,7 +43,8 @@ function refusalOf(audience: Exclude<Audience, "anyone">, caller: Caller, peer: 
     case "service":
       return peer.kind === "service" ? undefined : "is for the mesh's own services only";
     case "publisher":
-      return peer.kind === "service" && peer.name === "publisher" ? undefined : "is for the mesh's own publisher only";
+    case "job-result":
+      return peer.kind === "service" && peer.name === audience ? undefined : `is for the mesh's own ${audience} only`;
     default:
       return refusalOfToken(audience.split(" ")[0] as RoleName, audience.endsWith("no scope"), caller);
   }

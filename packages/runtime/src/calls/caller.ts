@@ -20,7 +20,7 @@ export type Caller =
       readonly role: RoleName;
       readonly scope?: Scope | undefined;
       /** A job's id. The publisher has checked that this token uploaded all of that job's files. */
-      readonly hasFilesOf?: string;
+      readonly hasFilesOf?: string | undefined;
     }
   | { readonly kind: "agent"; readonly uid: string; readonly name: string }
   | { readonly kind: "service"; readonly name: ServiceName };

@@ -1,5 +1,5 @@
 import { Notifier, validTraceparent } from "@muster/base";
-import { definitionOf, MusterError, type ServiceName } from "@muster/protocol";
+import { definitionOf, fullNameOf, MusterError, type ServiceName } from "@muster/protocol";
 import type { CallSpan, Metrics, Tracer } from "@muster/telemetry";
 import { kindOf } from "@muster/transport";
 import type { Logger } from "pino";
@@ -83,7 +83,7 @@ export class CallPipeline {
       const parent = validTraceparent(incoming.header("traceparent"));
       // Spans for the services' own upkeep, and for streams that last for days, would only be noise.
       if (call.kind !== "stream-stream" && (parent || who.peer.kind === "token")) {
-        span = tracer?.beginCall(`muster.v1.${api}/${rpc}`, parent);
+        span = tracer?.beginCall(`${fullNameOf(api)}/${rpc}`, parent);
       }
       authorize(rpc, rule.access, who.caller, who.peer);
       if (!handler) throw new MusterError("PERMISSION_DENIED", `${rpc} is not served at this address`);

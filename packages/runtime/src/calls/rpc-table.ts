@@ -1,4 +1,4 @@
-import { type ApiName, type Apis, type RpcShape, type RunRequest, specOf } from "@muster/protocol";
+import { type ApiName, type Apis, type JobInit, type RpcShape, type RunRequest, specOf } from "@muster/protocol";
 import type { CallDescription } from "./audit-entry.ts";
 import type { RpcRule } from "./rpc-rule.ts";
 
@@ -135,22 +135,38 @@ export const rpcTable: RpcTable = {
     GetJob: { access: "viewer", audit: "refusals", throttle: "none" },
     ListJobs: { access: "viewer", audit: "refusals", throttle: "none" },
     ListRuns: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListHistory: { access: "viewer", audit: "refusals", throttle: "none" },
     WatchJob: { access: "viewer", audit: "refusals", throttle: "none" },
     WatchJobChanges: { access: "viewer", audit: "refusals", throttle: "none" },
     LabelJob: {
       access: "operator",
       audit: {
-        describe: ({ jobId, setLabels, removeLabels }) => ({ job: jobId, changes: changesOf(setLabels, removeLabels) }),
+        describe: ({ jobId, setLabels, removeLabels }, response) => ({
+          job: response.jobId ?? jobId,
+          changes: changesOf(setLabels, removeLabels),
+        }),
       },
       throttle: "none",
     },
-    CancelJob: { access: "operator", audit: { describe: ({ jobId }) => ({ job: jobId }) }, throttle: "none" },
+    CancelJob: { access: "operator", audit: { describe: nameJob }, throttle: "none" },
+    PauseJob: { access: "operator", audit: { describe: nameJob }, throttle: "none" },
+    ResumeJob: { access: "operator", audit: { describe: nameJob }, throttle: "none" },
+    // BeginPlay is logged, and so is each job that does the play's work.
+    ReportPlay: { access: "operator", audit: "refusals", throttle: "none" },
     RunJob: { access: "publisher", audit: "refusals", throttle: "none" },
     CreateJob: { access: "publisher", audit: "refusals", throttle: "none" },
     ListOpenGrants: { access: "publisher", audit: "refusals", throttle: "none" },
     Relay: { access: "publisher", audit: "refusals", throttle: "none" },
   },
+  JobStoreService: {
+    StoreJob: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
   PublisherService: {
+    BeginPlay: {
+      access: "operator",
+      audit: { describe: ({ title, hosts }) => ({ title, target: hosts }), byHandler: true },
+      throttle: "none",
+    },
     Run: { access: "operator", audit: { describe: describeJob, byHandler: true }, throttle: "none" },
     Publish: { access: "operator", audit: { describe: describeJob, byHandler: true }, throttle: "none" },
     RetryJob: {
@@ -158,6 +174,11 @@ export const rpcTable: RpcTable = {
       audit: { describe: ({ jobId }) => ({ retryOf: jobId }), byHandler: true },
       throttle: "none",
     },
+  },
+  SegmentService: {
+    PutSegment: { access: "job-result", audit: "refusals", throttle: "none" },
+    GetSegment: { access: "job-result", audit: "refusals", throttle: "none" },
+    RemoveSegments: { access: "job-result", audit: "refusals", throttle: "none" },
   },
   TrunkService: {
     Carry: { access: "publisher", audit: "refusals", throttle: "none" },
@@ -172,6 +193,11 @@ export function ruleOf(api: ApiName, rpc: string): RpcRule | undefined {
 function describeJob(request: RunRequest): CallDescription {
   const { target, invocation, title } = specOf(request);
   return { function: invocation?.function, target, user: invocation?.user, title };
+}
+
+/** The request may have only a prefix of the id. */
+function nameJob({ jobId }: { jobId: string }, { job }: { job?: JobInit | null }): CallDescription {
+  return { job: job?.id ?? jobId };
 }
 
 /** As `muster label` takes them: `KEY=VALUE` for each that is set, and `KEY-` for each that is removed. */

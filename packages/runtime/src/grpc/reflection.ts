@@ -1,7 +1,7 @@
 import type * as grpc from "@grpc/grpc-js";
 import type { EnumTypeDefinition } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
-import type { ApiName } from "@muster/protocol";
+import { type ApiName, fullNameOf } from "@muster/protocol";
 import descriptors from "@muster/protocol/descriptors" with { type: "json" };
 
 const rpc = "ServerReflectionInfo";
@@ -34,7 +34,7 @@ export function addReflection(server: grpc.Server, apis: readonly ApiName[]): vo
 /** It is given buf's descriptors: proto-loader's own have no comments, and break on the well-known types. */
 function load(apis: readonly ApiName[]): Map<string, Loaded> {
   const files = { fileDescriptorProtos: descriptors.map((file): Buffer => Buffer.from(file, "base64")) };
-  const services = [...apis.map((api) => `muster.v1.${api}`), "grpc.health.v1.Health"];
+  const services = [...apis.map(fullNameOf), "grpc.health.v1.Health"];
   const versions = new Map<string, Loaded>();
   new ReflectionService({ all: files as EnumTypeDefinition }, { services }).addToServer({
     addService(definition, implementation) {

@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import * as grpc from "@grpc/grpc-js";
 import { messageOf, Notifier } from "@muster/base";
-import { type ApiName, definitionOf, MusterError } from "@muster/protocol";
+import { type ApiName, definitionOf, fullNameOf, MusterError } from "@muster/protocol";
 import { type Address, connectionOptions, formatAddress } from "@muster/transport";
 import { HealthImplementation } from "grpc-health-check";
 import type { Caller, Identified } from "../calls/caller.ts";
@@ -84,7 +84,7 @@ export class Server {
   setHealthy(healthy: boolean, parts: HealthParts = {}): void {
     for (const [name, status] of Object.entries(parts)) this.#health.setStatus(name, status);
     const status = healthy && !this.#closing ? "SERVING" : "NOT_SERVING";
-    for (const name of ["", ...this.#apiNames().map((api) => `muster.v1.${api}`)]) this.#health.setStatus(name, status);
+    for (const name of ["", ...this.#apiNames().map(fullNameOf)]) this.#health.setStatus(name, status);
   }
 
   /** Stops accepting, gives the calls in flight `drainMs` to finish, and ends the rest with UNAVAILABLE. */

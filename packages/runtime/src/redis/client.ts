@@ -132,3 +132,13 @@ export function masterOf(client: RedisClient, key: string): Redis {
   if (master === undefined) throw new MusterError("UNAVAILABLE", "no node of the Redis cluster has the mesh's keys");
   return master;
 }
+
+/**
+ * How many clients listen on each channel. PUBLISH says so, and needs no right that muster does not have already. In a
+ * cluster it counts one node's clients, so every node is asked. A node that does not answer has none.
+ */
+export async function countListeners(client: RedisClient, channels: readonly string[]): Promise<number[]> {
+  const ask = (node: Redis) => node.pipeline(channels.map((channel) => ["publish", channel, ""])).exec();
+  const replies = await Promise.all((client instanceof Redis ? [client] : client.nodes("all")).map(ask));
+  return channels.map((_, i) => replies.reduce((sum, reply) => sum + Number(reply?.[i]?.[1] ?? 0), 0));
+}

@@ -2,7 +2,14 @@ import { messageOf, sleep } from "@muster/base";
 import { checkFormat, hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "pino";
 import checkFormatLua from "../lua/check-format.lua";
-import { findRedis, isEnding, type RedisClient, type RedisSettings, type RedisTarget } from "./client.ts";
+import {
+  countListeners,
+  findRedis,
+  isEnding,
+  type RedisClient,
+  type RedisSettings,
+  type RedisTarget,
+} from "./client.ts";
 import { explainRedisError, hasRedisCode, isDatabaseRefused } from "./errors.ts";
 import { ReplicatedWriter } from "./replicated-writer.ts";
 import { type Blobs, keysOf, Script, type ScriptCall } from "./script.ts";
@@ -13,6 +20,8 @@ const checkFormatScript = new Script<{ format: number }, string>(checkFormatLua)
 /** How long a starting service waits for Redis, which may be starting too. */
 const startupWaitMs = 30_000;
 const refusedPollMs = 250;
+/** Three times the longest that a replica waits between its attempts to connect. */
+const reconnectMs = 1500;
 
 /** One service's share of Redis. It runs scripts, and while Redis is away it fails them at once. */
 export class RedisConnection {
@@ -25,6 +34,8 @@ export class RedisConnection {
   readonly #clients: RedisClient[];
   readonly #clock = new SteadyClock();
   readonly #timers: NodeJS.Timeout[] = [];
+  #format = 0;
+  #subscribedAt = 0;
   #lastError: unknown;
   #closed = false;
 
@@ -53,9 +64,13 @@ export class RedisConnection {
     return this.#clients.every(({ status }) => status === "ready");
   }
 
-  async open(format: number): Promise<void> {
+  /** A store that is empty gets `format`. One in a format from `oldestFormat` on is taken as it is. */
+  async open(format: number, oldestFormat = format): Promise<void> {
+    this.#format = format;
     const found = await this.#whenReady(() => this.run(checkFormatScript, { format }));
-    checkFormat(`the data in ${this.#where}`, found, format);
+    if (!(Number(found) >= oldestFormat && Number(found) < format)) {
+      checkFormat(`the data in ${this.#where}`, found, format);
+    }
     await this.#whenReady(() => this.#tick());
     this.#timers.push(setInterval(() => this.#tick().catch(() => {}), tickIntervalMs).unref());
     await this.#warnOfWeakSettings();
@@ -97,10 +112,11 @@ export class RedisConnection {
     // Newer releases of Redis take no subscription while they are full. Until one does, the readers poll.
     let isRefused = false;
     const subscribe = async (): Promise<void> => {
-      isRefused = await subscriber.subscribe(channel).then(
+      isRefused = await subscriber.subscribe(channel, this.#formatChannel).then(
         () => false,
         (error: unknown) => hasRedisCode(error, "OOM") || Promise.reject(error),
       );
+      this.#subscribedAt = performance.now();
     };
     await this.#whenReady(subscribe);
     subscriber.on("ready", () => subscribe().then(onGap, () => subscriber.disconnect(!this.#closed)));
@@ -109,6 +125,23 @@ export class RedisConnection {
     this.#timers.push(setInterval(() => subscriber.ping().catch(() => {}), 2000).unref());
     // A cluster's client moves its subscription from node to node without a word.
     if (subscriber.isCluster) this.#timers.push(setInterval(onPoll, 1000).unref());
+  }
+
+  /**
+   * How many of the service's running replicas do not write this release's format. The first release announces nothing,
+   * but each of its replicas subscribes to the channel `name`. A later replica subscribes to a channel for its format
+   * as well, so the difference between the two channels' listeners is the answer.
+   */
+  async countOtherReleases(name: string): Promise<number> {
+    // If Redis has just restarted, the others may not be back yet.
+    await sleep(Math.max(0, this.#subscribedAt + reconnectMs - performance.now()));
+    const [all = 0, same = 0] = await countListeners(this.#commands, [this.#prefix + name, this.#formatChannel]);
+    if (same === 0) throw new MusterError("UNAVAILABLE", `the mesh has no subscription in ${this.#where}`);
+    return all - same;
+  }
+
+  get #formatChannel(): string {
+    return `${this.#prefix}format:${this.#format}`;
   }
 
   close(): void {

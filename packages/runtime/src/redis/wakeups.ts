@@ -1,6 +1,9 @@
 import { Notifier } from "@muster/base";
 import type { RedisConnection } from "./connection.ts";
 
+/** The channel on which scripts name the streams that have grown. */
+export const wakeChannel = "wake";
+
 /** Notifies one reader that its stream has grown. */
 export class Subscription extends Notifier {
   /** Whether Redis may have restarted since this began. */
@@ -14,7 +17,7 @@ export class Wakeups {
   static async listen(redis: RedisConnection): Promise<Wakeups> {
     const wakeups = new Wakeups();
     await redis.subscribe(
-      "wake",
+      wakeChannel,
       (name) => wakeups.#wake(name),
       () => wakeups.#interrupt(),
       () => wakeups.#readers.forEach((_, name) => void wakeups.#wake(name)),

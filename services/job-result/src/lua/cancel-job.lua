@@ -3,15 +3,18 @@
 --
 -- input    job
 -- returns  { the job, ended }
--- refuses  NOT_FOUND
+-- refuses  NOT_FOUND; FAILED_PRECONDITION for a play
 -- emits    stopped
 
 -- @include ./jobs.lua
 -- @include ./runs.lua
+-- @include ./rollout.lua
 
 local job = load_job(input.job)
 if not job then
   return no_such_job()
+elseif job.play then
+  return refuse('FAILED_PRECONDITION', 'the job ' .. job.id .. ' is the record of a play: stop Ansible where it runs')
 end
 
 if not job.finishedAt or job.counts.lost > 0 then

@@ -1,13 +1,17 @@
 -- Stores a job and releases its first runs. Safe to repeat.
 --
 -- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
--- blobs    1: the target; 2: the invocation; 3: its ScopeFields (see stored.ts)
+-- blobs    1: the target; 2: the invocation; 3: its ScopeFields (see stored.ts); 4: for a module, its KeptCall
 -- returns  { "created", "exists", or "empty" if there is no such job and nobody to make it for; ended }
--- refuses  ALREADY_EXISTS if the id belongs to a job with another digest
+-- refuses  ALREADY_EXISTS if the id belongs to a job with another digest; FAILED_PRECONDITION if the parent is no play
+--          of the same token, or if a publisher of the first release has left the options out of a retry
 -- emits    created
 
 -- @include ./jobs.lua
 -- @include ./runs.lua
+-- @include ./rollout.lua
+-- @include ./indexes.lua
+-- @include ./plays.lua
 
 local job = input.job
 local existing = load_job(job.id)
@@ -23,6 +27,15 @@ elseif #input.members == 0 then
   return { 'empty', ended }
 end
 
+local parent = job.parent and read_json(key('job', job.parent), 'job')
+if job.parent and not (parent and parent.play and parent.owner == job.owner) then
+  return refuse('FAILED_PRECONDITION', 'the parent ' .. job.parent .. ' is not a play that this token began')
+end
+local retried = job.retryOf and read_json(key('job', job.retryOf), 'job')
+if retried and (retried.play or retried.policy and not job.policy) then
+  return refuse('FAILED_PRECONDITION', 'this publisher is too old to retry the job ' .. retried.id .. ': upgrade it')
+end
+
 local newest = redis.call('ZRANGE', key('jobs'), -1, -1, 'WITHSCORES')[2]
 job.number = (tonumber(newest) or 0) + 1
 job.createdAt, job.total, job.failures, job.keptBytes, job.payloads = wall, #input.members, 0, 0, 0
@@ -32,7 +45,13 @@ job.counts = {
 }
 loaded[job.id] = job
 redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2), 'asks', blob(3))
+if blob(4) then
+  redis.call('HSET', key('job', job.id), 'kept', blob(4))
+end
 redis.call('ZADD', key('jobs'), job.number, job.id)
+if has_indexes() then
+  index_job(job)
+end
 record_change('created', job)
 if job.grantId then
   redis.call('HSET', key('open-grants'), job.id, job.grantId)
@@ -42,8 +61,7 @@ if job.waitOnlineMs then
   redis.call('ZADD', key('waits'), now + job.waitOnlineMs, job.id)
 end
 
-for _, member in ipairs(input.members) do
-  local uid, run = member.uid, { id = member.id, status = 'queued' }
+local function add_run(uid, run, member)
   local agent = uid
   if member.hops and member.hops[1] then
     run.hops, run.gateways, agent = member.hops, member.gatewayUids, member.gatewayUids[1]
@@ -63,6 +81,16 @@ for _, member in ipairs(input.members) do
     redis.call('RPUSH', key('job', job.id, 'queue'), uid)
   else
     release(job, uid, run)
+  end
+end
+
+for i, member in ipairs(input.members) do
+  local run = { id = member.id, status = 'queued', canary = i <= (job.canaries or 0) or nil }
+  index_run(job, member.uid, run, true)
+  if job.play then
+    add_host(job, member.uid, run)
+  else
+    add_run(member.uid, run, member)
   end
 end
 

@@ -12,6 +12,8 @@
 -- @include ./runs.lua
 -- @include ./links.lua
 -- @include ./reports.lua
+-- @include ./rollout.lua
+-- @include ./plays.lua
 
 local lease = input.lease
 if not input.opening and lease_renewed_at(lease) == 0 then
@@ -40,6 +42,8 @@ for _, detachment in ipairs(input.detachments) do
 end
 if input.heartbeat then
   enforce_deadlines(uptime_ms, input.graceMs)
+  load_rested_jobs()
+  give_up_on_silent_plays(uptime_ms)
 end
 
 commit()

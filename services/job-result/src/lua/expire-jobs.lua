@@ -5,11 +5,14 @@
 -- emits    expired
 
 -- @include ./jobs.lua
+-- @include ./indexes.lua
+-- @include ./segments.lua
 
 local BATCH = 100
+local BATCH_RUNS = 10000
 
-local function due(index, after_ms)
-  return redis.call('ZRANGEBYSCORE', key(index), 0, now - after_ms, 'LIMIT', 0, BATCH)
+local function due(list, after_ms)
+  return redis.call('ZRANGEBYSCORE', key(list), 0, now - after_ms, 'LIMIT', 0, BATCH)
 end
 
 local secrets = due('secrets', input.sensitiveRetentionMs)
@@ -24,19 +27,26 @@ for _, id in ipairs(secrets) do
   end
 end
 
-local expired = due('finished', input.retentionMs)
+local expired, runs = due('finished', input.retentionMs), 0
 for _, id in ipairs(expired) do
-  for _, index in ipairs({ 'finished', 'secrets', 'jobs' }) do
-    redis.call('ZREM', key(index), id)
+  local job = load_job(id)
+  for _, list in ipairs({ 'finished', 'secrets', 'jobs', 'unmoved' }) do
+    redis.call('ZREM', key(list), id)
   end
-  if load_job(id).counts.lost > 0 then
-    local runs = redis.call('HGETALL', key('job', id, 'runs'))
-    for i = 1, #runs, 2 do
-      unlist_run(id, runs[i], cjson.decode(runs[i + 1]))
+  each_run(job, function(uid, run)
+    index_run(job, uid, run, false)
+    if run.status == 'lost' then
+      unlist_run(id, uid, run)
     end
-  end
+  end)
+  unindex_job(job)
+  discard_segments(job)
   redis.call('UNLINK', key('job', id), key('job', id, 'runs'), key('job', id, 'events'), key('job', id, 'payloads'))
-  record_change('expired', load_job(id))
+  record_change('expired', job)
+  runs = runs + job.total
+  if runs >= BATCH_RUNS then
+    return 1
+  end
 end
 
 return (#secrets == BATCH or #expired == BATCH) and 1 or 0

@@ -5,9 +5,6 @@
 -- @include ./links.lua
 
 local STREAMS = { 'stdout', 'stderr' }
--- What an event costs Redis beside its payload. It counts against the limits, or a flood of tiny pieces would pass
--- them.
-local EVENT_BYTES = 200
 
 -- A full Redis still takes a little from each run, which is all that most have.
 local function fits_in_redis(run, cost)
@@ -43,9 +40,8 @@ local function keep(job, run, payload)
     return nil
   end
   run.bytesWhileFull = redis_is_full and (run.bytesWhileFull or 0) + cost or nil
-  job.keptBytes, run.keptBytes, job.payloads = job.keptBytes + cost, kept + cost, job.payloads + 1
-  redis.call('HSET', key('job', job.id, 'payloads'), job.payloads, payload)
-  return job.payloads
+  run.keptBytes = kept + cost
+  return add_payload(job, payload)
 end
 
 -- Returns false if the piece does not fit on to what is there. The ack then tells the agent where to go on.
@@ -97,7 +93,7 @@ local function store_report(lease, report)
   local uid = report.context or report.uid
   local job = load_job(report.job)
   local run = job and load_run(job, uid)
-  local entitled = run and (run.gateway or uid) == report.uid
+  local entitled = run and not job.play and (run.gateway or uid) == report.uid
   if not entitled or not (IS_OPEN[run.status] or run.status == 'lost') or report.sensitive ~= job.sensitive then
     return { 0, 0, 1 }
   end

@@ -36,13 +36,6 @@ local function set_status(job, uid, run, status)
   save_run(job, uid, run)
 end
 
-local function each_run(job, visit)
-  local flat = redis.call('HGETALL', key('job', job.id, 'runs'))
-  for i = 1, #flat, 2 do
-    visit(flat[i], cjson.decode(flat[i + 1]))
-  end
-end
-
 -- Visits a member's own runs, and those that it carries or may carry to contexts.
 local function each_run_through(agent, visit)
   for _, list in ipairs({ 'member', 'gateway' }) do
@@ -66,13 +59,21 @@ local function finish(job, uid, run, result)
   if result.changed then
     job.changed = (job.changed or 0) + 1
   end
-  set_status(job, uid, run, result.status)
-  if result.status ~= 'lost' then
-    unlist_run(job.id, uid, run)
+  if run.canary and result.status ~= 'succeeded' then
+    job.canaryFailed = true
+  end
+  if job.batchWaitMs and (run.status == 'sent' or run.status == 'running') then
+    redis.call('ZADD', key('job', job.id, 'resting'), now + job.batchWaitMs, uid)
   end
   result.type, result.agent, result.uid, result.startedAt = 'result', run.id, uid, run.startedAt
   result.truncated = result.truncated or run.cut
-  emit(job, result)
+  run.result = summary_of(result, emit(job, result))
+  if result.status ~= 'lost' then
+    unlist_run(job.id, uid, run)
+    -- The run is kept for days, and only one that may still be sent or asked about needs these.
+    run.journal, run.boot = nil, nil
+  end
+  set_status(job, uid, run, result.status)
   if input.observe then
     table.insert(ended, { job['function'], result.status, result.durationMs and tostring(result.durationMs) })
   end
@@ -132,7 +133,7 @@ end
 
 local function stop(job, reason)
   if not job.stopped then
-    job.stopped = reason
+    job.stopped, job.paused = reason, nil
     each_run(job, function(uid, run)
       if run.status == 'queued' or run.status == 'held' then
         finish(job, uid, run, { status = 'skipped', reason = reason })
@@ -140,30 +141,4 @@ local function stop(job, reason)
     end)
     record_change('stopped', job)
   end
-end
-
--- Moves a rollout's window. A held run takes no slot. A run whose agent is silent keeps its slot until the run is lost.
-local function advance(job)
-  local counts = job.counts
-  if job.failures > job.maxFailures and counts.queued + counts.held > 0 then
-    stop(job, 'failures')
-  end
-  while counts.queued > 0 and counts.sent + counts.running < job.batch do
-    local uid = redis.call('LPOP', key('job', job.id, 'queue'))
-    local run = load_run(job, uid)
-    if run.status == 'queued' then
-      release(job, uid, run)
-    end
-  end
-end
-
--- Ends every script that changes runs.
-local function commit()
-  for _, job in pairs(loaded) do
-    if job.batch then
-      advance(job)
-    end
-    save_job(job)
-  end
-  send_orders()
 end

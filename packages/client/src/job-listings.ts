@@ -1,0 +1,111 @@
+import { fromRunStatus, type HistoryEntry, invalid, limits, type OptionNames, type StatusWord } from "@muster/protocol";
+import type { CallOptions } from "@muster/transport";
+import type { Connection } from "./connection.ts";
+import { checkFilters, checkText, compact, type TimeSpan, toTimestamps } from "./fields.ts";
+import { endOf, type Result } from "./job-events.ts";
+import { type Job, type JobFilter, toJob, toJobState } from "./jobs.ts";
+
+export interface PageOptions {
+  /** How many to list. Default: 50. */
+  readonly limit?: number | undefined;
+  /** The `next` of the listing before. */
+  readonly page?: string | undefined;
+}
+
+export type HistoryFilter = TimeSpan & Pick<JobFilter, "topLevel">;
+
+/** One run of a member: its result without the output and the value, and what its job was. */
+export interface HistoryRun
+  extends Pick<Result, "job" | "agent" | "reason" | "exitCode" | "error" | "startedAt" | "durationMs" | "truncated">,
+    Pick<Job, "function" | "preview" | "publisher" | "title" | "createdAt" | "parent" | "play"> {
+  /** A result, or where the run stands until it has one. */
+  readonly status: StatusWord;
+  readonly changed?: true;
+  readonly sensitive?: true;
+}
+
+export const historyOptions: OptionNames<HistoryFilter & PageOptions> = {
+  limit: true,
+  page: true,
+  since: true,
+  until: true,
+  topLevel: true,
+};
+
+export const jobListOptions: OptionNames<JobFilter & PageOptions> = {
+  ...historyOptions,
+  state: true,
+  function: true,
+  publisher: true,
+  member: true,
+  labels: true,
+  parent: true,
+};
+
+export async function listJobs(
+  connection: Connection,
+  { limit, page, state, ...filter }: JobFilter & PageOptions,
+): Promise<{ jobs: Job[]; next?: string }> {
+  checkFilters({ member: filter.member, parent: filter.parent });
+  for (const [key, value] of Object.entries(filter.labels ?? {})) checkText(`the label ${key}`, value);
+  const request = { ...filter, ...toTimestamps(filter), state: toJobState(state) };
+  const { items, ...rest } = await gather(connection, { limit, page }, async (paging, call) => {
+    const { jobs, nextPageToken } = await connection.jobs.ListJobs({ ...request, ...paging }, call);
+    return { items: jobs.map(toJob), nextPageToken };
+  });
+  return { jobs: items, ...rest };
+}
+
+export async function listHistory(
+  connection: Connection,
+  member: string,
+  { limit, page, ...filter }: HistoryFilter & PageOptions,
+): Promise<{ runs: HistoryRun[]; next?: string }> {
+  checkText("the member's id", member);
+  const request = { member, ...filter, ...toTimestamps(filter) };
+  const { items, ...rest } = await gather(connection, { limit, page }, async (paging, call) => {
+    const { entries, nextPageToken } = await connection.jobs.ListHistory({ ...request, ...paging }, call);
+    return { items: entries.map((entry) => toHistoryRun(member, entry)), nextPageToken };
+  });
+  return { runs: items, ...rest };
+}
+
+/** Asks for pages until there are `limit` items, since the mesh may answer with a short page or an empty one. */
+async function gather<Item>(
+  connection: Connection,
+  { limit = 50, page = "" }: PageOptions,
+  list: (
+    paging: { pageToken: string; pageSize: number },
+    call: CallOptions,
+  ) => Promise<{ items: Item[]; nextPageToken: string }>,
+): Promise<{ items: Item[]; next?: string }> {
+  if (!Number.isInteger(limit) || limit < 1) throw invalid("the limit must be a whole number, at least 1");
+  const items: Item[] = [];
+  let pageToken = page;
+  do {
+    const paging = { pageToken, pageSize: Math.min(limit - items.length, limits.pageSize) };
+    const response = await connection.repeat((call) => list(paging, call));
+    items.push(...response.items);
+    pageToken = response.nextPageToken;
+  } while (pageToken !== "" && items.length < limit);
+  return pageToken === "" ? { items } : { items, next: pageToken };
+}
+
+function toHistoryRun(agent: string, { status, result, changed, ...entry }: HistoryEntry): HistoryRun {
+  const { id, function: name, preview, publisher, title, createdAt, parent, play, sensitive } = toJob(entry.job);
+  return compact({
+    job: id,
+    agent,
+    ...(result && endOf(result)),
+    status: fromRunStatus(status),
+    changed: changed || undefined,
+    function: name,
+    preview,
+    publisher,
+    title,
+    createdAt,
+    parent,
+    play,
+    sensitive: sensitive || undefined,
+  });
+}

@@ -1,0 +1,66 @@
+import {
+  apiLevel,
+  checkStatus,
+  fromRunStatus,
+  invalid,
+  statusWords,
+  type WatchJobRequest,
+  type WatchJobResponseInit,
+} from "@muster/protocol";
+import { type Call, checkCursor } from "@muster/runtime";
+import type { Dependencies } from "./dependencies.ts";
+import { toEventMessage } from "./events.ts";
+import { resolveJobId } from "./job-ids.ts";
+import type { JobStore } from "./job-store.ts";
+import type { StoredJob } from "./stored.ts";
+import { JobVisibility } from "./visibility.ts";
+
+export async function* watchJob(
+  request: WatchJobRequest,
+  call: Call,
+  deps: Dependencies,
+): AsyncGenerator<WatchJobResponseInit> {
+  const { snapshot, member } = request;
+  checkCursor(request.cursor);
+  const visibility = new JobVisibility(call, deps);
+  const id = await resolveJobId(request.jobId, call, deps);
+  const subscription = deps.wakeups.subscribe(id, call.signal);
+  const withStatus = await membersWithStatus(deps.store, id, request);
+  let cursor = request.cursor || "0-0";
+  let sent: StoredJob | undefined;
+  for (;;) {
+    for await (const page of deps.events.pages(id, cursor, visibility.reader, call.signal)) {
+      const isLast = !page.more && (snapshot || page.job.finishedAt !== undefined);
+      const hasNews = sent === undefined || isLast || sent.paused !== page.job.paused;
+      const job = hasNews ? visibility.toMessage(await visibility.view(page.job)) : null;
+      const seen = await visibility.membersIn(page.job);
+      const events = page.events.filter(
+        ({ event: { agent, uid = "" } }) =>
+          (seen?.has(uid) ?? true) && (withStatus?.has(agent) ?? true) && ["", agent].includes(member),
+      );
+      if (job || events.length > 0) yield { job, events: events.map(toEventMessage), apiLevel };
+      if (isLast) return;
+      [cursor, sent] = [page.cursor, page.job];
+    }
+    await subscription.wait(call.signal);
+  }
+}
+
+/** The ids of the members whose runs have one of the request's statuses. Undefined if it names none. */
+async function membersWithStatus(
+  store: JobStore,
+  id: string,
+  { statuses, snapshot }: WatchJobRequest,
+): Promise<ReadonlySet<string> | undefined> {
+  if (statuses.length === 0) return undefined;
+  if (!snapshot) throw invalid("statuses needs snapshot, since a run's status changes while it is watched");
+  const wanted = statuses.map((status) => checkStatus(fromRunStatus(status), statusWords));
+  const ids = new Set<string>();
+  let cursor = "0";
+  do {
+    const page = await store.listRuns(id, cursor);
+    for (const run of page.runs) if (wanted.includes(run.status)) ids.add(run.id);
+    cursor = page.cursor;
+  } while (cursor !== "0");
+  return ids;
+}

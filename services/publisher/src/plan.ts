@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { quote } from "@muster/base";
+import {
+  type BeginPlayRequest,
+  type CompleteSpec,
+  checkName,
+  emptySpec,
+  fromRunStatus,
+  invalid,
+  isReactorAnnotation,
+  MusterError,
+  playFunction,
+  type ResolveTargetResponse,
+  type RetryJobRequest,
+  type RunRequest,
+} from "@muster/protocol";
+import type { Call } from "@muster/runtime";
+import { checkJob, checkScope, requestedSpec } from "./check-job.ts";
+import { chooseMembers, type Members, nobody } from "./choose-members.ts";
+import { allRuns } from "./earlier-runs.ts";
+import { forCallerWithFiles } from "./file-scope.ts";
+import { forCaller } from "./forward.ts";
+import type { Peers } from "./peers.ts";
+import { retriable } from "./retriable.ts";
+
+/** A job that has passed the checks that need no other service, and whose members have been chosen. */
+export interface Plan extends CompleteSpec, Members {
+  readonly requestId: string;
+  readonly retryOf?: string;
+  readonly includeLost?: boolean;
+  readonly play?: true;
+}
+
+function checked(spec: CompleteSpec, givenId: string, call: Call): CompleteSpec & { requestId: string } {
+  const requestId = givenId || randomUUID();
+  checkJob(spec, requestId);
+  checkScope(spec.invocation, call.caller);
+  return { ...spec, requestId };
+}
+
+export async function planJob(request: RunRequest, call: Call, peers: Peers): Promise<Plan> {
+  const job = checked(requestedSpec(request), request.requestId, call);
+  const options = forCaller(call);
+  const resolved = await peers.context.ResolveTarget({ target: job.target, strict: job.policy.strict }, options);
+  return { ...job, ...(await chooseMembers(resolved, job.policy, { isRetry: false }, peers, options)) };
+}
+
+export async function planRetry(request: RetryJobRequest, call: Call, peers: Peers): Promise<Plan> {
+  const { jobId, includeLost, annotations: added } = request;
+  const other = Object.keys(added).find((key) => !isReactorAnnotation(key));
+  if (other !== undefined) throw invalid(`a retry cannot set the annotation ${quote(other)}`);
+  const options = await forCallerWithFiles(jobId, call, peers);
+  const { job: earlier, spec } = retriable(await peers.jobs.GetJob({ jobId, whole: true }, options));
+  const annotations = { ...spec.annotations, ...added };
+  const job = { ...checked({ ...spec, annotations }, request.requestId, call), retryOf: earlier.id, includeLost };
+
+  const leftAlone = includeLost ? ["succeeded"] : ["succeeded", "lost"];
+  const runs = await allRuns(peers.jobs, earlier.id, options);
+  const uids = runs.filter(({ status }) => !leftAlone.includes(fromRunStatus(status))).map(({ uid }) => uid);
+  const resolved = uids.length > 0 ? await peers.context.ResolveTarget({ uids }, options) : nobody;
+  if (resolved.members.length > 0) {
+    return { ...job, ...(await chooseMembers(resolved, job.policy, { isRetry: true }, peers, options)) };
+  }
+  const lost =
+    earlier.counts?.lost && !includeLost ? "; its lost runs may have run, and are left out unless asked for" : "";
+  const whyNobody = new MusterError("NOT_FOUND", `the job ${earlier.id} has no member left to retry${lost}`);
+  return { ...job, resolved, whyNobody };
+}
+
+export async function planPlay(request: BeginPlayRequest, call: Call, { context }: Peers): Promise<Plan> {
+  const { title, hosts, members: ids, playbook, check } = request;
+  if (ids.length === 0) throw invalid("a play needs at least one member");
+  for (const id of ids) checkName("the member's id", id);
+  const empty = emptySpec();
+  const invocation = { ...empty.invocation, function: playFunction, args: playbook ? [playbook] : [], check };
+  const job = checked({ ...empty, target: hosts || ids.join(), title, invocation }, request.requestId, call);
+  const known = await context.ResolveTarget({ target: `L@${ids.join()}` }, forCaller(call));
+  return { ...job, play: true, resolved: withUnknownHosts(known) };
+}
+
+/** Ansible calls a host that is no member unreachable, and the record of its play must say so too. */
+function withUnknownHosts(known: ResolveTargetResponse): ResolveTargetResponse {
+  const hosts = known.unknownIds.map((id) => ({ id, uid: `host-${id}`, online: false, hops: [], gatewayUids: [] }));
+  return { ...known, members: [...known.members, ...hosts] };
+}
