@@ -38,6 +38,7 @@ export class Ansible {
       ANSIBLE_CONFIG: join(dir, "ansible.cfg"),
       ANSIBLE_COLLECTIONS_PATH: [join(musterPath, "../ansible"), join(dir, "collections")].join(delimiter),
       XDG_RUNTIME_DIR: dir,
+      XDG_CACHE_HOME: join(dir, "cache"),
       MUSTER_DIR: meshDir,
       MUSTER_HELPER_IDLE: "3s",
     });

@@ -53,8 +53,12 @@ export class Collection {
     return found;
   }
 
+  get routingPath(): string {
+    return join(this.folder, this.isCore ? "config/ansible_builtin_runtime.yml" : "meta/runtime.yml");
+  }
+
   routes(kind: Kind): Map<string, Route> {
-    const path = join(this.folder, this.isCore ? "config/ansible_builtin_runtime.yml" : "meta/runtime.yml");
+    const path = this.routingPath;
     try {
       this.#routing ??= (existsSync(path) && parseYaml(readTextFile(path))?.plugin_routing) || {};
     } catch (error) {

@@ -1,2 +1,2 @@
 export { findLibraries } from "./find-libraries.ts";
-export { readAnsible } from "./sync.ts";
+export { syncAnsible } from "./sync.ts";

@@ -1,20 +1,37 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { quote } from "@muster/base";
-import type { FindFragment } from "@muster/modules";
-import { Bundler, DocumentationReader, forWindows, moduleOf, noLogOfAny, plan, type Source } from "@muster/modules";
-import { ansibleSource, blankModule, invalid, type Module } from "@muster/protocol";
-import { adaptations, type BackendChoice, hasAdvice, refusalOf } from "./actions.ts";
-import { type Collection, coreName, splitName } from "./collection.ts";
-import { findInstallation, type Installation } from "./installation.ts";
-import { Libraries } from "./libraries.ts";
+import { describeError, quote } from "@muster/base";
+import type { Mesh } from "@muster/client";
+import { ansibleSource, invalid, type Module } from "@muster/protocol";
+import type { Collection } from "./collection.ts";
+import { findInstallation } from "./installation.ts";
+import { ModuleReader } from "./module-reader.ts";
 import { followRoutes } from "./routes.ts";
+import { type Reading, SyncCache } from "./sync-cache.ts";
 
-/** Reads the user's Ansible and its collections: all of them, or those named. */
-export async function readAnsible(
-  only: readonly string[] | undefined,
-  onCollection: (name: string) => void,
-): Promise<Source & { readonly version: string }> {
+export interface SyncProgress {
+  /** `checking` and `reading` count collections, and `uploading` counts bundles. */
+  readonly step: "checking" | "reading" | "uploading";
+  readonly done: number;
+  readonly total: number;
+  /** The collection or the module that the step has reached. */
+  readonly name?: string;
+}
+
+export interface SyncOptions {
+  /** Besides ansible.builtin. Default: all that are installed. */
+  readonly collections: readonly string[] | undefined;
+  readonly cacheDir: string;
+  onProgress(progress: SyncProgress): void;
+  onWarning(message: string): void;
+}
+
+/**
+ * Stores the modules of the user's Ansible in the mesh. A collection is read only if its files have changed since the
+ * last sync from this machine, or if the mesh lacks one of its bundles.
+ */
+export async function syncAnsible(
+  mesh: Mesh,
+  { collections: only, cacheDir, onProgress, onWarning }: SyncOptions,
+): Promise<{ readonly modules: readonly Module[]; readonly version: string }> {
   const installation = await findInstallation();
   const absent = only?.find((name) => !installation.collections.has(name));
   if (absent !== undefined) throw invalid(`the collection ${quote(absent)} is not installed`);
@@ -22,118 +39,49 @@ export async function readAnsible(
     ({ name, isCore }) => isCore || (only?.includes(name) ?? true),
   );
 
+  const cache = new SyncCache(cacheDir, installation);
+  const cached = new Map<Collection, Reading>();
+  for (const [done, collection] of chosen.entries()) {
+    onProgress({ step: "checking", done, total: chosen.length, name: collection.name });
+    const reading = cache.find(collection);
+    if (reading) cached.set(collection, reading);
+  }
+
   const reader = new ModuleReader(installation);
-  const modules = new Map<string, Module>();
-  for (const collection of chosen) {
-    onCollection(collection.name);
-    for (const module of reader.modulesOf(collection)) modules.set(module.name, module);
-  }
-  reader.adapt(modules);
-  followRoutes(modules, chosen);
-  return { ...reader.bundler.sourceOf(ansibleSource, [...modules.values()]), version: installation.version };
-}
-
-class ModuleReader {
-  readonly bundler = new Bundler();
-  readonly #core: Collection;
-  readonly #libraries: Libraries;
-  readonly #documentation: DocumentationReader;
-
-  constructor(installation: Installation) {
-    this.#core = installation.core;
-    this.#libraries = new Libraries(installation, this.bundler);
-    this.#documentation = new DocumentationReader(fragmentsIn(installation));
-  }
-
-  *modulesOf(collection: Collection): Generator<Module> {
-    const { isCore } = collection;
-    const files = collection.plugins("modules");
-    const routes = collection.routes("modules");
-    const actions = new Set([
-      ...collection.plugins("action").keys(),
-      ...(isCore ? [] : collection.routes("action").keys()),
-    ]);
-    // `normal` is the action that Ansible uses for modules that have no action plugin.
-    if (isCore) actions.delete("normal");
-    for (const short of new Set([...files.keys(), ...actions])) {
-      const path = files.get(short);
-      const name = `${collection.name}.${short}`;
-      const needsController = isCore
-        ? !adaptations.has(short) && (actions.has(short) || hasAdvice(short))
-        : actions.has(short) || routes.get(short)?.action_plugin !== undefined;
-      const refused = { ...blankModule, name, refusal: refusalOf(isCore ? short : undefined) };
-      if (path?.endsWith(".ps1")) yield { ...refused, refusal: forWindows };
-      else if (path === undefined || needsController) yield refused;
-      else {
-        const module = this.#read(collection, short, path);
-        // All of Ansible's own modules are new-style. Its other files in that folder document keywords, such as `meta`.
-        const isKeyword = isCore && module.style !== "MODULE_STYLE_NEW" && !adaptations.has(short);
-        yield isKeyword ? refused : module;
+  const fresh = new Map<Collection, Reading>();
+  function read(collections: readonly Collection[]): Module[] {
+    for (const [done, collection] of collections.entries()) {
+      const modules: Module[] = [];
+      for (const module of reader.modulesOf(collection)) {
+        onProgress({ step: "reading", done, total: collections.length, name: module.name });
+        modules.push(module);
       }
+      fresh.set(collection, { modules, sizes: reader.bundler.sizesFor(modules) });
     }
+    const all = chosen.flatMap((collection) => (fresh.get(collection) ?? cached.get(collection))?.modules ?? []);
+    const byName = new Map(all.map((module) => [module.name, module]));
+    reader.adapt(byName);
+    followRoutes(byName, chosen);
+    return [...byName.values()];
   }
 
-  /**
-   * Adds adapters to those of Ansible's own modules that need one. An adapter's back ends are the unadapted modules.
-   */
-  adapt(modules: Map<string, Module>): void {
-    const unadapted = new Map(modules);
-    for (const [short, { adapter, runs = short, freeForm = false, choice }] of adaptations) {
-      const [module, code] = [short, runs].map((name) => unadapted.get(`${this.#core.name}.${name}`));
-      if (!module || !code) continue;
-      const files = new Map([["adapter.py", Buffer.from(adapter)]]);
-      const backends = choice ? backendsOf(choice, unadapted) : new Map<string, Module>();
-      if (choice) {
-        const entries = Object.fromEntries([...backends].map(([value, { entry }]) => [value, entry]));
-        files.set("choice.json", Buffer.from(JSON.stringify({ option: choice.option, fact: choice.fact, entries })));
-      }
-      const dependencies = [
-        code,
-        ...backends.values(),
-        ...(choice ? [unadapted.get(`${coreName}.setup`) ?? code] : []),
-      ];
-      const needed = [
-        ...module.bundles.slice(0, 1),
-        this.bundler.add(files),
-        ...dependencies.flatMap(({ bundles }) => bundles.slice(0, -1)),
-      ];
-      const bundles = [...new Set(needed), ...code.bundles.slice(-1)];
-      const noLog = noLogOfAny([code, ...backends.values()]);
-      modules.set(module.name, { ...code, name: module.name, summary: module.summary, bundles, freeForm, noLog });
-    }
+  let modules = read(chosen.filter((collection) => !cached.has(collection)));
+  const made = reader.bundler.sizesFor(modules);
+  const used = new Set(modules.flatMap(({ bundles }) => bundles));
+  const notMade = [...cached.values()]
+    .flatMap(({ sizes }) => Object.entries(sizes))
+    .filter(([sha256]) => used.has(sha256) && !(sha256 in made));
+  const missing = new Set(await mesh.modules.missing(Object.fromEntries(notMade)));
+  const incomplete = [...cached].filter(([, { sizes }]) => Object.keys(sizes).some((sha256) => missing.has(sha256)));
+  if (incomplete.length > 0) modules = read(incomplete.map(([collection]) => collection));
+
+  try {
+    cache.keep(fresh);
+  } catch (error) {
+    onWarning(`cannot write in ${cacheDir}, so the next sync will be as slow as this one: ${describeError(error)}`);
   }
-
-  #read(collection: Collection, short: string, path: string): Module {
-    const source = readFileSync(path);
-    const file = {
-      ...plan(source),
-      name: `${collection.name}.${short}`,
-      importName: `${collection.packageOf("modules")}.${short}`,
-      documentation: this.#documentation.of(path, source),
-    };
-    const module = moduleOf(file, this.bundler, this.#libraries);
-    // A new-style module is always safe under --check, as AnsibleModule skips a module that has no check mode. Its
-    // source would not show support anyway, if the module declares it through its module_utils.
-    const honoursCheck = module.honoursCheck || module.style === "MODULE_STYLE_NEW";
-    return { ...module, honoursCheck };
-  }
-}
-
-/** A fragment's name is `[NAMESPACE.COLLECTION.]FILE[.SECTION]`. */
-function fragmentsIn({ collections }: Installation): FindFragment {
-  return (name) => {
-    const [home, rest] = name.split(".").length > 2 ? splitName(name) : [coreName, name];
-    const [file, section = "documentation"] = rest.split(".");
-    const folder = collections.get(home)?.folderOf("doc_fragments");
-    return folder ? { path: join(folder, `${file}.py`), variable: section.toUpperCase() } : undefined;
-  };
-}
-
-function backendsOf({ backends }: BackendChoice, modules: ReadonlyMap<string, Module>): Map<string, Module> {
-  return new Map(
-    Object.entries(backends).flatMap(([value, names]) => {
-      const found = names.map((name) => modules.get(name)).find((module) => module?.style === "MODULE_STYLE_NEW");
-      return found ? [[value, found]] : [];
-    }),
-  );
+  await mesh.modules.put(ansibleSource, modules, reader.bundler.sourceOf(ansibleSource, modules).bundles, {
+    onProgress: (done, total) => onProgress({ step: "uploading", done, total }),
+  });
+  return { modules, version: installation.version };
 }

@@ -1,4 +1,5 @@
 export * from "./backoff.ts";
+export * from "./cache-dir.ts";
 export * from "./durable-file.ts";
 export * from "./errors.ts";
 export * from "./json.ts";

@@ -8,12 +8,17 @@ import { Transfer, uploadBytes } from "./files.ts";
 /** How many modules go in one message. */
 const batchSize = 100;
 
+interface PutOptions {
+  /** Told how many bundles have been uploaded, of those that the mesh lacked. */
+  readonly onProgress?: ((done: number, total: number) => void) | undefined;
+}
+
 /** The functions that administrators have added. `muster module add` and `muster ansible sync` make them from files. */
 export class Modules {
   readonly #connection: Connection;
 
   static {
-    guardMethods(Modules, { put: [_, _, _], get: [_], list: [_], remove: [_] });
+    guardMethods(Modules, { put: [_, _, _, { onProgress: true }], missing: [_], get: [_], list: [_], remove: [_] });
   }
 
   constructor(connection: Connection) {
@@ -21,23 +26,40 @@ export class Modules {
   }
 
   /** Replaces all the modules of one source, after uploading those of their bundles that the mesh lacks. */
-  async put(source: string, modules: readonly Module[], bundles: readonly Buffer[]): Promise<void> {
+  async put(
+    source: string,
+    modules: readonly Module[],
+    bundles: readonly Buffer[],
+    { onProgress }: PutOptions = {},
+  ): Promise<void> {
     const connection = this.#connection;
     if (bundles.some(({ length }) => length > limits.bundleBytes)) {
       throw invalid(`a module's files are over the limit of ${formatBytes(limits.bundleBytes)}`);
     }
     const transfer = new Transfer(connection, connection.options.signal);
     const byHash = new Map(bundles.map((bundle) => [sha256Of(bundle), bundle]));
-    for (const sha256 of inBatches([...byHash.keys()], limits.filesPerJob)) {
-      const sizes = Object.fromEntries(sha256.map((hash) => [hash, byHash.get(hash)?.length ?? 0]));
-      const missing = await connection.repeat((call) => connection.file.FindMissing({ sha256, sizes }, call));
-      await mapConcurrently(
-        missing.sha256.flatMap((hash) => byHash.get(hash) ?? []),
-        (bundle) => uploadBytes(transfer, bundle),
-      );
-    }
+    const missing = await this.missing(Object.fromEntries([...byHash].map(([hash, { length }]) => [hash, length])));
+    let done = 0;
+    await mapConcurrently(
+      missing.flatMap((hash) => byHash.get(hash) ?? []),
+      async (bundle) => {
+        await uploadBytes(transfer, bundle);
+        onProgress?.(++done, missing.length);
+      },
+    );
     const messages = inBatches(modules, batchSize).map((batch) => ({ source, modules: batch }));
     await connection.repeat((call) => connection.file.PutModules(Readable.from(messages), call));
+  }
+
+  /** Given the size of each bundle by its hash, returns the hashes of those that the mesh lacks. */
+  async missing(sizesByHash: Readonly<Record<string, number>>): Promise<string[]> {
+    const { file } = this.#connection;
+    const missing: string[] = [];
+    for (const batch of inBatches(Object.entries(sizesByHash), limits.filesPerJob)) {
+      const request = { sha256: batch.map(([hash]) => hash), sizes: Object.fromEntries(batch) };
+      missing.push(...(await this.#connection.repeat((call) => file.FindMissing(request, call))).sha256);
+    }
+    return missing;
   }
 
   async get(name: string): Promise<Module | undefined> {

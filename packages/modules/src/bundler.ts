@@ -20,6 +20,12 @@ export class Bundler {
     return sha256;
   }
 
+  /** The size of each bundle that these modules use and that was made here, by its hash. */
+  sizesFor(modules: readonly Module[]): Record<string, number> {
+    const used = modules.flatMap(({ bundles }) => bundles).filter((sha256) => this.#made.has(sha256));
+    return Object.fromEntries(used.map((sha256) => [sha256, this.#made.get(sha256)?.length ?? 0]));
+  }
+
   /** A source of these modules, with only the bundles that they use. */
   sourceOf(name: string, modules: readonly Module[]): Source {
     const used = new Set(modules.flatMap(({ bundles }) => bundles));

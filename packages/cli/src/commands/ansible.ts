@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import { userCacheDir } from "@muster/base";
 import { connect } from "@muster/client";
 import { isListed } from "@muster/protocol";
 import type { Command } from "commander";
 import { builtPath } from "../built.ts";
-import { plural, print, showStatus } from "../display/terminal.ts";
+import { stepReporter } from "../display/step-reporter.ts";
+import { plural, print, showStatus, warn } from "../display/terminal.ts";
 import { asList, durationSetting, examples, givenDir, withMesh } from "../options.ts";
 
 const playbookExample = [
@@ -32,12 +34,15 @@ export function addAnsibleCommands(program: Command): void {
     )
     .action(({ collection }: { collection?: string[] }, command: Command) =>
       withMesh(command, async (mesh) => {
-        const { readAnsible } = await import("@muster/ansible");
-        const { name, modules, bundles, version } = await readAnsible(collection, (each) =>
-          showStatus(`reading ${each}`),
-        );
-        showStatus("storing");
-        await mesh.modules.put(name, modules, bundles).finally(() => showStatus(""));
+        const { syncAnsible } = await import("@muster/ansible");
+        const report = stepReporter();
+        const { modules, version } = await syncAnsible(mesh, {
+          collections: collection,
+          cacheDir: join(userCacheDir(), "muster", "ansible"),
+          onProgress: ({ step, done, total, name }) =>
+            report(step, name ? `${name} (collection ${done + 1} of ${total})` : `bundle ${done} of ${total}`),
+          onWarning: warn,
+        }).finally(() => showStatus(""));
         const listed = modules.filter(isListed);
         const collections = new Set(listed.map((module) => module.name.split(".", 2).join(".")));
         print(

@@ -8,7 +8,7 @@ import { layOutTable } from "./table.ts";
 type Style = Parameters<typeof styleText>[0];
 
 /** Whether a stream may be given colours and cursor movements. */
-function supportsEscapes(stream: NodeJS.WriteStream): boolean {
+export function supportsEscapes(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
 }
 

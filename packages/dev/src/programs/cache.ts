@@ -6,16 +6,15 @@
  * first of several fetches wins. Renaming the folder into place would not do, as conda's files name their own path.
  */
 import { mkdir, mkdtemp, readdir, readlink, rm, stat, symlink } from "node:fs/promises";
-import { homedir } from "node:os";
-import { isAbsolute, join, sep } from "node:path";
+import { join, sep } from "node:path";
+import { userCacheDir } from "@muster/base";
 import { hasCode } from "@muster/protocol";
 
 /** Far longer than a fetch may take, so a folder this old has nobody working in it. */
 const abandonedAfterMs = 24 * 60 * 60 * 1000;
 
 export function cacheFolder(): string {
-  const configured = process.env.XDG_CACHE_HOME;
-  return join(configured && isAbsolute(configured) ? configured : join(homedir(), ".cache"), "muster", "programs");
+  return join(userCacheDir(), "muster", "programs");
 }
 
 /** The executable that an entry stands for, if there is such an entry. */
