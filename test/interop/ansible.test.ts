@@ -1,6 +1,6 @@
 // The short form of test/interop/playbooks.long.test.ts and test/interop/modules.long.test.ts, with Debian's Ansible
 // alone.
-import { readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Ansible, recapOf } from "../support/ansible.ts";
@@ -32,4 +32,37 @@ test("a job runs one of Ansible's modules", async () => {
   expect((await ansible.muster("ansible", "sync")).code).toBe(0);
   const pinged = mesh().client.run("a", "ansible.builtin.ping", { kwargs: { data: "hello" } });
   expect(await only(pinged)).toMatchObject({ status: "succeeded", value: { ping: "hello" } });
+});
+
+test("a sync knows each module's secret arguments", async () => {
+  const secretsOf = async (name: string) => (await mesh().client.modules.get(`ansible.builtin.${name}`))?.noLog?.names;
+  expect(await Promise.all(["service", "file", "copy", "package", "uri", "user"].map(secretsOf))).toEqual([
+    [],
+    [],
+    ["content"],
+    ["url_password"],
+    ["password", "url_password"],
+    ["password", "ssh_key_passphrase"],
+  ]);
+});
+
+test("a later sync reads only a collection that has changed, or whose files the mesh has lost", async () => {
+  const folder = join(ansible.dir, "collections/ansible_collections/acme/one/plugins/modules");
+  mkdirSync(folder, { recursive: true });
+  /** Every version has the same size and the same time. */
+  function write(word: string): void {
+    writeFileSync(join(folder, "say.sh"), `#!/bin/sh\necho '{"word": "${word}"}'\n`);
+    utimesSync(join(folder, "say.sh"), 1, 1);
+  }
+  const firstRead = async () => /reading (\S+)/.exec((await ansible.muster("ansible", "sync")).stderr)?.[1];
+  write("old");
+  expect(await firstRead()).toMatch(/^ansible\.builtin\./);
+  write("new");
+  expect(await firstRead()).toBe("acme.one.say");
+
+  const [bundle = "none"] = (await mesh().client.modules.get("acme.one.say"))?.bundles ?? [];
+  const stored = readdirSync(mesh().dir, { recursive: true, encoding: "utf8" }).find((path) => path.endsWith(bundle));
+  rmSync(join(mesh().dir, stored ?? "none"));
+  expect(await firstRead()).toBe("acme.one.say");
+  expect((await only(mesh().client.run("a", "acme.one.say"))).value).toEqual({ word: "new" });
 });

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type FileSystem, LocalFiles, sha256Of, under } from "@muster/transfer";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
@@ -68,6 +68,15 @@ export function fileContract(open: Open): void {
       [],
     ]);
     expect([await files.idOf("user", "root"), await files.idOf("group", "root")]).toEqual([0, 0]);
+  });
+
+  test("resolves a path's links, and removes only a folder that is empty and is no link", async () => {
+    sh("mkdir -p real/empty; ln -s real/empty link");
+    expect(await files.realPath("link/new")).toBe(join(realpathSync(dir), "real/empty/new"));
+    for (const name of ["link", "real"])
+      expect(await failureOf(files.removeFolder(at(name)))).toMatch(/^cannot remove/);
+    await files.removeFolder(at("real/empty"));
+    expect(await files.list("real")).toEqual([]);
   });
 
   test("reaches a file whose path is longer than the system takes at once", async () => {

@@ -1,7 +1,18 @@
 import { basename, join, resolve } from "node:path";
 import { cleanScript, isJsonObject, type JsonObject, messageOf } from "@muster/base";
 import { checkName, type Delivery, invalid, isOctalMode, MusterError, type OptionNames } from "@muster/protocol";
-import { FileClient, gather, LocalFiles, pack, pathOf, sha256Of, under, unpack } from "@muster/transfer";
+import {
+  checkMayDeleteIn,
+  exclusionsOf,
+  FileClient,
+  gather,
+  LocalFiles,
+  pack,
+  pathOf,
+  sha256Of,
+  under,
+  unpack,
+} from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
 import type { Result } from "./job-events.ts";
@@ -26,6 +37,10 @@ export interface PushOptions extends TransferOptions {
   readonly mode?: string | undefined;
   /** For everything: `"USER"`, `"USER:GROUP"` or `":GROUP"`. Default: what is replaced keeps its owner. */
   readonly owner?: string | undefined;
+  /** Delete what the destination folder has and the source does not. No link is followed. */
+  readonly delete?: boolean | undefined;
+  /** Globs, by rsync's rules, of what to neither copy nor delete: `"*.log"`, `"cache/"`, `"/config/local.yml"`. */
+  readonly exclude?: readonly string[] | undefined;
   /** Told of sockets, devices and named pipes, which are left out. */
   readonly onSkipped?: ((paths: readonly string[]) => void) | undefined;
 }
@@ -40,7 +55,14 @@ export const transferOptions: OptionNames<TransferOptions> = {
   ...jobOptions,
 };
 
-export const pushOptions: OptionNames<PushOptions> = { mode: true, owner: true, onSkipped: true, ...transferOptions };
+export const pushOptions: OptionNames<PushOptions> = {
+  mode: true,
+  owner: true,
+  delete: true,
+  exclude: true,
+  onSkipped: true,
+  ...transferOptions,
+};
 
 /** Larger than this, a script is taken to be a program or an archive, and is sent as it is. */
 const largestTextScriptBytes = 8 * 1024 * 1024;
@@ -75,18 +97,35 @@ export async function preparePush(
   { local, fileClient }: Transfer,
   source: string,
   remote: string,
-  { mode, owner, preserve, inPlace, onProgress, onSkipped, ...options }: PushOptions,
+  { mode, owner, preserve, inPlace, delete: deletes, exclude, onProgress, onSkipped, ...options }: PushOptions,
 ): Promise<RunOptions> {
   if (source === "" || remote === "") throw invalid(`the ${source === "" ? "local" : "remote"} path is empty`);
   if (mode !== undefined && !isOctalMode(mode)) throw invalid("the mode must be octal, such as 0644");
-  const { manifest, contents, skipped } = await pack(local, source, fileClient, onProgress);
-  if (skipped.length > 0) onSkipped?.(skipped);
+  const isExcluded = exclusionsOf(exclude);
   const parents = remote.endsWith("/") || undefined;
-  const args = [parents ? remote + basename(resolve(source)) : remote];
+  const path = parents ? remote + basename(resolve(source)) : remote;
+  if (deletes !== undefined && typeof deletes !== "boolean") throw invalid("delete must be true or false");
+  if (deletes) {
+    // A lone slash is what "$FOLDER/" becomes if the variable is not set.
+    checkMayDeleteIn(/^\/+$/.test(remote) ? remote : path);
+    if ((await local.stat(source))?.type === "file") throw invalid(`--delete needs a folder, and ${source} is a file`);
+  }
+  const { manifest, contents, skipped } = await pack(local, source, fileClient, onProgress, isExcluded);
+  if (skipped.length > 0) onSkipped?.(skipped);
+  // Without a deletion, the member need not know what was left out. So such a push works on any agent.
+  const deletion = deletes && { delete: true, exclude: exclude && [...exclude] };
   return {
     ...options,
-    args,
-    kwargs: compact({ manifest, mode, owner, preserve, parents, in_place: inPlace || undefined }) as JsonObject,
+    args: [path],
+    kwargs: compact({
+      manifest,
+      mode,
+      owner,
+      preserve,
+      parents,
+      in_place: inPlace || undefined,
+      ...deletion,
+    }) as JsonObject,
     files: contents,
   };
 }

@@ -1,4 +1,5 @@
 import type { Invocation } from "./generated/index.ts";
+import { fromStruct } from "./struct.ts";
 
 /** For each optional feature of an agent: whether a run needs it. See Order.requires. */
 const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = {
@@ -7,6 +8,9 @@ const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = 
   diff: ({ diff }) => diff,
   stdin: ({ stdin }) => Boolean(stdin),
   "ok-exit": ({ okExitCodes }) => okExitCodes.length > 0,
+  "push-preview": ({ function: name, check, diff }) => name === "file.push" && (check || diff),
+  "push-delete": ({ function: name, kwargs }) =>
+    name === "file.push" && ["delete", "exclude"].some((key) => key in fromStruct(kwargs)),
   "script-modules": ({ module }) => module?.style === "MODULE_STYLE_SCRIPT",
 };
 

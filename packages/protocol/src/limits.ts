@@ -56,6 +56,15 @@ export const limits = {
   fileBytes: 64 * 1024 * MiB,
   /** Files, folders and links in one push or pull. */
   treeEntries: 100_000,
+  /** What one push may delete, and the globs that it may exclude. */
+  deletions: 100_000,
+  exclusions: 1000,
+  /** The changes that a push's value names. */
+  listedChanges: 1000,
+  /** A push's diffs: each side of one file, the files, and all of them as JSON. */
+  diffFileBytes: 100 * KiB,
+  diffFiles: 200,
+  diffBytes: MiB,
   /** A piece of output or of a file in one message. */
   chunkBytes: 256 * KiB,
   /** A module's own files, or the module_utils of one collection. */

@@ -8,7 +8,7 @@ import {
   type Range,
   unitsOf,
 } from "./characters.ts";
-import type { Meter, TextTest } from "./meter.ts";
+import { Meter, type TextTest } from "./meter.ts";
 
 type Part = CharacterTest | "*";
 
@@ -37,6 +37,12 @@ export function compileGlob(glob: string, folding: Folding): TextTest {
     }
   }
   return (text, meter) => matchParts(parts, text, meter);
+}
+
+/** A glob that tells upper from lower case, for text so short that it needs no budget, such as a file's name. */
+export function matcherOf(glob: string): (text: string) => boolean {
+  const [test, meter] = [compileGlob(glob, "none"), new Meter(Number.POSITIVE_INFINITY)];
+  return (text) => test(text, meter);
 }
 
 function rangesOf(characters: readonly string[]): Range[] {

@@ -12,6 +12,8 @@ export interface FileInfo {
   readonly modifiedMs: number;
   /** Whether the file takes less room on disk than its size. */
   readonly sparse: boolean;
+  /** Tells one mounted file system from another. */
+  readonly device: number;
 }
 
 /** An attribute that is absent is left as it is. */
@@ -77,6 +79,10 @@ export interface FileSystem {
   writeLink(path: Location, target: string): Promise<void>;
   /** Removes a file or a link. */
   unlink(path: Location): Promise<void>;
+  /** Removes a folder that is empty. */
+  removeFolder(path: Location): Promise<void>;
+  /** The absolute path, once its links have been followed. Its last name need not exist. */
+  realPath(path: string): Promise<string>;
   /** Sets the owner, and then the mode unless it is a link. */
   setAttributes(path: string | Location, attributes: Attributes): Promise<void>;
   /** The id of a user or a group on that machine. Throws if there is none of that name. */

@@ -1,5 +1,6 @@
 export * from "./chunks.ts";
 export * from "./compression.ts";
+export * from "./exclusions.ts";
 export { applyCipher } from "./file-cipher.ts";
 export * from "./file-client.ts";
 export type * from "./file-system.ts";
@@ -9,6 +10,7 @@ export * from "./map-concurrently.ts";
 export { toBytes } from "./names.ts";
 export * from "./pack.ts";
 export { Spool } from "./spool.ts";
+export * from "./system-folders.ts";
 export { removeTempFile } from "./temp-files.ts";
 export * from "./unpack.ts";
 export * from "./write-chunks.ts";

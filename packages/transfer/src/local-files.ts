@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { describeError, quote } from "@muster/base";
 import { childEnvironment, hasCode, limits, MusterError } from "@muster/protocol";
@@ -124,6 +124,14 @@ export class LocalFiles implements FileSystem {
     return this.#inFolder("remove", path, ({ folder, name }) => fs.unlink(folder.at(name)));
   }
 
+  removeFolder(path: Location): Promise<void> {
+    return this.#inFolder("remove", path, ({ folder, name }) => fs.rmdir(folder.at(name)));
+  }
+
+  realPath(path: string): Promise<string> {
+    return this.#inFolder("look at", path, async ({ folder, name }) => join(folder.path, name));
+  }
+
   setAttributes(path: string | Location, attributes: Attributes): Promise<void> {
     return this.#inFolder("set the owner or the mode of", path, (entry) => setAttributes(entry, attributes));
   }
@@ -173,8 +181,17 @@ export class LocalFiles implements FileSystem {
 }
 
 function describe(info: Stats): FileInfo {
-  const { size, mode, uid, gid, mtimeMs, blocks } = info;
+  const { size, mode, uid, gid, mtimeMs, blocks, dev } = info;
   const type = info.isFile() ? "file" : info.isDirectory() ? "directory" : info.isSymbolicLink() ? "symlink" : "other";
   // A file of one block or less may be stored in its inode, and so take no block without being sparse.
-  return { type, size, mode: mode & 0o7777, uid, gid, modifiedMs: mtimeMs, sparse: size > 4096 && blocks * 512 < size };
+  return {
+    type,
+    size,
+    mode: mode & 0o7777,
+    uid,
+    gid,
+    modifiedMs: mtimeMs,
+    sparse: size > 4096 && blocks * 512 < size,
+    device: dev,
+  };
 }

@@ -1,5 +1,6 @@
 import { hasCode, invalid, limits, MusterError } from "@muster/protocol";
 import { gather, sha256Of } from "./chunks.ts";
+import type { IsExcluded } from "./exclusions.ts";
 import type { FileClient } from "./file-client.ts";
 import type { FileInfo, FileSystem } from "./file-system.ts";
 import { type Location, pathOf, under } from "./location.ts";
@@ -37,8 +38,9 @@ export async function pack(
   root: string,
   fileClient: FileClient,
   onProgress?: OnProgress,
+  isExcluded?: IsExcluded,
 ): Promise<Packed> {
-  const found = await walk(source, root);
+  const found = await walk(source, root, isExcluded);
   const files = found.filter(({ type }) => type === "file");
   const total = files.reduce((sum, { size }) => sum + size, 0);
   if (total > limits.fileBytes) throw tooManyBytes();
@@ -153,7 +155,7 @@ function changed(path: Location): MusterError {
 }
 
 /** Walks breadth first and in the order of names, so that the same folder always gives the same contents. */
-async function walk(source: FileSystem, root: string): Promise<Found[]> {
+async function walk(source: FileSystem, root: string, isExcluded?: IsExcluded): Promise<Found[]> {
   const top = await source.stat(under(root, ""));
   if (top === undefined) throw invalid(`cannot read ${root}: no such file or directory`);
   if (top.type === "other") throw invalid(`cannot read ${root}: it is neither a regular file nor a folder`);
@@ -173,7 +175,9 @@ async function walk(source: FileSystem, root: string): Promise<Found[]> {
       info: await source.stat(under(root, path)),
     }));
     // An entry that has gone since the listing is left out.
-    level = seen.flatMap(({ path, info }) => (info ? { ...info, path } : []));
+    level = seen.flatMap(({ path, info }) =>
+      info && !isExcluded?.(path, info.type === "directory") ? { ...info, path } : [],
+    );
   }
   return found;
 }

@@ -1,8 +1,11 @@
 import { hasCode, invalid, MusterError } from "@muster/protocol";
 import { gather, verified } from "./chunks.ts";
+import type { IsExcluded } from "./exclusions.ts";
+import { deleteExtraneous, type Extraneous, findExtraneous } from "./extraneous.ts";
 import type { FileClient } from "./file-client.ts";
+import { diffsOf, type FileDiff, type StaleFile } from "./file-diffs.ts";
 import type { Attributes, FileInfo, FileSystem } from "./file-system.ts";
-import { type Location, pathOf, under } from "./location.ts";
+import { type Location, pathOf, toLocation, under } from "./location.ts";
 import { decodeManifest, type Entry, type FileEntry, maxManifestBytes, parentOf } from "./manifest.ts";
 import { mapConcurrently } from "./map-concurrently.ts";
 import type { OnProgress } from "./pack.ts";
@@ -22,7 +25,24 @@ export interface UnpackOptions {
    * be is replaced, since the sender may have put the link there in an earlier transfer.
    */
   readonly distrust?: boolean;
+  /** Change nothing, and report what would change. */
+  readonly check?: boolean | undefined;
+  /** Return diffs of the files that are written, with their names under this path. */
+  readonly diffsUnder?: string | undefined;
+  /** What to neither write nor delete. */
+  readonly isExcluded?: IsExcluded | undefined;
+  /** Delete what the manifest does not list. If the absolute path `keep` would lose anything, the transfer is refused. */
+  readonly deletion?: { readonly keep?: string | undefined } | undefined;
   readonly onProgress?: OnProgress | undefined;
+  readonly onChange?: ((change: Change) => void) | undefined;
+}
+
+export interface Change {
+  /** `attributes` is a change of the mode or the owner alone. */
+  readonly action: "create" | "update" | "attributes" | "delete";
+  /** Below the root. */
+  readonly path: string;
+  readonly isFolder: boolean;
 }
 
 export interface Unpacked {
@@ -33,11 +53,14 @@ export interface Unpacked {
   readonly transferred: number;
   /** How many were written in place, if any were. */
   readonly inPlace?: number;
+  /** With `deletion`: how many files, links and folders were deleted. */
+  readonly deleted?: number;
+  readonly diff?: FileDiff[];
 }
 
 /**
  * Makes `root` a copy of what a manifest describes, fetching only what differs, and returns once the copy is on disk.
- * Files that the manifest does not list are left alone, and no link beneath `root` is followed.
+ * No link beneath `root` is followed.
  */
 export async function unpack(
   target: FileSystem,
@@ -48,7 +71,15 @@ export async function unpack(
 ): Promise<Unpacked> {
   const bytes = await gather(verified(fileClient.fetch(manifest), manifest), maxManifestBytes);
   if (bytes === undefined) throw invalid("the list of files is too long");
-  return new Unpacker(target, root, fileClient, options).run(decodeManifest(bytes));
+  return new Unpacker(target, root, fileClient, options).run(withoutExcluded(decodeManifest(bytes), options));
+}
+
+function withoutExcluded(entries: readonly Entry[], { isExcluded }: UnpackOptions): Entry[] {
+  const excluded = new Set<string>();
+  for (const { path, type } of entries) {
+    if (excluded.has(parentOf(path)) || isExcluded?.(path, type === "directory")) excluded.add(path);
+  }
+  return entries.filter(({ path }) => !excluded.has(path));
 }
 
 const ownerOnly = 0o700;
@@ -64,6 +95,8 @@ class Unpacker {
   readonly #newFolders = new Set<string>();
   /** The folders that have been prepared for writing, each with its earlier state, or undefined if it is new. */
   readonly #writableFolders = new Map<Entry, FileInfo | undefined>();
+  /** What was in an entry's way and has been deleted, or under `check` would have been. */
+  readonly #cleared = new Set<string>();
   #changed = false;
   #inPlace = 0;
 
@@ -75,35 +108,77 @@ class Unpacker {
   }
 
   async run(entries: readonly Entry[]): Promise<Unpacked> {
-    const before = this.#fileClient.transferred;
+    const { check, diffsUnder, deletion } = this.#options;
     const levels = groupBy(
       entries.filter(({ type }) => type === "directory"),
       ({ path }) => (path ? path.split("/").length : 0),
     );
     const files = entries.filter((entry) => entry.type === "file");
-    let stale: FileEntry[];
+    const extraneous = await this.#findExtraneous(entries);
+    let stale: StaleFile[];
+    let diff: FileDiff[] | undefined;
+    let before: number;
     try {
-      for (const level of levels) await mapConcurrently(level, (entry) => this.#prepareFolder(entry));
-      stale = (await mapConcurrently(files, async (entry) => ((await this.#isCurrent(entry)) ? [] : [entry]))).flat();
-      await this.#writeFiles(stale);
+      for (const [depth, level] of levels.entries()) {
+        await mapConcurrently(level, (entry) => this.#prepareFolder(entry));
+        await this.#delete(extraneous.filter(({ inTheWayOf }) => inTheWayOf?.split("/").length === depth + 1));
+      }
+      stale = (await mapConcurrently(files, (entry) => this.#ifStale(entry))).flat();
+      diff = diffsUnder === undefined ? undefined : await this.#diffsOf(stale, diffsUnder);
+      before = this.#fileClient.transferred;
+      if (!check) await this.#writeFiles(stale.map(({ entry }) => entry));
       // Links come last, so that nothing is ever written through one.
       await mapConcurrently(
         entries.filter((entry) => entry.type === "symlink"),
         (entry) => this.#writeLink(entry),
       );
+      // Only once all is written, so that a transfer that fails has deleted no more than it had to.
+      await this.#delete(extraneous.filter(({ inTheWayOf }) => inTheWayOf === undefined));
     } catch (error) {
       await this.#finishFolders(levels).catch(() => {});
       throw error;
     }
-    await (levels.length > 0 ? this.#finishFolders(levels) : this.#target.sync(this.#root));
-    const transferred = this.#fileClient.transferred - before;
+    if (levels.length > 0) await this.#finishFolders(levels);
+    else if (!check) await this.#target.sync(this.#root);
     return {
-      changed: this.#changed || stale.length > 0,
+      changed: this.#changed,
       files: files.length,
       written: stale.length,
-      transferred,
+      transferred: this.#fileClient.transferred - before,
       ...(this.#inPlace > 0 && { inPlace: this.#inPlace }),
+      ...(deletion && { deleted: extraneous.length }),
+      ...(diff && { diff }),
     };
+  }
+
+  #note(action: Change["action"], { path, type }: { readonly path: string; readonly type: string }): void {
+    this.#changed = true;
+    this.#options.onChange?.({ action, path, isFolder: type === "directory" });
+  }
+
+  async #findExtraneous(entries: readonly Entry[]): Promise<Extraneous[]> {
+    const { deletion, isExcluded = () => false } = this.#options;
+    if (deletion === undefined) return [];
+    if (entries[0]?.type !== "directory") throw invalid("--delete needs a folder to push, and not a file");
+    const root = toLocation(this.#root);
+    const found = await findExtraneous(this.#target, root, entries, isExcluded);
+    const { keep } = deletion;
+    if (keep && found.some(({ path }) => `${pathOf(under(root, path))}/`.startsWith(`${keep}/`)))
+      throw invalid(`--delete would delete from ${keep}, which is the agent's own folder: exclude it`);
+    return found;
+  }
+
+  async #delete(extraneous: readonly Extraneous[]): Promise<void> {
+    if (!this.#options.check) await deleteExtraneous(this.#target, toLocation(this.#root), extraneous);
+    for (const { path, info } of extraneous) {
+      this.#cleared.add(path);
+      this.#note("delete", { path, type: info.type });
+    }
+  }
+
+  #diffsOf(stale: readonly StaleFile[], shownRoot: string): Promise<FileDiff[]> {
+    const locate = (entry: Entry) => ({ location: this.#pathOf(entry), shown: pathOf(under(shownRoot, entry.path)) });
+    return diffsOf(stale, locate, this.#target, this.#fileClient);
   }
 
   #pathOf({ path }: Entry): Location {
@@ -111,6 +186,7 @@ class Unpacker {
   }
 
   async #statExisting(entry: Entry): Promise<FileInfo | undefined> {
+    if (this.#cleared.has(entry.path)) return undefined;
     if (entry.path !== "" && this.#newFolders.has(parentOf(entry.path))) return undefined;
     return this.#target.stat(this.#pathOf(entry));
   }
@@ -137,16 +213,17 @@ class Unpacker {
   async #prepareFolder(entry: Entry): Promise<void> {
     const [path, found] = [this.#pathOf(entry), await this.#statExisting(entry)];
     const old = found?.type === "directory" ? found : undefined;
+    const { check, distrust } = this.#options;
     if (old === undefined) {
-      if (found?.type === "symlink" && this.#options.distrust) await this.#target.unlink(path);
+      if (found?.type === "symlink" && distrust && !check) await this.#target.unlink(path);
       else if (found)
         throw invalid(
           `cannot make the folder ${pathOf(path)}: a ${found.type === "symlink" ? "link" : "file"} is in its place`,
         );
-      await this.#target.makeFolder(path, { mode: this.#sourceMode(entry) | ownerOnly });
+      if (!check) await this.#target.makeFolder(path, { mode: this.#sourceMode(entry) | ownerOnly });
       this.#newFolders.add(entry.path);
-      this.#changed = true;
-    } else if (deniesOwner(old)) {
+      this.#note("create", entry);
+    } else if (deniesOwner(old) && !check) {
       // If the folder is another user's, this fails, and the write that follows gives a clearer error.
       await this.#target.setAttributes(path, { mode: old.mode | ownerOnly }).catch(() => {});
     }
@@ -165,6 +242,7 @@ class Unpacker {
 
   async #finishFolder(entry: Entry): Promise<void> {
     const [path, old] = [this.#pathOf(entry), this.#writableFolders.get(entry)];
+    if (this.#options.check) return this.#applyAttributes(entry, old);
     // One sync covers all the names in the folder. It is needed even if none is new, as an earlier transfer may have
     // stopped before its sync.
     await this.#target.sync(path);
@@ -178,13 +256,18 @@ class Unpacker {
     await this.#applyAttributes(entry, old);
   }
 
-  /** Whether the file already has the right content. If it does, its attributes are set too. */
-  async #isCurrent(entry: FileEntry): Promise<boolean> {
+  /** Returns nothing if the file already has the right content, and then sets its attributes too. */
+  async #ifStale(entry: FileEntry): Promise<StaleFile[]> {
     const old = await this.#statExisting(entry);
+    if (this.#options.check && (old?.type === "directory" || old?.type === "other")) {
+      const problem = old.type === "directory" ? "it is a folder" : "it is not a regular file";
+      throw invalid(`cannot write ${pathOf(this.#pathOf(entry))}: ${problem}`);
+    }
     const comparable = old?.type === "file" && old.size === entry.size;
     const hash = comparable && (await this.#target.hash(this.#pathOf(entry)).catch(() => undefined));
     if (hash === entry.sha256) await this.#applyAttributes(entry, old);
-    return hash === entry.sha256;
+    else this.#note(old ? "update" : "create", entry);
+    return hash === entry.sha256 ? [] : [{ entry, old }];
   }
 
   /** `old` is undefined for an entry that this transfer made. */
@@ -192,8 +275,8 @@ class Unpacker {
     const wanted = this.#wantedAttributes(entry);
     if ((["mode", "uid", "gid"] as const).every((key) => wanted[key] === undefined || wanted[key] === old?.[key]))
       return;
-    this.#changed = true;
-    await this.#target.setAttributes(this.#pathOf(entry), wanted);
+    if (old) this.#note("attributes", entry);
+    if (!this.#options.check) await this.#target.setAttributes(this.#pathOf(entry), wanted);
   }
 
   async #writeFiles(stale: readonly FileEntry[]): Promise<void> {
@@ -245,8 +328,8 @@ class Unpacker {
     const [path, old] = [this.#pathOf(entry), await this.#statExisting(entry)];
     if (old?.type === "directory") throw invalid(`cannot make the link ${pathOf(path)}: a folder is in its place`);
     const same = old?.type === "symlink" && (await this.#target.readLink(path)) === entry.target;
-    if (!same) await this.#target.writeLink(path, entry.target);
-    this.#changed ||= !same;
+    if (!same && !this.#options.check) await this.#target.writeLink(path, entry.target);
+    if (!same) this.#note(old ? "update" : "create", entry);
     await this.#applyAttributes(entry, same ? old : undefined);
   }
 }

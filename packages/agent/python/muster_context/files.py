@@ -43,6 +43,7 @@ def file_info(request: Request, stream: Stream) -> Optional[Dict[str, object]]:
         "modifiedMs": info.st_mtime_ns / 1e6,
         # A file of one block or less may be stored in its inode, and so take no block without being sparse.
         "sparse": info.st_size > max(BLOCK_BYTES, info.st_blocks * 512),
+        "device": info.st_dev,
     }
 
 
@@ -106,6 +107,16 @@ def read_link(request: Request, stream: Stream) -> str:
 def unlink(request: Request, stream: Stream) -> None:
     with walk_to(request) as (folder, name):
         os.unlink(name, dir_fd=folder.fd)
+
+
+def remove_folder(request: Request, stream: Stream) -> None:
+    with walk_to(request) as (folder, name):
+        os.rmdir(name, dir_fd=folder.fd)
+
+
+def real_path(request: Request, stream: Stream) -> str:
+    with walk_to(request) as (folder, name):
+        return to_text(folder.path_of(name))
 
 
 def set_attributes(request: Request, stream: Stream) -> None:

@@ -48,6 +48,9 @@ class Folder:
         flags |= os.O_NONBLOCK | os.O_NOCTTY | (0 if self._follows_links else os.O_NOFOLLOW)
         return os.open(name, flags, mode, dir_fd=self.fd)
 
+    def path_of(self, name: bytes) -> bytes:
+        return os.path.normpath(os.path.join(self._path, name))
+
     def open_file(self, name: bytes, flags: int) -> int:
         """Opens a regular file, and nothing else."""
         try:
@@ -103,7 +106,7 @@ class Folder:
             self.sync()
             fd = self.open(name, FOLDER_FLAGS)
         os.close(self.fd)
-        self.fd, self._path, self._follows_links = fd, os.path.normpath(os.path.join(self._path, name)), False
+        self.fd, self._path, self._follows_links = fd, self.path_of(name), False
 
     def follow(self, path: bytes, make_parents: bool = False) -> bytes:
         """Walks to the folder that holds the path's last name, following trusted links, and returns that name."""

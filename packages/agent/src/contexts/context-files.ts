@@ -42,7 +42,7 @@ export class ContextFiles implements FileSystem {
   stat(path: string | Location, { follow } = { follow: true }): Promise<FileInfo | undefined> {
     return this.#query("look at", path, "files.file_info", { plain: typeof path === "string", follow }, (value) => {
       if (value === null) return undefined;
-      const { type, size, mode, uid, gid, modifiedMs, sparse } = asObject(value);
+      const { type, size, mode, uid, gid, modifiedMs, sparse, device } = asObject(value);
       return {
         type: asOneOf(type, ["file", "directory", "symlink", "other"]),
         size: asCount(size),
@@ -51,6 +51,7 @@ export class ContextFiles implements FileSystem {
         gid: asId(gid),
         modifiedMs: asNumber(modifiedMs),
         sparse: sparse === true,
+        device: asNumber(device),
       };
     });
   }
@@ -112,6 +113,14 @@ export class ContextFiles implements FileSystem {
 
   async unlink(path: Location): Promise<void> {
     await this.#mutate("remove", path, "files.unlink", {});
+  }
+
+  async removeFolder(path: Location): Promise<void> {
+    await this.#mutate("remove", path, "files.remove_folder", {});
+  }
+
+  realPath(path: string): Promise<string> {
+    return this.#query("look at", path, "files.real_path", {}, (value) => asText(value, 4096, /^\/[^\0]*$/));
   }
 
   async setAttributes(path: string | Location, { mode, uid, gid }: Attributes): Promise<void> {

@@ -19,6 +19,8 @@ export interface FunctionContext {
   readonly stdin: StandardInput | null;
   /** Whether the member is a context, and so perhaps another machine. */
   readonly onContext: boolean;
+  /** The agent's own folder, unless the member is a context. */
+  readonly agentDir: string | undefined;
   readonly bundles: Bundles;
   /** The file service, with the job's grant. */
   fileClient(): FileClient;

@@ -1,3 +1,5 @@
+import { dirname } from "node:path";
+
 import { invalid, type Order, toMs } from "@muster/protocol";
 import { FileClient } from "@muster/transfer";
 import type { Channel } from "@muster/transport";
@@ -83,6 +85,7 @@ export function openFunctionContext(
     diff: invocation.diff,
     stdin: invocation.stdin,
     onContext: route !== null,
+    agentDir: route === null ? dirname(deps.journal.dir) : undefined,
     bundles: deps.bundles.forRun(fileClient),
     fileClient,
     otherRuns: hooks.otherRuns,

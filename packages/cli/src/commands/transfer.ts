@@ -8,7 +8,11 @@ import { plural, warn } from "../display/terminal.ts";
 import { examples } from "../options.ts";
 import { jobCommand, submit } from "./run.ts";
 
-type Flags = Pick<PushOptions, "mode" | "owner" | "preserve" | "inPlace"> & { readonly async?: boolean };
+type Flags = Pick<PushOptions, "mode" | "owner" | "preserve" | "inPlace" | "delete" | "exclude"> & {
+  readonly async?: boolean;
+};
+
+const asGlobs = (glob: string, earlier: string[] = []): string[] => [...earlier, glob];
 
 const inPlaceHelp = "write into each file itself, as cp does; a reader may see it half written";
 
@@ -21,17 +25,33 @@ export function addTransferCommands(program: Command): void {
     .option("--owner <user:group>", "set this user, group or both on everything (default: a replaced file's own)")
     .option("--preserve", "give everything the local mode and numeric owner, whether it is new or not")
     .option("--in-place", inPlaceHelp)
+    .option("--delete", "delete what the remote folder has and the local one does not; try it with --check")
+    .option("--exclude <glob>", "neither copy nor delete this, such as '*.log' or cache/; may be repeated", asGlobs)
     .addHelpText(
       "after",
-      examples("muster push 'web-*' nginx.conf /etc/nginx/", "muster push 'web-*' site /srv/site --owner www-data"),
+      examples(
+        "muster push 'web-*' nginx.conf /etc/nginx/",
+        "muster push 'web-*' site /srv/site --owner www-data",
+        "muster push 'web-*' site /srv/site --delete --exclude uploads/ --check --diff",
+      ),
     )
     .action((target: string, local: string, remote: string, flags: Flags, command: Command) => {
-      const { mode, owner, preserve, inPlace } = flags;
+      const { mode, owner, preserve, inPlace, exclude } = flags;
       const onProgress = showProgressBar("uploading");
       const onSkipped = (paths: readonly string[]): void =>
         warn(`left out ${plural(paths.length, "special file")}: ${excerpt(paths.join(", "), 300)}`);
       return submit(command, target, "file.push", {}, (mesh, options) =>
-        mesh.push(target, local, remote, { ...options, mode, owner, preserve, inPlace, onProgress, onSkipped }),
+        mesh.push(target, local, remote, {
+          ...options,
+          mode,
+          owner,
+          preserve,
+          inPlace,
+          delete: flags.delete,
+          exclude,
+          onProgress,
+          onSkipped,
+        }),
       );
     });
 
