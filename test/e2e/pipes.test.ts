@@ -51,7 +51,11 @@ describe("--stdin", () => {
   });
 
   test("is stored encrypted for a sensitive job, which a token with a scope can repeat and retry", async () => {
-    const token = await mesh().client.tokens.createApi({ name: "pipe", role: "operator", functions: ["cmd.run"] });
+    const token = await mesh().client.tokens.createApi({
+      name: "pipe",
+      role: "operator",
+      scope: { functions: ["cmd.run"] },
+    });
     const scoped = await connect({ dir: mesh().dir, token });
     onTestFinished(() => scoped.close());
     const [secret, gate] = [randomBytes(16).toString("hex"), new Marker(mesh())];
@@ -176,6 +180,6 @@ test("a module's results fold into a line, which --only filters and --verbose op
     mesh().muster("job", "watch", id, "--verbose"),
     mesh().muster("job", "show", id, "--json", "--only", "changed"),
   ]);
-  expect([folded.code, folded.stdout]).toEqual([0, expect.stringMatching(/^a,box \(2\): ok\n2 succeeded in/)]);
+  expect([folded.code, folded.stdout]).toEqual([0, expect.stringMatching(/^a, box \(2\): ok\n2 succeeded in/)]);
   expect([whole.stdout, none.stdout]).toEqual([expect.stringContaining('"pid": '), ""]);
 });

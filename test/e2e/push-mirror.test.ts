@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, renameSync, symlinkSync, watch } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { PushOptions } from "@muster/client";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -63,20 +63,6 @@ describe.each(["a", "box"])("on %s", (member) => {
     expect((await check("new/file")).error).toContain("there is no folder");
     expect((await check("taken")).error).toContain("it is a folder");
     expect(readdirSync(folder)).toEqual(["taken"]);
-  });
-
-  test("--delete stays in its destination when a folder becomes a link during the push", async () => {
-    const outside = folderOf("touch victim");
-    const source = folderOf("seq 300 | xargs touch");
-    const copy = folderOf("mkdir old; touch old/victim");
-    // The list of what to delete is made before the first file is written, and is acted on after the last.
-    const watcher = watch(copy, () => {
-      watcher.close();
-      renameSync(join(copy, "old"), join(scratch(), "moved"));
-      symlinkSync(outside, join(copy, "old"));
-    });
-    const { status } = await push(member, source, copy, { delete: true });
-    expect([status, readdirSync(outside)]).toEqual(["failed", ["victim"]]);
   });
 });
 

@@ -14,7 +14,16 @@ const mesh = sharedMesh({ agents: ["a"] });
 let ansible: Ansible;
 beforeAll(async () => {
   ansible = await Ansible.install("debian-ansible", join(mesh().root, "ansible"), mesh().dir);
+  writeModule("old");
 });
+
+/** Writes a collection's module. Every version has the same size and the same time. */
+function writeModule(word: string): void {
+  const folder = join(ansible.dir, "collections/ansible_collections/acme/one/plugins/modules");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "say.sh"), `#!/bin/sh\necho '{"word": "${word}"}'\n`);
+  utimesSync(join(folder, "say.sh"), 1, 1);
+}
 
 test("a playbook runs a module, copies a file and fetches it", async () => {
   const [dest, fetched] = [join(ansible.dir, "motd"), join(ansible.dir, "fetched")];
@@ -29,7 +38,8 @@ test("a playbook runs a module, copies a file and fetches it", async () => {
 });
 
 test("a job runs one of Ansible's modules", async () => {
-  expect((await ansible.muster("ansible", "sync")).code).toBe(0);
+  const { code, stderr } = await ansible.muster("ansible", "sync");
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/reading ansible\.builtin\..*uploading/s)]);
   const pinged = mesh().client.run("a", "ansible.builtin.ping", { kwargs: { data: "hello" } });
   expect(await only(pinged)).toMatchObject({ status: "succeeded", value: { ping: "hello" } });
 });
@@ -47,17 +57,8 @@ test("a sync knows each module's secret arguments", async () => {
 });
 
 test("a later sync reads only a collection that has changed, or whose files the mesh has lost", async () => {
-  const folder = join(ansible.dir, "collections/ansible_collections/acme/one/plugins/modules");
-  mkdirSync(folder, { recursive: true });
-  /** Every version has the same size and the same time. */
-  function write(word: string): void {
-    writeFileSync(join(folder, "say.sh"), `#!/bin/sh\necho '{"word": "${word}"}'\n`);
-    utimesSync(join(folder, "say.sh"), 1, 1);
-  }
   const firstRead = async () => /reading (\S+)/.exec((await ansible.muster("ansible", "sync")).stderr)?.[1];
-  write("old");
-  expect(await firstRead()).toMatch(/^ansible\.builtin\./);
-  write("new");
+  writeModule("new");
   expect(await firstRead()).toBe("acme.one.say");
 
   const [bundle = "none"] = (await mesh().client.modules.get("acme.one.say"))?.bundles ?? [];

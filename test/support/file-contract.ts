@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { type FileSystem, LocalFiles, sha256Of, under } from "@muster/transfer";
+import { deleteExtraneous, type FileSystem, findExtraneous, LocalFiles, sha256Of, under } from "@muster/transfer";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { boxHop, Gateway } from "./contexts.ts";
 import { describeAll, shellIn } from "./file-tools.ts";
@@ -68,6 +68,15 @@ export function fileContract(open: Open): void {
       [],
     ]);
     expect([await files.idOf("user", "root"), await files.idOf("group", "root")]).toEqual([0, 0]);
+  });
+
+  test("a deletion does not follow a link that has replaced a folder since it was planned", async () => {
+    sh("mkdir -p copy/old/sub outside/sub; touch copy/old/victim outside/victim");
+    const planned = await findExtraneous(files, at("copy"), [], () => false);
+    expect(planned.map(({ path }) => path)).toEqual(["old", "old/sub", "old/victim"]);
+    sh("mv copy/old moved; ln -s ../outside copy/old");
+    expect(await failureOf(deleteExtraneous(files, at("copy"), planned))).toMatch(/^cannot remove/);
+    expect((await files.list("outside")).sort()).toEqual(["sub", "victim"]);
   });
 
   test("resolves a path's links, and removes only a folder that is empty and is no link", async () => {

@@ -1,6 +1,7 @@
 export * from "./chunks.ts";
 export * from "./compression.ts";
 export * from "./exclusions.ts";
+export * from "./extraneous.ts";
 export { applyCipher } from "./file-cipher.ts";
 export * from "./file-client.ts";
 export type * from "./file-system.ts";
