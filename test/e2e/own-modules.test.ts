@@ -80,7 +80,7 @@ describe("an Ansible-style module", () => {
     expect(await call("mumble")).toMatchObject({
       status: "failed",
       stdout: "mumble\n",
-      error: "the module printed no JSON: why",
+      error: "the module printed no JSON: why (if it is a plain script, add it with --style script)",
     });
   });
 });

@@ -155,6 +155,23 @@ describe("a plain script", () => {
       expect((await only(mesh().client.run("a", "plain", { kwargs }))).reason).toBe("invalid_arguments");
   });
 
+  test("has its secrets marked by a comment, as a JavaScript function has by noLog", async () => {
+    const javascript = `${file("")}.mjs`;
+    writeFileSync(
+      javascript,
+      `export const marked = { parameters: { name: "text", key: { noLog: true } }, run() {} };
+      export const positional = { parameters: { password: "text" }, run() {} };`,
+    );
+    await Promise.all([
+      mesh().muster("module", "add", file("#!/bin/sh\n# no_log: Token\n"), "--name", "marked", "--style", "script"),
+      mesh().muster("module", "add", javascript, "--name", "js"),
+    ]);
+    const modules = await Promise.all(
+      ["marked", "js.marked", "js.positional"].map((name) => mesh().client.modules.get(name)),
+    );
+    expect(modules.map((module) => module?.noLog)).toEqual([{ names: ["token"] }, { names: ["key"] }, null]);
+  });
+
   test("is pointed to --style script when it is added without that, and when it then fails", async () => {
     const added = await mesh().muster("module", "add", file(script), "--name", "unstyled");
     const { error } = await only(mesh().client.run("a", "unstyled"));

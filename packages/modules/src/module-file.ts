@@ -3,7 +3,7 @@ import type { Marks } from "./argument-spec.ts";
 import type { Bundler } from "./bundler.ts";
 import type { Documentation } from "./documentation.ts";
 import { pathOf } from "./folders.ts";
-import { marksInComments, noLogOf, passwordsInText } from "./no-log.ts";
+import { marksInComments, noLogOf } from "./no-log.ts";
 import type { Plan } from "./planners.ts";
 
 interface ModuleFile extends Plan {
@@ -36,7 +36,7 @@ export function moduleOf(
   const path = isNew ? `${pathOf(importName)}.py` : entry;
   const files = new Map([...extras, [path, source], [documentationFile, Buffer.from(documentation.options)]]);
   const text = source.toString("latin1");
-  const inCode = isNew && utils ? utils.marksFor(files, path) : [passwordsInText(text)];
+  const inCode = isNew && utils ? utils.marksFor(files, path) : [];
   return {
     ...blankModule,
     name,

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { marksInPython } from "./argument-spec.ts";
 import { DocumentationReader } from "./documentation.ts";
 import { ImportedMarks } from "./imported-marks.ts";
-import { marksInComments, noLogOf, passwordsInText } from "./no-log.ts";
+import { marksInComments, noLogOf } from "./no-log.ts";
 
 const secretsIn = (python: string) => noLogOf([marksInPython(python)])?.names;
 
@@ -66,9 +66,7 @@ options:
   expect(noLogOf([marks])).toEqual({ names: ["admin_password", "pat", "token"] });
 });
 
-test("a file in any language marks its secrets in a comment, and its passwords need no mark", () => {
-  const script = '#!/bin/sh\n# no_log: token, api_key\necho "$ARG_DB_PASSWORD" "$name"';
-  const names = noLogOf([marksInComments(script), passwordsInText(script)])?.names;
-  expect(names).toEqual(expect.arrayContaining(["api_key", "db_password", "token"]));
-  expect(names).not.toContain("name");
+test("a file in any language marks its secrets in a comment", () => {
+  const script = '#!/bin/sh\n# no_log: token, api_key\n  // NO_LOG: pin\necho "no_log: name"';
+  expect(noLogOf([marksInComments(script)])).toEqual({ names: ["api_key", "pin", "token"] });
 });

@@ -28,13 +28,3 @@ export function marksInComments(source: string): Marks {
   const lists = [...source.matchAll(/^[ \t]*(?:#|\/\/|--|;)+[ \t]*no_log[ \t]*:(.*)$/gim)];
   return { ...noMarks, secret: lists.flatMap(([, list = ""]) => list.match(/\w[\w-]*/g) ?? []) };
 }
-
-/**
- * For a file that declares no arguments: every word in it that could name a password. A variable such as
- * `ARG_DB_PASSWORD` or `$opt_password` may hold the argument under a prefix, so each of its endings counts.
- */
-export function passwordsInText(source: string): Marks {
-  const words = [...new Set(source.match(/\w[\w-]*/g))].filter(isPasswordName);
-  const endings = words.flatMap((word) => [...word.matchAll(/(?<=^|[-_])\w/g)].map(({ index }) => word.slice(index)));
-  return { ...noMarks, secret: endings.flatMap((name) => [name, name.toLowerCase()]).filter(isPasswordName) };
-}

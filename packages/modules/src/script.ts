@@ -1,13 +1,14 @@
 import { excerpt } from "@muster/base";
 import { blankModule, documentationFile, type Module } from "@muster/protocol";
 import type { Bundler } from "./bundler.ts";
-import { marksInComments, noLogOf, passwordsInText } from "./no-log.ts";
+import { marksInComments, noLogOf } from "./no-log.ts";
 
 const entry = "module";
 
 /** Makes a module of a plain script. The comment at its top is its documentation. */
 export function scriptModuleOf(name: string, source: Buffer, bundler: Bundler): Module {
   const text = source.toString();
+  const marks = marksInComments(text);
   const [summary = "", ...rest] = headingOf(text);
   const documentation = Buffer.from(rest.map((line) => `${`    ${line}`.trimEnd()}\n`).join(""));
   return {
@@ -24,7 +25,7 @@ export function scriptModuleOf(name: string, source: Buffer, bundler: Bundler): 
         ]),
       ),
     ],
-    noLog: noLogOf([marksInComments(text), passwordsInText(text)]),
+    noLog: noLogOf([{ ...marks, secret: marks.secret.map((key) => key.toLowerCase()) }]),
   };
 }
 

@@ -43,7 +43,9 @@ export function withoutSecrets({ module, ...call }: Invocation): KeptCall {
   const names = module?.noLog && new Set(module.noLog.names);
   // Only a module of the new style declares its arguments, and can say that one with such a name is no password.
   const goesByName = module?.style !== "MODULE_STYLE_NEW";
-  const isMarked = (name: string): boolean => !names || names.has(name) || (goesByName && isPasswordName(name));
+  // A script gets TOKEN and token in the same variable.
+  const isMarked = (name: string): boolean =>
+    !names || names.has(name) || names.has(name.toLowerCase()) || (goesByName && isPasswordName(name));
   const kwargs = fromStruct(call.kwargs);
   const secrets = textsUnder(kwargs, isMarked, false).filter(({ length }) => length >= shortestSecret);
   const withheld: string[] = [];

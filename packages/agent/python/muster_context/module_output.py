@@ -35,7 +35,7 @@ def no_json_error(stderr: bytes, style: str) -> str:
     last_line = stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
     # Any script that shows no sign of another style is taken for an old-style module.
     advice = " (if it is a plain script, add it with --style script)" if style == "old" else ""
-    return "the module printed no JSON" + advice + (": " + last_line if last_line else "")
+    return "the module printed no JSON" + (": " + last_line if last_line else "") + advice
 
 
 def censor_bytes(output: bytes, secrets: List[str]) -> bytes:

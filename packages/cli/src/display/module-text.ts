@@ -21,7 +21,8 @@ export function moduleTextOf(name: string, result: Result, withDiff: boolean): R
 
   const written = textOf({ ...result, value: undefined });
   const failed = status !== "succeeded";
-  const exitCode = typeof value.rc === "number" ? value.rc : undefined;
+  // Some modules that run no command give a number such as 257 with their errors.
+  const exitCode = typeof value.rc === "number" && value.rc <= 255 ? value.rc : undefined;
   // Other modules, such as apt, return what their tools printed, which differs on every member.
   const outputOf = (output: Json | undefined): string[] =>
     typeof output === "string" && (failed || exitCode !== undefined) ? linesOf(output) : [];

@@ -14,7 +14,7 @@ import {
   readTextFile,
 } from "@muster/protocol";
 import type { Bundler } from "../bundler.ts";
-import { marksInComments, noLogOf, noMarks, passwordsInText } from "../no-log.ts";
+import { marksInComments, noLogOf, noMarks } from "../no-log.ts";
 import { bundleFile } from "./bundle-file.ts";
 import type { Declared } from "./runner.ts";
 
@@ -76,15 +76,15 @@ function declarationsOf(path: string, program: Buffer): Record<string, Declared>
 
 interface Parameter {
   readonly named?: true;
-  readonly noLog?: boolean;
+  readonly noLog?: true;
 }
 
 /** The mesh withholds arguments by name. So if a secret can be given by position, it must withhold them all. */
 function secretsAmong(declared: Record<string, Parameter> | undefined, source: string): Module["noLog"] {
-  if (declared === undefined) return noLogOf([marksInComments(source), passwordsInText(source)]);
+  if (declared === undefined) return noLogOf([marksInComments(source)]);
   const commented = marksInComments(source).secret;
   const secrets = Object.entries(declared).filter(
-    ([key, { noLog }]) => commented.includes(key) || (noLog ?? isPasswordName(key)),
+    ([key, { noLog }]) => commented.includes(key) || noLog || isPasswordName(key),
   );
   const secret = [...commented, ...secrets.map(([key]) => key)];
   return noLogOf([{ ...noMarks, secret, hasUnnamed: secrets.some(([, { named }]) => !named) }]);
@@ -115,7 +115,7 @@ function checkedParameters(name: string, parameters: unknown): Record<string, Pa
         help: String(help),
         required: Boolean(required) || undefined,
         named: Boolean(named || noLog) || undefined,
-        noLog: noLog === undefined ? undefined : Boolean(noLog),
+        noLog: Boolean(noLog) || undefined,
       },
     ];
   });
