@@ -217,7 +217,7 @@ test("a context shows that it failed to open, until it opens", async () => {
   await mesh.client.contexts.add("box", "docker://box", { gateway: "web-1" });
   expect([await ping(), await failing()]).toEqual(["unreachable", "1"]);
   const { stdout, stderr } = await mesh.muster("agents", "--offline");
-  expect(stdout).toMatch(/LAST SEEN\nbox +failed to open +never\n$/);
+  expect(stdout).toMatch(/LAST SEEN\nbox +failed to open +-\n$/);
   expect(stderr).toMatch(/box failed to open at .*No such container/);
   expect((await (await scopedClient("boxer", "box")).members()).members[0].failure).toEqual({
     reason: "member_away",

@@ -1,11 +1,16 @@
 import { expect, test } from "vitest";
 import { rootTestsWanted } from "../support/as-root.ts";
-import { Gateway } from "../support/contexts.ts";
+import { boxHop, Gateway } from "../support/contexts.ts";
 import { shellLine, withLoginRules } from "../support/login-rules.ts";
 import { program, uses } from "../support/programs.ts";
 import { installSudo } from "../support/users.ts";
 
 await uses("python3.6");
+
+test("the oldest Python that a context may have reads its machine's disks and uptime", async () => {
+  const { leased } = await new Gateway().begin([boxHop("box", { python: await program("python3.6") })]);
+  expect(leased.facts).toMatchObject({ uptime: expect.any(Number), disks: { "/": { total: expect.any(Number) } } });
+});
 
 test.runIf(rootTestsWanted)("the oldest Python that a context may have logs in and uses sudo", async () => {
   installSudo();

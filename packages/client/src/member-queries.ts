@@ -12,6 +12,7 @@ import type { Connection } from "./connection.ts";
 import { checkText } from "./fields.ts";
 import { type Member, toMember } from "./members.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
+import { failAsTooOld } from "./too-old.ts";
 
 export interface CountOptions extends StrictOption {
   /** Only the members that are not online, and the contexts whose last opening failed. */
@@ -78,9 +79,9 @@ export async function countMembers(
 ): Promise<FactCounts> {
   checkQuery(target, options);
   checkFacts([fact]);
-  const pages = await connection.allPages((pageToken, call) =>
-    connection.context.CountMembers({ ...options, target, fact, pageToken }, call),
-  );
+  const pages = await connection
+    .allPages((pageToken, call) => connection.context.CountMembers({ ...options, target, fact, pageToken }, call))
+    .catch(failAsTooOld("counts by a fact"));
   const counts = pages.flatMap(({ counts }) =>
     counts.map(({ value, count }) => ({ value: value && fromValue(value), count })),
   );

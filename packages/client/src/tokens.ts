@@ -12,6 +12,7 @@ import {
 } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { compact, toIsoTime } from "./fields.ts";
+import { failAsTooOld } from "./too-old.ts";
 
 export type Role = "admin" | "operator" | "viewer";
 
@@ -62,7 +63,9 @@ export interface Identity extends Pick<Token, "name" | "scope" | "createdAt" | "
 }
 
 export async function whoami(connection: Connection): Promise<Identity> {
-  const { token, address } = await connection.repeat((call) => connection.context.WhoAmI({}, call));
+  const { token, address } = await connection
+    .repeat((call) => connection.context.WhoAmI({}, call))
+    .catch(failAsTooOld("whoami"));
   if (token === null) throw new MusterError("INTERNAL", "the mesh answered without the token");
   const { name, role = "viewer", scope, createdAt, expiresAt } = toToken(token);
   return compact({ name, role, scope, createdAt, expiresAt, address, server: connection.settings.server });

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
 import { Backoff, messageOf, Notifier } from "@muster/base";
 import {
   type Admission,
@@ -59,8 +60,14 @@ export class Presence {
     if (session.ended) throw new MusterError("CANCELLED", "the stream has ended");
   }
 
-  update(session: Session, news: News): Promise<void> {
-    return this.#enqueue(this.#facts, session, news);
+  /**
+   * Returns once the news is stored, and the agent's stream is not read meanwhile. Drifting facts come all the time and
+   * will come again, so they must not hold up the agent's results while the context service is down.
+   */
+  async update(session: Session, news: News): Promise<void> {
+    if (news.factsJson || news.failure) return this.#enqueue(this.#facts, session, news);
+    if (!this.healthy) return;
+    await Promise.race([this.#enqueue(this.#facts, session, news), setTimeout(heartbeatMs, undefined, { ref: false })]);
   }
 
   async run(signal: AbortSignal): Promise<never> {

@@ -103,8 +103,6 @@ function printMembers(members: readonly Member[], keys: readonly string[] | unde
   const detailsOf = (member: Member): string[] =>
     keys?.map((key) => textOf(factOf(member, key) ?? "-")) ?? [osOf(member), formatLabels(member.labels)];
   const showsLastSeen = !members.every(isConnected);
-  const lastSeenOf = (member: Member): string =>
-    isConnected(member) ? "now" : (withoutFraction(member.lastSeen) ?? "never");
   printTable(
     ["ID", "STATE", ...(keys ?? ["OS", "LABELS"]), ...(showsLastSeen ? ["LAST SEEN"] : [])],
     members.map((member) => [member.id, stateOf(member), ...detailsOf(member), lastSeenOf(member)]),
@@ -136,6 +134,12 @@ function explainFailures(members: readonly Member[]): void {
 /** A context counts as online while its gateway is, which says nothing of when the context itself answered. */
 function isConnected({ online, context }: Member): boolean {
   return online && context === undefined;
+}
+
+function lastSeenOf(member: Member): string {
+  if (isConnected(member)) return "now";
+  // The first release opened contexts without noting when.
+  return withoutFraction(member.lastSeen) ?? (member.context ? "-" : "never");
 }
 
 function stateOf({ online, failure, removing, cloneAddress }: Member): string {
