@@ -212,3 +212,38 @@ describe("a module's arguments", () => {
     expect(JSON.stringify([await mesh().client.spec(job), await mesh().client.job(job)])).not.toContain("hunter22");
   });
 });
+
+describe("the record of a play", () => {
+  const task = (name: string, outcome = "ok") => ({ member: "a", name, action: "ping", outcome });
+  const namesIn = async (id: string) => (await only(mesh().client.watch(id))).tasks.map(({ name }) => name);
+
+  test("drops a repeated report, and does not call a host a success after a gap", async () => {
+    const { plays } = mesh().client;
+    const [whole, holed] = [await plays.begin(["a"]), await plays.begin(["a"])];
+    await plays.report(whole, { offset: 0, tasks: [task("one")] });
+    for (const _ of [1, 2])
+      await plays.report(whole, { offset: 0, tasks: [task("one"), task("two")], end: "finished" });
+    await plays.report(holed, { offset: 1, tasks: [task("two")], end: "finished" });
+    expect(await namesIn(whole)).toEqual(["one", "two"]);
+    expect(await only(mesh().client.watch(holed))).toMatchObject({ status: "lost", reason: "record_lost" });
+  });
+
+  test("is lost when its controller goes silent, until that reports its end", async () => {
+    const id = await mesh().client.plays.begin(["a"]);
+    await mesh().redis.call("ZADD", "muster:{job-result}:plays", 0, id);
+    expect(await only(mesh().client.watch(id))).toMatchObject({ status: "lost", reason: "controller_silent" });
+    await mesh().client.plays.report(id, { offset: 0, tasks: [task("late")], end: "finished" });
+    expect(await only(mesh().client.watch(id))).toMatchObject({ status: "succeeded", tasks: [{ name: "late" }] });
+  });
+
+  test("is written only by the token that began it, and only within its scope", async () => {
+    const id = await mesh().client.plays.begin(["a"]);
+    const other = await as("operator", { target: "a" });
+    const denied = { code: "PERMISSION_DENIED" };
+    await expect(other.plays.report(id, { offset: 0, end: "finished" })).rejects.toMatchObject(denied);
+    await expect(other.plays.begin(["a", "b"])).rejects.toMatchObject(denied);
+    await expect(other.run("a", "test.ping", { parent: id }).id).rejects.toMatchObject({ reason: "no_such_parent" });
+    const stranger = { offset: 0, tasks: [{ ...task("x"), member: "b" }] };
+    await expect(mesh().client.plays.report(id, stranger)).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+  });
+});

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
-import { fromMs, toRunStatus } from "@muster/protocol";
+import { emptySpec, fromMs, toRunStatus } from "@muster/protocol";
 import { RedisConnection } from "@muster/runtime";
 import fc from "fast-check";
 import { pino } from "pino";
@@ -132,7 +132,7 @@ class World {
     return this.jobs.create(
       job,
       "*",
-      { function: "f" },
+      { ...emptySpec().invocation, function: "f" },
       this.agents.map(({ uid }) => ({ id: uid, uid, online: false })),
     );
   }
@@ -400,6 +400,8 @@ test("a job that has used up its room for output keeps only what is small, and s
   expect(events.map(({ event, payload }) => [event.agent, payload?.length ?? event.truncated])).toEqual([
     ["big", 4700],
     ["big", undefined],
+    // Once at that moment, and once in its result.
+    ["late", true],
     ["late", true],
     ["small", 100],
     ["small", undefined],

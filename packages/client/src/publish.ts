@@ -91,7 +91,8 @@ export async function publishOnce(
       }),
     );
   } catch (cause) {
-    if (!inDoubt || !hasCode(cause, "UNAVAILABLE")) throw cause;
+    // An older replica's refusal says nothing of what an earlier attempt did at a newer one.
+    if (!inDoubt || !(hasCode(cause, "UNAVAILABLE") || hasReason(cause, "mesh_too_old"))) throw cause;
     const advice = `in case the job was stored, try again with the request id ${requestId}`;
     throw new MusterError("UNAVAILABLE", `${messageOf(cause)}; ${advice}`, { cause, details: { requestId } });
   }

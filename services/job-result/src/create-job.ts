@@ -1,4 +1,4 @@
-import { type CreateJobRequest, invalid, needOfLaterRelease, noMatch } from "@muster/protocol";
+import { type CreateJobRequest, invalid, MusterError, needOfLaterRelease, noMatch } from "@muster/protocol";
 import { type Call, expectCaller } from "@muster/runtime";
 import type { Dependencies } from "./dependencies.ts";
 import { describeJob, type JobRequest } from "./new-job.ts";
@@ -20,6 +20,10 @@ export async function createJob(
   const job = describeJob({ ...given, ...added, invocation }, expectCaller(caller, "token"), cipher, kept);
   const outcome = await store.create({ ...job, traceparent }, target, invocation, members, kept);
   if (outcome === "empty") throw noMatch(target);
+  if (outcome === "orphan") {
+    const message = `the parent ${job.parent} is not a play that this token began`;
+    throw new MusterError("FAILED_PRECONDITION", message, { reason: "no_such_parent" });
+  }
   if (outcome === "created") {
     log.info({ job: job.id, function: job.function, members: members.length, token: job.publisher }, "stored a job");
   }

@@ -32,7 +32,7 @@ export interface RunPage {
   readonly cursor: string;
 }
 
-type Created = "created" | "exists" | "empty";
+type Created = "created" | "exists" | "empty" | "orphan";
 
 const create = new Script<
   { job: NewJob; members: MemberRef[]; openRunsLimit: number; observe: boolean },

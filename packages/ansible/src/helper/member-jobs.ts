@@ -1,5 +1,5 @@
 import type { JobHandle, Mesh, PullOptions, Result, RunOptions } from "@muster/client";
-import { hasCode, MusterError } from "@muster/protocol";
+import { hasCode, hasReason, MusterError } from "@muster/protocol";
 import { wasInterrupted } from "./task-failure.ts";
 
 /** The Ansible worker process that asked for a job. */
@@ -23,11 +23,19 @@ export class MemberJobs {
   }
 
   run(name: string, call: RunOptions): Promise<Result> {
-    return this.#resultOf(() => this.#mesh.run(`L@${this.member}`, name, { ...this.#options, ...call }));
+    return this.#publish((options) => this.#mesh.run(`L@${this.member}`, name, { ...options, ...call }));
   }
 
   pull(remote: string, folder: string, call: PullOptions = {}): Promise<Result> {
-    return this.#resultOf(() => this.#mesh.pull(`L@${this.member}`, remote, folder, { ...this.#options, ...call }));
+    return this.#publish((options) => this.#mesh.pull(`L@${this.member}`, remote, folder, { ...options, ...call }));
+  }
+
+  /** A play does not depend on its record. If the mesh refuses the record as a parent, the job goes without one. */
+  #publish(publish: (options: RunOptions) => JobHandle): Promise<Result> {
+    return this.#resultOf(() => publish(this.#options)).catch((error: unknown) => {
+      if (!hasReason(error, "no_such_parent") && !hasReason(error, "mesh_too_old")) throw error;
+      return this.#resultOf(() => publish({ ...this.#options, parent: undefined }));
+    });
   }
 
   async #resultOf(publish: () => JobHandle): Promise<Result> {

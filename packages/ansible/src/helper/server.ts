@@ -8,6 +8,7 @@ import { MusterError } from "@muster/protocol";
 import { encodeFrame, type Frame, FrameReader } from "./frames.ts";
 import { type InventoryRequest, inventory } from "./inventory.ts";
 import type { Worker } from "./member-jobs.ts";
+import { PlayRecorder, type PlayRequest } from "./play-recorder.ts";
 import { type TaskRequest, Tasks } from "./tasks.ts";
 
 /** Cancels a job that an earlier helper process published before it was killed. */
@@ -16,7 +17,7 @@ interface CancelRequest {
   readonly job: string;
 }
 
-type Request = InventoryRequest | CancelRequest | TaskRequest;
+type Request = InventoryRequest | CancelRequest | PlayRequest | TaskRequest;
 
 /** Serves until nobody has been connected for `idleMs`. */
 export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onReady: () => void): Promise<void> {
@@ -26,31 +27,53 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
   const server = createServer(serveConnection);
   const idle = setTimeout(() => connected === 0 && server.close(), idleMs);
 
-  async function answer(request: Request, body: Buffer, worker: Worker): Promise<Frame> {
-    if (request.op === "inventory") return inventory(mesh, request);
-    if (request.op !== "cancel") return tasks.perform(request, body, worker);
-    await mesh.watch(request.job).cancel();
-    return { head: { done: true } };
+  async function answer(
+    request: Request,
+    body: Buffer,
+    worker: Worker,
+    recorder: PlayRecorder,
+  ): Promise<Frame | undefined> {
+    switch (request.op) {
+      case "inventory":
+        return inventory(mesh, request);
+      case "cancel":
+        await mesh.watch(request.job).cancel();
+        return { head: { done: true } };
+      case "begin play":
+        return { head: { play: await recorder.begin(request) } };
+      case "play tasks":
+        return void recorder.add(request);
+      case "end play":
+        await recorder.end("finished");
+        return { head: { done: true } };
+      default:
+        return tasks.perform(request, body, worker);
+    }
+  }
+
+  function finishBeforeExit(work: Promise<unknown>): void {
+    underWay.add(work);
+    work.then(() => underWay.delete(work));
   }
 
   function serveConnection(socket: Socket): void {
     const reader = new FrameReader<Request>();
     // The worker was interrupted or timed out, and what it asked for must stop.
     const gone = new AbortController();
-    const send = (frame: Frame): unknown => socket.write(encodeFrame(frame));
+    const recorder = new PlayRecorder(mesh);
+    const send = (frame: Frame | undefined): unknown => frame && socket.write(encodeFrame(frame));
     connected += 1;
     socket.on("error", () => {});
     socket.on("close", () => {
       gone.abort();
+      finishBeforeExit(recorder.end("interrupted").catch(() => {}));
       connected -= 1;
       idle.refresh();
     });
     socket.on("data", (chunk) => {
       for (const { head, body } of reader.take(chunk)) {
         const worker = { signal: gone.signal, onJob: (job: string) => send({ head: { job } }) };
-        const work = answer(head, body, worker).catch(refusalOf).then(send);
-        underWay.add(work);
-        work.then(() => underWay.delete(work));
+        finishBeforeExit(answer(head, body, worker, recorder).catch(refusalOf).then(send));
       }
     });
     // This greeting tells the worker that the helper has accepted it, and is not about to exit.

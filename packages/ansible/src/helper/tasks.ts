@@ -18,6 +18,8 @@ interface Common {
   readonly user: string | null;
   /** The task's name. */
   readonly title: string;
+  /** The id of its play's record, if it has one. */
+  readonly play: string | null;
 }
 
 interface Program extends Common {
@@ -72,8 +74,9 @@ export class Tasks {
 
   async perform(request: TaskRequest, body: Buffer, worker: Worker): Promise<Frame> {
     checkName("the member's id", request.member);
-    const { member, user, title } = request;
-    const job = new MemberJobs(this.#mesh, member, { user: user ?? undefined, title: excerpt(title, 200) }, worker);
+    const { member, user, title, play } = request;
+    const options = { user: user ?? undefined, title: excerpt(title, 200), parent: play ?? undefined };
+    const job = new MemberJobs(this.#mesh, member, options, worker);
     switch (request.op) {
       case "command":
         return this.#command(job, request, body);

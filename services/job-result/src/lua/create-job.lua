@@ -2,9 +2,10 @@
 --
 -- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
 -- blobs    1: the target; 2: the invocation; 3: its ScopeFields (see stored.ts); 4: for a module, its KeptCall
--- returns  { "created", "exists", or "empty" if there is no such job and nobody to make it for; ended }
--- refuses  ALREADY_EXISTS if the id belongs to a job with another digest; FAILED_PRECONDITION if the parent is no play
---          of the same token, or if a publisher of the first release has left the options out of a retry
+-- returns  { outcome, ended }. The outcome is "created"; "exists"; "empty" if there is no such job and nobody to make
+--          it for; or "orphan" if its parent is not a play of the same token
+-- refuses  ALREADY_EXISTS if the id belongs to a job with another digest; FAILED_PRECONDITION if a publisher of the
+--          first release has left the options out of a retry
 -- emits    created
 
 -- @include ./jobs.lua
@@ -29,7 +30,7 @@ end
 
 local parent = job.parent and read_json(key('job', job.parent), 'job')
 if job.parent and not (parent and parent.play and parent.owner == job.owner) then
-  return refuse('FAILED_PRECONDITION', 'the parent ' .. job.parent .. ' is not a play that this token began')
+  return { 'orphan', ended }
 end
 local retried = job.retryOf and read_json(key('job', job.retryOf), 'job')
 if retried and (retried.play or retried.policy and not job.policy) then

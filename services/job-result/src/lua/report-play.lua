@@ -33,7 +33,7 @@ local function add_task(task)
   run.hasTasks = true
   run.changed = run.changed or task.outcome == 'changed' or nil
   if task.outcome == 'failed' or task.outcome == 'unreachable' then
-    run.verdict = run.verdict or task.outcome
+    run.verdict, job.hasFailedTask = run.verdict or task.outcome, true
   end
   if redis_is_full or job.tasks > input.limits.tasks or job.keptBytes > input.limits.bytes then
     run.cut = true
@@ -58,7 +58,9 @@ local function result_of(run)
   elseif job.hasGap then
     return { status = 'lost', reason = 'tasks_missing' }
   end
-  return run.hasTasks and { status = 'succeeded' } or { status = 'skipped', reason = 'play_ended' }
+  -- Without a failure, a host that had no task was not held back: `run_once` or a tag left it nothing to do.
+  local was_held_back = job.hasFailedTask and not run.hasTasks
+  return was_held_back and { status = 'skipped', reason = 'play_ended' } or { status = 'succeeded' }
 end
 
 job.tasks = job.tasks or 0

@@ -12,6 +12,7 @@ from ansible.utils.display import Display
 
 from ..plugin_utils import answer_prompt, recognise
 from ..plugin_utils.helper import Head, Helper, HelperError
+from ..plugin_utils.play_record import CONNECTION, running_play
 from ..plugin_utils.temporary import TemporaryFolders
 
 DOCUMENTATION = """
@@ -51,7 +52,7 @@ display = Display()
 
 
 class Connection(ConnectionBase):  # type: ignore[misc]
-    transport = "muster.mesh.agent"
+    transport = CONNECTION
     has_pipelining = True
 
     _helper: Helper | None = None
@@ -169,7 +170,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
 
     def _request(self, what: str, request: Head, body: bytes = b"") -> tuple[Head, bytes]:
         member = self.get_option("member") or self._play_context.remote_addr
-        request = {**request, "member": member, "title": self._title}
+        request = {**request, "member": member, "title": self._title, "play": running_play(self.get_option("dir"))}
         # The helper is put back only once it has answered. If the task times out first, its socket is closed.
         helper, self._helper = self._helper, None
         try:

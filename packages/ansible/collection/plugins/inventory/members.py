@@ -11,6 +11,7 @@ from ansible.utils.vars import isidentifier
 from ansible.vars.reserved import get_reserved_names
 
 from ..plugin_utils.helper import Head, Helper, HelperError
+from ..plugin_utils.play_record import CONNECTION, enable_callback
 from ..plugin_utils.preload import preload
 
 DOCUMENTATION = """
@@ -36,8 +37,6 @@ options:
     type: path
 """
 
-CONNECTION = "muster.mesh.agent"
-
 
 class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
     NAME = "muster.mesh.members"
@@ -60,6 +59,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
             inventory.add_group(_group_name(name))
         for member in mesh["members"]:
             self._add(member, [name for name, ids in groups.items() if member["id"] in ids], reserved)
+        enable_callback()
         preload(CONNECTION)
 
     def _refuse_unknown(self, settings: dict[str, object]) -> None:

@@ -29,11 +29,15 @@ class HelperError(Exception):
         self.code = code
 
 
+def mesh_dir_of(given: str | None) -> str:
+    return os.path.abspath(os.path.expanduser(given or os.environ.get("MUSTER_DIR") or "~/.muster"))
+
+
 class Helper:
     """A connection to the helper. Closing it cancels the job that it was waiting for."""
 
     def __init__(self, mesh_dir: str | None) -> None:
-        mesh_dir = os.path.abspath(mesh_dir or os.environ.get("MUSTER_DIR") or os.path.expanduser("~/.muster"))
+        mesh_dir = mesh_dir_of(mesh_dir)
         self._mesh_dir = mesh_dir
         command_file = os.path.normpath(COMMAND_FILE)
         path = _socket_path(mesh_dir, command_file)
@@ -46,11 +50,14 @@ class Helper:
                 if not self._connect(path):
                     raise HelperError("muster's helper started, and does not answer")
 
-    def request(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
+    def send(self, head: Head, body: bytes = b"") -> None:
         encoded = json.dumps(head).encode("ascii")
+        self._socket.sendall(LENGTHS.pack(len(encoded), len(body)) + encoded + body)
+
+    def request(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
         job = None
         try:
-            self._socket.sendall(LENGTHS.pack(len(encoded), len(body)) + encoded + body)
+            self.send(head, body)
             answer, data = self._receive()
             while "job" in answer:
                 job = answer["job"]
