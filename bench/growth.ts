@@ -1,17 +1,12 @@
-import { randomBytes } from "node:crypto";
-import { join } from "node:path";
 import { RedisConnection } from "@muster/runtime";
 import { pino } from "pino";
 import { MemberStore } from "../services/context/src/member-store.ts";
-import { JobStore } from "../services/job-result/src/job-store.ts";
-import { PayloadCipher } from "../services/job-result/src/payload-cipher.ts";
 import { TestMesh } from "../test/support/test-mesh.ts";
+import { addOldJobs, hex, inBatches } from "./old-jobs.ts";
 import type { Row } from "./row.ts";
 import { checkAnswer, timeInterleaved } from "./timing.ts";
 
 const [members, oldJobs] = [50_000, 100_000];
-
-const hex = (bytes: number): string => randomBytes(bytes).toString("hex");
 
 /**
  * Times the same calls on a small mesh and a large one. The services' own stores fill them with members and old jobs.
@@ -51,35 +46,12 @@ export async function growth(rounds: number): Promise<Row[]> {
 }
 
 async function fill(mesh: TestMesh, memberCount: number, jobCount: number): Promise<void> {
-  const [context, jobResult] = ["context", "job-result"].map(
-    (name) => new RedisConnection({ url: mesh.redis.url }, name, pino({ enabled: false })),
-  ) as [RedisConnection, RedisConnection];
-  await Promise.all([context.open(1), jobResult.open(1)]);
-  const [store, jobs] = [
-    new MemberStore(context),
-    new JobStore(jobResult, PayloadCipher.read(join(mesh.dir, "job-result/data.key"))),
-  ];
+  const context = new RedisConnection({ url: mesh.redis.url }, "context", pino({ enabled: false }));
+  await context.open(1);
+  const store = new MemberStore(context);
   await inBatches(memberCount, (i) =>
     store.addContext({ id: `web-${i}`, uid: hex(12), labels: { role: "web", rack: String(Math.floor(i / 10)) } }),
   );
-  const job = {
-    digest: "",
-    owner: "o",
-    publisher: "o",
-    target: "away",
-    function: "test.ping",
-    preview: "",
-    sensitive: false,
-  };
-  const away = { id: "away", uid: hex(12), online: false, hops: [], gatewayUids: [] };
-  await inBatches(jobCount, () =>
-    jobs.create({ ...job, id: hex(10) }, "away", { function: "test.ping" } as never, [away]),
-  );
   context.close();
-  jobResult.close();
-}
-
-async function inBatches(count: number, make: (i: number) => Promise<unknown>): Promise<void> {
-  for (let from = 0; from < count; from += 500)
-    await Promise.all(Array.from({ length: 500 }, (_, i) => make(from + i)));
+  await addOldJobs(mesh, jobCount, { members: ["away"] });
 }

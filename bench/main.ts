@@ -8,6 +8,8 @@ import { largeFleet } from "./floors/large-fleet.ts";
 import { idleAgent, latency } from "./floors/one-member.ts";
 import { push } from "./floors/push.ts";
 import { growth } from "./growth.ts";
+import { history } from "./history.ts";
+import { runOldOutput } from "./old-output.ts";
 import { modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
@@ -23,6 +25,7 @@ const comparisons = {
   latency,
   idle: idleAgent,
   growth,
+  history,
   soak,
   stalled: stalledReaders,
   push,
@@ -60,6 +63,11 @@ export async function main(args: readonly string[]): Promise<number> {
     .description("push and pull a large file and many small ones, beside tar over ssh, and watch memory and pings")
     .option("--mib <n>", "the size of the large file", wholeNumber, 2048)
     .action(async ({ mib }: { mib: number }) => finish(await runTransfer(mib)));
+  program
+    .command("old-output")
+    .description("move much output out of Redis while services are killed, then weigh Redis and read it all back")
+    .option("--gib <n>", "how much output", wholeNumber, 10)
+    .action(async ({ gib }: { gib: number }) => finish(await runOldOutput(gib)));
   program
     .command("compare", { isDefault: true })
     .description("measure muster beside its peers and its floors, and print a table")

@@ -28,6 +28,10 @@ export interface PlannedJob {
   readonly exitCodes: Readonly<Record<string, number>>;
   readonly options: RunOptions;
   readonly cancelAfterMs?: number;
+  /** For a rollout in stages: the same as in its options, for the checker. */
+  readonly stages?: { readonly canaries: readonly string[]; readonly widths: readonly number[] };
+  /** For a rollout that is paused and resumed. */
+  readonly pause?: { readonly afterMs: number; readonly forMs: number } | undefined;
 }
 
 type JobVariant = (random: Random, members: readonly string[]) => Partial<PlannedJob>;
@@ -45,6 +49,23 @@ const rollout: JobVariant = (random, members) => ({
   exitCodes: failing(random, members),
   options: { batch: random.between(1, 4), maxFailures: random.between(0, 3) },
 });
+const staged: JobVariant = (random, members) => {
+  const canaries = random.shuffled(members).slice(0, random.between(0, 2));
+  const widths = [random.between(1, 2), random.between(2, 3), random.between(3, 6)];
+  return {
+    pauseMs: random.between(0, 300),
+    exitCodes: random.oneIn(3) ? failing(random, members) : {},
+    stages: { canaries, widths },
+    pause: random.oneIn(2) ? { afterMs: random.between(0, 1000), forMs: random.between(200, 4000) } : undefined,
+    options: {
+      canary: canaries.length > 0 ? `L@${canaries.join()}` : undefined,
+      batch: widths,
+      batchWaitMs: random.oneIn(2) ? random.between(1, 1500) : undefined,
+      maxFailures: `${random.between(0, 50)}%`,
+      order: random.oneIn(2) ? "random" : "natural",
+    },
+  };
+};
 const cancelled: JobVariant = (random) => ({
   pauseMs: random.between(0, 5000),
   cancelAfterMs: random.between(0, 1500),
@@ -64,7 +85,7 @@ const transfer =
   });
 
 const commands = [instant, instant, instant, instant, slow, chatty, long, exits, rollout, cancelled, timesOut, splayed];
-const variants = [...commands, module, transfer("push"), transfer("pull")];
+const variants = [...commands, staged, module, transfer("push"), transfer("pull")];
 
 export function planJobs(random: Random, { agents, contexts, absent }: Members, runs: number): PlannedJob[] {
   const present = [...agents, ...contexts];

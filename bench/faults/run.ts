@@ -1,8 +1,10 @@
 import { setMaxListeners } from "node:events";
+import { readFileSync } from "node:fs";
 import { messageOf, sleep } from "@muster/base";
 import { until } from "../../test/support/process.ts";
 import { type Report, secondsSince, tally } from "../report.ts";
 import { type Evidence, violationsOf, wasInterrupted } from "./check.ts";
+import { stageViolations } from "./check-stages.ts";
 import { FaultInjector } from "./fault-injector.ts";
 import { gatherEvidence } from "./gather.ts";
 import { planJobs } from "./plan.ts";
@@ -40,6 +42,8 @@ export interface FaultFigures {
   /** Runs that a watcher saw as `lost`, counted by their final result. */
   readonly lostThenTruth: Record<string, number>;
   readonly resumedWatches: number;
+  readonly stagedRollouts: number;
+  readonly pausedRollouts: number;
 }
 
 /** Room for the longest wait between an agent's attempts to connect, and for the rollouts that waited for it. */
@@ -76,6 +80,16 @@ async function runOn(
   const evidence = await gatherEvidence(workload, testbed, injector);
   const statusOf = ({ stored }: Evidence): string => stored.results.at(-1)?.status ?? "none";
   const wasLost = ({ live }: Evidence): boolean => live.results[0]?.status === "lost";
+  const ledger = readFileSync(workload.ledgerPath, "utf8").split("\n");
+  const outOfTurn = workload.jobs.flatMap(({ plan }) => {
+    const { stages } = plan;
+    if (!stages) return [];
+    // A run that is `unreachable` may have been sent first, and only then have been found not to have arrived.
+    const isDisturbed = (run: Evidence): boolean =>
+      wasLost(run) || wasInterrupted(run.stored) || ["lost", "unreachable"].includes(statusOf(run));
+    const disturbed = evidence.filter((run) => run.job === plan && isDisturbed(run)).map(({ member }) => member);
+    return stageViolations({ ...plan, stages, disturbed }, ledger);
+  });
   return {
     figures: {
       seed,
@@ -90,8 +104,16 @@ async function runOn(
       interrupted: evidence.filter(({ stored }) => wasInterrupted(stored)).length,
       lostThenTruth: tally(evidence.filter(wasLost).map(statusOf)),
       resumedWatches: workload.resumedWatches,
+      stagedRollouts: workload.jobs.filter(({ plan }) => plan.stages).length,
+      pausedRollouts: workload.pauses,
     },
-    violations: [...injector.crashes, ...workload.errors, ...unsettled, ...evidence.flatMap(violationsOf)],
+    violations: [
+      ...injector.crashes,
+      ...workload.errors,
+      ...unsettled,
+      ...evidence.flatMap(violationsOf),
+      ...outOfTurn,
+    ],
   };
 }
 

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, sleep } from "@muster/base";
 import type { JobHandle, Mesh } from "@muster/client";
+import { hasCode } from "@muster/protocol";
 import { retryWhileUnavailable } from "../retry.ts";
 import { commandOf, moduleName } from "./command.ts";
 import { Files } from "./files.ts";
@@ -28,6 +29,8 @@ export class Workload {
   /** Watchers and cancellations that have not ended. */
   pending = 0;
   resumedWatches = 0;
+  /** Rollouts that were paused while some of their runs were waiting. */
+  pauses = 0;
   readonly ledgerPath: string;
   readonly files: Files;
   readonly #client: Mesh;
@@ -60,6 +63,7 @@ export class Workload {
     const job: PublishedJob = { plan, id, live: new Observations(), beganAt };
     this.jobs.push(job);
     this.#track(`watching job ${number}`, this.#watch(handle, job));
+    if (plan.pause) this.#track(`pausing job ${number}`, this.#pause(handle, plan.pause));
     if (cancelAfterMs !== undefined) {
       this.#track(
         `cancelling job ${number}`,
@@ -86,6 +90,26 @@ export class Workload {
       job.live.addEvent(event);
     }
     job.endedAt = performance.now();
+  }
+
+  /** Throws if a run that was waiting when the pause was stored is sent before the rollout is resumed. */
+  async #pause(handle: JobHandle, { afterMs, forMs }: NonNullable<PlannedJob["pause"]>): Promise<void> {
+    const unlessOver = (error: unknown): void => {
+      if (!hasCode(error, "FAILED_PRECONDITION")) throw error;
+    };
+    const withStatus = async (...statuses: string[]): Promise<string[]> =>
+      (await retryWhileUnavailable(async () => this.#client.runs(await handle.id)))
+        .filter(({ status }) => statuses.includes(status))
+        .map(({ agent }) => agent);
+    await sleep(afterMs);
+    if (!(await handle.pause().catch(unlessOver))) return;
+    const waiting = await withStatus("queued", "held");
+    this.pauses += Number(waiting.length > 0);
+    await sleep(forMs);
+    const unsent = await withStatus("queued", "held", "skipped", "unreachable");
+    await handle.resume().catch(unlessOver);
+    const sent = waiting.filter((member) => !unsent.includes(member));
+    if (sent.length > 0) throw new Error(`the runs of ${sent.join(", ")} were sent during the pause`);
   }
 
   #track(what: string, work: Promise<unknown>): void {

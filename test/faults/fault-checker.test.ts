@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { brokenPromises, type Evidence, type PromiseName, promiseNames } from "../../bench/faults/check.ts";
+import { stageViolations } from "../../bench/faults/check-stages.ts";
 import { outputOf } from "../../bench/faults/command.ts";
 import type { Observation, ObservedResult } from "../../bench/faults/observations.ts";
 import { plainJob } from "../../bench/faults/plan.ts";
@@ -113,5 +114,29 @@ describe("the checker", () => {
 
   test.each(promiseNames)("notices when it is false that a run %s", (name) => {
     for (const change of breaches[name]) expect(brokenPromises({ ...sound, ...change })).toEqual([name]);
+  });
+});
+
+describe("the checker of stages", () => {
+  // "+a" is the start of a's command, and "-a" its end.
+  const check = (order: string, more = {}) =>
+    stageViolations(
+      { number: 7, exitCodes: {}, stages: { canaries: ["a", "b"], widths: [1, 2] }, disturbed: [], ...more },
+      order.split(" ").map(([sign, member]) => `${sign === "+" ? "start" : "end"} 7 ${member}`),
+    );
+
+  test("passes a rollout that took turns, and a lost run that went on beside the next stage", () => {
+    expect(check("+a -a +b -b +c -c +d +e -e -d +f")).toEqual([]);
+    expect(check("+a -a +b -b +c +d +e -c", { disturbed: ["c"] })).toEqual([]);
+  });
+
+  test.each([
+    ["+a +b", {}, "b beside too many other canaries"],
+    ["+a -a +c", {}, "c before every canary had succeeded"],
+    ["+a -a +b -b +c", { exitCodes: { b: 1 } }, "c before every canary had succeeded"],
+    ["+a -a +b -b +c -c +d +e -d +f", {}, "f before the stage before it had finished"],
+    ["+a -a +b -b +d +e +f", { disturbed: ["c"] }, "f beside more runs than any stage has"],
+  ])("notices %s with %j", (order, more, violation) => {
+    expect(check(order, more)).toEqual([`command 7 started on ${violation}`]);
   });
 });

@@ -11,6 +11,7 @@ test("accounts for every run while processes, links, disks and clocks fail", { t
   expect(violations).toEqual([]);
   expect(figures.runs).toBeGreaterThanOrEqual(size.runs);
   expect(Object.keys(figures.runsByKind)).toEqual(["command", "module", "pull", "push"]);
+  expect(figures.stagedRollouts).toBeGreaterThan(0);
   expect(figures.runsOnContexts).toBeGreaterThan(0);
   expect(Object.keys(figures.faultsByKind)).toEqual(
     expect.arrayContaining([

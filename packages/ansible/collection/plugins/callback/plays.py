@@ -141,8 +141,8 @@ def _name_as_written(task: Any) -> str:
 
 def _message_of(values: dict[str, Any]) -> str:
     """Why a task failed. Ansible has already censored each item of a loop that has `no_log`."""
-    items = values.get("results")
-    failed = [item for item in items if isinstance(item, dict) and item.get("failed")] if isinstance(items, list) else []
+    items = values["results"] if isinstance(values.get("results"), list) else []
+    failed = [item for item in items if isinstance(item, dict) and item.get("failed")]
     texts = [each.get(key) for each in (values, *failed) for key in ("msg", "stderr", "module_stderr")]
     if values.get("failed_when_result") is True:
         texts.insert(0, "its failed_when was true")
