@@ -6,6 +6,7 @@ import { connect } from "@muster/client";
 import { sha256Of } from "@muster/transfer";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { rootTestsWanted } from "../support/as-root.ts";
+import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines, musterPath } from "../support/muster.ts";
 import { cleanEnv, Process, until } from "../support/process.ts";
@@ -147,6 +148,9 @@ describe("a plain script", () => {
     expect((await mesh().muster("module", "add", file(script), "--name", "plain", "--style", "script")).stderr).toBe(
       "",
     );
+    const listed = await dial(mesh(), asAdmin(mesh())).stub("FileService").ListModules({ prefix: "plain" });
+    const styles = [listed.modules, await mesh().client.modules.list("plain")].map(([module]) => module?.style);
+    expect(styles).toEqual(["MODULE_STYLE_UNSPECIFIED", "MODULE_STYLE_SCRIPT"]);
     const call = { args: ["$(id) *", ""], kwargs: { PATH: "`id`", list: [1, "a"] }, stdin: "in" };
     const results = await mesh().client.run("L@a,box", "plain", call).results();
     const expected = { status: "failed", reason: "exit_code", exitCode: 4, stdout: '$(id) *||`id`|[1,"a"]|in' };

@@ -61,6 +61,8 @@ test("a full Redis refuses only new work: an operator can still stop everything,
   expect((await rollout.results()).map(({ stdout }) => stdout)).toEqual(["done\n", "done\n"]);
   await chatty.cancel();
   expect(await only(chatty)).toMatchObject({ status: "cancelled", truncated: true });
+  const followed = await mesh.muster("job", "watch", await chatty.id, "--follow");
+  expect(followed.stderr.match(/a: the mesh has no room for more of its output/g)).toHaveLength(1);
   await mesh.client.tokens.revoke("leaked");
   await expect(leaked.jobs()).rejects.toMatchObject({ code: "UNAUTHENTICATED" });
   expect((await mesh.muster("remove", "b", "--yes")).code).toBe(0);

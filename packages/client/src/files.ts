@@ -114,6 +114,8 @@ export async function preparePush(
   if (skipped.length > 0) onSkipped?.(skipped);
   // Without a deletion, the member need not know what was left out. So such a push works on any agent.
   const deletion = deletes && { delete: true, exclude: exclude && [...exclude] };
+  // In a mesh of the first release, a push would ignore the job's `diff`. It refuses an argument that it does not know.
+  const diff = options.diff || undefined;
   return {
     ...options,
     args: [path],
@@ -124,6 +126,7 @@ export async function preparePush(
       preserve,
       parents,
       in_place: inPlace || undefined,
+      diff,
       ...deletion,
     }) as JsonObject,
     files: contents,

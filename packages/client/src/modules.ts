@@ -71,7 +71,9 @@ export class Modules {
   /** Sorted by name. The list includes aliases, and modules that cannot run. */
   async list(prefix = ""): Promise<Module[]> {
     const { file } = this.#connection;
-    const pages = await this.#connection.allPages((pageToken, call) => file.ListModules({ prefix, pageToken }, call));
+    const pages = await this.#connection.allPages((pageToken, call) =>
+      file.ListModules({ prefix, pageToken, allStyles: true }, call),
+    );
     return pages.flatMap(({ modules }) => modules);
   }
 

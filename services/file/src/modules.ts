@@ -56,9 +56,15 @@ export function moduleHandlers(
     async ListModules(request) {
       const next = await catalogue.list(request.prefix, request.pageToken, limits.pageSize + 1);
       const { page, nextPageToken } = pageOf(next, request, ({ name }) => name);
-      return { modules: page, nextPageToken };
+      return { modules: request.allStyles ? page : page.map(withReleasedStyle), nextPageToken };
     },
   };
+}
+
+function withReleasedStyle(module: Module): Module {
+  // A replica of the first release stores a style that it does not know as a number.
+  const isAdded = module.style === "MODULE_STYLE_SCRIPT" || typeof module.style === "number";
+  return isAdded ? { ...module, style: "MODULE_STYLE_UNSPECIFIED" } : module;
 }
 
 function checked(module: Module, source: string): Module {

@@ -31,10 +31,12 @@ export const pushFunction = defineFunction({
     preserve: { type: "boolean", named: true, help: "Give everything its source's mode and numeric owner." },
     parents: { type: "boolean", named: true, help: "Make missing folders above it." },
     in_place: inPlaceParameter,
+    diff: { type: "boolean", named: true, help: "Return diffs, as the job's --diff does." },
     delete: { type: "boolean", named: true, help: "Delete what the folder has and the list of files does not." },
     exclude: { type: "words", named: true, help: "Globs of what to neither write nor delete." },
   },
-  async run(args, { host, fileClient, check, diff, agentDir }) {
+  async run(args, { host, fileClient, check, diff: jobDiff, agentDir }) {
+    const diff = jobDiff || args.diff;
     const { path, manifest, mode, owner, preserve, parents, in_place: inPlace, delete: deletes } = args;
     const isExcluded = exclusionsOf(args.exclude);
     const attributes = { mode, ...(owner === undefined ? {} : await ownerOf(host, owner)) };

@@ -69,6 +69,7 @@ export function addModuleCommands(program: Command): void {
 }
 
 function lineOf({ name, style, summary, refusal, honoursCheck, bundles: [sha256] }: Module) {
-  const word = style.replace("MODULE_STYLE_", "").toLowerCase();
+  // A style from a later release arrives as a number.
+  const word = String(style).replace("MODULE_STYLE_", "").toLowerCase();
   return refusal ? { name, summary, refusal } : { name, style: word, summary, honoursCheck, sha256 };
 }
