@@ -2,7 +2,7 @@ import { closest, distance } from "fastest-levenshtein";
 import { descend, flattenLists, isMap, type KeySplit, matchesPath, valuesAt } from "./key-path.ts";
 import type { Candidate } from "./matches.ts";
 import type { Meter } from "./meter.ts";
-import { visitMembers } from "./select-members.ts";
+import { visitMembers } from "./visit-members.ts";
 
 /** The key that one term reads. */
 export interface KeyUse {
