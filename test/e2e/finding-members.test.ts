@@ -173,11 +173,11 @@ describe("a key that no member has", () => {
   });
 
   test.each([
-    ["n", 2],
-    ["y", 0],
-  ])("is asked about at a terminal, where %s exits with %i", async (answer, code) => {
-    const terminal = inTerminal(`sh '${typo}' 'touch ${at("asked")}'`);
-    await terminal.prints(/"rol".*The target matches 3 members: db-1, web-\[1-2\]\. Go on\?/s);
+    ["n", 2, `'${typo}'`],
+    ["y", 0, `'*' --canary '${typo}'`],
+  ])("is asked about at a terminal, where %s exits with %i", async (answer, code, target) => {
+    const terminal = inTerminal(`sh ${target} 'touch ${at("asked")}'`);
+    await terminal.prints(/"rol".* target matches 3 members: db-1, web-\[1-2\]\. Go on\?/s);
     terminal.child.stdin?.write(`${answer}\n`);
     const finished = await terminal.finished;
     expect([finished.code, existsSync(at("asked"))]).toEqual([code, answer === "y"]);

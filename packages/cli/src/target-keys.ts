@@ -6,6 +6,11 @@ import { confirm } from "./confirm.ts";
 import { foldIds } from "./display/fold-ids.ts";
 import { plural, warn } from "./display/terminal.ts";
 
+interface CheckFlags {
+  readonly strict?: boolean | undefined;
+  readonly canary?: string | undefined;
+}
+
 /** The mesh reports a key again when it acts on a target that was checked first. */
 const warned = new Set<string>();
 
@@ -29,17 +34,23 @@ export async function warnOfKeysIn(mesh: Mesh, target: string | undefined): Prom
  * At a terminal, asks before a command acts on a target with a key that no member has. Other callers are spared the
  * round trip, and get their warning with the mesh's answer.
  */
-export async function confirmKeysIn(mesh: Mesh, target: string, { strict }: { strict?: boolean }): Promise<void> {
-  if (strict || !mayHaveKeys(target) || !canAsk()) return;
+export async function confirmKeysIn(mesh: Mesh, target: string, { strict, canary }: CheckFlags): Promise<void> {
+  if (strict || !canAsk()) return;
+  await confirmKeys(mesh, "The target", target);
+  if (canary) await confirmKeys(mesh, "The canary target", canary);
+}
+
+async function confirmKeys(mesh: Mesh, what: string, target: string): Promise<void> {
+  if (!mayHaveKeys(target)) return;
   const { unknownKeys } = await mesh.members(target, { limit: 1 });
   if (unknownKeys === undefined) return;
   // Only the ids are needed, and one small fact is the least that a listing can ask for.
   const { members } = await mesh.members(target, { facts: ["kernel"] });
-  // The command is about to fail, and its error names the key.
+  // The command is about to fail for want of members.
   if (members.length === 0) return;
   warnOfUnknownKeys(unknownKeys);
   const matched = describeMembers(members.map(({ id }) => id));
-  if (!(await confirm(`The target matches ${matched}. Go on?`))) throw invalid("nothing was done");
+  if (!(await confirm(`${what} matches ${matched}. Go on?`))) throw invalid("nothing was done");
 }
 
 export function describeMembers(ids: readonly string[]): string {
