@@ -160,7 +160,7 @@ describe("a supervisor of another release", () => {
     const run = newRun();
     const { dir } = run.watcher;
     const { child, record } = startSupervisor(dir);
-    child.send({ version: 3, assignment: { ...run.command("true"), dir, record } });
+    child.send({ version: 1000, assignment: { ...run.command("true"), dir, record } });
     await once(child, "exit");
     expect([readRecord(dir), run.hasStarted()]).toEqual([record, false]);
   });

@@ -39,6 +39,14 @@ describe.each(ansibleReleases)("%s", (release) => {
     expect(readFileSync(path, "utf8")).toBe("hello!");
   });
 
+  test("the secret arguments of every one of Ansible's own modules are known, and no ordinary one is among them", async () => {
+    const modules = (await mesh().client.modules.list("ansible.builtin.")).filter(({ refusal }) => !refusal);
+    const hides = (name: string) =>
+      modules.filter(({ noLog }) => noLog?.names.includes(name) ?? true).map((each) => each.name);
+    expect(["name", "state", "path"].flatMap(hides)).toEqual([]);
+    expect(hides("url_password")).toEqual(expect.arrayContaining(["ansible.builtin.get_url", "ansible.builtin.uri"]));
+  });
+
   test("nothing leaks from one run to the next, though both are forks of one parent", async () => {
     const first = await call("probe", { act: "leak" });
     expect(first.value).toMatchObject({ variable: null, patched: [false, false] });
