@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { type Candidate, parseTarget, selectMembers } from "./index.ts";
-import { budgets } from "./select-members.ts";
+import { budgets } from "./visit-members.ts";
 
 const fixture: {
   members: Record<string, Omit<Candidate, "id">>;
