@@ -40,6 +40,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $value }} runs wait for their turn or their member, and the number grows."
+      - alert: MusterOutputStaysInRedis
+        expr: max(min_over_time(muster_jobs_unmoved[30m])) > 0 and max(delta(muster_jobs_unmoved[30m])) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "The output of {{ $value }} jobs has not moved to the file service. The job-result service's log says why."
       - alert: MusterSlowPublishing
         expr: histogram_quantile(0.99, sum by (le) (rate(muster_rpc_duration_seconds_bucket{rpc="ResolveTarget"}[10m]))) > 2
         for: 10m

@@ -162,6 +162,7 @@ test("promtool accepts the metrics and the rules, and no caller can make labels 
       'muster_runs_total{function="other",status="failed"} 11',
       "muster_members_online 2",
       "muster_runs_waiting 1",
+      "muster_jobs_unmoved 0",
       expect.stringMatching(/^muster_rpc_duration_seconds_count\{service="context",rpc="ResolveTarget",code="OK"\}/),
     ]),
   );

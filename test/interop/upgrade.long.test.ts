@@ -1,9 +1,10 @@
 // The release stores one of everything, and is upgraded as docs/production.md says. The tests are its stages, in order.
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
+import { connect } from "@muster/client";
 import { type ServiceName, serviceNames } from "@muster/protocol";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Ansible } from "../support/ansible.ts";
@@ -58,13 +59,35 @@ async function restart(name: string, build: string, args: string[], ready: RegEx
   await next.prints(ready);
 }
 
-function serve(build: string, name: ServiceName): Promise<void> {
+function serveArgs(name: ServiceName, port: number, otherPorts: Partial<typeof ports> = {}): string[] {
   const peers = serviceNames.filter((peer) => peer !== "publisher");
-  const addresses = peers.flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${ports[peer]}`]);
+  const addresses = peers.flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${otherPorts[peer] ?? ports[peer]}`]);
   // On a busy machine, neither may run out during the test.
   const times = ["--grace", "5m", "--sensitive-retention", "1h"];
-  const where = ["--dir", dir, "--listen", `127.0.0.1:${ports[name]}`, "--redis", redis.url];
-  return restart(name, build, ["serve", name, ...where, ...addresses, ...times], /"listening"/);
+  return ["serve", name, "--dir", dir, "--listen", `127.0.0.1:${port}`, "--redis", redis.url, ...addresses, ...times];
+}
+
+function serve(build: string, name: ServiceName, otherPorts?: Partial<typeof ports>): Promise<void> {
+  return restart(name, build, serveArgs(name, ports[name], otherPorts), /"listening"/);
+}
+
+/** A second replica, which nobody calls until it is given the port. */
+async function serveReplica(build: string, name: ServiceName): Promise<{ process: Process; port: number }> {
+  const port = await freePort();
+  const process = start(build, ...serveArgs(name, port));
+  await process.prints(/"listening"/);
+  return { process, port };
+}
+
+async function expectTooOld(args: readonly string[]): Promise<void> {
+  const { code, stdout, stderr } = await start(today, "--dir", dir, ...args).finished;
+  expect({ args, code, stdout, stderr }).toEqual({
+    args,
+    code: 3,
+    stdout: "",
+    stderr: expect.stringContaining("too old"),
+  });
+  expect(existsSync(at("ran"))).toBe(false);
 }
 
 function runAgent(build: string, id: string, ...args: string[]): Promise<void> {
@@ -120,7 +143,23 @@ async function greetedUntil(build: string, id: string): Promise<string[]> {
 }
 
 const requested = ["sh", "kept", `echo once >> ${at("once")}`, "--request-id", "r-1", "--label", "a=b", "--async"];
-const gate = `until [ -e ${at("gate")} ] || [ ! -d ${root} ]; do sleep 0.1; done`;
+const gateAt = (name: string) => `until [ -e ${at(name)} ] || [ ! -d ${root} ]; do sleep 0.1; done`;
+const gate = gateAt("gate");
+const canary = ["exec", "*", "--canary", "kept", "--", "touch", at("ran")];
+const withInput = ["sh", "kept", "--stdin", `touch ${at("ran")}`];
+const newOptions = [
+  canary,
+  withInput,
+  ["sh", "kept", "--strict", `touch ${at("ran")}`],
+  ["job", "list", "--label", "a=c"],
+  ["history", "kept"],
+  ["audit", "--job", "0"],
+  ["agents", "--offline"],
+  ["agents", "--count-by", "os"],
+  ["label", "kept", "--strict", "a=b"],
+  ["push", "kept", "twice.js", at("ran"), "--diff"],
+  ["whoami"],
+];
 const members = ["far", "kept", "moved"];
 
 beforeAll(async () => {
@@ -185,6 +224,18 @@ test("the release stores one of everything", async () => {
 test.each(["context", "file", "job-result", "publisher"] as const)("the mesh works with today's %s", async (name) => {
   await serve(today, name);
   await expectWorkingMesh(members);
+  if (name !== "job-result") return;
+  // Now the publisher alone is old, and it would drop each of these options on its way to a service that knows it.
+  await Promise.all(newOptions.map(expectTooOld));
+});
+
+test("today's publisher refuses what a released service behind it would ignore", async () => {
+  for (const name of ["context", "job-result"] as const) await serve(released, name);
+  await untilHealthy();
+  await Promise.all(newOptions.map(expectTooOld));
+  expect((await start(today, "--dir", dir, "agents", "not C@mem_total<1").finished).code).toBe(2);
+  for (const name of ["context", "job-result"] as const) await serve(today, name);
+  await untilHealthy();
 });
 
 test("both releases' commands list all that was stored", async () => {
@@ -197,9 +248,9 @@ test("both releases' commands list all that was stored", async () => {
 });
 
 test("the release's tokens keep their rights, and no more", async () => {
-  const { connect } = await import(pathToFileURL(join(released, "client.js")).href);
+  const library = await import(pathToFileURL(join(released, "client.js")).href);
   const withToken = (token: string) =>
-    connect({ server: `127.0.0.1:${ports.publisher}`, ca: join(dir, "ca.pem"), token });
+    library.connect({ server: `127.0.0.1:${ports.publisher}`, ca: join(dir, "ca.pem"), token });
   const [operator, revoked] = [await withToken(tokens.operator), await withToken(tokens.revoked)];
   expect(await operator.run("N@webs", "test.ping").results()).toMatchObject([{ agent: "kept", value: true }]);
   await expect(operator.run("kept", "cmd.run", { args: ["true"] }).id).rejects.toMatchObject({
@@ -254,6 +305,122 @@ test("a released agent runs commands under today's supervisor, and today's agent
   expect(() => readFileSync(at("ran"))).toThrow("ENOENT");
 });
 
+test("a failure keeps its sentence, and has a reason only from today's agent, whichever release reads it", async () => {
+  const failures = async (build: string) =>
+    jsonLines((await start(build, "--dir", dir, "run", "L@kept,moved", "no.such", "--json").finished).stdout)
+      .map(({ agent, reason, error }) => `${agent} ${reason} ${error}`)
+      .sort();
+  const sentence = "there is no function no.such (did you mean cmd.run?)";
+  expect(await failures(today)).toEqual([`kept unknown ${sentence}`, `moved no_such_function ${sentence}`]);
+  await serve(released, "job-result");
+  await untilHealthy();
+  const [{ id }] = await json(today, "job", "list", "--function", "no.such");
+  const { stdout } = await start(released, "--dir", dir, "job", "show", id, "--json").finished;
+  expect(jsonLines(stdout)).toMatchObject([{ error: sentence }, { error: sentence }]);
+  await serve(today, "job-result");
+  await untilHealthy();
+});
+
+test("while a released job-result replica runs beside today's, nothing new is stored, and what is old works", async () => {
+  const replica = await serveReplica(released, "job-result");
+  for (const args of [canary, withInput, ["history", "kept"], ["job", "list", "--member", "kept"]])
+    await expectTooOld(args);
+  const [{ job }] = await json(today, "sh", "kept", "seq 20000");
+  await running.get("job-result").prints(/output stays in Redis for now: a service of this mesh is too old/);
+  expect(await redis.call("EXISTS", `muster:{job-result}:job:${job}:payloads`)).toBe(1);
+  expect(await redis.call("GET", "muster:{job-result}:format")).toBe("1");
+
+  // A replica that is cut off from Redis cannot be seen, so the store is upgraded without it.
+  replica.process.child.kill("SIGSTOP");
+  await redis.call("CLIENT", "KILL", "TYPE", "pubsub");
+  await until(
+    "the output to move",
+    async () => !(await redis.call("EXISTS", `muster:{job-result}:job:${job}:payloads`)),
+  );
+  expect((await json(released, "job", "show", job))[0].stdout).toMatch(/\n20000\n$/);
+  await untilHealthy();
+  const staged = await muster(today, "sh", "L@kept,moved", "--canary", "kept", "--async", gateAt("canary"));
+  await running.get("moved").stop("SIGTERM");
+  const held = await muster(
+    today,
+    "exec",
+    "moved",
+    "--ok-exit",
+    "0,1",
+    "--wait-online",
+    "5m",
+    "--async",
+    "--",
+    "touch",
+    at("ran"),
+  );
+
+  // Should that replica return, and be given the agents, it starts neither of these jobs without its option.
+  replica.process.child.kill("SIGCONT");
+  await serve(today, "publisher", { "job-result": replica.port });
+  await runAgent(today, "moved");
+  writeFileSync(at("canary"), "");
+  await until("the canary to end", async () => (await json(today, "job", "show", staged)).length === 1);
+  await until("the held run to end", async () => (await json(today, "job", "show", held)).length === 1);
+  expect(await muster(released, "job", "list", "--limit", "2")).toContain("1 succeeded, 1 waiting");
+  expect(existsSync(at("ran"))).toBe(false);
+  await replica.process.stop("SIGKILL");
+  await serve(today, "publisher");
+  await untilHealthy();
+  await muster(today, "job", "cancel", staged);
+});
+
+test("the upgraded store has the release's jobs in every index, and the release no longer opens it", async () => {
+  const history = await json(today, "history", "moved", "--limit", "1000");
+  expect(history.find(({ job }) => job === jobs.push)).toMatchObject({
+    status: "failed",
+    error: expect.stringContaining("later"),
+  });
+  expect(history.find(({ job }) => job === jobs.finished)).toMatchObject({ exitCode: 0, title: "first" });
+  expect(await json(today, "job", "list", "--label", "a=b")).toMatchObject([{ id: jobs.requested }]);
+  expect(await json(today, "job", "show", jobs.running.slice(0, 8), "--spec")).toMatchObject([{ batch: 1 }]);
+  const refused = await start(released, ...serveArgs("job-result", await freePort())).finished;
+  expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining('has format "2"') });
+});
+
+test("a released publisher or agent never runs a job without one of its options", async () => {
+  const failing = ["sh", "L@kept,moved", "--canary", "moved", "--json", "false"];
+  const [{ job }] = jsonLines((await start(today, "--dir", dir, ...failing).finished).stdout);
+  writeFileSync(at("touch.sh"), `#!/bin/sh\ntouch ${at("ran")}\n`);
+  await muster(today, "module", "add", "touch.sh", "--style", "script");
+  expect(await muster(released, "module", "list")).toContain("twice");
+  const pushes = ["--check", "--diff", "--delete"].map((flag) => ["push", "kept", "pulled", at("ran"), flag]);
+  for (const args of [withInput, ["run", "kept", "touch"], ...pushes]) {
+    const { stdout } = await start(today, "--dir", dir, ...args, "--json").finished;
+    expect([args, jsonLines(stdout), existsSync(at("ran"))]).toMatchObject([args, [{ status: "failed" }], false]);
+  }
+
+  const old = await serveReplica(released, "publisher");
+  await runAgent(today, "moved", "--server", `127.0.0.1:${old.port}`);
+  const { stdout } = await start(
+    today,
+    "--dir",
+    dir,
+    "exec",
+    "moved",
+    "--ok-exit",
+    "1",
+    "--json",
+    "--",
+    "touch",
+    at("ran"),
+  ).finished;
+  expect(jsonLines(stdout)).toMatchObject([{ reason: "agent_too_old", error: expect.stringContaining("publisher") }]);
+  expect(existsSync(at("ran"))).toBe(false);
+
+  const { token } = JSON.parse(readFileSync(join(dir, "client.json"), "utf8"));
+  const client = await connect({ server: `127.0.0.1:${old.port}`, ca: join(dir, "ca.pem"), token });
+  await expect(client.retry(job).id).rejects.toMatchObject({ code: "FAILED_PRECONDITION" });
+  await client.close();
+  await old.process.stop();
+  await runAgent(today, "moved", "--server", `127.0.0.1:${ports.publisher}`);
+});
+
 test.each([
   ["today's plugin", "kept"],
   ["the released plugin", "moved"],
@@ -271,22 +438,6 @@ test.each([
     .finished;
   expect(code, stdout + stderr).toBe(0);
   expect(readFileSync(`${src}.got`).equals(readFileSync(src))).toBe(true);
-});
-
-test("a failure keeps its sentence, and has a reason only from today's agent, whichever release reads it", async () => {
-  const failures = async (build: string) =>
-    jsonLines((await start(build, "--dir", dir, "run", "L@kept,moved", "no.such", "--json").finished).stdout)
-      .map(({ agent, reason, error }) => `${agent} ${reason} ${error}`)
-      .sort();
-  const sentence = "there is no function no.such (did you mean cmd.run?)";
-  expect(await failures(today)).toEqual([`kept unknown ${sentence}`, `moved no_such_function ${sentence}`]);
-  await serve(released, "job-result");
-  await untilHealthy();
-  const [{ id }] = await json(today, "job", "list", "--function", "no.such");
-  const { stdout } = await start(released, "--dir", dir, "job", "show", id, "--json").finished;
-  expect(jsonLines(stdout)).toMatchObject([{ error: sentence }, { error: sentence }]);
-  await serve(today, "job-result");
-  await untilHealthy();
 });
 
 test("a play needs no reason from a released agent to handle a missing Python or an interrupted task", async () => {

@@ -1,6 +1,7 @@
 import { Backoff, messageOf } from "@muster/base";
 import {
   checkStatus,
+  failAsTooOld,
   guardMethods,
   hasCode,
   invalid,
@@ -166,7 +167,8 @@ export class JobHandle implements AsyncIterable<Result> {
     const jobId = await this.id;
     const { jobs, resumeMs, retryMs } = this.#connection;
     const retryForMs = this.#watching.known ? resumeMs : retryMs;
-    return toJob((await this.#connection.repeat((options) => jobs[rpc]({ jobId }, options), retryForMs)).job);
+    const answer = this.#connection.repeat((options) => jobs[rpc]({ jobId }, options), retryForMs);
+    return toJob((await answer.catch(failAsTooOld("pausing a rollout"))).job);
   }
 }
 

@@ -1,4 +1,12 @@
-import { fromRunStatus, type HistoryEntry, invalid, limits, type OptionNames, type StatusWord } from "@muster/protocol";
+import {
+  failAsTooOld,
+  fromRunStatus,
+  type HistoryEntry,
+  invalid,
+  limits,
+  type OptionNames,
+  type StatusWord,
+} from "@muster/protocol";
 import type { CallOptions } from "@muster/transport";
 import type { Connection } from "./connection.ts";
 import { checkFilters, checkText, compact, type TimeSpan, toTimestamps } from "./fields.ts";
@@ -64,7 +72,9 @@ export async function listHistory(
   checkText("the member's id", member);
   const request = { member, ...filter, ...toTimestamps(filter) };
   const { items, ...rest } = await gather(connection, { limit, page }, async (paging, call) => {
-    const { entries, nextPageToken } = await connection.jobs.ListHistory({ ...request, ...paging }, call);
+    const { entries, nextPageToken } = await connection.jobs
+      .ListHistory({ ...request, ...paging }, call)
+      .catch(failAsTooOld("a member's history"));
     return { items: entries.map((entry) => toHistoryRun(member, entry)), nextPageToken };
   });
   return { runs: items, ...rest };

@@ -2,6 +2,7 @@ import type { Json } from "@muster/base";
 import {
   checkFactKeys,
   checkTargetLength,
+  failAsTooOld,
   fromValue,
   invalid,
   type ListMembersResponse,
@@ -12,7 +13,6 @@ import type { Connection } from "./connection.ts";
 import { checkText } from "./fields.ts";
 import { type Member, toMember } from "./members.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
-import { failAsTooOld } from "./too-old.ts";
 
 export interface CountOptions extends StrictOption {
   /** Only the members that are not online, and the contexts whose last opening failed. */

@@ -1,4 +1,4 @@
-import { notOptions as _, guardMethods, invalid, taskOutcomes, toTaskOutcome } from "@muster/protocol";
+import { notOptions as _, failAsTooOld, guardMethods, invalid, taskOutcomes, toTaskOutcome } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import type { Task } from "./job-events.ts";
 import { publishOnce } from "./publish.ts";
@@ -41,7 +41,7 @@ export class Plays {
   async begin(members: readonly string[], { requestId: given, ...play }: PlayOptions = {}): Promise<string> {
     const { jobId } = await publishOnce(this.#connection, given, (requestId, call) =>
       this.#connection.publisher.BeginPlay({ ...play, members: [...members], requestId }, call),
-    );
+    ).catch(failAsTooOld("the record of a play"));
     return jobId;
   }
 

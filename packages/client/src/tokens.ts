@@ -1,6 +1,7 @@
 import {
   notOptions as _,
   checkOptions,
+  failAsTooOld,
   fromMs,
   guardMethods,
   invalid,
@@ -12,7 +13,6 @@ import {
 } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { compact, toIsoTime } from "./fields.ts";
-import { failAsTooOld } from "./too-old.ts";
 
 export type Role = "admin" | "operator" | "viewer";
 

@@ -1,6 +1,6 @@
 // A service of the first release drops the fields that it does not know, and answers as if they had not been sent.
 // So a call that reads, and has gained fields, says in its answer which level of the API it was served at.
-import { MusterError } from "./error.ts";
+import { hasCode, MusterError } from "./error.ts";
 import type { ApiName, Apis, RpcShape } from "./schema.ts";
 
 /** What the handlers of the RPCs below put in `apiLevel`. The first release's answers have 0. */
@@ -31,6 +31,13 @@ const addedFields: AddedFields = {
 export function meshTooOld(what: string, cause?: unknown): MusterError {
   const message = `a service of this mesh is too old for ${what}: upgrade every replica of every service`;
   return new MusterError("FAILED_PRECONDITION", message, { cause, reason: "mesh_too_old" });
+}
+
+/** For the `catch` of an RPC that the first release lacks. Other errors pass. */
+export function failAsTooOld(what: string): (error: unknown) => never {
+  return (error) => {
+    throw hasCode(error, "UNIMPLEMENTED") ? meshTooOld(what, error) : error;
+  };
 }
 
 type Method = (request: Record<string, unknown>, options?: unknown) => unknown;

@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { checkSha256, hasCode, MusterError } from "@muster/protocol";
 import type { Handlers } from "@muster/runtime";
-import { mapConcurrently, sha256Of } from "@muster/transfer";
+import { largestMessageBytes } from "@muster/transport";
+import { gather, mapConcurrently, sha256Of } from "@muster/transfer";
 import type { ContentStore } from "./contents.ts";
 
 /** Keeps the output that job-result has moved out of Redis. Only job-result knows when a segment may go. */
@@ -16,7 +16,7 @@ export function segmentHandlers(store: ContentStore): Handlers<"SegmentService">
 
     async GetSegment({ sha256 }) {
       checkSha256(sha256);
-      const data = await buffer(store.read(sha256, 0, 0)).catch((error: unknown) => {
+      const data = await gather(store.read(sha256, 0, 0), largestMessageBytes).catch((error: unknown) => {
         if (!hasCode(error, "NOT_FOUND")) throw error;
       });
       if (data && sha256Of(data) === sha256) return { data };

@@ -2,13 +2,13 @@ import { messageOf } from "@muster/base";
 import {
   checkCommandOptions,
   contentsOf,
+  failAsTooOld,
   hasCode,
   invalid,
   jobIdOf,
   limits,
   type MemberRef,
   MusterError,
-  meshTooOld,
   needOfLaterRelease,
   noMatchWithKeys,
   unknownKeysError,
@@ -36,9 +36,7 @@ export function publishHandlers(peers: Peers): Handlers<"PublisherService"> {
     const { invocation, policy, parent, canaries, play } = job;
     const need = needOfLaterRelease({ invocation, policy, parent, play });
     if (need === undefined) return jobs.CreateJob(job, options);
-    return jobStore.StoreJob({ job, parent, canaries, play }, options).catch((error: unknown) => {
-      throw hasCode(error, "UNIMPLEMENTED") ? meshTooOld(need, error) : error;
-    });
+    return jobStore.StoreJob({ job, parent, canaries, play }, options).catch(failAsTooOld(need));
   }
 
   /** The checks that need the members or the mesh's modules. */

@@ -13,6 +13,8 @@ interface Flags extends Omit<AuditOptions, "cursor" | "oldestFirst" | "outcomes"
   readonly json?: boolean;
 }
 
+/** A target or a list of members can be far longer. `--json` has all of it. */
+const longestCell = 200;
 const headings = ["TIME", "WHO", "ACTION", "JOB", "OUTCOME", "MEMBERS", "FROM", "DETAILS"];
 
 export function addAuditCommand(program: Command): void {
@@ -47,8 +49,8 @@ function rowOf({ time, who, address, action, members, details, refusal, outcome 
   const { job = "", ...others } = details;
   const pairs = Object.entries(others)
     .sort()
-    .map(([key, value]) => `${key}=${excerpt(value, 60)}`);
+    .map(([key, value]) => `${key}=${excerpt(value, longestCell)}`);
   const what = [...pairs, ...(refusal ? [`REFUSED: ${refusal}`] : [])].join(" ");
   const ending = refusal ? "refused" : outcome ? countsOf(outcome) : "";
-  return [timeText(time), who, action, job, ending, excerpt(foldIds(members), 40), address, what];
+  return [timeText(time), who, action, job, ending, excerpt(foldIds(members), longestCell), address, what];
 }

@@ -67,7 +67,7 @@ export function addHistoryCommand(program: Command): void {
 
 function rowOfJob(job: Job): string[] {
   const runs = `${countsOf(job)}${job.paused ? ", paused" : ""}`;
-  return [job.id, timeText(job.createdAt), job.publisher, excerpt(job.target, 30), excerpt(previewOf(job), 40), runs];
+  return [job.id, timeText(job.createdAt), job.publisher, job.target, previewOf(job), runs];
 }
 
 function rowOfRun(run: HistoryRun): string[] {
@@ -75,5 +75,5 @@ function rowOfRun(run: HistoryRun): string[] {
   const why = status !== "failed" ? undefined : exitCode ? `exit ${exitCode}` : reason;
   const result = [status, why, changed && "changed"].filter(Boolean).join(", ");
   const took = durationMs === undefined ? "" : formatDuration(durationMs);
-  return [job, timeText(createdAt), publisher, result, excerpt(previewOf(run), 80), took];
+  return [job, timeText(createdAt), publisher, result, previewOf(run), took];
 }
