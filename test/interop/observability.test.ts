@@ -179,7 +179,7 @@ describe("completion", () => {
   };
 
   test.each([
-    ["muster job re", "retry"],
+    ["muster job ret", "retry"],
     ["muster run --timeout 5s 'we", "web-1"],
     ["muster run web-1 test.p", "test.ping"],
     ["muster token create api --role ", "admin operator viewer"],

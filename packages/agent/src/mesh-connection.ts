@@ -1,5 +1,5 @@
 import { Backoff, messageOf } from "@muster/base";
-import { type ConnectRequestInit, type Hello, hasCode, MusterError } from "@muster/protocol";
+import { type ConnectRequestInit, type Hello, hasCode, hasReason, MusterError } from "@muster/protocol";
 import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
 import type { Logger } from "pino";
 import type { ContextReporter } from "./contexts/context-reporter.ts";
@@ -69,7 +69,7 @@ export class MeshConnection {
       }
       // The certificate is valid by the agent's clock, so one of the clocks is off. Someone may correct it, so keep
       // trying.
-      const isClockOff = error instanceof MusterError && error.reason === "no_credential";
+      const isClockOff = hasReason(error, "no_credential");
       if (hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED") && !isClockOff) throw error;
       const reason = isClockOff
         ? "the mesh does not accept its certificate: check the clocks of both machines"

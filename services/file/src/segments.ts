@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import { checkSha256, hasCode, MusterError } from "@muster/protocol";
 import type { Handlers } from "@muster/runtime";
-import { largestMessageBytes } from "@muster/transport";
 import { gather, mapConcurrently, sha256Of } from "@muster/transfer";
+import { largestMessageBytes } from "@muster/transport";
 import type { ContentStore } from "./contents.ts";
 
 /** Keeps the output that job-result has moved out of Redis. Only job-result knows when a segment may go. */

@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { printCsv } from "../display/csv.ts";
 import { foldIds } from "../display/fold-ids.ts";
 import { warnOfUnknownIds } from "../display/show-job.ts";
-import { printJson, printTable, warn } from "../display/terminal.ts";
+import { printJson, printTable, timeText, warn } from "../display/terminal.ts";
 import { asInteger, asList, examples, withMesh } from "../options.ts";
 import { strictOption, warnOfUnknownKeys } from "../target-keys.ts";
 import { formatLabels } from "./members.ts";
@@ -117,7 +117,7 @@ function csvOf(members: readonly Member[], keys: readonly string[] | undefined):
     stateOf(member),
     ...facts.map((key) => factOf(member, key)),
     ...(keys ? [] : [formatLabels(member.labels)]),
-    withoutFraction(isConnected(member) ? now : member.lastSeen),
+    isConnected(member) ? timeText(now) : member.lastSeen && timeText(member.lastSeen),
   ]);
   return [["id", "state", ...facts, ...(keys ? [] : ["labels"]), "last_seen"], ...rows];
 }
@@ -125,7 +125,7 @@ function csvOf(members: readonly Member[], keys: readonly string[] | undefined):
 function explainFailures(members: readonly Member[]): void {
   const failing = members.flatMap(({ id, failure }) => (failure ? { id, ...failure } : []));
   for (const { id, at, error, reason } of failing.slice(0, maxExplained)) {
-    warn(`${id} failed to open at ${withoutFraction(at)}: ${(error ?? reason).replaceAll("\n", " ")}`);
+    warn(`${id} failed to open at ${timeText(at)}: ${(error ?? reason).replaceAll("\n", " ")}`);
   }
   const others = failing.slice(maxExplained).map(({ id }) => id);
   if (others.length > 0) warn(`${foldIds(others)} failed to open too: --json says why`);
@@ -139,7 +139,8 @@ function isConnected({ online, context }: Member): boolean {
 function lastSeenOf(member: Member): string {
   if (isConnected(member)) return "now";
   // The first release opened contexts without noting when.
-  return withoutFraction(member.lastSeen) ?? (member.context ? "-" : "never");
+  if (member.lastSeen) return timeText(member.lastSeen);
+  return member.context ? "-" : "never";
 }
 
 function stateOf({ online, failure, removing, cloneAddress }: Member): string {
@@ -160,8 +161,4 @@ function factOf({ facts }: Member, key: string): Json | undefined {
 function textOf(value: Json): string {
   if (Array.isArray(value) && value.every((each) => typeof each !== "object")) return value.join(",");
   return typeof value === "string" ? value : JSON.stringify(value);
-}
-
-function withoutFraction(time: string | undefined): string | undefined {
-  return time?.replace(/\.\d+Z$/, "Z");
 }

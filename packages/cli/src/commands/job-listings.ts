@@ -1,4 +1,3 @@
-import { excerpt } from "@muster/base";
 import type { HistoryRun, Job, JobFilter, PageOptions, TimeSpan } from "@muster/client";
 import { formatDuration } from "@muster/protocol";
 import { type Command, Option } from "commander";

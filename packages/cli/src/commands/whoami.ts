@@ -1,7 +1,7 @@
 import type { Identity } from "@muster/client";
 import type { Command } from "commander";
 import { plainLine } from "../display/plain-text.ts";
-import { print, printJson } from "../display/terminal.ts";
+import { print, printJson, timeText } from "../display/terminal.ts";
 import { examples, withMesh } from "../options.ts";
 
 export function addWhoamiCommand(program: Command): void {
@@ -24,7 +24,7 @@ function fieldsOf({ name, role, scope, expiresAt, address, server }: Identity): 
     name,
     role,
     scope: scope ? describeScope(scope) : "none",
-    expires: expiresAt?.replace(/\.\d+Z$/, "Z") ?? "never",
+    expires: expiresAt ? timeText(expiresAt) : "never",
     mesh: address === server ? address : `${address}, reached at ${server}`,
   };
 }

@@ -1,6 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { describeError } from "@muster/base";
 import { type DialTarget, formatAddress, type ProbeStep, probeTls } from "@muster/transport";
+import { timeText } from "../display/terminal.ts";
 
 export interface Finding {
   readonly part: string;
@@ -42,7 +43,7 @@ export async function* connectionSteps(target: DialTarget, ca: string): AsyncGen
     : `the server has another CA (${problem})`;
   yield { part: "certificate", ok: isTrusted, detail: isTrusted ? "the publisher's, from the mesh's CA" : distrust };
   if (!isTrusted) return;
-  const [now, first, last] = [Date.now(), from, to].map((time) => new Date(time).toISOString().replace(/\.\d+Z/, "Z"));
+  const [now, first, last] = [Date.now(), from, to].map((time) => timeText(new Date(time).toISOString()));
   yield {
     part: "clock",
     ok: problem === "",
