@@ -44,7 +44,7 @@ test("every call refuses an option that it does not know, before it does anythin
 
 test("the refusal comes as the call's other failures do, and says what there is", async () => {
   const { client: api } = mesh();
-  await expect(api.jobs(nosuch)).rejects.toThrow("jobs takes limit, page, state, function, publisher");
+  await expect(api.jobs(nosuch)).rejects.toThrow("jobs takes limit, page, since, until");
   await expect(api.run("*", "test.ping", { timeout: 5 }).id).rejects.toThrow('no option "timeout": use timeoutMs');
   await expect(api.pull("*", "a", "b", { mode: "0600" }).id).rejects.toThrow('no option "mode"');
   await expect(api.label("*", {}, { dryRun: true })).rejects.toThrow("label takes strict");

@@ -77,6 +77,25 @@ test("a canary that is away stops the rollout, and any other member that is away
   expect(staged).toEqual({ gone: "unreachable", w1: "failed", w2: "skipped" });
 });
 
+test("a retry is refused if it would leave out a canary that did not succeed", async () => {
+  const [log, gate] = [new Marker(mesh()), new Marker(mesh())];
+  await mesh().startAgent("gone");
+  await mesh().untilOnline("gone");
+  const job = sh(mesh(), "L@gone,w1", `${log.add()}; ${gate.wait}`, { canary: "gone" });
+  const id = await job.id;
+  await until("the canary to start", () => log.lines.length > 0);
+  await mesh().agents.get("gone").stop("SIGKILL");
+  expect(await statuses(job)).toEqual({ gone: "lost", w1: "skipped" });
+  gate.open();
+  const refusal = (why: string) => ({ stderr: expect.stringContaining(`without its canary gone: ${why}`) });
+  expect(await mesh().muster("job", "retry", id)).toMatchObject(refusal("its run is lost"));
+  expect(await statuses(mesh().client.retry(id, { includeLost: true }))).toEqual({
+    gone: "unreachable",
+    w1: "skipped",
+  });
+  expect(log.lines).toEqual(["gone"]);
+});
+
 test("a share of failures counts all the members, and is rounded down", async () => {
   const job = sh(mesh(), "w*", failOn("w1", "w2"), { batch: 1, maxFailures: "39%" });
   expect(await statuses(job)).toEqual({ w1: "failed", w10: "succeeded", w2: "failed", w3: "skipped", w4: "skipped" });

@@ -62,6 +62,13 @@ test("a lost run's true result and its error join output that has moved", async 
   expect([result.status, result.stdout.split("\n").length]).toEqual(["timed_out", 40_001]);
   expect((await mesh().client.history("b", { limit: 1 })).runs).toMatchObject([{ error: result.error }]);
   expect(result.error).toBeTruthy();
+
+  const file = mesh().services.get("file");
+  file.signal("SIGSTOP");
+  const { runs } = await mesh()
+    .client.history("b", { limit: 1 })
+    .finally(() => file.signal("SIGCONT"));
+  expect(runs).toMatchObject([{ status: "timed_out", error: expect.stringContaining("cannot be read now") }]);
 });
 
 test("no output is lost when job-result, the file service and Redis are killed in mid-move", async () => {

@@ -111,6 +111,22 @@ describe.each(ansibleReleases)("%s", (release) => {
     });
   });
 
+  const failsOnA = { fail: {}, when: "inventory_hostname == 'a'" };
+  test.each([
+    ["a missing file", {}, { include_tasks: "absent.yml" }, "failed"],
+    ["a missing role", {}, { include_role: { name: "absent" } }, "failed"],
+    ["run_once", {}, { fail: {}, run_once: true }, "failed"],
+    ["any_errors_fatal", { any_errors_fatal: true }, failsOnA, "failed"],
+    ["max_fail_percentage", { max_fail_percentage: 10 }, failsOnA, "failed"],
+    ["a rescued run_once", {}, { block: [{ fail: {}, run_once: true }], rescue: [{ debug: {} }] }, "succeeded"],
+    ["end_host", {}, { meta: "end_host" }, "succeeded"],
+  ])("after %s, the record and Ansible agree on every host", async (_, keywords, task, status) => {
+    const play = { hosts: "all", ...keywords, tasks: [{ debug: {} }, task, { debug: {} }] };
+    const { code, stdout } = await playbook([play]).finished;
+    const record = await recordOf((await newest(1))[0].id);
+    expect([code === 0, record], stdout).toMatchObject([status === "succeeded", { a: { status }, b: { status } }]);
+  });
+
   test("a play shows its tasks while it runs, and ends as interrupted when Ansible is stopped", async () => {
     const gate = new Marker(mesh());
     const running = playbook([

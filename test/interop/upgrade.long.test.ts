@@ -31,7 +31,7 @@ let released: string;
 let redis: RedisServer;
 let sshd: Sshd;
 const tokens = { join: "", operator: "", revoked: "" };
-const jobs = { finished: "", sensitive: "", running: "", waiting: "", requested: "", push: "" };
+const jobs = { finished: "", sensitive: "", running: "", waiting: "", requested: "", push: "", padded: "" };
 let listedByRelease: Record<string, unknown[]>;
 
 function track(process: Process): Process {
@@ -207,6 +207,22 @@ test("the release stores one of everything", async () => {
   writeFileSync(at("stored"), "by the release");
   jobs.push = await release("push", "moved", "stored", at("later/copy"), "--async");
   expect((await start(released, "--dir", dir, "job", "watch", jobs.push).finished).code).toBe(1);
+  // Its result lies behind more events than the upgrade reads in one step.
+  jobs.padded = await release("sh", "kept", `${gateAt("padded")}; exit 7`, "--async");
+  const events = `muster:{job-result}:job:${jobs.padded}:events`;
+  const [[, started]] = await until("it to start", async () => {
+    const entries = await redis.call("XRANGE", events, "-", "+");
+    return entries.length > 0 && entries;
+  });
+  await redis.call(
+    "EVAL",
+    "for _ = 1, 11000 do redis.call('XADD', KEYS[1], '*', unpack(ARGV)) end",
+    1,
+    events,
+    ...started,
+  );
+  writeFileSync(at("padded"), "");
+  expect((await start(released, "--dir", dir, "job", "watch", jobs.padded).finished).code).toBe(1);
   // A rollout: the second member's run is held until the first has ended.
   jobs.running = await release("sh", "L@kept,moved", `echo before; ${gate}; echo after`, "--batch", "1", "--async");
   jobs.waiting = await release(
@@ -331,7 +347,7 @@ test("while a released job-result replica runs beside today's, nothing new is st
   expect(await redis.call("GET", "muster:{job-result}:format")).toBe("1");
 
   // A replica that is cut off from Redis cannot be seen, so the store is upgraded without it.
-  replica.process.child.kill("SIGSTOP");
+  replica.process.signal("SIGSTOP");
   await redis.call("CLIENT", "KILL", "TYPE", "pubsub");
   await until(
     "the output to move",
@@ -356,7 +372,7 @@ test("while a released job-result replica runs beside today's, nothing new is st
   );
 
   // Should that replica return, and be given the agents, it starts neither of these jobs without its option.
-  replica.process.child.kill("SIGCONT");
+  replica.process.signal("SIGCONT");
   await serve(today, "publisher", { "job-result": replica.port });
   await runAgent(today, "moved");
   writeFileSync(at("canary"), "");
@@ -377,6 +393,8 @@ test("the upgraded store has the release's jobs in every index, and the release 
     error: expect.stringContaining("later"),
   });
   expect(history.find(({ job }) => job === jobs.finished)).toMatchObject({ exitCode: 0, title: "first" });
+  const ofKept = await json(today, "history", "kept", "--limit", "1000");
+  expect(ofKept.find(({ job }) => job === jobs.padded)).toMatchObject({ exitCode: 7 });
   expect(await json(today, "job", "list", "--label", "a=b")).toMatchObject([{ id: jobs.requested }]);
   expect(await json(today, "job", "show", jobs.running.slice(0, 8), "--spec")).toMatchObject([{ batch: 1 }]);
   const refused = await start(released, ...serveArgs("job-result", await freePort())).finished;

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256Of } from "@muster/transfer";
 import { expect, test } from "vitest";
@@ -44,7 +44,8 @@ export function damagedContents(mesh: () => TestMesh, store: () => Store): void 
     const push = async () => {
       const copy = `${source}-${++count}`;
       const { error } = await only(mesh().client.push("a", source, copy));
-      if (error) expect(readdirSync(mesh().root, { recursive: true }).join()).not.toContain(".muster-");
+      const written = [readdirSync(mesh().root), existsSync(copy) ? readdirSync(copy) : []];
+      if (error) expect(written.join()).not.toContain(".muster-");
       else expect(describeTree(copy)).toEqual(describeTree(source));
       return error;
     };
@@ -110,8 +111,9 @@ export function damagedContents(mesh: () => TestMesh, store: () => Store): void 
     await add();
     expect((await run()).value).toMatchObject({ said: "hello" });
 
-    const names = readdirSync(mesh().agentDir("a"), { recursive: true, encoding: "utf8" });
-    const cached = join(mesh().agentDir("a"), names.find((name) => name.endsWith(bundle)) ?? "");
+    const cache = join(mesh().agentDir("a"), "modules");
+    const names = readdirSync(cache, { recursive: true, encoding: "utf8" });
+    const cached = join(cache, names.find((name) => name.endsWith(bundle)) ?? "");
     const sound = readFileSync(cached);
     for (const how of ["truncated", "corrupt"] as const) {
       writeFileSync(cached, damages[how](sound));

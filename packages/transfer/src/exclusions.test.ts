@@ -22,9 +22,12 @@ test.each([
   expect(paths.filter((path) => isExcluded(path.replace(/\/$/, ""), path.endsWith("/")))).toEqual(excluded);
 });
 
-test.each(["", "/", "../x", "a**", "a\\*"])("refuses the glob %j, which would not match what was meant", (glob) => {
-  expect(() => exclusionsOf([glob])).toThrow(`cannot exclude ${JSON.stringify(glob)}`);
-});
+test.each(["", "/", "../x", "a**", "a\\*", "*.[[:digit:]]"])(
+  "refuses the glob %j, which would not match what was meant",
+  (glob) => {
+    expect(() => exclusionsOf([glob])).toThrow(`cannot exclude ${JSON.stringify(glob)}`);
+  },
+);
 
 test("refuses to delete in a folder of the system or in the home folder, however it is spelt", () => {
   for (const path of ["/", "//", "/etc/", "/srv/..", "/var/./lib", "/home/ann"])

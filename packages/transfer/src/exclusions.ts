@@ -33,6 +33,7 @@ function stepsOf(glob: string): Step[] {
   if (names.some((name) => name !== "**" && name.includes("**")))
     throw refused("** must be a whole name, as in a/**/b");
   if (glob.includes("\\")) throw refused("a backslash escapes nothing; for a literal *, write [*]");
+  if (/\[:\w+:\]/.test(glob)) throw refused("a class such as [:digit:] is not known; write a range, as in [0-9]");
   const steps = names.flatMap((name, i): Step[] => {
     if (name !== "**") return [matcherOf(name.replaceAll("[^", "[!"))];
     return i === names.length - 1 ? ["any folders", () => true] : ["any folders"];

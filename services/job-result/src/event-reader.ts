@@ -1,7 +1,7 @@
 import { messageOf } from "@muster/base";
 import { checkFormat, codecOf, hasCode, MusterError, meshTooOld, type SegmentEvent } from "@muster/protocol";
 import { type RedisConnection, Script } from "@muster/runtime";
-import type { Stub } from "@muster/transport";
+import type { CallOptions, Stub } from "@muster/transport";
 import readEventsLua from "./lua/read-events.lua";
 import readRunsLua from "./lua/read-runs.lua";
 import type { PayloadCipher } from "./payload-cipher.ts";
@@ -57,7 +57,7 @@ export class EventReader {
    * The events after a cursor, up to the last that is stored now. The next page is read only once the last has been
    * taken, so a reader that stalls holds one page or one segment.
    */
-  async *pages(id: string, after: string, reader: Reader, signal?: AbortSignal): AsyncGenerator<EventPage> {
+  async *pages(id: string, after: string, reader: Reader, options: CallOptions): AsyncGenerator<EventPage> {
     for (let cursor = after, more = true; more; ) {
       const reply = await this.#redis.runBinary(readEvents, { job: id, cursor, reader: reader.uid });
       const [text, rows, last, hasMore, segment] = reply;
@@ -69,7 +69,7 @@ export class EventReader {
         yield { job, events: rows.map(toSegmentEvent).map(open), cursor, more };
         continue;
       }
-      const moved = (await this.#readSegment(id, String(segment), signal)).filter((each) =>
+      const moved = (await this.#readSegment(id, String(segment), options)).filter((each) =>
         isAfter(each.cursor, cursor),
       );
       for (const page of inPages(moved)) {
@@ -80,10 +80,10 @@ export class EventReader {
   }
 
   /** The event that has this cursor. */
-  async at(id: string, cursor: string, reader: Reader, signal: AbortSignal): Promise<ReadEvent | undefined> {
+  async at(id: string, cursor: string, reader: Reader, options: CallOptions): Promise<ReadEvent | undefined> {
     const [ms, sequence] = partsOf(cursor);
     const before = sequence > 0 ? `${ms}-${sequence - 1}` : `${ms - 1}-${Number.MAX_SAFE_INTEGER}`;
-    for await (const { events } of this.pages(id, before, reader, signal)) {
+    for await (const { events } of this.pages(id, before, reader, options)) {
       return events.find((event) => event.cursor === cursor);
     }
   }
@@ -99,8 +99,8 @@ export class EventReader {
     };
   }
 
-  async #readSegment(id: string, sha256: string, signal: AbortSignal | undefined): Promise<SegmentEvent[]> {
-    const { data } = await this.#file.GetSegment({ sha256 }, { signal }).catch((cause: unknown) => {
+  async #readSegment(id: string, sha256: string, options: CallOptions): Promise<SegmentEvent[]> {
+    const { data } = await this.#file.GetSegment({ sha256 }, options).catch((cause: unknown) => {
       if (hasCode(cause, "UNIMPLEMENTED")) throw meshTooOld("output that is kept in the file service", cause);
       if (!hasCode(cause, "DATA_LOSS")) throw cause;
       const message = `cannot read the output of the job ${id}: ${messageOf(cause)}; \`muster history\` still has each result`;

@@ -75,10 +75,13 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
 function keepMoving(scope: ServiceScope, mover: OutputMover): void {
   let lastProblem: string | undefined;
   scope.every(1000, "move output", async (signal) => {
-    const problem = await mover.move(signal).then(() => undefined, messageOf);
-    if (!problem || problem === lastProblem || signal.aborted) return;
-    scope.log.warn(`output stays in Redis for now: ${problem}`);
-    lastProblem = problem;
+    try {
+      if (await mover.move(signal)) lastProblem = undefined;
+    } catch (error) {
+      const problem = messageOf(error);
+      if (problem !== lastProblem && !signal.aborted) scope.log.warn(`output stays in Redis for now: ${problem}`);
+      lastProblem = problem;
+    }
   });
   scope.every(1000, "delete the output of expired jobs", (signal) => mover.deleteDiscarded(signal));
   const help = "Finished jobs whose output has yet to move from Redis to the file service.";

@@ -14,7 +14,14 @@ import listRunsLua from "./lua/list-runs.lua";
 import pauseLua from "./lua/pause-job.lua";
 import readScopeFieldsLua from "./lua/read-scope-fields.lua";
 import type { PayloadCipher } from "./payload-cipher.ts";
-import { type NewJob, type ScopeFields, type StoredJob, scopeFieldsOf, secrecyOfArguments } from "./stored.ts";
+import {
+  type NewJob,
+  type ScopeFields,
+  type StoredJob,
+  type StoredRun,
+  scopeFieldsOf,
+  secrecyOfArguments,
+} from "./stored.ts";
 import { decodeInvocation, decodeKeptCall, encodeInvocation, encodeKeptCall, type KeptCall } from "./stored-call.ts";
 
 /** A job and its arguments, whoever may read them. */
@@ -27,7 +34,7 @@ export interface WholeJob {
 }
 
 export interface RunPage {
-  readonly runs: { readonly uid: string; readonly id: string; readonly status: StatusWord }[];
+  readonly runs: (StoredRun & { readonly uid: string })[];
   /** "0" after the last page. */
   readonly cursor: string;
 }

@@ -15,6 +15,7 @@ import {
   toRunStatus,
 } from "@muster/protocol";
 import type { Call, Handlers } from "@muster/runtime";
+import type { CallOptions } from "@muster/transport";
 import type { Dependencies } from "./dependencies.ts";
 import { toResultMessage } from "./events.ts";
 import { resolveJobId } from "./job-ids.ts";
@@ -30,6 +31,8 @@ const filterScanSize = 1000;
 const scopeScanSize = 100;
 /** A page token is a job's number, which is below this, or its position in the indexes, which is not. */
 const leastPosition = 1e14;
+/** How long a page of history waits in all for the file service, which has the errors of jobs whose output has moved. */
+const movedErrorsMs = 3000;
 
 const outcomes = codecOf("Outcome");
 
@@ -68,13 +71,17 @@ export function listingHandlers(deps: Dependencies) {
     return usesIndex ? index.find(filter, before, count) : index.list(before, count);
   }
 
-  async function toEntry({ job, run }: Found, visibility: JobVisibility, call: Call): Promise<HistoryEntryInit> {
+  async function toEntry(
+    { job, run }: Found,
+    visibility: JobVisibility,
+    options: CallOptions,
+  ): Promise<HistoryEntryInit> {
     const entry = { job: visibility.toMessage(job), status: run && toRunStatus(run.status) };
     if (!run?.result) return entry;
     const { errorAt, ...summary } = run.result;
     const error =
       errorAt &&
-      (await events.at(job.id, errorAt, visibility.reader, call.signal).then(
+      (await events.at(job.id, errorAt, visibility.reader, options).then(
         (found) => found?.payload && outcomes.decode(found.payload).error,
         (failure: unknown) => `the error cannot be read now: ${messageOf(failure)}`,
       ));
@@ -112,7 +119,11 @@ export function listingHandlers(deps: Dependencies) {
       const found = await index.find(filter, positionIn(request.pageToken), visibility.hasScope ? scopeScanSize : size);
       const { page, nextPageToken } = await pageOf(found, size, visibility);
       const entries: HistoryEntryInit[] = [];
-      for (const each of page) entries.push(await toEntry(each, visibility, call));
+      const deadline = performance.now() + movedErrorsMs;
+      for (const each of page) {
+        const timeoutMs = Math.max(1, Math.round(deadline - performance.now()));
+        entries.push(await toEntry(each, visibility, { signal: call.signal, timeoutMs }));
+      }
       return { entries, nextPageToken };
     },
 
@@ -126,7 +137,7 @@ export function listingHandlers(deps: Dependencies) {
       return {
         runs: runs
           .filter(({ uid }) => seen?.has(uid) ?? true)
-          .map(({ id, uid, status }) => ({ agent: id, uid, status: toRunStatus(status) })),
+          .map(({ id, uid, status, canary }) => ({ agent: id, uid, status: toRunStatus(status), canary })),
         nextPageToken: cursor === "0" ? "" : cursor,
       };
     },

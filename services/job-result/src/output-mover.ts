@@ -37,16 +37,17 @@ export class OutputMover {
     return (await this.#redis.run(count, {}))[0];
   }
 
-  /** Moves all that is due. */
-  async move(signal: AbortSignal): Promise<void> {
+  /** Moves all that is due. Returns false if nothing was. */
+  async move(signal: AbortSignal): Promise<boolean> {
     const [, isDue] = await this.#redis.run(count, {});
-    if (!isDue) return;
+    if (!isDue) return false;
     await this.#upgrade.finish("moving output out of Redis", signal);
     const moveAll = async (): Promise<void> => {
       while (await this.#moveOne(signal));
     };
     const ends = await Promise.allSettled(Array.from({ length: jobsAtOnce }, moveAll));
     for (const end of ends) if (end.status === "rejected") throw end.reason;
+    return true;
   }
 
   /** Has the file service delete the segments of the jobs that have expired. */

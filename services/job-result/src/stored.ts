@@ -135,6 +135,7 @@ export interface StoredRun {
   /** The member's id. */
   readonly id: string;
   readonly status: StatusWord;
+  readonly canary?: true;
   readonly startedAt?: number;
   readonly result?: RunSummary;
 }

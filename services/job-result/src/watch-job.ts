@@ -29,7 +29,7 @@ export async function* watchJob(
   let cursor = request.cursor || "0-0";
   let sent: StoredJob | undefined;
   for (;;) {
-    for await (const page of deps.events.pages(id, cursor, visibility.reader, call.signal)) {
+    for await (const page of deps.events.pages(id, cursor, visibility.reader, { signal: call.signal })) {
       const isLast = !page.more && (snapshot || page.job.finishedAt !== undefined);
       const hasNews = sent === undefined || isLast || sent.paused !== page.job.paused;
       const job = hasNews ? visibility.toMessage(await visibility.view(page.job)) : null;

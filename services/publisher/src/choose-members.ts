@@ -1,14 +1,16 @@
 import { messageOf, quote } from "@muster/base";
 import {
+  type ErrorCode,
   hasCode,
   invalid,
+  type Job,
   type JobPolicy,
   MusterError,
   type ResolveTargetResponse,
   unknownKeysError,
 } from "@muster/protocol";
 import type { CallOptions } from "@muster/transport";
-import { fromEarlierJob } from "./earlier-runs.ts";
+import { allRuns, fromEarlierJob } from "./earlier-runs.ts";
 import type { Peers } from "./peers.ts";
 import { inTurns } from "./rollout-order.ts";
 
@@ -21,7 +23,7 @@ export interface Members {
   readonly whyNobody?: unknown;
 }
 
-export const nobody: ResolveTargetResponse = {
+const nobody: ResolveTargetResponse = {
   members: [],
   unknownIds: [],
   usesFacts: false,
@@ -34,7 +36,6 @@ export const nobody: ResolveTargetResponse = {
 export async function chooseMembers(
   resolved: ResolveTargetResponse,
   { fromJob, rollout, strict }: JobPolicy,
-  { isRetry }: { readonly isRetry: boolean },
   { context, jobs }: Peers,
   options: CallOptions,
 ): Promise<Members> {
@@ -42,7 +43,7 @@ export async function chooseMembers(
   let { members } = resolved;
   if (members.length === 0) return { resolved };
   try {
-    if (fromJob && !isRetry) members = await fromEarlierJob(members, fromJob, jobs, options);
+    if (fromJob) members = await fromEarlierJob(members, fromJob, jobs, options);
   } catch (error) {
     if (hasCode(error, "NOT_FOUND")) return none(error);
     throw error;
@@ -53,13 +54,47 @@ export async function chooseMembers(
   const matched = target ? await context.ResolveTarget({ target }, options).catch(blameCanary) : nobody;
   if (strict && matched.unknownKeys.length > 0) return none(unknownKeysError(matched.unknownKeys));
   const { canaries, members: ordered } = inTurns(members, order, new Set(matched.members.map(({ uid }) => uid)));
-  // A retry has no canaries if they succeeded the first time.
-  if (target && canaries === 0 && !isRetry) {
+  if (target && canaries === 0) {
     return none(new MusterError("NOT_FOUND", `the canary target ${quote(target)} matches none of the job's members`));
   }
   const unknownIds = [...new Set([...resolved.unknownIds, ...matched.unknownIds])];
   const unknownKeys = [...resolved.unknownKeys, ...matched.unknownKeys];
   return { resolved: { ...resolved, members: ordered, unknownIds, unknownKeys }, canaries };
+}
+
+/** The members whose runs in an earlier job did not succeed. Those that were its canaries go first again. */
+export async function chooseForRetry(
+  earlier: Job,
+  includeLost: boolean,
+  { context, jobs }: Peers,
+  options: CallOptions,
+): Promise<Members> {
+  const none = (code: ErrorCode, why: string): Members => ({
+    resolved: nobody,
+    whyNobody: new MusterError(code, `the job ${earlier.id} ${why}`),
+  });
+  const runs = (await allRuns(jobs, earlier.id, options)).filter(({ status }) => status !== "RUN_STATUS_SUCCEEDED");
+  const uids = runs.filter(({ status }) => includeLost || status !== "RUN_STATUS_LOST").map(({ uid }) => uid);
+  const resolved = uids.length > 0 ? await context.ResolveTarget({ uids }, options) : nobody;
+  const lost = "may have run, and are left out unless asked for";
+  if (resolved.members.length === 0) {
+    return none(
+      "NOT_FOUND",
+      `has no member left to retry${uids.length < runs.length ? `; its lost runs ${lost}` : ""}`,
+    );
+  }
+  const { rollout } = earlier.policy ?? {};
+  if (!rollout) return { resolved };
+
+  const owed = runs.filter(({ canary }) => canary);
+  const chosen = new Set(resolved.members.map(({ uid }) => uid));
+  const missing = owed.find(({ uid }) => !chosen.has(uid));
+  if (missing) {
+    const why = uids.includes(missing.uid) ? "it is no longer a member" : `its run is lost, and lost runs ${lost}`;
+    return none("FAILED_PRECONDITION", `cannot be retried without its canary ${missing.agent}: ${why}`);
+  }
+  const { canaries, members } = inTurns(resolved.members, rollout.order, new Set(owed.map(({ uid }) => uid)));
+  return { resolved: { ...resolved, members }, canaries };
 }
 
 function blameCanary(error: unknown): never {

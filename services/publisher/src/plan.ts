@@ -5,10 +5,8 @@ import {
   type CompleteSpec,
   checkName,
   emptySpec,
-  fromRunStatus,
   invalid,
   isReactorAnnotation,
-  MusterError,
   playFunction,
   type ResolveTargetResponse,
   type RetryJobRequest,
@@ -16,8 +14,7 @@ import {
 } from "@muster/protocol";
 import type { Call } from "@muster/runtime";
 import { checkJob, checkScope, requestedSpec } from "./check-job.ts";
-import { chooseMembers, type Members, nobody } from "./choose-members.ts";
-import { allRuns } from "./earlier-runs.ts";
+import { chooseForRetry, chooseMembers, type Members } from "./choose-members.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller } from "./forward.ts";
 import type { Peers } from "./peers.ts";
@@ -42,7 +39,7 @@ export async function planJob(request: RunRequest, call: Call, peers: Peers): Pr
   const job = checked(requestedSpec(request), request.requestId, call);
   const options = forCaller(call);
   const resolved = await peers.context.ResolveTarget({ target: job.target, strict: job.policy.strict }, options);
-  return { ...job, ...(await chooseMembers(resolved, job.policy, { isRetry: false }, peers, options)) };
+  return { ...job, ...(await chooseMembers(resolved, job.policy, peers, options)) };
 }
 
 export async function planRetry(request: RetryJobRequest, call: Call, peers: Peers): Promise<Plan> {
@@ -53,18 +50,7 @@ export async function planRetry(request: RetryJobRequest, call: Call, peers: Pee
   const { job: earlier, spec } = retriable(await peers.jobs.GetJob({ jobId, whole: true }, options));
   const annotations = { ...spec.annotations, ...added };
   const job = { ...checked({ ...spec, annotations }, request.requestId, call), retryOf: earlier.id, includeLost };
-
-  const leftAlone = includeLost ? ["succeeded"] : ["succeeded", "lost"];
-  const runs = await allRuns(peers.jobs, earlier.id, options);
-  const uids = runs.filter(({ status }) => !leftAlone.includes(fromRunStatus(status))).map(({ uid }) => uid);
-  const resolved = uids.length > 0 ? await peers.context.ResolveTarget({ uids }, options) : nobody;
-  if (resolved.members.length > 0) {
-    return { ...job, ...(await chooseMembers(resolved, job.policy, { isRetry: true }, peers, options)) };
-  }
-  const lost =
-    earlier.counts?.lost && !includeLost ? "; its lost runs may have run, and are left out unless asked for" : "";
-  const whyNobody = new MusterError("NOT_FOUND", `the job ${earlier.id} has no member left to retry${lost}`);
-  return { ...job, resolved, whyNobody };
+  return { ...job, ...(await chooseForRetry(earlier, includeLost, peers, options)) };
 }
 
 export async function planPlay(request: BeginPlayRequest, call: Call, { context }: Peers): Promise<Plan> {

@@ -14,6 +14,7 @@
 
 -- @include @muster/runtime/lua/leases.lua
 -- @include ./members.lua
+-- @include ./observations.lua
 
 -- Without this limit, one member could fill Redis by changing its facts again and again.
 local LOGGED_FACTS_BYTES = 8192

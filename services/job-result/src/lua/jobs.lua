@@ -1,7 +1,7 @@
 -- Loading and saving jobs, and what leaves a script: events for watchers and orders for agents.
 --
 -- job:ID            hash: `job` (StoredJob in stored.ts), `target`, `invocation` (protobuf), `asks` (ScopeFields),
---                   and for a module `kept` (KeptCall in kept-call.ts)
+--                   and for a module `kept` (KeptCall in stored-call.ts)
 -- job:ID:runs       hash: member uid -> its run, as JSON
 -- job:ID:queue      list: the uids that wait for their turn in a rollout
 -- job:ID:resting    sorted set: uid -> until when its run, which has ended, keeps its place in a rollout
@@ -118,8 +118,9 @@ end
 
 -- A sensitive job's output is erased soon, so it never moves. A lost run that returns can add more to a finished job.
 local function queue_large_output(job)
-  if job.finishedAt and not job.sensitive and job.keptBytes - (job.queuedBytes or 0) >= MOVE_BYTES then
-    job.queuedBytes = job.keptBytes
+  local bytes = job.keptBytes + job.total * EVENT_BYTES
+  if job.finishedAt and not job.sensitive and bytes - (job.queuedBytes or 0) >= MOVE_BYTES then
+    job.queuedBytes = bytes
     redis.call('ZADD', key('unmoved'), 'NX', now + MOVE_AFTER_MS, job.id)
   end
 end

@@ -10,7 +10,8 @@
 -- @include ./indexes.lua
 
 local BATCH_JOBS = 200
-local BATCH_RUNS = 5000
+-- In runs and events.
+local BATCH_WORK = 5000
 
 if not has_indexes() then
   if not input.raise then
@@ -24,39 +25,40 @@ if not newest or not input.index then
   return newest and 'indexing' or 'done'
 end
 
--- The first release kept a run's result in the events alone. Returns the latest result of each member, by its id.
-local function summaries_of(job)
-  local summaries, cursor = {}, '-'
-  repeat
-    local entries = redis.call('XRANGE', key('job', job.id, 'events'), cursor, '+', 'COUNT', 1000)
-    for _, entry in ipairs(entries) do
-      local event = cjson.decode(entry[2][2])
-      cursor = entry[1]
-      if event.type == 'result' then
-        summaries[event.agent] = summary_of(event, cursor)
-      end
+-- The first release kept a run's result in the events alone. This copies the results from some more events, and leaves
+-- the cursor of the rest in `job.unread`. Returns how many it has read.
+local function summarise_more(job)
+  local entries = redis.call('XRANGE', key('job', job.id, 'events'), job.unread, '+', 'COUNT', BATCH_WORK)
+  for _, entry in ipairs(entries) do
+    local event = cjson.decode(entry[2][2])
+    if event.type == 'result' then
+      local uid = uid_in(job, event.agent)
+      local run = read_json(key('job', job.id, 'runs'), uid)
+      run.result = summary_of(event, entry[1])
+      write_json(key('job', job.id, 'runs'), uid, run)
     end
-  until #entries < 1000
-  return summaries
+  end
+  job.unread = #entries == BATCH_WORK and entries[#entries][1] or nil
+  return #entries
 end
 
-local ids, runs = redis.call('ZREVRANGEBYSCORE', key('jobs'), newest, 0, 'LIMIT', 0, BATCH_JOBS), 0
+local ids, work = redis.call('ZREVRANGEBYSCORE', key('jobs'), newest, 0, 'LIMIT', 0, BATCH_JOBS), 0
 for _, id in ipairs(ids) do
   local job = load_job(id)
   if not job.sequence then
-    local summaries = summaries_of(job)
     index_job(job)
     each_run(job, function(uid, run)
-      run.result = summaries[run.id]
-      write_json(key('job', id, 'runs'), uid, run)
       index_run(job, uid, run, true)
     end)
     queue_large_output(job)
-    write_json(key('job', id), 'job', job)
-    runs = runs + job.total
+    job.unread, work = '-', work + job.total
   end
-  redis.call('SET', key('unindexed'), job.number - 1)
-  if runs >= BATCH_RUNS then
+  if job.unread then
+    work = work + summarise_more(job)
+    write_json(key('job', id), 'job', job)
+  end
+  redis.call('SET', key('unindexed'), job.unread and job.number or job.number - 1)
+  if work >= BATCH_WORK then
     break
   end
 end

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
+import inspect
 import os
 from collections import defaultdict
 from typing import Any
 
 from ansible import context
+from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.plugins.callback import CallbackBase
 from ansible.template import Templar
 
@@ -25,6 +27,13 @@ author: The muster project
 # The mesh keeps no more.
 MESSAGE_LENGTH = 8192
 
+STOPPED = {
+    "name": "the rest of the play",
+    "action": "",
+    "outcome": "failed",
+    "message": "Ansible stopped this host, for a failure on another host or for an error in the playbook",
+}
+
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
     CALLBACK_VERSION = 2.0
@@ -38,6 +47,10 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         self._play: Any = None
         # By host: the record that it belongs to, and its member's id. None until the play's first task.
         self._hosts: dict[str, tuple[PlayRecord, str]] | None = None
+        # By host that has had a task in this play: whether one has failed.
+        self._has_failed: dict[str, bool] = {}
+        # By host, as Ansible counts them over the whole playbook.
+        self._rescues: dict[str, int] = {}
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self._playbook = os.path.basename(playbook._file_name)
@@ -67,14 +80,11 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         self._add(result, "ignored" if _part(result, "task").ignore_unreachable else "unreachable")
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        if ignore_errors:
-            self._add(result, "ignored")
-        else:
-            self._add(result, "rescued" if _part(result, "host").name in self._hosts_in_play() else "failed")
-
-    def _hosts_in_play(self) -> list[str]:
-        """The play's hosts, in all its batches, that have not failed."""
-        return list(self._play.get_variable_manager().get_vars(play=self._play)["ansible_play_hosts"])
+        host = _part(result, "host").name
+        rescues = _task_queue_manager()._stats.rescued.get(host, 0)
+        is_rescued = rescues > self._rescues.get(host, 0)
+        self._rescues[host] = rescues
+        self._add(result, "ignored" if ignore_errors else "rescued" if is_rescued else "failed")
 
     def _begin(self, hosts: dict[str, tuple[PlayRecord, str]]) -> None:
         about = {
@@ -95,7 +105,8 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         """Finds each host's mesh and member as the connection plugin will."""
         manager = self._play.get_variable_manager()
         meshes: dict[str | None, dict[str, str]] = defaultdict(dict)
-        for name in self._hosts_in_play():
+        # The play's hosts, in all its batches, that have not failed.
+        for name in manager.get_vars(play=self._play)["ansible_play_hosts"]:
             variables = manager.get_vars(play=self._play, host=manager._inventory.get_host(name))
             render = Templar(loader=self._play.get_loader(), variables=variables).template
             if render(variables.get("ansible_connection") or self._play.connection) == CONNECTION:
@@ -108,6 +119,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         if not self._hosts or host not in self._hosts:
             return
         record, member = self._hosts[host]
+        self._has_failed[host] = self._has_failed.get(host, False) or outcome in ("failed", "unreachable")
         is_secret = task.no_log or "censored" in values
         has_message = not is_secret and outcome not in ("ok", "changed", "skipped")
         record.add(
@@ -121,12 +133,27 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         )
 
     def _end(self) -> None:
-        for record in {record for record, _ in (self._hosts or {}).values()}:
+        hosts = self._hosts or {}
+        # A host can fail with no result of its own: through `run_once`, `any_errors_fatal` or a missing role.
+        for host in _task_queue_manager()._failed_hosts:
+            if self._has_failed.get(host) is False:
+                record, member = hosts[host]
+                record.add({"member": member, **STOPPED})
+        for record in {record for record, _ in hosts.values()}:
             try:
                 record.end()
             except HelperError as error:
                 self._display.warning(f"muster's record of this play, {record.id}, is not whole: {error}")
-        self._play, self._hosts = None, None
+        self._play, self._hosts, self._has_failed = None, None, {}
+
+
+def _task_queue_manager() -> Any:
+    """It calls every callback, but tells none which hosts have failed."""
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("self"), TaskQueueManager):
+        frame = frame.f_back
+    assert frame, "called by something other than Ansible"
+    return frame.f_locals["self"]
 
 
 def _part(result: Any, name: str) -> Any:
@@ -143,7 +170,7 @@ def _message_of(values: dict[str, Any]) -> str:
     """Why a task failed. Ansible has already censored each item of a loop that has `no_log`."""
     items = values["results"] if isinstance(values.get("results"), list) else []
     failed = [item for item in items if isinstance(item, dict) and item.get("failed")]
-    texts = [each.get(key) for each in (values, *failed) for key in ("msg", "stderr", "module_stderr")]
+    texts = [each.get(key) for each in (values, *failed) for key in ("msg", "reason", "stderr", "module_stderr")]
     if values.get("failed_when_result") is True:
         texts.insert(0, "its failed_when was true")
     return "\n".join(dict.fromkeys(str(text).strip() for text in texts if text))
