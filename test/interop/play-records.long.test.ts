@@ -118,7 +118,7 @@ describe.each(ansibleReleases)("%s", (release) => {
     ["run_once", {}, { fail: {}, run_once: true }, "failed"],
     ["any_errors_fatal", { any_errors_fatal: true }, failsOnA, "failed"],
     ["max_fail_percentage", { max_fail_percentage: 10 }, failsOnA, "failed"],
-    ["a rescued run_once", {}, { block: [{ fail: {}, run_once: true }], rescue: [{ debug: {} }] }, "succeeded"],
+    ["a rescue", {}, { block: [failsOnA], rescue: [{ debug: {} }] }, "succeeded"],
     ["end_host", {}, { meta: "end_host" }, "succeeded"],
   ])("after %s, the record and Ansible agree on every host", async (_, keywords, task, status) => {
     const play = { hosts: "all", ...keywords, tasks: [{ debug: {} }, task, { debug: {} }] };

@@ -90,6 +90,11 @@ async function expectTooOld(args: readonly string[]): Promise<void> {
   expect(existsSync(at("ran"))).toBe(false);
 }
 
+async function expectFailedUnstarted(args: readonly string[]): Promise<void> {
+  const { stdout } = await start(today, "--dir", dir, ...args, "--json").finished;
+  expect([args, jsonLines(stdout), existsSync(at("ran"))]).toMatchObject([args, [{ status: "failed" }], false]);
+}
+
 function runAgent(build: string, id: string, ...args: string[]): Promise<void> {
   return restart(id, build, ["agent", "--dir", at(`agent-${id}`), "--id", id, ...args], /"msg":"connected"/);
 }
@@ -157,9 +162,9 @@ const newOptions = [
   ["agents", "--offline"],
   ["agents", "--count-by", "os"],
   ["label", "kept", "--strict", "a=b"],
-  ["push", "kept", "twice.js", at("ran"), "--diff"],
   ["whoami"],
 ];
+const pushes = ["--check", "--diff", "--delete"].map((flag) => ["push", "kept", "pulled", at("ran"), flag]);
 const members = ["far", "kept", "moved"];
 
 beforeAll(async () => {
@@ -236,6 +241,10 @@ test("the release stores one of everything", async () => {
   listedByRelease = await listings(released);
   expect(Object.entries(listedByRelease).filter(([, listed]) => listed.length === 0)).toEqual([]);
 }, 240_000);
+
+test("a mesh that is wholly of the release ignores none of today's options", async () => {
+  await Promise.all([...newOptions.map(expectTooOld), ...pushes.map(expectFailedUnstarted)]);
+});
 
 test.each(["context", "file", "job-result", "publisher"] as const)("the mesh works with today's %s", async (name) => {
   await serve(today, name);
@@ -407,11 +416,7 @@ test("a released publisher or agent never runs a job without one of its options"
   writeFileSync(at("touch.sh"), `#!/bin/sh\ntouch ${at("ran")}\n`);
   await muster(today, "module", "add", "touch.sh", "--style", "script");
   expect(await muster(released, "module", "list")).toContain("twice");
-  const pushes = ["--check", "--diff", "--delete"].map((flag) => ["push", "kept", "pulled", at("ran"), flag]);
-  for (const args of [withInput, ["run", "kept", "touch"], ...pushes]) {
-    const { stdout } = await start(today, "--dir", dir, ...args, "--json").finished;
-    expect([args, jsonLines(stdout), existsSync(at("ran"))]).toMatchObject([args, [{ status: "failed" }], false]);
-  }
+  await Promise.all([withInput, ["run", "kept", "touch"], ...pushes].map(expectFailedUnstarted));
 
   const old = await serveReplica(released, "publisher");
   await runAgent(today, "moved", "--server", `127.0.0.1:${old.port}`);
@@ -428,7 +433,9 @@ test("a released publisher or agent never runs a job without one of its options"
     "touch",
     at("ran"),
   ).finished;
-  expect(jsonLines(stdout)).toMatchObject([{ reason: "agent_too_old", error: expect.stringContaining("publisher") }]);
+  expect(jsonLines(stdout)).toMatchObject([
+    { status: "failed", error: expect.stringContaining("publisher is too old") },
+  ]);
   expect(existsSync(at("ran"))).toBe(false);
 
   const { token } = JSON.parse(readFileSync(join(dir, "client.json"), "utf8"));

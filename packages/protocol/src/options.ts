@@ -48,16 +48,22 @@ export function guardMethods<Api extends object>(
   }
 }
 
+/** `targets.map(members)` must go on working when a method gains options, where `map` passes an index. */
+function isCallFromMap([item, index, items]: readonly unknown[]): boolean {
+  return typeof index === "number" && Array.isArray(items) && items[index] === item;
+}
+
 function guard<Self>(
   name: string,
   call: Call,
   signature: AnySignature,
   failed?: (self: Self, error: unknown) => unknown,
 ) {
-  return function (this: Self, ...args: unknown[]): unknown {
+  return function (this: Self, ...passed: unknown[]): unknown {
+    const args = isCallFromMap(passed) ? passed.slice(0, 1) : passed;
     try {
       for (const [i, given] of args.entries()) {
-        // Beyond the signature, only a plain object is meant as options: `map` passes an index, and an event itself.
+        // Beyond the signature, only a plain object is meant as options: a listener is passed an event.
         const known = signature[i] ?? (isPlainObject(given) ? {} : notOptions);
         if (known !== notOptions) checkOptions(name, given, known);
       }
