@@ -411,7 +411,7 @@ test("the upgraded store has the release's jobs in every index, and the release 
 });
 
 test("a released publisher or agent never runs a job without one of its options", async () => {
-  const failing = ["sh", "L@kept,moved", "--canary", "moved", "--json", "false"];
+  const failing = ["sh", "L@kept,moved", "--canary", "moved", "--batch", "1", "--json", "false"];
   const [{ job }] = jsonLines((await start(today, "--dir", dir, ...failing).finished).stdout);
   writeFileSync(at("touch.sh"), `#!/bin/sh\ntouch ${at("ran")}\n`);
   await muster(today, "module", "add", "touch.sh", "--style", "script");
