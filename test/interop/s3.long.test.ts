@@ -16,7 +16,7 @@ import { sha256Of } from "@muster/transfer";
 import { afterAll, describe, expect, test } from "vitest";
 import { asAdmin, dial } from "../support/callers.ts";
 import { damagedContents, type Store } from "../support/damaged-contents.ts";
-import { only, sharedMesh } from "../support/fixtures.ts";
+import { only, sh, sharedMesh } from "../support/fixtures.ts";
 import { until } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
 import { startRedis, startS3 } from "../support/servers.ts";
@@ -74,6 +74,15 @@ const bucket: Store = {
 };
 
 describe("in a bucket", () => damagedContents(mesh, () => bucket));
+
+test("a finished job's large output moves to the bucket, and reads back from there", async () => {
+  const { job, stdout } = await only(sh(mesh(), "a", "seq 300000"));
+  const isInRedis = () => mesh().redis.call("EXISTS", `muster:{job-result}:job:${job}:payloads`);
+  await until("the output to move", async () => !(await isInRedis()));
+  const { Contents = [] } = await s3.send(new ListObjectsV2Command({ Bucket, Prefix: "output/" }));
+  expect(Contents.reduce((bytes, { Size }) => bytes + Size, 0)).toBeGreaterThan(stdout.length);
+  expect((await only(mesh().client.watch(job))).stdout === stdout).toBe(true);
+});
 
 test("1,000 slow downloads at once all finish, and hold up neither a push nor the check of health", async () => {
   const [source, content] = [join(mesh().root, "slow"), randomBytes(2000)];
