@@ -1,24 +1,11 @@
-import {
-  failAsTooOld,
-  fromRunStatus,
-  type HistoryEntry,
-  invalid,
-  limits,
-  type OptionNames,
-  type StatusWord,
-} from "@muster/protocol";
-import type { CallOptions } from "@muster/transport";
+import { failAsTooOld, fromRunStatus, type HistoryEntry, type OptionNames, type StatusWord } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { checkFilters, checkText, compact, type TimeSpan, toTimestamps } from "./fields.ts";
 import { endOf, type Result } from "./job-events.ts";
 import { type Job, type JobFilter, toJob, toJobState } from "./jobs.ts";
+import { listPages, type PageOptions } from "./paging.ts";
 
-export interface PageOptions {
-  /** How many to list. Default: 50. */
-  readonly limit?: number | undefined;
-  /** The `next` of the listing before. */
-  readonly page?: string | undefined;
-}
+const defaultLimit = 50;
 
 export type HistoryFilter = TimeSpan & Pick<JobFilter, "topLevel">;
 
@@ -57,7 +44,7 @@ export async function listJobs(
   checkFilters({ member: filter.member, parent: filter.parent });
   for (const [key, value] of Object.entries(filter.labels ?? {})) checkText(`the label ${key}`, value);
   const request = { ...filter, ...toTimestamps(filter), state: toJobState(state) };
-  const { items, ...rest } = await gather(connection, { limit, page }, async (paging, call) => {
+  const { items, ...rest } = await listPages(connection, { limit, page }, defaultLimit, async (paging, call) => {
     const { jobs, nextPageToken } = await connection.jobs.ListJobs({ ...request, ...paging }, call);
     return { items: jobs.map(toJob), nextPageToken };
   });
@@ -71,34 +58,13 @@ export async function listHistory(
 ): Promise<{ runs: HistoryRun[]; next?: string }> {
   checkText("the member's id", member);
   const request = { member, ...filter, ...toTimestamps(filter) };
-  const { items, ...rest } = await gather(connection, { limit, page }, async (paging, call) => {
+  const { items, ...rest } = await listPages(connection, { limit, page }, defaultLimit, async (paging, call) => {
     const { entries, nextPageToken } = await connection.jobs
       .ListHistory({ ...request, ...paging }, call)
       .catch(failAsTooOld("a member's history"));
     return { items: entries.map((entry) => toHistoryRun(member, entry)), nextPageToken };
   });
   return { runs: items, ...rest };
-}
-
-/** Asks for pages until there are `limit` items, since the mesh may answer with a short page or an empty one. */
-async function gather<Item>(
-  connection: Connection,
-  { limit = 50, page = "" }: PageOptions,
-  list: (
-    paging: { pageToken: string; pageSize: number },
-    call: CallOptions,
-  ) => Promise<{ items: Item[]; nextPageToken: string }>,
-): Promise<{ items: Item[]; next?: string }> {
-  if (!Number.isInteger(limit) || limit < 1) throw invalid("the limit must be a whole number, at least 1");
-  const items: Item[] = [];
-  let pageToken = page;
-  do {
-    const paging = { pageToken, pageSize: Math.min(limit - items.length, limits.pageSize) };
-    const response = await connection.repeat((call) => list(paging, call));
-    items.push(...response.items);
-    pageToken = response.nextPageToken;
-  } while (pageToken !== "" && items.length < limit);
-  return pageToken === "" ? { items } : { items, next: pageToken };
 }
 
 function toHistoryRun(agent: string, { status, result, changed, ...entry }: HistoryEntry): HistoryRun {

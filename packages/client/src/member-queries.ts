@@ -6,12 +6,12 @@ import {
   fromValue,
   invalid,
   type ListMembersResponse,
-  limits,
   type OptionNames,
 } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { checkText } from "./fields.ts";
 import { type Member, toMember } from "./members.ts";
+import { listPages } from "./paging.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
 
 export interface CountOptions extends StrictOption {
@@ -52,23 +52,21 @@ export async function listMembers(connection: Connection, target: string, option
   const { offline, strict, facts, limit, page = "" } = options;
   checkQuery(target, options);
   checkText("the page", page);
-  if (limit !== undefined && (!Number.isInteger(limit) || limit < 1))
-    throw invalid("the limit must be a whole number, at least 1");
   if (facts !== undefined) checkFacts(facts);
 
-  const members: Member[] = [];
-  const left = (): number => (limit ?? Number.POSITIVE_INFINITY) - members.length;
+  const request = { target, offline, strict, facts: facts && [...facts] };
   let first: ListMembersResponse | undefined;
-  let pageToken = page;
-  do {
-    const pageSize = Math.min(left(), limits.pageSize);
-    const request = { target, offline, strict, facts: facts && [...facts], pageToken, pageSize };
-    const response = await connection.repeat((call) => connection.context.ListMembers(request, call));
-    first ??= response;
-    members.push(...response.members.map(toMember));
-    pageToken = response.nextPageToken;
-  } while (pageToken !== "" && left() > 0);
-  return { members, ...toSelected(first), ...(pageToken !== "" && { next: pageToken }) };
+  const { items, ...rest } = await listPages(
+    connection,
+    { limit, page },
+    Number.POSITIVE_INFINITY,
+    async (paging, call) => {
+      const response = await connection.context.ListMembers({ ...request, ...paging }, call);
+      first ??= response;
+      return { items: response.members.map(toMember), nextPageToken: response.nextPageToken };
+    },
+  );
+  return { members: items, ...toSelected(first), ...rest };
 }
 
 export async function countMembers(

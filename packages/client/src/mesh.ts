@@ -36,7 +36,6 @@ import {
   jobListOptions,
   listHistory,
   listJobs,
-  type PageOptions,
 } from "./job-listings.ts";
 import { type Job, type JobFilter, type RunState, toJob } from "./jobs.ts";
 import { type Edited, editMembers } from "./member-edits.ts";
@@ -52,6 +51,7 @@ import {
 } from "./member-queries.ts";
 import type { Member } from "./members.ts";
 import { Modules } from "./modules.ts";
+import type { PageOptions } from "./paging.ts";
 import { Plays } from "./plays.ts";
 import { explainRefusal, type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
 import { Reactors } from "./reactors.ts";

@@ -1,8 +1,8 @@
-import { createHash, hkdfSync, randomUUID } from "node:crypto";
+import { hkdfSync, randomUUID } from "node:crypto";
 import { addAbortSignal, Readable } from "node:stream";
 import { describeError, formatBytes } from "@muster/base";
 import { invalid, limits, MusterError, type StandardInput } from "@muster/protocol";
-import { applyCipher, type Chunks, type FileClient, Spool } from "@muster/transfer";
+import { applyCipher, type Chunks, type FileClient, Spool, sha256OfChunks } from "@muster/transfer";
 
 /** Text counts as its UTF-8. A stream, such as `process.stdin`, is read to its end before the job is published. */
 export type Input = string | Uint8Array | AsyncIterable<string | Uint8Array>;
@@ -25,10 +25,10 @@ export async function uploadInput(
   // The file service takes a content under its hash, which is known only at the end.
   const spool = await Spool.of(chunksOf(input, signal));
   try {
-    const plainHash = await hashOf(spool.read());
+    const plainHash = await sha256OfChunks(spool.read());
     const key = secrecy ? keyFor(plainHash, secrecy) : "";
     const read = (): Chunks => (key ? applyCipher(spool.read(), key) : spool.read());
-    const sha256 = key ? await hashOf(read()) : plainHash;
+    const sha256 = key ? await sha256OfChunks(read()) : plainHash;
     await fileClient.upload({ sha256, size: spool.size, read });
     signal.throwIfAborted();
     return { sha256, key };
@@ -68,10 +68,4 @@ async function* chunksOf(input: Input, signal: AbortSignal): AsyncGenerator<Buff
     if (cause instanceof MusterError) throw cause;
     throw new MusterError("INVALID_ARGUMENT", `cannot read the input: ${describeError(cause)}`, { cause });
   }
-}
-
-async function hashOf(chunks: Chunks): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of chunks) hash.update(chunk);
-  return hash.digest("hex");
 }

@@ -6,6 +6,12 @@ export function sha256Of(content: Buffer): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
+export async function sha256OfChunks(chunks: Chunks): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of chunks) hash.update(chunk);
+  return hash.digest("hex");
+}
+
 /** Passes data through, and throws at the end if the data does not have this hash. */
 export async function* verified(data: Chunks, sha256: string): AsyncGenerator<Buffer> {
   const hash = createHash("sha256");

@@ -1,12 +1,11 @@
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
 import { constants, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { describeError, quote } from "@muster/base";
 import { childEnvironment, hasCode, limits, MusterError } from "@muster/protocol";
-import { slice } from "./chunks.ts";
+import { sha256OfChunks, slice } from "./chunks.ts";
 import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions, Written } from "./file-system.ts";
 import { type Location, pathOf, toLocation, under } from "./location.ts";
 import { toBytes, toName } from "./names.ts";
@@ -63,9 +62,7 @@ export class LocalFiles implements FileSystem {
   }
 
   async hash(path: string | Location, length = Number.POSITIVE_INFINITY): Promise<string> {
-    const hash = createHash("sha256");
-    for await (const chunk of slice(this.read(path), 0, length)) hash.update(chunk);
-    return hash.digest("hex");
+    return sha256OfChunks(slice(this.read(path), 0, length));
   }
 
   write(path: string | Location, data: Chunks, options: WriteOptions = {}): Promise<Written> {

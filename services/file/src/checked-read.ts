@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
+import { sha256OfChunks } from "@muster/transfer";
 import type { ContentStore } from "./contents.ts";
 
 /** How far a read may go beyond each end of a range, to hash the whole content. A pack of small files is smaller. */
@@ -36,14 +37,12 @@ export async function* checkedRead(
 
 /** Hashes the content again first, since a good copy may have replaced the one that was being read. */
 async function dropIfDamaged(store: ContentStore, sha256: string): Promise<boolean> {
-  const hash = createHash("sha256");
   try {
-    for await (const chunk of store.read(sha256, 0, 0)) hash.update(chunk);
+    if ((await sha256OfChunks(store.read(sha256, 0, 0))) === sha256) return false;
   } catch (error) {
     if (hasCode(error, "NOT_FOUND")) return false;
     throw error;
   }
-  if (hash.digest("hex") === sha256) return false;
   await store.remove(sha256);
   return true;
 }
