@@ -113,6 +113,11 @@ test("an id may be cut short while that leaves one job", async () => {
   for (const length of [12, 19]) expect(await json("job", "watch", two.slice(0, length))).toMatchObject([{ job: two }]);
 });
 
+test("job show names each option by its flag", async () => {
+  const { job } = await only(sh(mesh(), "a", "cat", { stdin: "x", okExitCodes: [0, 1], singleMember: true }));
+  expect((await mesh().muster("job", "show", job)).stdout.split("\n")[1]).toBe("with --ok-exit 0,1 --stdin --raw");
+});
+
 test("job show gives the whole call, and the runs that are asked for", async () => {
   const script = `${"true; ".repeat(60)}[ $MUSTER_MEMBER_ID = a ] || exit 1 # rm -rf\r\x1b[2K`;
   const options = ["--cwd", "/tmp", "--env", "A=b c", "--timeout", "90s", "--batch", "1,50%", "--max-failures", "50%"];

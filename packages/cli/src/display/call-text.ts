@@ -39,6 +39,11 @@ function noteOn(withheld: readonly string[], { sensitive }: Job): string {
 
 /** An option of the library, as the command's flags give it. */
 function flagsOf(key: string, value: unknown): string[] {
+  if (key === "stdin") return ["--stdin"];
+  if (key === "singleMember") return ["--raw"];
+  if (key === "okExitCodes") return [`--ok-exit ${value}`];
+  // Every pull has this, and no flag sets it.
+  if (key === "deliveries") return [];
   const name = key
     .replace(/Ms$|(?<=^label|^annotation)s$/, "")
     .replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
