@@ -1,6 +1,6 @@
 // muster as a part of a shell's pipeline: input, exact output, exit codes, and scripts as functions.
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@muster/client";
 import { sha256Of } from "@muster/transfer";
@@ -12,6 +12,7 @@ import { jsonLines, musterPath } from "../support/muster.ts";
 import { cleanEnv, Process, until } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
 import { sshMember } from "../support/ssh-member.ts";
+import { contentPath, storedFilesWith } from "../support/stored-files.ts";
 import { scratchFiles } from "../support/trees.ts";
 import { TestUser } from "../support/users.ts";
 
@@ -27,11 +28,6 @@ function shell(line: string, { inTerminal = false } = {}): Process {
   return inTerminal
     ? new Process("script", ["-qec", line, "/dev/null"], { env })
     : new Process("sh", ["-c", line], { env });
-}
-
-function storedContents(): string[] {
-  const entries = readdirSync(join(mesh().dir, "file"), { recursive: true, withFileTypes: true });
-  return entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
 }
 
 describe("--stdin", () => {
@@ -67,7 +63,9 @@ describe("--stdin", () => {
     await expect(publish("other").id).rejects.toMatchObject({ reason: "request_id_reused" });
     gate.open();
     expect((await only(scoped.retry(job))).stdout).toBe(secret);
-    expect(storedContents().filter((path) => readFileSync(path).includes(secret))).toEqual([]);
+    expect(await storedFilesWith(mesh(), secret)).toEqual([]);
+    await only(scoped.run("a", "cmd.run", { args: ["true"], stdin: secret }));
+    expect(await storedFilesWith(mesh(), secret), "a plain job's input is found").toHaveLength(1);
   });
 
   test("starts nothing if the input breaks off, or arrives damaged", async () => {
@@ -78,7 +76,7 @@ describe("--stdin", () => {
     }
     await expect(sh(mesh(), "a", ran.add(), { stdin: broken() }).id).rejects.toThrow("cannot read the input: the disk");
     const sha256 = await mesh().client.upload(Buffer.from("whole"));
-    writeFileSync(storedContents().find((path) => path.endsWith(sha256)) ?? "", "wh0le");
+    writeFileSync(contentPath(mesh(), sha256), "wh0le");
     const result = await only(sh(mesh(), "a", ran.add(), { stdin: "whole" }));
     expect([result.reason, ran.lines]).toEqual(["cannot_start", []]);
   });

@@ -22,6 +22,7 @@ import { startMuster } from "../support/muster.ts";
 import { TcpProxy } from "../support/network.ts";
 import { cleanEnv, until } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
+import { contentPath } from "../support/stored-files.ts";
 
 await uses("python3");
 
@@ -64,9 +65,10 @@ test("replaces a file by rename, through a link, keeping its mode; and then chan
 });
 
 describe("in the file service's folder", () => {
-  const pathOf = (sha256: string) => join(mesh().dir, "file/contents", sha256.slice(0, 2), sha256);
+  const pathOf = (sha256: string) => contentPath(mesh(), sha256);
   damagedContents(mesh, () => ({
-    list: async () => readdirSync(mesh().dir, { recursive: true }).flatMap((name) => name.match(/[0-9a-f]{64}$/) ?? []),
+    list: async () =>
+      readdirSync(mesh().dir, { recursive: true }).flatMap((name) => name.match(/(?<=^file\/contents\/..\/).*/) ?? []),
     read: (sha256) => readFile(pathOf(sha256)),
     write: (sha256, bytes) => (bytes ? writeFile(pathOf(sha256), bytes) : rm(pathOf(sha256))),
   }));

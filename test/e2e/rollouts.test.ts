@@ -38,7 +38,9 @@ test("canaries and stages take turns, through a pause and a restart of every ser
   await finish("w1");
   await mesh().services.get("all").stop("SIGKILL");
   await mesh().startService("all");
-  await until("the members to be back", async () => (await statuses(sh(mesh(), "w2", "true"))).w2 === "succeeded");
+  await until("every member to be back", async () =>
+    (await mesh().client.run("*", "test.ping").results()).every(({ status }) => status === "succeeded"),
+  );
   expect([await released(id, 2), await mesh().client.job(id)]).toMatchObject([["w1", "w3"], { paused: true }]);
 
   expect((await mesh().muster("job", "resume", id)).code).toBe(0);

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { runToEnd, until } from "../support/process.ts";
+import { storedFilesWith } from "../support/stored-files.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 
 const mesh = sharedMesh({
@@ -59,14 +60,13 @@ test("a sensitive job's arguments and output are its publisher's alone, and are 
 test("a sensitive job's files are deleted as soon as its output", async () => {
   const slow = await TestMesh.start({ agents: ["a"], serve: ["--sensitive-retention", "3s"] });
   onTestFinished(() => slow.stop());
-  const holders = async (text: string) => (await runToEnd("grep", ["-rl", text, join(slow.dir, "file")])).stdout;
   for (const name of ["s3cret", "public"]) {
     writeFileSync(join(slow.root, name), name);
     await only(slow.client.push("a", join(slow.root, name), `${slow.root}/copy/`, { sensitive: name === "s3cret" }));
   }
   await only(slow.client.pull("a", join(slow.root, "s3cret"), slow.root, { sensitive: true }));
-  await until("them to go", async () => (await holders("s3cret")) === "");
-  expect([await holders("public"), slow.logs]).toEqual([
+  await until("them to go", async () => (await storedFilesWith(slow, "s3cret")).length === 0);
+  expect([(await storedFilesWith(slow, "public")).join(), slow.logs]).toEqual([
     expect.stringContaining("contents"),
     expect.not.stringMatching(/[0-9a-f]{64}/),
   ]);

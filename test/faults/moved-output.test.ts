@@ -48,7 +48,7 @@ test("large output leaves Redis, and reads back the same from every cursor; smal
 
 test("a lost run's true result and its error join output that has moved", async () => {
   const gate = new Marker(mesh());
-  const job = sh(mesh(), "b", `seq 20000; ${gate.wait}; seq 20000; sleep 60`, { timeoutMs: 3000 });
+  const job = sh(mesh(), "b", `seq 20000; ${gate.wait}; seq 20000; kill -KILL $$`);
   const id = await job.id;
   await until("some output", async () => (await redis("HLEN", `job:${id}:payloads`)) > 0);
   await mesh().agents.get("b").stop("SIGKILL");
@@ -56,10 +56,10 @@ test("a lost run's true result and its error join output that has moved", async 
   gate.open();
   await untilMoved(id);
   await mesh().startAgent("b");
-  await untilRun(mesh(), id, "b", "timed_out");
+  await untilRun(mesh(), id, "b", "failed");
   await untilMoved(id);
   const result = await only(mesh().client.watch(id));
-  expect([result.status, result.stdout.split("\n").length]).toEqual(["timed_out", 40_001]);
+  expect([result.status, result.stdout.split("\n").length]).toEqual(["failed", 40_001]);
   expect((await mesh().client.history("b", { limit: 1 })).runs).toMatchObject([{ error: result.error }]);
   expect(result.error).toBeTruthy();
 
@@ -68,12 +68,15 @@ test("a lost run's true result and its error join output that has moved", async 
   const { runs } = await mesh()
     .client.history("b", { limit: 1 })
     .finally(() => file.signal("SIGCONT"));
-  expect(runs).toMatchObject([{ status: "timed_out", error: expect.stringContaining("cannot be read now") }]);
+  expect(runs).toMatchObject([{ status: "failed", error: expect.stringContaining("cannot be read now") }]);
 });
 
 test("no output is lost when job-result, the file service and Redis are killed in mid-move", async () => {
+  // Otherwise the move could be over before this test has read the results.
+  await mesh().services.get("file").stop();
   const job = sh(mesh(), "*", "head -c 12000000 /dev/urandom | base64");
   const [id, before] = [await job.id, digestOf(await job.results())];
+  await mesh().startService("file");
   for (const name of ["job-result", "file", "redis"] as const) {
     const count = segmentFiles().length;
     while (segmentFiles().length === count) await new Promise(setImmediate);

@@ -1,11 +1,12 @@
 // The short form of test/interop/playbooks.long.test.ts and test/interop/modules.long.test.ts, with Debian's Ansible
 // alone.
-import { mkdirSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Ansible, recapOf } from "../support/ansible.ts";
 import { only, sharedMesh } from "../support/fixtures.ts";
 import { uses } from "../support/programs.ts";
+import { contentPath } from "../support/stored-files.ts";
 
 await uses("debian-ansible", "python3", "ssh");
 
@@ -62,8 +63,7 @@ test("a later sync reads only a collection that has changed, or whose files the 
   expect(await firstRead()).toBe("acme.one.say");
 
   const [bundle = "none"] = (await mesh().client.modules.get("acme.one.say"))?.bundles ?? [];
-  const stored = readdirSync(mesh().dir, { recursive: true, encoding: "utf8" }).find((path) => path.endsWith(bundle));
-  rmSync(join(mesh().dir, stored ?? "none"));
+  rmSync(contentPath(mesh(), bundle));
   expect(await firstRead()).toBe("acme.one.say");
   expect((await only(mesh().client.run("a", "acme.one.say"))).value).toEqual({ word: "new" });
 });

@@ -7,9 +7,10 @@ import { Ansible, ansibleReleases, recapOf } from "../support/ansible.ts";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { Marker, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
-import { isRunning, until } from "../support/process.ts";
+import { isRunning, runToEnd, until } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
 import { snapshotOf } from "../support/snapshot.ts";
+import { storedFilesWith } from "../support/stored-files.ts";
 import { installSudo, TestUser } from "../support/users.ts";
 
 await uses("debian-ansible", "newest-ansible", "python3", "ssh");
@@ -157,11 +158,8 @@ describe.each(ansibleReleases)("%s", (release) => {
       { command: { cmd: "wc -c", stdin: word.repeat(50_000) }, register: "out", failed_when: "out.stdout != '800001'" },
     ]);
     expect(readFileSync(`${src}.got`, "utf8")).toBe(readFileSync(src, "utf8"));
-    const stored = readdirSync(join(mesh().dir, "file"), { recursive: true, withFileTypes: true })
-      .filter((entry) => entry.isFile())
-      .map(({ parentPath, name }) => readFileSync(join(parentPath, name)));
-    expect(stored.filter(({ length }) => length === 1_600_000)).not.toHaveLength(0);
-    expect(stored.filter((content) => content.includes(word))).toHaveLength(0);
+    const { stdout: large } = await runToEnd("find", [join(mesh().dir, "file"), "-size", "1600000c"]);
+    expect([large, await storedFilesWith(mesh(), word)]).toEqual([expect.stringContaining("contents"), []]);
   });
 
   test("a remote_user that does not exist is UNREACHABLE, and a become_user fails", async () => {
