@@ -72,10 +72,13 @@ test("a lost run's true result and its error join output that has moved", async 
 });
 
 test("no output is lost when job-result, the file service and Redis are killed in mid-move", async () => {
-  // Otherwise the move could be over before this test has read the results.
+  // The first attempt to move must fail, and the move cannot be over before this test has read the results.
   await mesh().services.get("file").stop();
   const job = sh(mesh(), "*", "head -c 12000000 /dev/urandom | base64");
   const [id, before] = [await job.id, digestOf(await job.results())];
+  await mesh()
+    .services.get("job-result")
+    .prints(/output stays in Redis for now/);
   await mesh().startService("file");
   for (const name of ["job-result", "file", "redis"] as const) {
     const count = segmentFiles().length;
