@@ -1,4 +1,5 @@
-// Builds dist/: the command, the libraries with their types, the agent's supervisor and the Ansible collection.
+// Builds dist/: the command, the libraries with their types, the agent's supervisor, the console and the Ansible
+// collection.
 // Dependencies are bundled too, since Node takes longer to find and load their files than a command takes to run.
 import { execFileSync } from "node:child_process";
 import {
@@ -14,6 +15,7 @@ import {
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { build } from "esbuild";
+import { buildConsole } from "./lib/build-console.js";
 import { luaPlugin } from "./lib/esbuild-lua.js";
 import { root } from "./lib/root.js";
 
@@ -93,7 +95,7 @@ function writeLicences(inputs) {
 /** Each file is replaced at one stroke, so a mesh that is running from dist/ never meets half a build. */
 function moveIntoPlace() {
   const fresh = readdirSync(draft);
-  for (const folder of ["ansible", "types"]) rmSync(join(dist, folder), { recursive: true, force: true });
+  for (const folder of ["ansible", "console", "types"]) rmSync(join(dist, folder), { recursive: true, force: true });
   for (const name of fresh) renameSync(join(draft, name), join(dist, name));
   for (const name of readdirSync(dist)) {
     if (!fresh.includes(name) && !name.startsWith(".draft-")) rmSync(join(dist, name), { recursive: true });
@@ -101,7 +103,8 @@ function moveIntoPlace() {
 }
 
 try {
-  const built = await Promise.all([
+  const [consoleInputs, ...built] = await Promise.all([
+    buildConsole(join(draft, "console")),
     // In pieces, so that a client command loads no service, and an agent no Redis client.
     // The libraries share those pieces, so that a reactor's file and the command have one registry.
     build({ ...common, entryPoints: shared, splitting: true }),
@@ -113,7 +116,7 @@ try {
   cpSync(join(root, "packages/ansible/collection"), join(draft, "ansible/ansible_collections/muster/mesh"), {
     recursive: true,
   });
-  writeLicences(built.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {})));
+  writeLicences([...consoleInputs, ...built.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}))]);
   writeTypes();
   moveIntoPlace();
 } finally {

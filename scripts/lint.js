@@ -25,6 +25,7 @@ const checks = {
   "ruff check": () => fetchedTool("ruff", "check"),
   "ruff format": () => fetchedTool("ruff", "format", "--check"),
   tsc: () => npmTool("tsc"),
+  "tsc for the console": () => npmTool("tsc", "-p", "packages/console"),
   mypy: async () => {
     const files = pythonSources(".");
     return files.length > 0 ? fetchedTool("mypy", "--strict", ...files) : "there is no Python source";

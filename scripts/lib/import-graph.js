@@ -79,7 +79,7 @@ function sourceFiles(root, folder) {
   return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) return ["node_modules", "fixtures"].includes(entry.name) ? [] : sourceFiles(root, path);
-    return /(?<!\.d)\.[cm]?[jt]s$/.test(path) ? [path] : [];
+    return /(?<!\.d)\.([cm]?[jt]s|tsx)$/.test(path) ? [path] : [];
   });
 }
 
@@ -116,12 +116,12 @@ const listImports = {
     // Nothing is followed, so a .lua file or a package that is not installed is just a name.
     plugin.onResolve({ filter: /^/ }, ({ kind, path }) => (kind === "entry-point" ? null : { path, external: true }));
     // esbuild drops imports of types unseen, but they tie packages together as much as any other.
-    plugin.onLoad({ filter: /\.[cm]?ts$/ }, ({ path }) => ({
+    plugin.onLoad({ filter: /\.([cm]?ts|tsx)$/ }, ({ path }) => ({
       contents: readFileSync(path, "utf8").replace(
         /^(import|export) type (?=(\{[^}]*\}|\*( as \w+)?|\w+) from )/gm,
         "$1 ",
       ),
-      loader: "ts",
+      loader: path.endsWith("x") ? "tsx" : "ts",
     }));
   },
 };

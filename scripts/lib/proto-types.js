@@ -1,6 +1,6 @@
-// Prints TypeScript for what protobufjs has parsed. Each message gets two types. `NameInit` is what its codec's
+// Prints TypeScript for what protobufjs has parsed. Each message gets three types. `NameInit` is what its codec's
 // `fromObject` takes, with every field optional. `Name` is what `toObject` gives, with the options that
-// packages/protocol/src/schema.ts passes.
+// packages/protocol/src/schema.ts passes. `NameJson` is what the HTTP API sends.
 import protobuf from "protobufjs";
 
 /** @typedef {"" | "Init"} Form */
@@ -23,6 +23,30 @@ function typeOf(field, form) {
   if (field.map) return `Record<string, ${single}>`;
   if (field.repeated) return `${single}[]`;
   return resolvedType instanceof protobuf.Type ? `${single} | null` : single;
+}
+
+/** @type {Record<string, string>} What protobuf's JSON mapping writes in a form of its own. */
+const jsonForms = {
+  bytes: "string",
+  int64: "string",
+  uint64: "string",
+  Duration: "string",
+  Timestamp: "string",
+  Struct: "JsonObject",
+  Value: "Json",
+};
+
+/** @param {protobuf.Type} message */
+function printJsonMessage(message) {
+  const fields = message.fieldsArray.map((field) => {
+    const { resolvedType, repeated, map } = field;
+    const isMessage = resolvedType instanceof protobuf.Type;
+    const plain = resolvedType ? `api.${resolvedType.name}${isMessage ? "Json" : ""}` : scalars[field.type];
+    const single = jsonForms[resolvedType?.name ?? field.type] ?? plain ?? "number";
+    if (map || repeated) return `  ${field.name}: ${map ? `Record<string, ${single}>` : `${single}[]`};\n`;
+    return `  ${field.name}${isMessage || field.partOf ? "?" : ""}: ${single};\n`;
+  });
+  return `export interface ${message.name}Json {\n${fields.join("")}}\n`;
 }
 
 /** @type {(message: protobuf.Type, form: Form) => string} */
@@ -48,9 +72,12 @@ function printEnum(item) {
 /** @param {(protobuf.Type | protobuf.Enum)[]} items */
 export function printTypes(items) {
   const printed = items.flatMap((item) =>
-    item instanceof protobuf.Enum ? printEnum(item) : [printMessage(item, ""), printMessage(item, "Init")],
+    item instanceof protobuf.Enum
+      ? printEnum(item)
+      : [printMessage(item, ""), printMessage(item, "Init"), printJsonMessage(item)],
   );
-  return ['import type * as api from "./index.ts";\n', ...printed].join("\n");
+  const imports = 'import type { Json, JsonObject } from "@muster/base";\nimport type * as api from "./index.ts";\n';
+  return [imports, ...printed].join("\n");
 }
 
 /**
@@ -62,7 +89,8 @@ export function printServices(services) {
   const row = ({ name, requestType, responseType, requestStream, responseStream }) =>
     `    ${name}: { kind: "${requestStream ? "stream" : "one"}-${responseStream ? "stream" : "one"}"; ` +
     `request: api.${requestType}; requestInit: api.${requestType}Init; ` +
-    `response: api.${responseType}; responseInit: api.${responseType}Init };\n`;
+    `response: api.${responseType}; responseInit: api.${responseType}Init; ` +
+    `requestJson: api.${requestType}Json; responseJson: api.${responseType}Json };\n`;
   const apis = services.map(({ name, methodsArray }) => `  ${name}: {\n${methodsArray.map(row).join("")}  };\n`);
   const rpcs = Object.fromEntries(services.map((service) => [service.name, service.toJSON().methods]));
   const fullNames = Object.fromEntries(services.map(({ name, fullName }) => [name, fullName.slice(1)]));

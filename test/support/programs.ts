@@ -1,7 +1,7 @@
 import { delimiter, dirname } from "node:path";
 import { messageOf } from "@muster/base";
 import { condaForge, debian, findProgram, type Recipe, redis } from "@muster/dev/programs";
-import { debianGit, debianZsh } from "./unpacked.ts";
+import { debianChromium, debianGit, debianZsh } from "./unpacked.ts";
 
 /** What `npm test` runs. Debian has them all. */
 const forQuickTests = {
@@ -137,6 +137,12 @@ const forQuickTests = {
 
 /** What only the long tests may run. */
 const forLongTests = {
+  chromium: {
+    commands: ["chromium"],
+    probe: { args: ["--version"] },
+    sources: [debianChromium],
+    advice: "put chromium on PATH",
+  },
   grpcurl: {
     commands: ["grpcurl"],
     probe: { args: ["-version"] },
@@ -224,7 +230,9 @@ export async function uses(...names: ProgramName[]): Promise<void> {
   // vitest.config.ts sets this.
   const refused = process.env.TEST_SUITE === "quick" && names.find((name) => !(name in forQuickTests));
   if (refused)
-    throw new Error(`${refused} comes from conda-forge, so a test that needs it belongs in a .long.test.ts file`);
+    throw new Error(
+      `${refused} is large or comes from conda-forge, so a test that needs it belongs in a .long.test.ts file`,
+    );
   const fetches = names.map((name) => (neededOnPath.includes(name) ? putOnPath(name) : find(name)));
   await Promise.all(fetches.map((fetch) => fetch.catch((error: unknown) => console.error(messageOf(error)))));
 }

@@ -13,6 +13,8 @@ export interface TestMeshOptions {
   readonly agents?: readonly string[];
   /** Run the four services as four processes. */
   readonly split?: boolean;
+  /** Serve the console and the HTTP API, at `webUrl`. */
+  readonly web?: boolean;
   /** More arguments for `muster serve`. */
   readonly serve?: readonly string[];
   /** Default: a folder inside the mesh's own. */
@@ -41,6 +43,7 @@ export class TestMesh {
   /** The library, as the administrator. */
   client!: Mesh;
   ports!: Record<ServiceName, number>;
+  webPort = 0;
   joinToken = "";
   /** For the processes that are started from now on. */
   env: NodeJS.ProcessEnv;
@@ -65,6 +68,10 @@ export class TestMesh {
     return `127.0.0.1:${this.ports.publisher}`;
   }
 
+  get webUrl(): string {
+    return `http://127.0.0.1:${this.webPort}`;
+  }
+
   /** Starts a command of the administrator's. */
   spawn(...args: string[]): Process {
     return this.track(startMuster(["--dir", this.dir, ...args], { env: cleanEnv(this.env) }));
@@ -80,7 +87,9 @@ export class TestMesh {
       .filter((peer) => peer !== "publisher")
       .flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${this.ports[peer]}`]);
     const which = name === "all" ? ["--listen", this.address] : [name, "--listen", `127.0.0.1:${this.ports[name]}`];
-    const service = this.spawn("serve", ...which, "--redis", this.redis.url, ...peers, ...(this.#options.serve ?? []));
+    const { web, serve = [] } = this.#options;
+    const listeners = [...which, ...(web ? ["--web-listen", `127.0.0.1:${this.webPort}`] : [])];
+    const service = this.spawn("serve", ...listeners, "--redis", this.redis.url, ...peers, ...serve);
     this.services.set(name, service);
     await service.prints(new RegExp(`"service":"${name === "all" ? "publisher" : name}".*"listening"`));
     return service;
@@ -141,6 +150,7 @@ export class TestMesh {
     const { agents = [], split, layOut, redisDir = join(this.root, "redis") } = this.#options;
     const ports = await Promise.all(serviceNames.map(async (name) => [name, await freePort()]));
     this.ports = Object.fromEntries(ports);
+    if (this.#options.web) this.webPort = await freePort();
     if (!layOut) this.redis = await RedisServer.start(redisDir);
     if (this.#options.fakeClock) this.clock = await this.redis.useFakeClock();
     const init = await this.muster("init", "--host", this.address, ...(this.#options.init ?? []));

@@ -44,3 +44,19 @@ fpath=('@FOLDER@/root'\${^fpath})
 ZDOTDIR=$USERS_ZDOTDIR
 `,
 });
+
+// PulseAudio's library finds its other half by an absolute path, and fontconfig its settings and fonts.
+export const debianChromium = withFiles(
+  debian({ packages: ["chromium", "fonts-dejavu-core"], executable: "/usr/lib/chromium/chromium" }),
+  {
+    chromium: `#!/bin/sh
+for folder in '@FOLDER@'/root/usr/lib/*/pulseaudio; do export LD_LIBRARY_PATH="$folder"; done
+FONTCONFIG_FILE='@FOLDER@/fonts.conf' exec "$0.plain" "$@"
+`,
+    "fonts.conf": `<fontconfig>
+  <dir>@FOLDER@/root/usr/share/fonts</dir>
+  <cachedir>@FOLDER@/font-cache</cachedir>
+</fontconfig>
+`,
+  },
+);

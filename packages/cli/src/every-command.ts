@@ -13,6 +13,7 @@ import { addModuleCommands } from "./commands/module.ts";
 import { addReactorCommands } from "./commands/react.ts";
 import { addRunCommands } from "./commands/run.ts";
 import { addServeCommands } from "./commands/serve.ts";
+import { addSignInCommands } from "./commands/sign-in.ts";
 import { addStatusCommand } from "./commands/status.ts";
 import { addTokenCommands } from "./commands/token.ts";
 import { addTransferCommands } from "./commands/transfer.ts";
@@ -32,6 +33,7 @@ await runProgram((program) => {
   addGroupCommands(program);
   addTokenCommands(program);
   addWhoamiCommand(program);
+  addSignInCommands(program);
   addAuditCommand(program);
   addDevCommand(program.commandsGroup("Running a mesh:"));
   addInitCommand(program);

@@ -16,11 +16,14 @@ export const defaultPeers = {
   "job-result": "127.0.0.1:7446",
 } as const;
 
+export const defaultWebPort = 7440;
+
 export const defaultTimes = {
   graceMs: 10_000,
   retentionMs: 7 * 86_400_000,
   sensitiveRetentionMs: 5 * 60_000,
   auditRetentionMs: 90 * 86_400_000,
+  sessionTtlMs: 12 * 3_600_000,
   // Docker sends KILL 10 s after TERM.
   drainMs: 8000,
 } as const;

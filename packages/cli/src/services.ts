@@ -10,11 +10,11 @@ import { dialable, type Layout } from "./layout.ts";
 
 const starters = { context: startContext, file: startFile, "job-result": startJobResult, publisher: startPublisher };
 
-/** Starts services in this process. They talk over gRPC just as they do between processes. Returns what stops them. */
+/** Starts services in this process. They talk over gRPC just as they do between processes. */
 export async function startServices(
   layout: Layout,
   config: Omit<ServiceConfig, "listen" | "peers">,
-): Promise<() => Promise<void>> {
+): Promise<{ stop(): Promise<void>; consoleUrl: string | undefined }> {
   const running: RunningService[] = [];
   // The publisher stops first, since its last calls need the other services.
   const stop = async (): Promise<void> => {
@@ -35,5 +35,5 @@ export async function startServices(
     await stop();
     throw error;
   }
-  return stop;
+  return { stop, consoleUrl: running.at(-1)?.url };
 }

@@ -1,10 +1,10 @@
 import { excerpt } from "@muster/base";
 import type { Mesh, UnknownKey } from "@muster/client";
 import { describeUnknownKey, invalid } from "@muster/protocol";
+import { foldIds, plural } from "@muster/text";
 import { Option } from "commander";
 import { confirm } from "./confirm.ts";
-import { foldIds } from "./display/fold-ids.ts";
-import { plural, warn } from "./display/terminal.ts";
+import { warn } from "./display/terminal.ts";
 
 interface CheckFlags {
   readonly strict?: boolean | undefined;

@@ -10,6 +10,7 @@ export class Connection {
   readonly file: Stub<"FileService">;
   readonly jobs: Stub<"JobResultService">;
   readonly publisher: Stub<"PublisherService">;
+  readonly sessions: Stub<"SessionService">;
   readonly settings: Settings;
   readonly retryMs: number;
   readonly resumeMs: number;
@@ -32,6 +33,7 @@ export class Connection {
     this.file = this.#channel.stub("FileService");
     this.jobs = this.#channel.stub("JobResultService");
     this.publisher = this.#channel.stub("PublisherService");
+    this.sessions = this.#channel.stub("SessionService");
     this.retryMs = retryMs;
     this.resumeMs = resumeMs;
     // Every call in flight listens to it, and there may be thousands.

@@ -33,6 +33,7 @@ export type { Governor } from "./publish.ts";
 export type { Amount, RolloutOptions } from "./rollout-options.ts";
 export type { RunOptions } from "./run-options.ts";
 export type { UnknownKey } from "./selection.ts";
+export type { Session } from "./sessions.ts";
 export type { ConnectOptions } from "./settings.ts";
 export type { ApiTokenOptions, Identity, JoinTokenOptions, Role, Token } from "./tokens.ts";
 

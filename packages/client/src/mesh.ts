@@ -57,6 +57,7 @@ import { explainRefusal, type Governor, type Published, publishAndWatch, publish
 import { Reactors } from "./reactors.ts";
 import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
+import { Sessions } from "./sessions.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { unreadInput, uploadInput } from "./standard-input.ts";
 import { type Identity, Tokens, whoami } from "./tokens.ts";
@@ -72,6 +73,7 @@ interface MatchedMember extends Pick<Member, "id" | "online"> {
 /** A connection to a mesh. Every failure is a `MusterError`. */
 export class Mesh {
   readonly tokens: Tokens;
+  readonly sessions: Sessions;
   readonly groups: Groups;
   readonly contexts: Contexts;
   readonly modules: Modules;
@@ -119,6 +121,7 @@ export class Mesh {
     this.reactors = new Reactors(connection);
     this.#connection = connection;
     this.tokens = new Tokens(connection);
+    this.sessions = new Sessions(connection);
     this.contexts = new Contexts(connection);
     this.groups = new Groups(connection);
     this.modules = new Modules(connection);

@@ -2,11 +2,19 @@ import { X509Certificate } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { checkFormat, invalid, MusterError, type OptionNames, readJsonFile, readTextFile } from "@muster/protocol";
+import {
+  checkFormat,
+  invalid,
+  loginFileName,
+  MusterError,
+  type OptionNames,
+  readJsonFile,
+  readTextFile,
+} from "@muster/protocol";
 
 const clientFileFormat = 1;
 
-/** Each setting comes from here, else from its variable, else from `client.json`. */
+/** Each setting comes from here, else from its variable, else from `login.json` if `muster login` wrote one, else from `client.json`. */
 export interface ConnectOptions {
   /** The folder that holds `client.json`. Default: `MUSTER_DIR`, then `~/.muster`. */
   readonly dir?: string | undefined;
@@ -46,7 +54,8 @@ export function findSettings(options: ConnectOptions, env: NodeJS.ProcessEnv): S
     token: options.token || env.MUSTER_TOKEN,
     ca: options.ca instanceof Uint8Array ? Buffer.from(options.ca).toString() : options.ca || env.MUSTER_CA,
   };
-  const path = join(options.dir || env.MUSTER_DIR || join(homedir(), ".muster"), "client.json");
+  const dir = options.dir || env.MUSTER_DIR || join(homedir(), ".muster");
+  const path = join(dir, existsSync(join(dir, loginFileName)) ? loginFileName : "client.json");
   const missing = Object.entries(given).flatMap(([name, value]) => (value ? [] : `MUSTER_${name.toUpperCase()}`));
   if (missing.length > 0 && !existsSync(path)) {
     throw new MusterError(

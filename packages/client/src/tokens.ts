@@ -121,6 +121,10 @@ export class Tokens {
   }
 }
 
+export function toRole(role: TokenMessage["role"]): Role {
+  return role.replace("ROLE_", "").toLowerCase() as Role;
+}
+
 function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, usesLeft, scope }: TokenMessage): Token {
   const times = { createdAt: toIsoTime(createdAt) ?? "", expiresAt: toIsoTime(expiresAt) };
   return compact<Token>(
@@ -128,7 +132,7 @@ function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, us
       ? {
           name,
           kind: "api",
-          role: role.replace("ROLE_", "").toLowerCase() as Role,
+          role: toRole(role),
           scope: scope ?? undefined,
           ...times,
         }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { extname } from "node:path";
 import { excerpt } from "@muster/base";
+import type { ParameterInfo } from "@muster/protocol";
 import { parseYaml } from "./ansible-yaml.ts";
 import type { Marks } from "./argument-spec.ts";
 import { noMarks } from "./no-log.ts";
@@ -31,6 +32,8 @@ export interface Documentation {
   readonly summary: string;
   /** For `sys.doc`. */
   readonly options: string;
+  /** The same for a form. */
+  readonly parameters: readonly ParameterInfo[];
   readonly promisesCheckMode: boolean;
   readonly marks: Marks;
 }
@@ -58,13 +61,14 @@ export class DocumentationReader {
       return {
         summary: excerpt(stripMarkup(page.short_description ?? "").replace(/(?<=[^.])$/, "."), 500),
         options: linesOf(options, "    ").join(""),
+        parameters: Object.entries(options).map(([name, option]) => toParameter(name, option ?? {})),
         promisesCheckMode: ["full", "partial"].includes(page.attributes?.check_mode?.support ?? ""),
         marks: marksIn(options),
       };
     } catch {
       // The mark may be in the part that could not be read.
       const marks = { ...noMarks, hasUnnamed: /^\s+no_log: *(true|yes)\b/im.test(source.toString()) };
-      return { summary: "", options: "", promisesCheckMode: false, marks };
+      return { summary: "", options: "", parameters: [], promisesCheckMode: false, marks };
     }
   }
 
@@ -118,12 +122,40 @@ function linesOf(options: Options, indent: string): string[] {
     ]);
 }
 
-function notesOn({ type = "str", required = "", default: fallback, choices, aliases }: Option): string[] {
+/** Ansible's types, as ParameterInfo names them. It converts text to any other by itself. */
+const parameterTypes: Readonly<Record<string, string>> = {
+  bool: "boolean",
+  int: "number",
+  float: "number",
+  list: "list",
+  dict: "object",
+  raw: "any",
+};
+
+function toParameter(name: string, option: Option): ParameterInfo {
+  const { type = "", description = [] } = option;
+  const help = [description].flat().map(stripMarkup).join("\n");
+  // Whether it is secret is in the module's `no_log`, which its code decides too.
+  return { name, type: parameterTypes[type] ?? "text", help, ...rulesOf(option), positional: false, secret: false };
+}
+
+function rulesOf(option: Option): Pick<ParameterInfo, "required" | "defaultText" | "choices"> {
+  const { required = "", default: fallback, choices } = option;
+  return {
+    required: /^(true|yes)$/i.test(required),
+    defaultText: typeof fallback === "string" ? fallback : fallback ? JSON.stringify(fallback) : "",
+    choices: Array.isArray(choices) ? choices.map(String) : Object.keys(choices || {}),
+  };
+}
+
+function notesOn(option: Option): string[] {
+  const { type = "str", aliases } = option;
+  const { required, defaultText, choices } = rulesOf(option);
   return [
     type,
-    /^(true|yes)$/i.test(required) && "required",
-    fallback && `default ${typeof fallback === "string" ? fallback : JSON.stringify(fallback)}`,
-    choices && `one of ${(Array.isArray(choices) ? choices : Object.keys(choices)).join(", ")}`,
+    required && "required",
+    defaultText && `default ${defaultText}`,
+    choices.length > 0 && `one of ${choices.join(", ")}`,
     aliases?.length && `also ${[aliases].flat().join(", ")}`,
   ].filter((note) => typeof note === "string" && note !== "") as string[];
 }

@@ -1,4 +1,4 @@
-import { blankModule, documentationFile, type Files, type Module } from "@muster/protocol";
+import { blankModule, documentationFile, type Files, type Module, optionsFile } from "@muster/protocol";
 import type { Marks } from "./argument-spec.ts";
 import type { Bundler } from "./bundler.ts";
 import type { Documentation } from "./documentation.ts";
@@ -34,7 +34,12 @@ export function moduleOf(
   const isNew = style === "MODULE_STYLE_NEW";
   const entry = isNew ? importName : "module";
   const path = isNew ? `${pathOf(importName)}.py` : entry;
-  const files = new Map([...extras, [path, source], [documentationFile, Buffer.from(documentation.options)]]);
+  const files = new Map([
+    ...extras,
+    [path, source],
+    [documentationFile, Buffer.from(documentation.options)],
+    [optionsFile, Buffer.from(JSON.stringify(documentation.parameters))],
+  ]);
   const text = source.toString("latin1");
   const inCode = isNew && utils ? utils.marksFor(files, path) : [];
   return {

@@ -17,7 +17,7 @@ type AddedFields = {
 /** The fields that must not be ignored. The .proto files mark them "Level 2". */
 const addedFields: AddedFields = {
   ContextService: {
-    ListMembers: ["offline", "facts", "strict"],
+    ListMembers: ["offline", "facts", "strict", "skip"],
     ResolveTarget: ["strict"],
     ReadAudit: ["since", "until", "who", "member", "refused", "action", "jobId"],
   },

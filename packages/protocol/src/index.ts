@@ -18,6 +18,7 @@ export * from "./names.ts";
 export * from "./options.ts";
 export * from "./play.ts";
 export * from "./result-reason.ts";
+export * from "./rpc-paths.ts";
 export * from "./schema.ts";
 export * from "./status.ts";
 export * from "./struct.ts";

@@ -74,4 +74,15 @@ export const limits = {
   changeLogBytes: 128 * MiB,
   auditLogBytes: 1024 * MiB,
   pageSize: 1000,
+  /** How long a link that signs in works. */
+  linkMs: 5 * 60_000,
+  /** Of one person or token, with its unused links. Past it, the oldest ends. */
+  sessionsPerIdentity: 100,
+  /** A request to the publisher, by gRPC or HTTP. */
+  requestBytes: 4 * MiB,
+  /** The streams that are open over HTTP on one publisher: of one credential, and of all. */
+  webStreamsPerCaller: 100,
+  webStreams: 2000,
+  /** The output of unfinished runs that one publisher holds for all calls of /v1/run. */
+  webHeldOutputBytes: 256 * MiB,
 } as const;

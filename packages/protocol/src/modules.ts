@@ -15,6 +15,9 @@ export const parameterTypes = ["any", "text", "number", "boolean", "duration", "
 /** The file in a module's own bundle that `sys.doc` shows. */
 export const documentationFile = "documentation.txt";
 
+/** The file beside it that lists the module's options, each as a ParameterInfo in JSON. */
+export const optionsFile = "options.json";
+
 export const blankModule: Module = {
   name: "",
   summary: "",

@@ -6,6 +6,9 @@ import { limits } from "./limits.ts";
 export const serviceNames = ["context", "file", "job-result", "publisher"] as const;
 export type ServiceName = (typeof serviceNames)[number];
 
+/** What `muster login` writes. It lies beside `client.json`, which may hold the only administrator's token. */
+export const loginFileName = "login.json";
+
 /**
  * Checks a member's id, or the name of a token or a group. Such a name is safe as a file name, as
  * a word of a target and on a terminal.
@@ -17,6 +20,11 @@ export function checkName(what: string, name: string): void {
   if (!/^[A-Za-z0-9][\w.-]*$/.test(name)) {
     throw invalid(`${what} ${quote(name)} must begin with a letter or a digit, and hold only those, ".", "_" and "-"`);
   }
+}
+
+/** A token's name cannot have an "@", so no person can pass for a token. */
+export function isPersonName(name: string): boolean {
+  return name.includes("@");
 }
 
 /** Wide enough for a directory's `ann@example.com`, and never an option to ssh, sudo or docker. */

@@ -16,6 +16,8 @@ export interface ServiceConfig {
   readonly s3Url?: string | undefined;
   /** For the publisher: where it takes WebSockets. */
   readonly webSocketListen?: Address | undefined;
+  /** For the publisher: the HTTP API and the console. */
+  readonly web?: WebConfig | undefined;
   readonly metrics?: Metrics | undefined;
   /** How many machines may join from one address in a minute. */
   readonly joinsPerMinute?: number | undefined;
@@ -29,10 +31,30 @@ export interface ServiceConfig {
   readonly retentionMs: number;
   /** How long a sensitive job's arguments and output are kept after it ends. */
   readonly sensitiveRetentionMs: number;
+  /** How long a session works. */
+  readonly sessionTtlMs: number;
   /** How long calls in flight may take to finish at shutdown. */
   readonly drainMs: number;
   readonly debugSocket: boolean;
   readonly log: Logger;
+}
+
+export interface WebConfig {
+  readonly listen: Address;
+  /** If that port is taken, listen on any that is free. */
+  readonly orAnyPort?: boolean | undefined;
+  /** The paths of the operator's certificate and its key. Without them, HTTP is plain. */
+  readonly tls?: { readonly certFile: string; readonly keyFile: string } | undefined;
+  /** Allows plain HTTP on an address that is not loopback. */
+  readonly allowsPlainHttp?: boolean | undefined;
+  /** Where browsers reach the listener, if that is not where it listens. */
+  readonly url?: string | undefined;
+  /** More names that a request's Host may have. */
+  readonly hosts?: readonly string[] | undefined;
+  /** The path of the settings for single sign-on. */
+  readonly oidcFile?: string | undefined;
+  /** The folder of the built console. */
+  readonly consoleDir: string;
 }
 
 export type Retention = Pick<ServiceConfig, "retentionMs" | "sensitiveRetentionMs">;

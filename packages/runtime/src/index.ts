@@ -1,10 +1,13 @@
 export type { Logger } from "pino";
+export { isPublic } from "./calls/access.ts";
 export { detailsOf } from "./calls/audit-entry.ts";
 export { AuditedFailure, withFailure } from "./calls/auditor.ts";
 export * from "./calls/authenticator.ts";
 export * from "./calls/caller.ts";
 export type { BidiCall, Call, Handlers } from "./calls/handlers.ts";
+export type { CallResult, IncomingCall, Serve } from "./calls/incoming-call.ts";
 export * from "./calls/rpc-table.ts";
+export { hostOf, Throttle } from "./calls/throttle.ts";
 export * from "./config.ts";
 export * from "./grpc/server.ts";
 export * from "./health.ts";

@@ -3,6 +3,7 @@ import { limits } from "@muster/protocol";
 export interface PageRequest {
   readonly pageSize: number;
   readonly pageToken: string;
+  readonly skip?: number;
 }
 
 /** Keeps a page well inside the 4 MiB that most gRPC clients accept, though a Struct can be five times its JSON. */
@@ -11,11 +12,11 @@ const pageBytes = 512 * 1024;
 /** One page of `items`, which are sorted by key. The token is the last key, so changes between pages do no harm. */
 export function pageOf<Item>(
   items: readonly Item[],
-  { pageSize, pageToken }: PageRequest,
+  { pageSize, pageToken, skip }: PageRequest,
   keyOf: (item: Item) => string,
   bytesOf: (item: Item) => number = (item) => JSON.stringify(item).length,
 ): { page: Item[]; nextPageToken: string } {
-  const rest = items.filter((item) => keyOf(item) > pageToken);
+  const rest = items.filter((item) => keyOf(item) > pageToken).slice(skip);
   const page: Item[] = [];
   let bytes = 0;
   for (const item of rest.slice(0, Math.min(pageSize || limits.pageSize, limits.pageSize))) {

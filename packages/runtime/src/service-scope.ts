@@ -84,6 +84,10 @@ export class ServiceScope {
     return Object.fromEntries([...this.#needs.values()].flatMap((read) => Object.entries(read())));
   }
 
+  get isHealthy(): boolean {
+    return Object.values(this.parts).every((status) => status === "SERVING");
+  }
+
   /** Runs a loop that ends, or throws, when its signal aborts. */
   background(task: (signal: AbortSignal) => Promise<void>): void {
     const { signal } = this.#stopped;

@@ -2,17 +2,20 @@ import { createPublicKey } from "node:crypto";
 import { join } from "node:path";
 import { setDefaultHighWaterMark } from "node:stream";
 import { messageOf, writeDurably } from "@muster/base";
-import type { ServiceName } from "@muster/protocol";
+import { limits, type ServiceName } from "@muster/protocol";
 import { startTracing } from "@muster/telemetry";
 import { type Address, expiryOf, keepRenewing, largestMessageBytes, type Stub } from "@muster/transport";
 import { Auditor } from "./calls/auditor.ts";
 import { Authenticator, recheckMs } from "./calls/authenticator.ts";
+import type { Serve } from "./calls/incoming-call.ts";
 import type { ServiceConfig } from "./config.ts";
 import { Server, type ServerOptions } from "./grpc/server.ts";
 import { ServiceScope } from "./service-scope.ts";
 
 export interface RunningService {
   readonly address: Address;
+  /** That of its other listener, if it has one. */
+  readonly url: string | undefined;
   /** Drains the calls in flight, then releases everything. Safe to call twice. */
   close(): Promise<void>;
 }
@@ -23,6 +26,17 @@ export type Authority = Pick<Stub<"ContextService">, "Authenticate" | "RecordAud
 export interface ServiceParts {
   readonly apis: ServerOptions["apis"];
   readonly authority: Authority;
+  /** Starts a listener beside gRPC, whose calls go through the same pipeline. */
+  readonly listen?: ((serve: Serve) => Promise<Listener>) | undefined;
+}
+
+export interface Listener {
+  /** Where people reach it. */
+  readonly url: string;
+  /** Takes no more calls, and ends those that would never end by themselves. */
+  stopAccepting(): void;
+  /** Called once the calls in flight have ended. */
+  close(): Promise<void>;
 }
 
 /** Builds a service and serves it. */
@@ -38,26 +52,30 @@ export async function startService(
   const { metrics, webSocketListen } = config;
   const tracer = await startTracing(`muster-${name}`, log);
   let server: Server | undefined;
+  let listener: Listener | undefined;
   const close = async (): Promise<void> => {
+    listener?.stopAccepting();
     await server?.close(config.drainMs);
+    await listener?.close();
     await Promise.all([scope.close(), tracer?.close()]);
   };
   try {
-    const { apis, authority } = await build(scope);
+    const { apis, authority, listen } = await build(scope);
     const authenticator = new Authenticator(authority.Authenticate, config.joinsPerMinute);
     const auditor = new Auditor((entries) => authority.RecordAudit({ entries }, { timeoutMs: 3000 }), log);
     scope.every(recheckMs, "check the credentials of open calls", () => authenticator.recheck());
     scope.background((signal) => auditor.run(signal));
 
-    const maxRequestBytes = name === "publisher" ? 4 * 1024 * 1024 : largestMessageBytes;
+    const maxRequestBytes = name === "publisher" ? limits.requestBytes : largestMessageBytes;
     server = new Server({ name, identity, log, maxRequestBytes, apis, authenticator, auditor, tracer, metrics });
     const address = await server.listen(config.listen);
     if (name === "publisher" && webSocketListen) await server.listenForWebSockets(webSocketListen);
     if (config.debugSocket) await server.listenForDebugging(join(scope.dir, "debug", "grpc.sock"));
+    listener = await listen?.(server.serve.bind(server));
     followHealth(scope, server);
     followCertificate(scope, server, authority);
-    log.info({ ...address }, "listening");
-    return { address, close };
+    log.info({ ...address, web: listener?.url }, "listening");
+    return { address, url: listener?.url, close };
   } catch (error) {
     await close();
     throw error;
@@ -65,12 +83,11 @@ export async function startService(
 }
 
 function followHealth(scope: ServiceScope, server: Server): void {
-  const isHealthy = (): boolean => Object.values(scope.parts).every((status) => status === "SERVING");
-  const publish = async (): Promise<void> => server.setHealthy(isHealthy(), scope.parts);
+  const publish = async (): Promise<void> => server.setHealthy(scope.isHealthy, scope.parts);
   publish();
   scope.every(250, "check health", publish);
   const help = "Whether the service has all that it needs.";
-  scope.config.metrics?.gauge("muster_healthy", help, () => Number(isHealthy()), { service: scope.name });
+  scope.config.metrics?.gauge("muster_healthy", help, () => Number(scope.isHealthy), { service: scope.name });
 }
 
 /**

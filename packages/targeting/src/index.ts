@@ -1,3 +1,4 @@
+export { checkedScope } from "./checked-scope.ts";
 export { factAt } from "./fact-at.ts";
 export type { Candidate } from "./matches.ts";
 export { parseTarget, type Target } from "./parse-target.ts";

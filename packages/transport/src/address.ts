@@ -1,4 +1,4 @@
-import { isIPv6 } from "node:net";
+import { isIPv4, isIPv6 } from "node:net";
 import { quote } from "@muster/base";
 import { invalid } from "@muster/protocol";
 
@@ -22,4 +22,14 @@ export function parseAddress(text: string, fallbackPort = defaultPort): Address 
 
 export function formatAddress({ host, port }: Address): string {
   return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export function isLoopback(host: string): boolean {
+  return ["localhost", "::1", "[::1]"].includes(host) || (isIPv4(host) && host.startsWith("127."));
+}
+
+/** Whether nobody on the network can read or change what is fetched from this URL. */
+export function isPrivateUrl(text: string): boolean {
+  const url = URL.parse(text);
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback(url.hostname));
 }

@@ -1,5 +1,6 @@
 // An error's reason and details travel as gRPC's standard error details: a google.rpc.Status that holds one
 // google.rpc.ErrorInfo. grpcurl and the gRPC libraries of other languages read these without any help.
+import type { JsonObject } from "@muster/base";
 import { codecOf, errorCodes, errorReasons, type MusterError, type MusterErrorOptions } from "@muster/protocol";
 
 export const errorInfoTrailer = "grpc-status-details-bin";
@@ -10,9 +11,21 @@ const domain = "muster";
 const [statuses, infos] = [codecOf("Status"), codecOf("ErrorInfo")];
 
 /** Returns undefined for an error that has neither a reason nor details. */
-export function encodeErrorInfo({ code, message, reason, details }: MusterError): Buffer | undefined {
+export function errorInfoOf({
+  code,
+  reason,
+  details,
+}: MusterError): { fields: JsonObject; encoded: Buffer } | undefined {
   if (reason === undefined && Object.keys(details).length === 0) return undefined;
-  const value = infos.encode({ reason: (reason ?? code).toUpperCase(), domain, metadata: { ...details } });
+  const fields = { reason: (reason ?? code).toUpperCase(), domain, metadata: { ...details } };
+  return { fields, encoded: infos.encode(fields) };
+}
+
+/** The same, inside its google.rpc.Status. */
+export function encodeErrorInfo(error: MusterError): Buffer | undefined {
+  const { code, message } = error;
+  const value = errorInfoOf(error)?.encoded;
+  if (value === undefined) return undefined;
   const status = {
     code: errorCodes.indexOf(code),
     message: message.toWellFormed(),

@@ -13,6 +13,7 @@ import {
 import { AuditStore, auditLogLimit } from "./audit-store.ts";
 import { CertificateAuthority } from "./certificate-authority.ts";
 import { contextHandlers } from "./contexts.ts";
+import { Credentials } from "./credentials.ts";
 import { Directory } from "./directory.ts";
 import { groupHandlers } from "./groups.ts";
 import { readBootstrap } from "./init.ts";
@@ -26,8 +27,11 @@ import { presenceHandlers } from "./presence.ts";
 import { ReactorStore } from "./reactor-store.ts";
 import { reactorHandlers } from "./reactors.ts";
 import { renewer } from "./renewals.ts";
+import { SessionStore } from "./session-store.ts";
+import { sessionHandlers } from "./sessions.ts";
+import { signInHandlers } from "./sign-in.ts";
 import { TokenStore } from "./token-store.ts";
-import { authenticator, tokenHandlers } from "./tokens.ts";
+import { tokenHandlers } from "./tokens.ts";
 
 export { CertificateAuthority } from "./certificate-authority.ts";
 export { initMesh, renewDueCertificates, replaceAdminToken, replaceCa } from "./init.ts";
@@ -41,11 +45,13 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
     const wakeups = await Wakeups.listen(redis);
     const members = new MemberStore(redis);
     const tokens = new TokenStore(redis);
+    const sessions = new SessionStore(redis);
+    const credentials = new Credentials(tokens, sessions, members);
     const directory = new Directory(members);
     const audit = new AuditStore(redis);
     const renew = renewer(ca, directory, bootstrap.hosts);
     const authority: Authority = {
-      Authenticate: authenticator(tokens, members),
+      Authenticate: credentials.authenticate,
       RecordAudit: ({ entries = [] }) => audit.record(entries).then(() => ({})),
       RenewCertificate: (request) => renew(request, { kind: "service", name: "context" }),
     };
@@ -53,11 +59,13 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
     await tokens.bootstrap(bootstrap, ca.fingerprint);
     scope.every(60_000, "drop expired tokens", () => tokens.dropExpired());
 
+    scope.every(60_000, "drop expired sessions", () => sessions.dropExpired());
     scope.every(60_000, "drop old entries of the audit log", () => audit.expire(config.auditRetentionMs));
     limitLogSize(scope, redis, auditLogLimit(config.auditMaxBytes));
     limitLogSize(scope, redis, changeLogLimit);
     addMemberMetrics(config.metrics, directory);
 
+    const { OpenSession, ...signIn } = signInHandlers(sessions, credentials, audit, config.sessionTtlMs);
     return {
       authority,
       apis: {
@@ -68,7 +76,13 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
             checkCursor(request.cursor);
             return { ...(await audit.read(request)), apiLevel };
           },
-          ...tokenHandlers(tokens, directory, { address: bootstrap.address, caFingerprint: ca.fingerprint }, log),
+          ...tokenHandlers(
+            tokens,
+            credentials,
+            directory,
+            { address: bootstrap.address, caFingerprint: ca.fingerprint },
+            log,
+          ),
           ...joinHandlers(tokens, members, ca, audit, log),
           ...listingHandlers(directory),
           ...memberHandlers(members, directory, audit, log),
@@ -78,6 +92,8 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
           ...groupHandlers(members, directory),
           ...presenceHandlers(members, directory, config.graceMs, log),
         },
+        SessionService: { ...signIn, ...sessionHandlers(sessions) },
+        PersonService: { OpenSession },
       },
     };
   });

@@ -37,10 +37,12 @@ export function listingHandlers(directory: Directory) {
       const bytesOf = (entry: Entry): number =>
         shown(entry).factsBytes + JSON.stringify([entry.stored, entry.reachability]).length;
       const { page, nextPageToken } = pageOf(listed, request, ({ id }) => id, bytesOf);
-      const { gatewaysOf } = await findGateways(page, directory, call.signal);
+      const { gatewaysOf } = await findGateways(listed, directory, call.signal);
       return {
         members: page.map((entry) => toMessage(shown(entry), gatewaysOf(entry), directory.nowMs, call.caller)),
         nextPageToken,
+        total: listed.length,
+        online: listed.filter((entry) => isOnline(entry, gatewaysOf(entry))).length,
         ...unknown,
         apiLevel,
       };

@@ -1,30 +1,8 @@
 import { quote } from "@muster/base";
-import { invalid, MusterError, type Scope } from "@muster/protocol";
-import { type Call, expectCaller, scopeOf } from "@muster/runtime";
+import { MusterError } from "@muster/protocol";
+import { type Call, describeHolder, expectCaller, scopeOf } from "@muster/runtime";
 import { parseTarget, selectMembers } from "@muster/targeting";
 import type { Directory, Entry, Selection } from "./directory.ts";
-
-/** A scope travels in a header, with each call that the publisher forwards. */
-const largestScopeBytes = 4096;
-
-/** Returns undefined for a scope that restricts nothing. */
-export function checkedScope(scope: Scope | null, directory: Directory): Scope | undefined {
-  if (scope === null) return undefined;
-  const { target, functions, env, users } = scope;
-  if (Buffer.byteLength(JSON.stringify(scope)) > largestScopeBytes)
-    throw invalid("the scope is over 4 KiB: use a label");
-  if (functions.length === 0 && env.length + users.length > 0)
-    throw invalid("variables and users are limited only along with functions");
-  const wrong = [...functions, ...env, ...users].find((glob) => !/^[\w.@$*?-]+$/.test(glob));
-  if (wrong !== undefined) throw invalid(`${quote(wrong)} is not a name, or a glob with * and ?`);
-  const parsed = parseTarget(target || "*", directory.groups);
-  if (parsed.usesFacts || parsed.groups.length > 0) {
-    throw invalid(
-      "a scope is written in ids and labels alone: a member can forge its facts, and a group can come to use them",
-    );
-  }
-  return target === "" && functions.length === 0 ? undefined : scope;
-}
 
 /** Those of these members that the caller may see. */
 export async function visible<Item extends Entry>(members: Item[], { caller, signal }: Call): Promise<Item[]> {
@@ -71,6 +49,6 @@ function refuseOutOfScope(count: number, call: Call): void {
   const members = count === 1 ? "1 member" : `${count} members`;
   throw new MusterError(
     "PERMISSION_DENIED",
-    `the target matches ${members} outside the scope of the token ${name}, which is ${quote(scope?.target ?? "")}`,
+    `the target matches ${members} outside the scope of the ${describeHolder(name)}, which is ${quote(scope?.target ?? "")}`,
   );
 }

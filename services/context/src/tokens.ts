@@ -1,44 +1,30 @@
 import { randomBytes } from "node:crypto";
-import {
-  checkLabels,
-  checkName,
-  type Duration,
-  fromMs,
-  invalid,
-  MusterError,
-  type TokenInit,
-  toMs,
-  unknownMachine,
-} from "@muster/protocol";
-import {
-  type Authenticate,
-  byKey,
-  expectCaller,
-  type Handlers,
-  type Logger,
-  pageOf,
-  roleNameOf,
-  toRole,
-} from "@muster/runtime";
+import { checkLabels, checkName, type Duration, fromMs, invalid, type TokenInit, toMs } from "@muster/protocol";
+import { byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
+import { checkedScope } from "@muster/targeting";
 import { formatJoinToken, type JoinToken } from "@muster/transport";
+import type { Credentials } from "./credentials.ts";
 import type { Directory } from "./directory.ts";
 import { checkIdPattern } from "./join.ts";
-import type { MemberStore } from "./member-store.ts";
-import { checkedScope } from "./scopes.ts";
-import { hashOf, newApiToken, newSecret, newUid } from "./secrets.ts";
+import { hashOf, isSecret, newApiToken, newSecret, newUid } from "./secrets.ts";
+import { toSessionMessage } from "./sessions.ts";
 import type { StoredToken, TokenStore } from "./token-store.ts";
 
 const defaultJoinTtlMs = 3_600_000;
 const maxTtlMs = 3650 * 86_400_000;
 
-export function tokenHandlers(tokens: TokenStore, directory: Directory, mesh: Omit<JoinToken, "secret">, log: Logger) {
+export function tokenHandlers(
+  tokens: TokenStore,
+  credentials: Credentials,
+  directory: Directory,
+  mesh: Omit<JoinToken, "secret">,
+  log: Logger,
+) {
   return {
     async WhoAmI(_request, { caller }) {
-      const { name, uid } = expectCaller(caller, "token");
-      const token = await tokens.get(name);
-      // The caller was authenticated up to a second ago, and another token may have its name by now.
-      if (token?.uid !== uid) throw new MusterError("UNAUTHENTICATED", `the token ${name} has been revoked`);
-      return { token: toMessage(token), address: mesh.address };
+      const own = await credentials.of(caller);
+      const session = "method" in own ? toSessionMessage(own) : null;
+      return { token: toMessage({ ...own, kind: "api" }), session, address: mesh.address };
     },
 
     async CreateApiToken({ name, role: asked, ttl, scope: given }) {
@@ -46,7 +32,7 @@ export function tokenHandlers(tokens: TokenStore, directory: Directory, mesh: Om
       const role = roleNameOf(asked);
       if (role === undefined) throw invalid("an API token needs a role: admin, operator or viewer");
       await directory.refresh();
-      const scope = JSON.stringify(checkedScope(given, directory));
+      const scope = JSON.stringify(checkedScope(given, directory.groups));
       const secret = newApiToken();
       const token = await tokens.create(
         { kind: "api", name, uid: newUid(), hash: hashOf(secret), role, scope },
@@ -77,31 +63,13 @@ export function tokenHandlers(tokens: TokenStore, directory: Directory, mesh: Om
     },
 
     async RevokeToken({ name }) {
-      // The message must not repeat a secret that was given in place of its name.
-      if (/^muster-(api|join)\./.test(name)) throw invalid("give the token's name, as `muster token list` shows it");
+      if (isSecret(name)) throw invalid("give the token's name, as `muster token list` shows it");
       checkName("the token's name", name);
       await tokens.revoke(name);
       log.info({ token: name }, "revoked a token");
       return {};
     },
   } satisfies Partial<Handlers<"ContextService">>;
-}
-
-export function authenticator(tokens: TokenStore, members: MemberStore): Authenticate {
-  const refuse = (reason: string): MusterError => new MusterError("UNAUTHENTICATED", reason);
-  return async ({ token: secret = "", memberUid: uid }) => {
-    if (uid !== undefined) {
-      const [standing, name] = await members.standingOf(uid);
-      if (standing === "removed") throw refuse("this machine has been removed from the mesh");
-      if (name === undefined) throw unknownMachine();
-      return { uid, name, role: "ROLE_UNSPECIFIED", scope: null };
-    }
-    if (secret.startsWith("muster-join.")) throw refuse("that is a join token, and this call needs an API token");
-    const token = await tokens.find(hashOf(secret));
-    if (token?.kind !== "api") throw refuse("the token is unknown: it was revoked, or belongs to another mesh");
-    if (token.expired) throw refuse(`the token ${token.name} has expired`);
-    return { uid: token.uid, name: token.name, role: toRole(token.role), scope: JSON.parse(token.scope ?? "null") };
-  };
 }
 
 function ttlMsOf(ttl: Duration | null): number | undefined {

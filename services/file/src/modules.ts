@@ -1,7 +1,18 @@
 import { quote } from "@muster/base";
-import { checkModuleName, checkSha256, invalid, limits, type Module, MusterError, sourceOf } from "@muster/protocol";
+import {
+  checkModuleName,
+  checkSha256,
+  decodeBundle,
+  invalid,
+  limits,
+  type Module,
+  MusterError,
+  optionsFile,
+  type ParameterInfo,
+  sourceOf,
+} from "@muster/protocol";
 import { expectCaller, type Handlers, type Logger, pageOf } from "@muster/runtime";
-import { mapConcurrently } from "@muster/transfer";
+import { gather, mapConcurrently } from "@muster/transfer";
 import type { ContentStore } from "./contents.ts";
 import type { FileStore } from "./file-store.ts";
 import { bundlesOf, type ModuleStore } from "./module-store.ts";
@@ -10,6 +21,8 @@ export type ModuleRpc = "PutModules" | "RemoveModules" | "GetModule" | "ListModu
 
 /** A module's description travels with each order, so it must stay small. */
 const largestEntryBytes = 32 * 1024;
+/** A bundle is read whole to find a module's options. Only a compiled program's is larger than this. */
+const largestDocumentedBytes = 8 * 1024 * 1024;
 
 export function moduleHandlers(
   catalogue: ModuleStore,
@@ -51,7 +64,10 @@ export function moduleHandlers(
       return {};
     },
 
-    GetModule: async ({ name }) => ({ module: await catalogue.get(name) }),
+    async GetModule({ name, withOptions }) {
+      const module = await catalogue.get(name);
+      return { module, options: module && withOptions ? await optionsOf(module, store) : [] };
+    },
 
     async ListModules(request) {
       const next = await catalogue.list(request.prefix, request.pageToken, limits.pageSize + 1);
@@ -59,6 +75,11 @@ export function moduleHandlers(
       return { modules: request.allStyles ? page : page.map(withReleasedStyle), nextPageToken };
     },
   };
+}
+
+async function optionsOf({ bundles: [own] }: Module, store: ContentStore): Promise<ParameterInfo[]> {
+  const bundle = own && (await gather(store.read(own, 0, 0), largestDocumentedBytes));
+  return JSON.parse(String((bundle && decodeBundle(bundle).get(optionsFile)) || "[]"));
 }
 
 function withReleasedStyle(module: Module): Module {

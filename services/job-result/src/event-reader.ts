@@ -123,7 +123,7 @@ export class EventReader {
 
 const partsOf = (cursor: string) => cursor.split("-").map(Number) as [ms: number, sequence: number];
 
-function isAfter(cursor: string, other: string): boolean {
+export function isAfter(cursor: string, other: string): boolean {
   const [[ms, sequence], [otherMs, otherSequence]] = [partsOf(cursor), partsOf(other)];
   return ms === otherMs ? sequence > otherSequence : ms > otherMs;
 }

@@ -25,6 +25,7 @@ import { minFullWaitMs, outputLimits, RelayStore } from "./relay-store.ts";
 import { reportPlayHandler } from "./report-play.ts";
 import { StoreUpgrade } from "./store-upgrade.ts";
 import { oldestStoreFormat, storeFormat } from "./stored.ts";
+import { jobViewHandlers } from "./views/handlers.ts";
 
 export function startJobResult(config: ServiceConfig): Promise<RunningService> {
   return startService("job-result", config, async (scope) => {
@@ -66,6 +67,7 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
           ReportPlay: reportPlayHandler(redis, cipher),
           Relay: relayHandler(relays, wakeups),
         },
+        JobViewService: jobViewHandlers(deps),
         JobStoreService: { StoreJob: ({ job, ...added }, call) => createJob(job, added, call, deps) },
       },
     };

@@ -1,7 +1,15 @@
-import { codecOf, fromMs, type JobInit, type JobPolicyInit, type JobState } from "@muster/protocol";
+import {
+  codecOf,
+  fromMs,
+  type JobInit,
+  type JobPolicyInit,
+  type JobState,
+  type RunSummaryInit,
+  toRunStatus,
+} from "@muster/protocol";
 import type { PayloadCipher } from "./payload-cipher.ts";
 import { isWithheld, mayReadPrivate, type Reader } from "./reader.ts";
-import { alwaysSecret, type StoredJob } from "./stored.ts";
+import { alwaysSecret, type StoredJob, type StoredRun } from "./stored.ts";
 
 const policies = codecOf("JobPolicy");
 
@@ -44,6 +52,10 @@ export function toJobMessage(job: StoredJob, reader: Reader, cipher: PayloadCiph
     stopReason: job.stopped && stopReasons[job.stopped],
     withheld: isWithheld(job, reader),
   };
+}
+
+export function toRunSummary({ id, uid, status, canary }: StoredRun & { readonly uid: string }): RunSummaryInit {
+  return { agent: id, uid, status: toRunStatus(status), canary };
 }
 
 function policyOf(job: StoredJob): JobPolicyInit {

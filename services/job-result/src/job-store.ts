@@ -12,6 +12,7 @@ import labelLua from "./lua/label-job.lua";
 import listOpenGrantsLua from "./lua/list-open-grants.lua";
 import listRunsLua from "./lua/list-runs.lua";
 import pauseLua from "./lua/pause-job.lua";
+import readChangedRunsLua from "./lua/read-changed-runs.lua";
 import readScopeFieldsLua from "./lua/read-scope-fields.lua";
 import type { PayloadCipher } from "./payload-cipher.ts";
 import {
@@ -33,10 +34,19 @@ export interface WholeJob {
   kept(): KeptCall | undefined;
 }
 
+export type IdentifiedRun = StoredRun & { readonly uid: string };
+
 export interface RunPage {
-  readonly runs: (StoredRun & { readonly uid: string })[];
+  readonly runs: IdentifiedRun[];
   /** "0" after the last page. */
   readonly cursor: string;
+}
+
+interface ChangedRuns {
+  readonly job: StoredJob;
+  readonly runs: IdentifiedRun[];
+  readonly cursor: string;
+  readonly more: boolean;
 }
 
 type Created = "created" | "exists" | "empty" | "orphan";
@@ -54,6 +64,9 @@ const expire = new Script<Retention, number>(expireLua);
 const get = new Script<{ job: string }, [Buffer, Buffer, Buffer | null, Buffer | null]>(getLua).unreplicated();
 const listOpenGrants = new Script<object, string[]>(listOpenGrantsLua);
 const listRuns = new Script<{ job: string; cursor: string }, [string, string[]]>(listRunsLua).unreplicated();
+const readChangedRuns = new Script<{ job: string; cursor: string }, [string, string[], string, number]>(
+  readChangedRunsLua,
+).unreplicated();
 const readScopeFields = new Script<{ jobs: string[] }, [fields: Buffer | null, invocation: Buffer | null][]>(
   readScopeFieldsLua,
 ).unreplicated();
@@ -129,7 +142,21 @@ export class JobStore {
 
   async listRuns(id: string, after: string): Promise<RunPage> {
     const [cursor, flat] = await this.#redis.run(listRuns, { job: id, cursor: after });
-    return { cursor, runs: pairsOf(flat).map(([uid, run]) => ({ uid, ...JSON.parse(run) })) };
+    return { cursor, runs: parseRuns(flat) };
+  }
+
+  /** A run may be there twice. */
+  async allRuns(id: string): Promise<IdentifiedRun[]> {
+    const pages: RunPage[] = [];
+    do pages.push(await this.listRuns(id, pages.at(-1)?.cursor ?? "0"));
+    while (pages.at(-1)?.cursor !== "0");
+    return pages.flatMap(({ runs }) => runs);
+  }
+
+  /** The runs that have started or ended since the cursor of an event. An empty cursor stands for the last event. */
+  async changedRuns(id: string, after: string): Promise<ChangedRuns> {
+    const [job, flat, cursor, more] = await this.#redis.run(readChangedRuns, { job: id, cursor: after });
+    return { job: JSON.parse(job), runs: parseRuns(flat), cursor, more: more === 1 };
   }
 
   /** For each job, how many of its runs on these members have each status. */
@@ -149,4 +176,8 @@ export class JobStore {
   async expire({ retentionMs, sensitiveRetentionMs }: Retention): Promise<void> {
     while ((await this.#redis.run(expire, { retentionMs, sensitiveRetentionMs })) === 1);
   }
+}
+
+function parseRuns(flat: readonly string[]): IdentifiedRun[] {
+  return pairsOf(flat).map(([uid, run]) => ({ uid, ...JSON.parse(run) }));
 }

@@ -20,7 +20,7 @@ import type { Dependencies } from "./dependencies.ts";
 import { toResultMessage } from "./events.ts";
 import { resolveJobId } from "./job-ids.ts";
 import type { Found, FoundPage, IndexFilter } from "./job-index.ts";
-import { stateOf } from "./job-message.ts";
+import { stateOf, toRunSummary } from "./job-message.ts";
 import type { StoredJob } from "./stored.ts";
 import { JobVisibility } from "./visibility.ts";
 
@@ -135,9 +135,7 @@ export function listingHandlers(deps: Dependencies) {
         ? await visibility.membersIn(await visibility.view((await store.get(id)).job))
         : undefined;
       return {
-        runs: runs
-          .filter(({ uid }) => seen?.has(uid) ?? true)
-          .map(({ id, uid, status, canary }) => ({ agent: id, uid, status: toRunStatus(status), canary })),
+        runs: runs.filter(({ uid }) => seen?.has(uid) ?? true).map(toRunSummary),
         nextPageToken: cursor === "0" ? "" : cursor,
       };
     },

@@ -1,4 +1,4 @@
-import { type Caller, expectCaller } from "@muster/runtime";
+import { type Caller, expectCaller, isAdminWithNoScope } from "@muster/runtime";
 import type { StoredJob } from "./stored.ts";
 
 /** The token that reads a job. */
@@ -8,8 +8,7 @@ export interface Reader {
 }
 
 export function readerOf(caller: Caller): Reader {
-  const { uid, role, scope } = expectCaller(caller, "token");
-  return { uid, isAdminWithNoScope: role === "admin" && scope === undefined };
+  return { uid: expectCaller(caller, "token").uid, isAdminWithNoScope: isAdminWithNoScope(caller) };
 }
 
 /** Whether a sensitive job's arguments and output are kept from the reader. */

@@ -1,5 +1,5 @@
 import { firstOutsideScope, type JobInit, MusterError } from "@muster/protocol";
-import { type Call, type Caller, expectCaller } from "@muster/runtime";
+import { type Call, type Caller, describeHolder, expectCaller } from "@muster/runtime";
 import type { Stub } from "@muster/transport";
 import type { Dependencies } from "./dependencies.ts";
 import { toJobMessage } from "./job-message.ts";
@@ -73,7 +73,7 @@ export class JobVisibility {
     if (view === undefined) throw noSuchJob(id);
     const reason = this.#whyNotWhole(job, view, fields);
     if (reason === undefined) return;
-    const message = `the job ${id} reaches outside the scope of the token ${this.#token.name}: ${reason}`;
+    const message = `the job ${id} reaches outside the scope of the ${describeHolder(this.#token.name)}: ${reason}`;
     throw new MusterError("PERMISSION_DENIED", message);
   }
 

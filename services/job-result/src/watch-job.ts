@@ -55,12 +55,5 @@ async function membersWithStatus(
   if (statuses.length === 0) return undefined;
   if (!snapshot) throw invalid("statuses needs snapshot, since a run's status changes while it is watched");
   const wanted = statuses.map((status) => checkStatus(fromRunStatus(status), statusWords));
-  const ids = new Set<string>();
-  let cursor = "0";
-  do {
-    const page = await store.listRuns(id, cursor);
-    for (const run of page.runs) if (wanted.includes(run.status)) ids.add(run.id);
-    cursor = page.cursor;
-  } while (cursor !== "0");
-  return ids;
+  return new Set((await store.allRuns(id)).filter(({ status }) => wanted.includes(status)).map((run) => run.id));
 }

@@ -27,7 +27,7 @@ import {
   specOf,
   toMs,
 } from "@muster/protocol";
-import { type Caller, expectCaller } from "@muster/runtime";
+import { type Caller, describeHolder, expectCaller } from "@muster/runtime";
 import { checkRollout } from "./check-rollout.ts";
 
 /** The job that a request asks for. This is where the flat form of a request ends. */
@@ -97,7 +97,7 @@ export function checkScope(invocation: Invocation, caller: Caller): void {
   ];
   throw new MusterError(
     "PERMISSION_DENIED",
-    `${refused} is outside the scope of the token ${name}, which allows ${allowed.join(", ")}`,
+    `${refused} is outside the scope of the ${describeHolder(name)}, which allows ${allowed.join(", ")}`,
   );
 }
 

@@ -1,19 +1,23 @@
+import { fromMs, version } from "@muster/protocol";
 import { type Call, Multiplexer, type RunningService, type ServiceConfig, startService } from "@muster/runtime";
-import type { CallOptions } from "@muster/transport";
+import { type CallOptions, expiryOf } from "@muster/transport";
 import { readAuditHandler } from "./audit-outcomes.ts";
 import { connectHandler } from "./connect.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller, forwardTo } from "./forward.ts";
+import { functionHandlers } from "./functions.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
+import { webParts } from "./web.ts";
 
 export function startPublisher(config: ServiceConfig): Promise<RunningService> {
   return startService("publisher", config, async (scope) => {
     const { log } = scope;
     // The calls on a job's path are multiplexed for speed. Watches are, so that a stalled one holds only a small
     // window.
-    const context = new Multiplexer(scope.channel("context")).stub("ContextService", [
+    const contextChannel = scope.channel("context");
+    const context = new Multiplexer(contextChannel).stub("ContextService", [
       "Authenticate",
       "ResolveTarget",
       "RecordAudit",
@@ -21,9 +25,13 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
       "WatchMemberChanges",
     ]);
     const file = new Multiplexer(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
-    const jobResult = new Multiplexer(scope.channel("job-result"));
+    const jobResultChannel = scope.channel("job-result");
+    const jobResult = new Multiplexer(jobResultChannel);
     const jobs = jobResult.stub("JobResultService", ["CreateJob", "WatchJob", "WatchJobChanges"]);
     const jobStore = jobResult.stub("JobStoreService", ["StoreJob"]);
+    const jobViews = jobResultChannel.stub("JobViewService");
+    const sessions = contextChannel.stub("SessionService");
+    const { listen, CreateLink } = webParts(scope, { context, sessions, people: contextChannel.stub("PersonService") });
     const presence = new Presence(context, log);
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));
@@ -51,8 +59,20 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
 
     return {
       authority: context,
+      listen,
       apis: {
-        PublisherService: publishHandlers({ context, file, jobs, jobStore }),
+        PublisherService: {
+          ...publishHandlers({ context, file, jobs, jobStore }),
+          ...functionHandlers(file),
+          GetHealth: async () => ({
+            parts: scope.parts,
+            version,
+            certificateExpiresAt: fromMs(expiryOf(scope.identity.cert).getTime()),
+            caExpiresAt: fromMs(expiryOf(scope.identity.ca).getTime()),
+          }),
+        },
+        SessionService: { ...forwardTo("SessionService", sessions), CreateLink },
+        JobViewService: forwardTo("JobViewService", jobViews),
         AgentService: { Connect: connectHandler(presence, relay, log) },
         ContextService: {
           ...forwardTo("ContextService", context),

@@ -28,7 +28,9 @@ interface NewJob extends Omit<Plan, "resolved" | "whyNobody"> {
   readonly grantId?: string;
 }
 
-export function publishHandlers(peers: Peers): Handlers<"PublisherService"> {
+export function publishHandlers(
+  peers: Peers,
+): Pick<Handlers<"PublisherService">, "Run" | "Publish" | "RetryJob" | "BeginPlay"> {
   const { context, file, jobs, jobStore } = peers;
 
   /** A job that the first release would understand goes by the RPC that it has, so that it runs during an upgrade. */

@@ -1,9 +1,9 @@
 import type { Json } from "@muster/base";
 import { lineOf, type Member, type MemberOptions, type Mesh } from "@muster/client";
 import { noMatch } from "@muster/protocol";
+import { foldIds } from "@muster/text";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { printCsv } from "../display/csv.ts";
-import { foldIds } from "../display/fold-ids.ts";
 import { warnOfUnknownIds } from "../display/show-job.ts";
 import { printJson, printTable, timeText, warn } from "../display/terminal.ts";
 import { asInteger, asList, examples, withMesh } from "../options.ts";

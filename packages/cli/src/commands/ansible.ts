@@ -4,10 +4,11 @@ import { delimiter, join } from "node:path";
 import { userCacheDir } from "@muster/base";
 import { connect } from "@muster/client";
 import { isListed } from "@muster/protocol";
+import { plural } from "@muster/text";
 import type { Command } from "commander";
 import { builtPath } from "../built.ts";
 import { stepReporter } from "../display/step-reporter.ts";
-import { plural, print, showStatus, warn } from "../display/terminal.ts";
+import { print, showStatus, warn } from "../display/terminal.ts";
 import { asList, durationSetting, examples, givenDir, withMesh } from "../options.ts";
 
 const playbookExample = [

@@ -1,7 +1,7 @@
 import { excerpt } from "@muster/base";
 import type { AuditEntry, AuditOptions } from "@muster/client";
+import { foldIds } from "@muster/text";
 import type { Command } from "commander";
-import { foldIds } from "../display/fold-ids.ts";
 import { countsOf } from "../display/result-text.ts";
 import { printed, printJson, printTable, timeText } from "../display/terminal.ts";
 import { asInteger, examples, withMesh } from "../options.ts";

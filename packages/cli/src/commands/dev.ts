@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { defaultWebPort } from "../layout.ts";
 import { asInteger, examples, meshDir } from "../options.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -12,9 +13,14 @@ export function addDevCommand(program: Command): void {
       "the publisher's port, or 0 for any that is free (default: as last time, else 7443)",
       asInteger(0, 65_535),
     )
+    .option(
+      "--web-port <port>",
+      `the console's port (default: ${defaultWebPort}, or any that is free)`,
+      asInteger(0, 65_535),
+    )
     .option("--demo", "run a command on the agents, and say what to try next")
     .addHelpText("after", examples("muster dev", "muster dev --agents 10 --port 7500 --dir /tmp/mesh"))
-    .action(async (flags: { agents: number; port?: number; demo?: boolean }, command: Command) => {
+    .action(async (flags: { agents: number; port?: number; webPort?: number; demo?: boolean }, command: Command) => {
       const signal = stopSignal();
       const [{ runDev }, { devHost }] = await Promise.all([import("@muster/dev"), import("../dev-host.ts")]);
       const options = { ...flags, dir: meshDir(command) };

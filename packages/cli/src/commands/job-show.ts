@@ -1,8 +1,8 @@
 import type { Job, Mesh, Task, WatchFilter } from "@muster/client";
 import { invalid, type StatusWord, statusWords } from "@muster/protocol";
+import { foldIds } from "@muster/text";
 import { type Command, Option } from "commander";
 import { callLinesOf } from "../display/call-text.ts";
-import { foldIds } from "../display/fold-ids.ts";
 import { type DisplayOptions, showJob } from "../display/show-job.ts";
 import { taskLinesOf } from "../display/task-text.ts";
 import { paint, print, printJson } from "../display/terminal.ts";

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import type { JobHandle, Mesh, RunOptions } from "@muster/client";
 import { invalid } from "@muster/protocol";
+import { parseJobArguments, plural } from "@muster/text";
 import { type Command, Option } from "commander";
 import { type DisplayOptions, warnOfUnknownIds, withDisplayOptions, withExitOptions } from "../display/show-job.ts";
-import { plural, print, printJson, warn } from "../display/terminal.ts";
-import { parseJobArguments } from "../job-arguments.ts";
+import { print, printJson, warn } from "../display/terminal.ts";
 import { asMs, asPairs, examples, withMesh } from "../options.ts";
 import { confirmKeysIn, strictOption, warnOfUnknownKeys } from "../target-keys.ts";
 import { type CommandFlags, withCommandOptions, withInput } from "./command-options.ts";

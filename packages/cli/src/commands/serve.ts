@@ -17,6 +17,7 @@ import {
   setting,
 } from "../options.ts";
 import { stopSignal } from "../signals.ts";
+import { type WebFlags, webConfigOf, withWebFlags } from "./web-flags.ts";
 
 interface LayoutFlags {
   readonly listen?: string;
@@ -25,7 +26,7 @@ interface LayoutFlags {
   readonly jobResultAddress: string;
 }
 
-interface ServeFlags extends LayoutFlags {
+interface ServeFlags extends LayoutFlags, WebFlags {
   readonly redis?: string;
   readonly redisPasswordFile?: string;
   readonly redisCaFile?: string;
@@ -39,6 +40,7 @@ interface ServeFlags extends LayoutFlags {
   readonly grace: number;
   readonly retention: number;
   readonly sensitiveRetention: number;
+  readonly sessionTtl: number;
   readonly drain: number;
   readonly debugSocket?: boolean;
   readonly logLevel: string;
@@ -70,7 +72,7 @@ function layoutOf(names: readonly ServiceName[], flags: LayoutFlags): Layout {
 }
 
 export function addServeCommands(program: Command): void {
-  withLayoutOptions(program.command("serve"))
+  withWebFlags(withLayoutOptions(program.command("serve")))
     .description("run services, until SIGTERM or Ctrl-C")
     .addOption(
       setting(
@@ -118,6 +120,13 @@ export function addServeCommands(program: Command): void {
         defaultTimes.sensitiveRetentionMs,
       ),
     )
+    .addOption(
+      durationSetting(
+        "session-ttl",
+        "how long a sign-in lasts; the context service decides",
+        defaultTimes.sessionTtlMs,
+      ),
+    )
     .addOption(durationSetting("drain", "how long calls in flight may take at shutdown", defaultTimes.drainMs))
     .addOption(setting("--debug-socket", "also listen, with no token needed, on DIR/SERVICE/debug/grpc.sock"))
     .addOption(logLevelSetting())
@@ -160,6 +169,8 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     throw invalid("say where Redis is, with --redis redis://HOST:PORT or MUSTER_REDIS");
   }
   if (flags.retention <= 0 || flags.auditRetention <= 0) throw invalid("the retention time must be above 0");
+  if (flags.sessionTtl <= 0) throw invalid("the time that a sign-in lasts must be above 0");
+  const web = layout.listen.has("publisher") ? webConfigOf(flags) : undefined;
   const [{ startServices }, { captureConsole, createLogger }] = await Promise.all([
     import("../services.ts"),
     import("../log.ts"),
@@ -167,7 +178,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
   const log = createLogger(flags.logLevel);
   captureConsole(log);
   const metrics = await startMetrics(flags.metricsListen);
-  const stop = await startServices(layout, {
+  const { stop } = await startServices(layout, {
     dir: meshDir(command),
     redis: {
       url: flags.redis ?? "",
@@ -177,6 +188,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     },
     s3Url: flags.s3,
     webSocketListen: flags.websocketListen,
+    web,
     metrics,
     joinsPerMinute: flags.joinRate,
     auditRetentionMs: flags.auditRetention,
@@ -184,6 +196,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     graceMs: flags.grace,
     retentionMs: flags.retention,
     sensitiveRetentionMs: flags.sensitiveRetention,
+    sessionTtlMs: flags.sessionTtl,
     drainMs: flags.drain,
     debugSocket: flags.debugSocket ?? false,
     log,

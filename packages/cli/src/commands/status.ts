@@ -1,5 +1,5 @@
+import { plainLine } from "@muster/text";
 import type { Command } from "commander";
-import { plainLine } from "../display/plain-text.ts";
 import { paint, print, printJson } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { examples, givenDir } from "../options.ts";

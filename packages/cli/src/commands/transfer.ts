@@ -2,9 +2,10 @@ import { constants } from "node:os";
 import { excerpt } from "@muster/base";
 import type { PushOptions } from "@muster/client";
 import { invalid } from "@muster/protocol";
+import { plural } from "@muster/text";
 import type { Command } from "commander";
 import { showProgressBar } from "../display/progress-bar.ts";
-import { plural, warn } from "../display/terminal.ts";
+import { warn } from "../display/terminal.ts";
 import { examples } from "../options.ts";
 import { jobCommand, submit } from "./run.ts";
 

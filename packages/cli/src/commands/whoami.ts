@@ -1,6 +1,6 @@
 import type { Identity } from "@muster/client";
+import { plainLine } from "@muster/text";
 import type { Command } from "commander";
-import { plainLine } from "../display/plain-text.ts";
 import { print, printJson, timeText } from "../display/terminal.ts";
 import { examples, withMesh } from "../options.ts";
 

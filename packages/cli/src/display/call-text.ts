@@ -1,7 +1,7 @@
 import { isJsonObject } from "@muster/base";
 import type { Job, JobCall } from "@muster/client";
 import { formatDuration } from "@muster/protocol";
-import { plainJson, plainLine } from "./plain-text.ts";
+import { plainJson, plainLine } from "@muster/text";
 
 type Listed = Pick<Job, "function" | "preview" | "title" | "play"> & { readonly sensitive?: boolean };
 

@@ -1,5 +1,5 @@
 import type { Json } from "@muster/base";
-import { plainText } from "./plain-text.ts";
+import { plainText } from "@muster/text";
 import { print } from "./terminal.ts";
 
 /** What begins a formula. Spreadsheets for East Asia take the full-width signs too. */

@@ -1,8 +1,8 @@
 import { isJsonObject } from "@muster/base";
 import type { Result } from "@muster/client";
-import { diffLinesOf } from "./diff-text.ts";
+import { plainLine } from "@muster/text";
+import { paintedDiffOf } from "./diff-text.ts";
 import { changedText } from "./module-text.ts";
-import { plainLine } from "./plain-text.ts";
 import { type ResultText, textOf } from "./result-text.ts";
 
 /** A line for each thing that a push changed, or would change. Nothing for a result that has no such list. */
@@ -16,6 +16,6 @@ export function pushTextOf(name: string, result: Result): ResultText | undefined
   return {
     ...textOf({ ...result, value: undefined }),
     status: changedText(changed),
-    value: [...lines.map(plainLine), ...(diffLinesOf(diff) ?? [])],
+    value: [...lines.map(plainLine), ...(paintedDiffOf(diff) ?? [])],
   };
 }

@@ -1,6 +1,6 @@
 import type { JobEvent, Result } from "@muster/client";
+import { plainJson, plainLine } from "@muster/text";
 import { exitCodes } from "../exit-codes.ts";
-import { plainJson, plainLine } from "./plain-text.ts";
 import { warn } from "./terminal.ts";
 import type { View } from "./views.ts";
 

@@ -1,8 +1,8 @@
 import { isJsonObject } from "@muster/base";
 import type { Job, Result, ResultStatus } from "@muster/client";
 import { formatDuration, resultStatuses } from "@muster/protocol";
-import { diffLinesOf } from "./diff-text.ts";
-import { plainJson, plainLine, plainText } from "./plain-text.ts";
+import { plainJson, plainLine, plainText } from "@muster/text";
+import { paintedDiffOf } from "./diff-text.ts";
 import { taskLinesOf } from "./task-text.ts";
 import { paint } from "./terminal.ts";
 
@@ -32,7 +32,7 @@ export function linesOf(text: string): string[] {
 function valueLinesOf({ value }: Result): string[] {
   if (isJsonObject(value)) {
     const { diff, ...rest } = value;
-    const drawn = diffLinesOf(diff);
+    const drawn = paintedDiffOf(diff);
     if (drawn) return [...linesOf(plainJson(rest, 2)), ...drawn];
   }
   return value === undefined ? [] : linesOf(typeof value === "string" ? value : plainJson(value, 2));

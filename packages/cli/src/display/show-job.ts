@@ -1,8 +1,8 @@
 import { excerpt } from "@muster/base";
 import type { Job, JobHandle } from "@muster/client";
 import { invalid, MusterError } from "@muster/protocol";
+import { foldIds } from "@muster/text";
 import { type Command, Option } from "commander";
-import { foldIds } from "./fold-ids.ts";
 import { moduleTextOf } from "./module-text.ts";
 import { Progress } from "./progress.ts";
 import { isBarMoving } from "./progress-bar.ts";

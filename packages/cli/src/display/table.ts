@@ -1,4 +1,4 @@
-import { plainLine } from "./plain-text.ts";
+import { plainLine } from "@muster/text";
 import { cutToWidth, widthOf } from "./text-width.ts";
 
 /** The headings of columns that hold ids and names. People copy those into their next command, so none is ever cut. */

@@ -1,5 +1,5 @@
 import type { Task } from "@muster/client";
-import { plainLine, plainText } from "./plain-text.ts";
+import { plainLine, plainText } from "@muster/text";
 import { paint } from "./terminal.ts";
 
 const colours = {

@@ -1,8 +1,8 @@
 import { styleText } from "node:util";
 import { describeError } from "@muster/base";
 import { hasCode } from "@muster/protocol";
+import { plainJson, plainText } from "@muster/text";
 import { exitCodes } from "../exit-codes.ts";
-import { plainJson, plainText } from "./plain-text.ts";
 import { layOutTable } from "./table.ts";
 
 type Style = Parameters<typeof styleText>[0];
@@ -66,8 +66,4 @@ export function printTable(headings: readonly string[], rows: readonly (readonly
 /** An RFC 3339 time, to the second. */
 export function timeText(time: string): string {
   return time.replace(/\.\d+Z$/, "Z");
-}
-
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

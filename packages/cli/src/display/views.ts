@@ -3,7 +3,7 @@ import { StringDecoder } from "node:string_decoder";
 import { excerpt, formatBytes } from "@muster/base";
 import type { JobEvent, Result } from "@muster/client";
 import { limits } from "@muster/protocol";
-import { foldIds } from "./fold-ids.ts";
+import { foldIds } from "@muster/text";
 import { bodyOf, linesOf, type ResultText, textOf } from "./result-text.ts";
 import { taskLinesOf } from "./task-text.ts";
 import { paint, print, printJson, warn } from "./terminal.ts";

@@ -4,8 +4,8 @@ import { messageOf } from "@muster/base";
 import { connect, findSettings, type Member } from "@muster/client";
 import { hasCode, readJsonFile } from "@muster/protocol";
 import { healthOf } from "@muster/runtime";
+import { plural } from "@muster/text";
 import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
-import { plural } from "../display/terminal.ts";
 import { connectionSteps, type Finding } from "./connection-steps.ts";
 
 /** Looks at the mesh as the folder's owner would: a client, or an agent. */

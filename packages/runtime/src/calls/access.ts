@@ -1,5 +1,5 @@
 import { MusterError } from "@muster/protocol";
-import { type Caller, type RoleName, roleNames } from "./caller.ts";
+import { type Caller, describeCaller, type RoleName, roleNames } from "./caller.ts";
 
 /**
  * Who may call an RPC. A role admits tokens with that role or a higher one. `service` is any of the mesh's own
@@ -53,7 +53,14 @@ function refusalOf(audience: Exclude<Audience, "anyone">, caller: Caller, peer: 
 function refusalOfToken(role: RoleName, needsNoScope: boolean, caller: Caller): string | undefined {
   if (caller.kind !== "token") return `needs a token with the ${role} role`;
   if (roleNames.indexOf(caller.role) < roleNames.indexOf(role)) {
-    return `needs the ${role} role, and the token ${caller.name} has the ${caller.role} role`;
+    return `needs the ${role} role, and the ${describeCaller(caller)} has the ${caller.role} role`;
   }
-  return needsNoScope && caller.scope ? `needs a token with no scope, and the token ${caller.name} has one` : undefined;
+  return needsNoScope && caller.scope
+    ? `needs a token with no scope, and the ${describeCaller(caller)} has one`
+    : undefined;
+}
+
+/** Whether anyone outside the mesh's own services and agents may call it. */
+export function isPublic(audience: Audience): boolean {
+  return audience === "anyone" || roleNames.some((role) => audience.startsWith(role));
 }

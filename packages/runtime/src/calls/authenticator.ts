@@ -51,9 +51,10 @@ export class Authenticator {
     return { peer: caller, caller, address, credential: { token } };
   }
 
-  admitJoin(address: string): void {
+  /** For a call whose request holds a secret. */
+  admit(address: string, throttle: "joins" | "secrets"): void {
     this.#checkFailureLimit(address);
-    if (!this.#joins.take(hostOf(address))) {
+    if (throttle === "joins" && !this.#joins.take(hostOf(address))) {
       throw new MusterError(
         "RESOURCE_EXHAUSTED",
         `too many machines are joining from ${hostOf(address)}: try again soon`,
@@ -100,11 +101,11 @@ export class Authenticator {
   #holderOf(token: string): Promise<Caller> {
     const known = this.#cache.get(token);
     if (known && performance.now() - known.at < recheckMs) return known.caller;
-    const caller = this.#authenticate({ token }).then(({ uid, name, role: given, scope }): Caller => {
+    const caller = this.#authenticate({ token }).then(({ uid, name, role: given, scope, sessionId }): Caller => {
       const role = roleNameOf(given);
       if (role === undefined)
         throw new MusterError("PERMISSION_DENIED", "the token has a role that this release lacks");
-      return { kind: "token", uid, name, role, scope: scope ?? undefined };
+      return { kind: "token", uid, name, role, scope: scope ?? undefined, sessionId: sessionId || undefined };
     });
     if (this.#cache.size >= maxCachedTokens) this.#cache.clear();
     this.#cache.set(token, { caller, at: performance.now() });

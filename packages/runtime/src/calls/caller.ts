@@ -1,6 +1,7 @@
 import {
   type AuthenticateRequestInit,
   type AuthenticateResponse,
+  isPersonName,
   MusterError,
   type Role,
   type Scope,
@@ -14,11 +15,13 @@ export type RoleName = (typeof roleNames)[number];
 export type Caller =
   | { readonly kind: "anonymous" }
   | {
+      /** An API token, or a session, which is a token's or a person's. */
       readonly kind: "token";
       readonly uid: string;
       readonly name: string;
       readonly role: RoleName;
       readonly scope?: Scope | undefined;
+      readonly sessionId?: string | undefined;
       /** A job's id. The publisher has checked that this token uploaded all of that job's files. */
       readonly hasFilesOf?: string | undefined;
     }
@@ -74,5 +77,15 @@ export function scopeOf(caller: Caller): Scope | undefined {
 }
 
 export function describeCaller(caller: Caller): string {
-  return caller.kind === "anonymous" ? caller.kind : `${caller.kind} ${caller.name}`;
+  if (caller.kind === "anonymous") return caller.kind;
+  return caller.kind === "token" ? describeHolder(caller.name) : `${caller.kind} ${caller.name}`;
+}
+
+/** "token NAME" or "person NAME". */
+export function describeHolder(name: string): string {
+  return `${isPersonName(name) ? "person" : "token"} ${name}`;
+}
+
+export function isAdminWithNoScope(caller: Caller): boolean {
+  return caller.kind === "token" && caller.role === "admin" && caller.scope === undefined;
 }

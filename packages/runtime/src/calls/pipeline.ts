@@ -87,6 +87,7 @@ export class CallPipeline {
       }
       authorize(rpc, rule.access, who.caller, who.peer);
       if (!handler) throw new MusterError("PERMISSION_DENIED", `${rpc} is not served at this address`);
+      incoming.admit?.(who.caller);
       const origin = { caller: who.caller, address: who.address, traceparent: span?.traceparent ?? parent };
       ending = { response: await this.#guard(call, rule, who, () => call.invoke(handler, origin)) };
     } catch (error) {
@@ -107,8 +108,8 @@ export class CallPipeline {
   async #guard(call: ActiveCall, rule: RpcRule, who: Identified, invoke: () => Promise<unknown>): Promise<unknown> {
     const { authenticator } = this.#options;
     const { peer, address, credential } = who;
-    const isThrottled = rule.throttle === "joins" && peer.kind !== "service";
-    if (isThrottled) authenticator.admitJoin(address);
+    const isThrottled = rule.throttle !== "none" && peer.kind !== "service";
+    if (isThrottled) authenticator.admit(address, rule.throttle);
     const isWatched = credential && call.kind !== "one-one" && !rule.handlesRevocation;
     const unwatch = isWatched ? authenticator.watch(credential, (error) => call.fail(error)) : undefined;
     try {

@@ -24,9 +24,10 @@ export interface RpcRule<Rpc extends RpcShape = RpcShape> {
    * Which rate limit applies to the caller's address. Every RPC is under the limit on wrong tokens.
    *
    * - `"none"`: no other.
-   * - `"joins"`: the limit on joining machines. A wrong secret in the request counts as a wrong token.
+   * - `"secrets"`: no other, but a wrong secret in the request counts as a wrong token.
+   * - `"joins"`: the same, and the limit on joining machines.
    */
-  readonly throttle: "none" | "joins";
+  readonly throttle: "none" | "secrets" | "joins";
   /** A stream is ended when its credential stops working. Set this if its handler sees to that. */
   readonly handlesRevocation?: true;
   /** Set if the RPC can make a token stop working. After it succeeds, no token is taken from the cache. */

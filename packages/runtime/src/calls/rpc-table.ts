@@ -161,7 +161,23 @@ export const rpcTable: RpcTable = {
   JobStoreService: {
     StoreJob: { access: "publisher", audit: "refusals", throttle: "none" },
   },
+  JobViewService: {
+    WatchRuns: { access: "viewer", audit: "refusals", throttle: "none" },
+    FoldResults: { access: "viewer", audit: "refusals", throttle: "none" },
+    GetRun: { access: "viewer", audit: "refusals", throttle: "none" },
+    ReadOutput: { access: "viewer", audit: "refusals", throttle: "none" },
+    SearchOutput: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListTasks: { access: "viewer", audit: "refusals", throttle: "none" },
+  },
+
+  PersonService: {
+    OpenSession: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+
   PublisherService: {
+    ListFunctions: { access: "viewer", audit: "refusals", throttle: "none" },
+    GetFunction: { access: "viewer", audit: "refusals", throttle: "none" },
+    GetHealth: { access: "viewer", audit: "refusals", throttle: "none" },
     BeginPlay: {
       access: "operator",
       audit: { describe: ({ title, hosts }) => ({ title, target: hosts }), byHandler: true },
@@ -180,6 +196,24 @@ export const rpcTable: RpcTable = {
     GetSegment: { access: "job-result", audit: "refusals", throttle: "none" },
     RemoveSegments: { access: "job-result", audit: "refusals", throttle: "none" },
   },
+  SessionService: {
+    SignIn: { access: "anyone", audit: { describe: () => ({}), byHandler: true }, throttle: "secrets" },
+    CreateLink: { access: "viewer", audit: { describe: () => ({}) }, throttle: "none" },
+    // The handlers of these two keep to the caller's own sessions, unless it is an administrator with no scope.
+    ListSessions: { access: "viewer", audit: "refusals", throttle: "none" },
+    RevokeSession: {
+      access: "viewer",
+      audit: {
+        describe: (_request, { sessions = [] }) => ({
+          name: sessions[0]?.name,
+          session: sessions.map(({ id }) => id).join(" "),
+        }),
+      },
+      throttle: "none",
+      revokesTokens: true,
+    },
+  },
+
   TrunkService: {
     Carry: { access: "publisher", audit: "refusals", throttle: "none" },
   },
@@ -213,5 +247,5 @@ function withoutPassword(address: string): string {
 
 /** Someone may give the token itself in place of its name. */
 function withoutSecret(name: string): string {
-  return name.replace(/^muster-(api|join)\..*/s, "(a secret)");
+  return name.replace(/^muster-(api|join|session|link)\..*/s, "(a secret)");
 }

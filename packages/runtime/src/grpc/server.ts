@@ -43,7 +43,7 @@ export class Server {
     this.#options = options;
     const Carry = demultiplexer(
       Object.keys(options.apis) as ApiName[],
-      (call) => this.#serve(call),
+      (call) => this.serve(call),
       this.#stopping.signal,
     );
     setMaxListeners(0, this.#stopping.signal);
@@ -143,12 +143,13 @@ export class Server {
     const entries = Object.entries(definitionOf(api)).map(([rpc, { requestStream }]) => [
       rpc,
       (call: GrpcCall, respond?: grpc.sendUnaryData<unknown>) =>
-        this.#serve({ ...toIncomingCall({ api, rpc, requestStream }, call, respond), identified }),
+        this.serve({ ...toIncomingCall({ api, rpc, requestStream }, call, respond), identified }),
     ]);
     return Object.fromEntries(entries);
   }
 
-  #serve(call: IncomingCall): Promise<void> {
+  /** For a listener of any transport. */
+  serve(call: IncomingCall): Promise<void> {
     const handlers: Readonly<Record<string, unknown>> = this.#apis[call.api] ?? {};
     return this.#pipeline.serve(call, handlers[call.rpc]);
   }

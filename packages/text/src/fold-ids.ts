@@ -1,15 +1,17 @@
-const natural = new Intl.Collator("en", { numeric: true }).compare;
+/** Puts web-2 before web-10. */
+export const byNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Writes ids briefly and without loss: `web-01` to `web-40` and `web-42` become `web-[01-40,42]`. */
 export function foldIds(ids: readonly string[]): string {
+  const sorted = ids.toSorted(byNaturalOrder);
   // Fold on the last number, unless one before it gives a shorter answer, as in `web-01.dc1`.
-  const attempts = [1, 2, 3].map((fromEnd) => foldOnNumber(ids, fromEnd));
+  const attempts = [1, 2, 3].map((fromEnd) => foldOnNumber(sorted, fromEnd));
   return attempts.reduce((best, attempt) => (attempt.length < best.length ? attempt : best));
 }
 
 function foldOnNumber(ids: readonly string[], fromEnd: number): string {
   const families = new Map<string, string[]>();
-  for (const id of ids.toSorted(natural)) {
+  for (const id of ids) {
     const number = [...id.matchAll(/\d{1,15}/g)].at(-fromEnd);
     const shape = number ? `${id.slice(0, number.index)}\0${id.slice(number.index + number[0].length)}` : id;
     if (!families.has(shape)) families.set(shape, []);

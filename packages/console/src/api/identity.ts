@@ -1,0 +1,47 @@
+import { firstOutsideScope, hasCode, type SessionJson, type TokenJson } from "@muster/protocol";
+import { createContext, use } from "react";
+import { call, fetchJson } from "./http.ts";
+
+/** Who is signed in. The mesh decides what a call may do. These flags only keep the console from offering more. */
+export interface Identity {
+  readonly token: TokenJson;
+  readonly session: SessionJson | undefined;
+  /** The address that agents and the command connect to. */
+  readonly address: string;
+  readonly mayRun: boolean;
+  readonly mayRemoveMembers: boolean;
+  /** An administrator with no scope. */
+  readonly mayAdminister: boolean;
+  mayCall(name: string): boolean;
+}
+
+export interface Standing {
+  readonly identity: Identity | undefined;
+  /** Where single sign-on begins, if the mesh has it. */
+  readonly ssoUrl: string | undefined;
+}
+
+export const IdentityContext = createContext<Identity | undefined>(undefined);
+
+export const useIdentity = (): Identity => use(IdentityContext) as Identity;
+
+export async function readStanding(): Promise<Standing> {
+  const { hasSession, ssoUrl } = await fetchJson<{ hasSession: boolean; ssoUrl?: string }>("/auth/status");
+  const who = hasSession
+    ? await call("WhoAmI", {}).catch((error: unknown) => {
+        if (!hasCode(error, "UNAUTHENTICATED")) throw error;
+      })
+    : undefined;
+  if (!who?.token) return { identity: undefined, ssoUrl };
+  const { token, session, address } = who;
+  const identity: Identity = {
+    token,
+    session,
+    address,
+    mayRun: token.role !== "ROLE_VIEWER",
+    mayRemoveMembers: token.role === "ROLE_ADMIN",
+    mayAdminister: token.role === "ROLE_ADMIN" && !token.scope,
+    mayCall: (name) => !firstOutsideScope(token.scope, { function: name, env: {}, user: "" }),
+  };
+  return { identity, ssoUrl };
+}

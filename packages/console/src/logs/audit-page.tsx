@@ -1,0 +1,107 @@
+import { Anchor, NativeSelect } from "@mantine/core";
+import { excerpt } from "@muster/base";
+import type { AuditEntryJson } from "@muster/protocol";
+import { plainLine } from "@muster/text";
+import { SearchX } from "lucide-react";
+import { Link } from "wouter";
+import { read, usePages } from "../api/queries.ts";
+import { Page, Panel } from "../components/page.tsx";
+import { Empty, Loaded } from "../components/states.tsx";
+import { CountsBar, Status } from "../components/status.tsx";
+import { More, Table } from "../components/table.tsx";
+import { formatCount, Labels, Time } from "../components/text.tsx";
+import { useParam } from "../components/url-state.ts";
+import { TextFilter, TimeFilters, useFilters } from "./filters.tsx";
+
+export function AuditPage() {
+  const { who, action, member, job: jobId, since, until } = useFilters();
+  const [refused, setRefused] = useParam("refused");
+  const request = { who, action, member, jobId, since, until, refused: refused !== "", outcomes: true };
+  const pages = usePages(
+    ["ReadAudit", request],
+    async (cursor, signal) => {
+      const { entries, nextCursor } = await read("ReadAudit", { ...request, cursor }, signal);
+      return { items: entries, next: nextCursor };
+    },
+    () => 10_000,
+  );
+  return (
+    <Page title="Audit" summary="Who did what, and what was refused. No entry holds a secret or a job's arguments.">
+      <div className="filters">
+        <NativeSelect
+          size="xs"
+          label="Outcome"
+          data={[
+            { value: "", label: "Any" },
+            { value: "1", label: "Refused" },
+          ]}
+          value={refused}
+          onChange={({ target }) => setRefused(target.value)}
+        />
+        <TextFilter name="who" label="Who" />
+        <TextFilter name="action" label="Action" />
+        <TextFilter name="member" label="Member" />
+        <TextFilter name="job" label="Job" />
+        <TimeFilters />
+      </div>
+      <Panel flush>
+        <Loaded query={pages}>
+          {(entries) =>
+            entries.length === 0 ? (
+              <Empty icon={SearchX} title="No entry passes these filters" text="A name must match exactly." />
+            ) : (
+              <Table label="The audit log" headings={["When", "Who", "Action", "Details", "Members", "Outcome"]}>
+                {entries.map((entry) => (
+                  <Row key={entry.cursor} entry={entry} />
+                ))}
+              </Table>
+            )
+          }
+        </Loaded>
+        <More pages={pages} />
+      </Panel>
+    </Page>
+  );
+}
+
+function Row({ entry: { time, who, address, action, details, members, refusal, outcome } }: { entry: AuditEntryJson }) {
+  const { job, ...others } = details;
+  const shortened = Object.entries(others).map(([key, value]) => [key, excerpt(value, 200)]);
+  return (
+    <tr>
+      <td>
+        <Time value={time} />
+      </td>
+      <td title={`From ${address}`}>{plainLine(who)}</td>
+      <td>{action}</td>
+      <td className="wraps">
+        {job && (
+          <Anchor
+            component={Link}
+            href={`/jobs/${encodeURIComponent(job)}`}
+            inherit
+            className="mono"
+            mr={6}
+            underline="always"
+          >
+            {plainLine(job.slice(0, 8))}
+          </Anchor>
+        )}
+        <Labels pairs={Object.fromEntries(shortened)} />
+        {refusal && <div className="refusal">{plainLine(refusal)}</div>}
+      </td>
+      <td className="narrow" title={plainLine(members.slice(0, 100).join(", "))}>
+        {members.length > 2 ? `${formatCount(members.length)} members` : plainLine(members.join(", "))}
+      </td>
+      <td>
+        {refusal ? (
+          <Status status="failed" label="refused" />
+        ) : outcome ? (
+          <CountsBar counts={outcome.counts} />
+        ) : (
+          <span className="dimmed">{details.unconfirmed ? "unconfirmed" : "allowed"}</span>
+        )}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,108 @@
+import { once, setMaxListeners } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createSecureServer, type Http2SecureServer } from "node:http2";
+import type { AddressInfo, Server, Socket } from "node:net";
+import { describeError, Notifier } from "@muster/base";
+import { hasCode, MusterError } from "@muster/protocol";
+import type { WebConfig } from "@muster/runtime";
+import { formatAddress } from "@muster/transport";
+import type { Certificate } from "./certificate.ts";
+import { addressOf, Exchange } from "./exchange.ts";
+
+/** Agents' connections come out of the same supply of file descriptors. */
+const maxConnections = 4096;
+/** For a request's headers, for its body, and for a connection on which nothing is under way. */
+const waitMs = 30_000;
+/** How long the last responses have to leave at shutdown. */
+const flushMs = 500;
+
+interface Connection {
+  readonly socket: Socket;
+  readonly idleTimer: NodeJS.Timeout;
+  /** How many are under way on it. */
+  exchanges: number;
+}
+
+/** The socket's side of HTTP: TLS, bounds on connections and on slow callers, and shutdown. */
+export class HttpListener {
+  readonly #server: Server;
+  /** By the caller's address, which is all that a request of HTTP/2 tells of its socket. */
+  readonly #connections = new Map<string, Connection>();
+  readonly #stopping = new AbortController();
+  readonly #exchangeEnded = new Notifier();
+  #exchanges = 0;
+
+  constructor(certificate: Certificate | undefined) {
+    // A browser opens only six connections of HTTP/1.1 to one host, so with TLS it gets HTTP/2.
+    const settings = { maxConcurrentStreams: 100 };
+    this.#server = certificate
+      ? createSecureServer({ ...certificate.pems, allowHTTP1: true, settings })
+      : createServer({ keepAliveTimeout: waitMs });
+    this.#server.maxConnections = maxConnections;
+    this.#server.on("connection", (socket: Socket) => this.#track(socket));
+    setMaxListeners(0, this.#stopping.signal);
+  }
+
+  /** Aborts when the publisher begins to stop. */
+  get stopping(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  /** Returns the port that was bound. */
+  async listen({ listen, orAnyPort }: WebConfig): Promise<number> {
+    const bind = (port: number): Promise<unknown> => once(this.#server.listen(port, listen.host), "listening");
+    await bind(listen.port)
+      .catch((error: unknown) => (orAnyPort && hasCode(error, "EADDRINUSE") ? bind(0) : Promise.reject(error)))
+      .catch((cause: unknown) => {
+        const message = `cannot listen on ${formatAddress(listen)}: ${describeError(cause)}`;
+        throw new MusterError("FAILED_PRECONDITION", message, { cause });
+      });
+    return (this.#server.address() as AddressInfo).port;
+  }
+
+  handleWith(handle: (exchange: Exchange, stopping: AbortSignal) => void): void {
+    this.#server.on("request", (request: IncomingMessage, response: ServerResponse) => {
+      const exchange = new Exchange(request, response);
+      const connection = this.#connections.get(exchange.address);
+      const bodyTimer = setTimeout(() => request.complete || response.destroy(), waitMs);
+      this.#exchanges += 1;
+      if (connection) connection.exchanges += 1;
+      response.once("close", () => {
+        clearTimeout(bodyTimer);
+        this.#exchanges -= 1;
+        this.#exchangeEnded.notify();
+        if (connection && --connection.exchanges === 0) connection.idleTimer.refresh();
+      });
+      handle(exchange, this.stopping);
+    });
+  }
+
+  use({ pems }: Certificate): void {
+    (this.#server as Http2SecureServer).setSecureContext(pems);
+  }
+
+  stopAccepting(): void {
+    this.#server.close();
+    this.#stopping.abort(new MusterError("UNAVAILABLE", "the publisher service is stopping"));
+  }
+
+  async close(): Promise<void> {
+    const deadline = performance.now() + flushMs;
+    while (this.#exchanges > 0 && performance.now() < deadline) {
+      await this.#exchangeEnded.wait(undefined, deadline - performance.now());
+    }
+    for (const { socket } of this.#connections.values()) socket.destroy();
+  }
+
+  /** One timer covers a handshake, headers that trickle in, and a connection that is merely left open. */
+  #track(socket: Socket): void {
+    const address = addressOf(socket);
+    const idleTimer = setTimeout(() => connection.exchanges === 0 && socket.destroy(), waitMs);
+    const connection = { socket, idleTimer, exchanges: 0 };
+    this.#connections.set(address, connection);
+    socket.setKeepAlive(true, waitMs).once("close", () => {
+      clearTimeout(idleTimer);
+      if (this.#connections.get(address) === connection) this.#connections.delete(address);
+    });
+  }
+}

@@ -1,0 +1,63 @@
+import { MusterError, unknownMachine } from "@muster/protocol";
+import { type Authenticate, type Caller, expectCaller, toRole } from "@muster/runtime";
+import type { MemberStore } from "./member-store.ts";
+import { hashOf, secretPrefixes } from "./secrets.ts";
+import type { SessionStore, StoredSession } from "./session-store.ts";
+import type { StoredToken, TokenStore } from "./token-store.ts";
+
+export type ApiToken = StoredToken & { readonly kind: "api" };
+
+const refusal = (reason: string): MusterError => new MusterError("UNAUTHENTICATED", reason);
+const signedOut = (): MusterError => refusal("the session has expired or was revoked: sign in again");
+
+/** Finds the token, the session or the member that a credential stands for, or says why there is none. */
+export class Credentials {
+  readonly #tokens: TokenStore;
+  readonly #sessions: SessionStore;
+  readonly #members: MemberStore;
+
+  constructor(tokens: TokenStore, sessions: SessionStore, members: MemberStore) {
+    this.#tokens = tokens;
+    this.#sessions = sessions;
+    this.#members = members;
+  }
+
+  readonly authenticate: Authenticate = async ({ token: secret = "", memberUid }) => {
+    if (memberUid !== undefined) {
+      const [standing, name] = await this.#members.standingOf(memberUid);
+      if (standing === "removed") throw refusal("this machine has been removed from the mesh");
+      if (name === undefined) throw unknownMachine();
+      return { uid: memberUid, name, role: "ROLE_UNSPECIFIED", scope: null, sessionId: "" };
+    }
+    const session = secret.startsWith(secretPrefixes.session) ? await this.#session(secret) : undefined;
+    const { uid, name, role, scope } = session ?? (await this.apiToken(secret));
+    return { uid, name, role: toRole(role), scope: JSON.parse(scope ?? "null"), sessionId: session?.id ?? "" };
+  };
+
+  async apiToken(secret: string): Promise<ApiToken> {
+    if (secret.startsWith("muster-join.")) throw refusal("that is a join token, and this call needs an API token");
+    const token = await this.#tokens.find(hashOf(secret));
+    if (token?.kind !== "api") throw refusal("the token is unknown: it was revoked, or belongs to another mesh");
+    if (token.expired) throw refusal(`the token ${token.name} has expired`);
+    return token;
+  }
+
+  /** The record of a caller who has been authenticated. That was up to a second ago, so the record may have gone. */
+  async of(caller: Caller): Promise<ApiToken | StoredSession> {
+    const { name, uid, sessionId } = expectCaller(caller, "token");
+    if (sessionId) {
+      const session = await this.#sessions.find({ uid, id: sessionId });
+      if (session === undefined) throw signedOut();
+      return session;
+    }
+    const token = await this.#tokens.get(name);
+    if (token?.kind !== "api" || token.uid !== uid) throw refusal(`the token ${name} has been revoked`);
+    return token;
+  }
+
+  async #session(secret: string): Promise<StoredSession> {
+    const session = await this.#sessions.find({ hash: hashOf(secret) });
+    if (session === undefined) throw signedOut();
+    return session;
+  }
+}

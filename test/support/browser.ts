@@ -1,0 +1,18 @@
+import { type Browser, chromium } from "playwright-core";
+import { program } from "./programs.ts";
+
+/** Debian's Chromium, without a window. The flags keep it from calling any host by itself. */
+export async function launchChromium(): Promise<Browser> {
+  return chromium.launch({
+    executablePath: await program("chromium"),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--no-first-run",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ],
+  });
+}
