@@ -40,7 +40,7 @@ RUN ln -s /opt/muster/dist/muster.js /usr/local/bin/muster
 
 USER 10001:10001
 ENV MUSTER_DIR=/var/lib/muster
-EXPOSE 7443
+EXPOSE 7440 7443
 # What a command leaves behind becomes a child of PID 1, and Node would never reap it.
 ENTRYPOINT ["tini", "--"]
 CMD ["muster", "--help"]

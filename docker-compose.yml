@@ -124,11 +124,17 @@ services:
       MUSTER_CONTEXT_ADDRESS: context:7444
       MUSTER_FILE_ADDRESS: file:7445
       MUSTER_JOB_RESULT_ADDRESS: job-result:7446
+      MUSTER_WEB_LISTEN: 0.0.0.0:7440
+      MUSTER_WEB_PLAIN_HTTP: "yes"
+      MUSTER_WEB_URL: ${MUSTER_WEB_URL:-http://localhost:${MUSTER_WEB_PORT:-7440}}
+      MUSTER_WEB_HOST: publisher
     healthcheck:
       <<: *health
       test: [CMD, muster, health, publisher]
     ports:
       - ${MUSTER_BIND:-127.0.0.1}:${MUSTER_PORT:-7443}:7443
+      # Plain HTTP, so it stays on the host's loopback whatever MUSTER_BIND says.
+      - 127.0.0.1:${MUSTER_WEB_PORT:-7440}:7440
     networks: [public, services]
     volumes:
       - publisher:/var/lib/muster/publisher

@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { chartOf } from "./chart.ts";
+import { runConsole } from "./console/run.ts";
 import { fullSize, runFaults } from "./faults/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
 import { largeFleet } from "./floors/large-fleet.ts";
@@ -68,6 +69,11 @@ export async function main(args: readonly string[]): Promise<number> {
     .description("move much output out of Redis while services are killed, then weigh Redis and read it all back")
     .option("--gib <n>", "how much output", wholeNumber, 10)
     .action(async ({ gib }: { gib: number }) => finish(await runOldOutput(gib)));
+  program
+    .command("console")
+    .description("open a large fleet, a large job and a large output in Chromium, beside the command")
+    .option("--members <n>", "the size of the fleet", wholeNumber, 5000)
+    .action(async ({ members }: { members: number }) => finish(await runConsole(members)));
   program
     .command("compare", { isDefault: true })
     .description("measure muster beside its peers and its floors, and print a table")

@@ -16,6 +16,10 @@ export function rounded(value: number): number {
   return Number(value.toPrecision(3));
 }
 
+export function spreadOf(values: readonly number[]): Spread {
+  return { median: rounded(median(values)), min: rounded(Math.min(...values)), max: rounded(Math.max(...values)) };
+}
+
 export function checkAnswer(isRight: unknown, what: string): void {
   if (!isRight) throw new Error(`a wrong answer: ${what}`);
 }
@@ -38,10 +42,9 @@ export async function timeInterleaved<Name extends string>(
       times.push(performance.now() - startMs);
     }
   }
-  const timings = entries.map(({ name, times }) => {
-    const kept = times.slice(warmUps);
-    const [middle, min, max, first] = [median(kept), Math.min(...kept), Math.max(...kept), times[0] ?? 0].map(rounded);
-    return [name, { median: middle, min, max, first }];
-  });
+  const timings = entries.map(({ name, times }) => [
+    name,
+    { ...spreadOf(times.slice(warmUps)), first: rounded(times[0] ?? 0) },
+  ]);
   return Object.fromEntries(timings);
 }

@@ -29,6 +29,8 @@ services:
     security_opt: ["no-new-privileges:true"]
     ports:
       - ${MUSTER_BIND:-127.0.0.1}:${MUSTER_PORT:-7443}:7443
+      # Plain HTTP, so it stays on the host's loopback whatever MUSTER_BIND says.
+      - 127.0.0.1:${MUSTER_WEB_PORT:-7440}:7440
     networks: [public, services]
 
   context:
@@ -67,8 +69,8 @@ services:
       MUSTER_CONTEXT_ADDRESS: balancer:7444
       MUSTER_FILE_ADDRESS: balancer:7445
       MUSTER_JOB_RESULT_ADDRESS: balancer:7446
+      MUSTER_WEB_HOST: balancer
     ports: !reset []
-    networks: !override [services]
 
   admit:
     environment:

@@ -7,10 +7,11 @@ import { expect, test } from "vitest";
 import { rpcs } from "../../packages/protocol/src/generated/services.ts";
 import { asAdmin, asAgent, asService, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
+import { bearer, post, postJson } from "../support/http.ts";
 import { jsonLines } from "../support/muster.ts";
 import { runToEnd } from "../support/process.ts";
 
-const mesh = sharedMesh({ agents: ["good", "evil"], split: true });
+const mesh = sharedMesh({ agents: ["good", "evil"], split: true, web: true });
 
 const servedBy: Record<ApiName, ServiceName> = {
   AgentService: "publisher",
@@ -19,7 +20,10 @@ const servedBy: Record<ApiName, ServiceName> = {
   FileService: "file",
   JobResultService: "job-result",
   JobStoreService: "job-result",
+  JobViewService: "job-result",
+  PersonService: "context",
   SegmentService: "file",
+  SessionService: "context",
   TrunkService: "context",
 };
 
@@ -45,9 +49,18 @@ async function admits(channel: Channel, api: ApiName, rpc: string): Promise<bool
   return !error?.message.startsWith(`${rpc} `);
 }
 
-test("each kind of caller can call just what it should, through the publisher and directly", async () => {
+async function admitsOverHttp({ token }: { token?: string }, path: string): Promise<boolean> {
+  const rpc = path.split("/")[1];
+  const response = await post(mesh().webUrl, rpc, {}, token ? bearer(token) : {});
+  if (response.ok) return response.body.cancel().then(() => true);
+  const { code, message } = await response.json();
+  expect(code, `${rpc}: ${message}`).not.toMatch(/unavailable|internal|unknown/);
+  return code !== "unimplemented" && !message.startsWith(`${rpc} `);
+}
+
+test("each kind of caller can call just what it should, through the publisher, directly and over HTTP", async () => {
   const token = async (role) => ({ token: await mesh().client.tokens.createApi({ name: `the-${role}`, role }) });
-  const anyone = ["Join"];
+  const anyone = ["Join", "SignIn"];
   const viewer = [
     ...anyone,
     "ListMembers",
@@ -65,6 +78,18 @@ test("each kind of caller can call just what it should, through the publisher an
     "ReadProgress",
     "GetModule",
     "ListModules",
+    "ListFunctions",
+    "GetFunction",
+    "GetHealth",
+    "WatchRuns",
+    "FoldResults",
+    "GetRun",
+    "ReadOutput",
+    "SearchOutput",
+    "ListTasks",
+    "CreateLink",
+    "ListSessions",
+    "RevokeSession",
   ];
   const operator = [
     ...viewer,
@@ -115,6 +140,7 @@ test("each kind of caller can call just what it should, through the publisher an
     "Carry",
     "ListOpenGrants",
     "Relay",
+    "OpenSession",
   ];
   // The last list is what it may call only at the service's own address.
   const callers = [
@@ -141,12 +167,17 @@ test("each kind of caller can call just what it should, through the publisher an
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
         // The publisher does not have these at all.
-        if (!direct && ["JobStoreService", "SegmentService"].includes(api)) continue;
+        if (!direct && ["JobStoreService", "PersonService", "SegmentService"].includes(api)) continue;
         const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
         for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
       }
       expect(admitted.sort()).toEqual([...anywhere, ...directly.filter((rpc) => direct || rpc === "Carry")].sort());
     }
+    // HTTP has no client certificates.
+    if ("identity" in credentials) continue;
+    const admitted: string[] = [];
+    for (const path of described) if (await admitsOverHttp(credentials, path)) admitted.push(path.split("/")[1]);
+    expect(admitted.sort()).toEqual(anywhere.filter((rpc) => !["Upload", "PutModules"].includes(rpc)).sort());
   }
 });
 
@@ -261,6 +292,16 @@ test("whatever a member reports, its job ends and can be read", async () => {
     evil.send({ report: { jobId: (await evil.next()).order.jobId, ...report } });
     await evil.next();
     expect(await only(job)).toMatchObject(expected);
+    const run = { jobId: await job.id, member: "evil" };
+    for (const [rpc, request] of Object.entries({
+      GetRun: run,
+      FoldResults: { jobId: run.jobId },
+      ListHistory: { member: "evil" },
+    })) {
+      expect(await postJson(mesh().webUrl, rpc, request, bearer(asAdmin(mesh()).token)), rpc).toMatchObject({
+        status: 200,
+      });
+    }
   }
 
   const listed = await Promise.all([mesh().muster("agents", "evil"), mesh().muster("agents", "evil", "--json")]);

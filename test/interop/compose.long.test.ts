@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type ComposeService, type ComposeServices, readComposeFile, shareNetwork } from "../support/compose-file.ts";
 import { ComposeProcesses } from "../support/compose-processes.ts";
+import { postJson } from "../support/http.ts";
 import { jsonLines, startMuster } from "../support/muster.ts";
 import { runToEnd } from "../support/process.ts";
 import { program, uses } from "../support/programs.ts";
@@ -23,12 +24,13 @@ beforeAll(async () => {
 });
 
 describe("the compose file", () => {
-  test("publishes the publisher's port alone, on loopback unless told otherwise", async () => {
+  test("publishes the publisher's ports alone: gRPC on loopback unless told otherwise, and the console always there", async () => {
     expect(those(({ ports }) => ports)).toEqual(["publisher"]);
-    expect(services.publisher.ports).toMatchObject([{ host_ip: "127.0.0.1", published: "7443", target: 7443 }]);
+    const web = { host_ip: "127.0.0.1", published: "7440", target: 7440 };
+    expect(services.publisher.ports).toMatchObject([{ host_ip: "127.0.0.1", published: "7443", target: 7443 }, web]);
 
     const open = await readComposeFile({ MUSTER_BIND: "0.0.0.0", MUSTER_PORT: "443", MUSTER_HOST: "mesh.example.com" });
-    expect(open.publisher.ports).toMatchObject([{ host_ip: "0.0.0.0", published: "443", target: 7443 }]);
+    expect(open.publisher.ports).toMatchObject([{ host_ip: "0.0.0.0", published: "443", target: 7443 }, web]);
     expect(open.init.command.join(" ")).toContain("--host mesh.example.com publisher --port 443");
   });
 
@@ -149,6 +151,15 @@ describe("its commands, as plain processes", () => {
 
     await expectAgents(3);
     expect(new Set([1, 2, 3].map((n) => read("agents", `agent-${n}/key.pem`))).size).toBe(3);
+  });
+
+  test("serve the console, with a link that signs in", async () => {
+    const { origin, hash } = new URL((await muster("console", "--print")).stdout);
+    expect(origin).toMatch(/^http:\/\/localhost:\d+$/);
+    expect(await (await fetch(origin)).text()).toContain("<title>muster</title>");
+    expect(await postJson(origin, "SignIn", { link: hash.split("=")[1] })).toMatchObject({
+      session: { name: "admin" },
+    });
   });
 
   test("carry a file through the file service", async () => {

@@ -55,6 +55,13 @@ const forQuickTests = {
     sources: [debian({ packages: ["nginx"], executable: "/usr/sbin/nginx" })],
     advice: "run on Debian or Ubuntu, with apt sources that have nginx",
   },
+  curl: {
+    commands: ["curl"],
+    // Releases before 7.82 lack --json.
+    probe: { args: ["--help", "all"], prints: /--json/ },
+    sources: [debian({ packages: ["curl"], executable: "/usr/bin/curl" })],
+    advice: "put curl 7.82 or later on PATH",
+  },
   rsync: {
     commands: ["rsync"],
     probe: { args: ["--version"] },

@@ -72,6 +72,13 @@ export class TestMesh {
     return `http://127.0.0.1:${this.webPort}`;
   }
 
+  /** The arguments with which `muster serve` finds this mesh's services. */
+  get peerArgs(): string[] {
+    return serviceNames
+      .filter((peer) => peer !== "publisher")
+      .flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${this.ports[peer]}`]);
+  }
+
   /** Starts a command of the administrator's. */
   spawn(...args: string[]): Process {
     return this.track(startMuster(["--dir", this.dir, ...args], { env: cleanEnv(this.env) }));
@@ -83,13 +90,10 @@ export class TestMesh {
 
   /** Returns once it listens. */
   async startService(name: ServiceName | "all"): Promise<Process> {
-    const peers = serviceNames
-      .filter((peer) => peer !== "publisher")
-      .flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${this.ports[peer]}`]);
     const which = name === "all" ? ["--listen", this.address] : [name, "--listen", `127.0.0.1:${this.ports[name]}`];
     const { web, serve = [] } = this.#options;
     const listeners = [...which, ...(web ? ["--web-listen", `127.0.0.1:${this.webPort}`] : [])];
-    const service = this.spawn("serve", ...listeners, "--redis", this.redis.url, ...peers, ...serve);
+    const service = this.spawn("serve", ...listeners, "--redis", this.redis.url, ...this.peerArgs, ...serve);
     this.services.set(name, service);
     await service.prints(new RegExp(`"service":"${name === "all" ? "publisher" : name}".*"listening"`));
     return service;

@@ -1,32 +1,21 @@
 import { Center } from "@mantine/core";
 import { useWindowEvent } from "@mantine/hooks";
-import { messageOf } from "@muster/base";
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
+import { type Arrival, arrive } from "./access/arrival.ts";
+import { ReplacedNotice } from "./access/replaced-notice.tsx";
 import { SignIn } from "./access/sign-in.tsx";
-import { fetchJson } from "./api/http.ts";
 import { IdentityContext, readStanding } from "./api/identity.ts";
 import { whenSignedOut } from "./api/outage.ts";
 import { Loaded } from "./components/states.tsx";
-import { metaContent } from "./meta.ts";
 import { Routes } from "./routes.tsx";
 import { Shell } from "./shell.tsx";
-
-/** Uses the link or the refusal that the page was opened with, if any. Returns why that did not sign anyone in. */
-async function arrive(): Promise<string> {
-  const link = new URLSearchParams(location.hash.slice(1)).get("link");
-  const refusal = metaContent("sign-in-refusal");
-  if (!link && !refusal) return "";
-  // The secret leaves the address bar and the history at once.
-  history.replaceState(null, "", refusal ? "/" : location.pathname + location.search);
-  return link ? fetchJson("/auth/sign-in", { link }).then(() => "", messageOf) : refusal;
-}
 
 const arrival = arrive();
 
 /** The sign-in page, or else the view that the URL names. The URL stays as it is through a sign-in. */
 export function App() {
-  const [refusal, setRefusal] = useState("");
+  const [{ refusal, replaced }, setArrival] = useState<Arrival>({});
   const standing = useQuery({
     queryKey: ["standing"],
     queryFn: () => arrival.then(readStanding),
@@ -34,7 +23,7 @@ export function App() {
     refetchInterval: ({ state }) => (state.data?.identity ? 60_000 : false),
   });
   const { refetch } = standing;
-  useEffect(() => void arrival.then(setRefusal), []);
+  useEffect(() => void arrival.then(setArrival), []);
   useEffect(() => whenSignedOut(() => void refetch({ cancelRefetch: false })), [refetch]);
   // A link that is pasted into an open console changes only the fragment.
   useWindowEvent("hashchange", () => location.hash.startsWith("#link=") && location.reload());
@@ -53,6 +42,7 @@ export function App() {
       <Shell key={identity.session?.id}>
         <Routes />
       </Shell>
+      {replaced && <ReplacedNotice before={replaced} />}
     </IdentityContext>
   );
 }

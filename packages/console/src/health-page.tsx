@@ -12,7 +12,7 @@ const everyMs = 2000;
 
 const duties: Readonly<Record<string, string>> = {
   publisher: "Agents' streams, and this console",
-  context: "Members, tokens and the audit log",
+  context: "Members, tokens and audit",
   "job-result": "Jobs, runs and results",
   file: "Files, modules and old output",
 };

@@ -11,12 +11,10 @@ import {
   useMantineColorScheme,
 } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
-import { useMutation } from "@tanstack/react-query";
 import { LogOut, Moon, Sun } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { fetchJson } from "./api/http.ts";
-import { useIdentity } from "./api/identity.ts";
+import { useIdentity, useSignOut } from "./api/identity.ts";
 import { useOutage } from "./api/outage.ts";
 import { Brand } from "./components/brand.tsx";
 import { Problem } from "./components/states.tsx";
@@ -80,11 +78,7 @@ function Account() {
   const { name, role, scope } = useIdentity().token;
   const { setColorScheme } = useMantineColorScheme({ keepTransitions: true });
   const other = useComputedColorScheme("light", { getInitialValueInEffect: false }) === "light" ? "dark" : "light";
-  // Loading the page afresh leaves nothing of this person's in memory.
-  const signOut = useMutation({
-    mutationFn: () => fetchJson("/auth/sign-out", {}),
-    onSuccess: () => location.assign("/"),
-  });
+  const signOut = useSignOut();
   return (
     <div className="account">
       <Problem error={signOut.error} />

@@ -7,6 +7,7 @@ import { PipelineCalls } from "./api/pipeline-calls.ts";
 import { rpcRoutes } from "./api/rpc-routes.ts";
 import { runRoute } from "./api/run-route.ts";
 import { ConsoleFiles } from "./console-files.ts";
+import { TrustedProxies } from "./http/addresses.ts";
 import { Certificate } from "./http/certificate.ts";
 import { HttpListener } from "./http/listener.ts";
 import { type Routes, router } from "./http/router.ts";
@@ -24,12 +25,23 @@ export interface GatewayPeers {
   readonly people: Stub<"PersonService">;
 }
 
-/** Reads every file that the settings name, and then listens. */
-export async function startGateway(config: WebConfig, scope: ServiceScope, peers: GatewayPeers): Promise<Listener> {
+/** Checks the settings, and reads every file that they name. Call it before anything else starts. */
+export function loadGateway(config: WebConfig) {
   checkWebConfig(config);
-  const certificate = config.tls && new Certificate(config.tls);
-  const provider = config.oidcFile ? new IdentityProvider(readOidcSettings(config.oidcFile)) : undefined;
-  const files = new ConsoleFiles(config.consoleDir);
+  return {
+    config,
+    proxies: new TrustedProxies(config.trustedProxies),
+    certificate: config.tls && new Certificate(config.tls),
+    provider: config.oidcFile ? new IdentityProvider(readOidcSettings(config.oidcFile)) : undefined,
+    files: new ConsoleFiles(config.consoleDir),
+  };
+}
+
+export async function startGateway(
+  { config, proxies, certificate, provider, files }: ReturnType<typeof loadGateway>,
+  scope: ServiceScope,
+  peers: GatewayPeers,
+): Promise<Listener> {
   const listener = new HttpListener(certificate);
   const site = new Site(config, await listener.listen(config), certificate);
 
@@ -47,7 +59,10 @@ export async function startGateway(config: WebConfig, scope: ServiceScope, peers
     ...ssoRoutes(provider, { site, cookies, files, calls, scope, ...peers }),
     ...files.routes,
   };
-  listener.handleWith(router(site, routes, (exchange) => files.sendPage(exchange), scope.log));
+  listener.handleWith(
+    proxies,
+    router(site, routes, (exchange) => files.sendPage(exchange), scope.log),
+  );
 
   if (certificate) followCertificate(certificate, listener, scope);
   return { url: site.url, stopAccepting: () => listener.stopAccepting(), close: () => listener.close() };

@@ -76,7 +76,7 @@ export const limits = {
   pageSize: 1000,
   /** How long a link that signs in works. */
   linkMs: 5 * 60_000,
-  /** Of one person or token, with its unused links. Past it, the oldest ends. */
+  /** Of one person or token, with its unused links. Past it, a link ends, or else the oldest session. */
   sessionsPerIdentity: 100,
   /** A request to the publisher, by gRPC or HTTP. */
   requestBytes: 4 * MiB,

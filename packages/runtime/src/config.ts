@@ -51,6 +51,8 @@ export interface WebConfig {
   readonly url?: string | undefined;
   /** More names that a request's Host may have. */
   readonly hosts?: readonly string[] | undefined;
+  /** The addresses and subnets of proxies whose X-Forwarded-For is believed. */
+  readonly trustedProxies?: readonly string[] | undefined;
   /** The path of the settings for single sign-on. */
   readonly oidcFile?: string | undefined;
   /** The folder of the built console. */

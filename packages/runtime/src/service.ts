@@ -26,8 +26,8 @@ export type Authority = Pick<Stub<"ContextService">, "Authenticate" | "RecordAud
 export interface ServiceParts {
   readonly apis: ServerOptions["apis"];
   readonly authority: Authority;
-  /** Starts a listener beside gRPC, whose calls go through the same pipeline. */
-  readonly listen?: ((serve: Serve) => Promise<Listener>) | undefined;
+  /** May start a listener beside gRPC, whose calls go through the same pipeline. */
+  listen?(serve: Serve): Promise<Listener | undefined>;
 }
 
 export interface Listener {

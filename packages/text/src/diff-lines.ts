@@ -1,18 +1,18 @@
 import { isJsonObject, type Json } from "@muster/base";
 import { structuredPatch } from "diff";
-import { plainJson, plainLine, plainText } from "./plain-text.ts";
+import { plainLine, plainText, readableJson } from "./plain-text.ts";
 
-/** The time that a diff takes grows with the square of this. */
-const maxEdits = 2000;
-
-/** A module's `diff`, as a unified diff. Nothing if it is not in one of Ansible's forms. */
-export function diffLinesOf(diff: Json | undefined): string[] | undefined {
-  const parts = [diff].flat().map((part) => (isJsonObject(part) ? linesOfPart(part) : undefined));
+/**
+ * A module's `diff`, as a unified diff. Nothing if it is not in one of Ansible's forms. The time that it takes grows
+ * with the square of `maxEdits`.
+ */
+export function diffLinesOf(diff: Json | undefined, maxEdits = 2000): string[] | undefined {
+  const parts = [diff].flat().map((part) => (isJsonObject(part) ? linesOfPart(part, maxEdits) : undefined));
   if (parts.includes(undefined)) return undefined;
   return parts.flatMap((lines) => lines ?? []);
 }
 
-function linesOfPart(part: Record<string, Json>): string[] | undefined {
+function linesOfPart(part: Record<string, Json>, maxEdits: number): string[] | undefined {
   if (typeof part.prepared === "string") return plainText(part.prepared).trimEnd().split("\n");
   if (Object.keys(part).every((key) => key.endsWith("_header"))) return [];
   if (part.src_binary || part.dst_binary) return ["(no diff: the file is binary)"];
@@ -43,5 +43,5 @@ function rangeOf(start: number, lines: number): string {
 }
 
 function textOf(side: Json): string {
-  return typeof side === "string" ? plainText(side) : `${plainJson(side, 2)}\n`;
+  return typeof side === "string" ? plainText(side) : `${readableJson(side)}\n`;
 }

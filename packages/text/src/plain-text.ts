@@ -1,3 +1,5 @@
+import { isDeeperThan } from "@muster/base";
+
 /** Control characters but tab and newline, and the marks that reorder text or break its lines. */
 const unsafe = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
 
@@ -22,4 +24,10 @@ export function plainLine(text: string): string {
 /** JSON that parses to the same value. JSON.stringify alone lets DEL and the C1 controls through. */
 export function plainJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(unsafe, escaped);
+}
+
+/** Indented, unless that could make it many times larger: every line of a deep value would begin with its depth. */
+export function readableJson(value: unknown): string {
+  const compact = plainJson(value);
+  return compact.length > 256 * 1024 || isDeeperThan(value, 16) ? compact : plainJson(value, 2);
 }

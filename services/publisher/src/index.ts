@@ -9,9 +9,10 @@ import { functionHandlers } from "./functions.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
-import { webParts } from "./web.ts";
+import { loadWeb } from "./web.ts";
 
-export function startPublisher(config: ServiceConfig): Promise<RunningService> {
+export async function startPublisher(config: ServiceConfig): Promise<RunningService> {
+  const webParts = await loadWeb(config.web);
   return startService("publisher", config, async (scope) => {
     const { log } = scope;
     // The calls on a job's path are multiplexed for speed. Watches are, so that a stalled one holds only a small
@@ -31,7 +32,7 @@ export function startPublisher(config: ServiceConfig): Promise<RunningService> {
     const jobStore = jobResult.stub("JobStoreService", ["StoreJob"]);
     const jobViews = jobResultChannel.stub("JobViewService");
     const sessions = contextChannel.stub("SessionService");
-    const { listen, CreateLink } = webParts(scope, { context, sessions, people: contextChannel.stub("PersonService") });
+    const { listen, CreateLink } = webParts(scope, contextChannel);
     const presence = new Presence(context, log);
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));

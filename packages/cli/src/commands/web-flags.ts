@@ -12,6 +12,7 @@ export interface WebFlags {
   readonly webPlainHttp?: boolean;
   readonly webUrl?: string;
   readonly webHost?: string[];
+  readonly webTrustedProxy?: string[];
   readonly oidcConfig?: string;
 }
 
@@ -27,6 +28,12 @@ export function withWebFlags(command: Command): Command {
     .addOption(setting("--web-plain-http", "allow plain HTTP on an address that is not loopback, as behind a proxy"))
     .addOption(setting("--web-url <url>", "where browsers reach the console, such as https://muster.example.com"))
     .addOption(setting("--web-host <name>", "another name that requests may use; may be repeated").argParser(asList))
+    .addOption(
+      setting(
+        "--web-trusted-proxy <subnet>",
+        "believe X-Forwarded-For from these addresses; may be repeated",
+      ).argParser(asList),
+    )
     .addOption(setting("--oidc-config <file>", "let people sign in with OpenID Connect, as this file says"));
 }
 
@@ -44,6 +51,7 @@ export function webConfigOf(flags: WebFlags): WebConfig | undefined {
     allowsPlainHttp: flags.webPlainHttp,
     url,
     hosts: flags.webHost,
+    trustedProxies: flags.webTrustedProxy,
     oidcFile,
     consoleDir: builtPath("console"),
   };

@@ -7,7 +7,7 @@ import { Brand } from "../components/brand.tsx";
 import { Problem } from "../components/states.tsx";
 import { hrefOf } from "../components/url-state.ts";
 
-export function SignIn({ ssoUrl, refusal }: { ssoUrl: string | undefined; refusal: string }) {
+export function SignIn({ ssoUrl, refusal }: { ssoUrl: string | undefined; refusal: string | undefined }) {
   const [token, setToken] = useState("");
   // Loading the page afresh leaves neither the token nor anyone else's data in memory.
   const signIn = useMutation({

@@ -19,7 +19,7 @@ export type Init<Message> = Message extends readonly (infer Item)[]
       : { readonly [Field in keyof Message]?: Init<Message[Field]> }
     : Message;
 
-/** The gateway sends a line at least every 15 s, so a stream that is silent for longer has died. */
+/** The gateway sends a line at least every 15 s, and gives up on a call sooner than this, so a longer silence is a dead connection. */
 const silenceMs = 40_000;
 
 export async function call<Rpc extends RpcName>(
@@ -32,7 +32,8 @@ export async function call<Rpc extends RpcName>(
 
 /** A POST if there is a body, and otherwise a GET. */
 export async function fetchJson<Answer>(path: string, body?: object, signal?: AbortSignal): Promise<Answer> {
-  return (await send(path, body, signal)).json().catch(asUnavailable);
+  const deadline = AbortSignal.timeout(silenceMs);
+  return (await send(path, body, signal ? AbortSignal.any([signal, deadline]) : deadline)).json().catch(asUnavailable);
 }
 
 /** The messages of a stream, in the batches in which they arrive. */

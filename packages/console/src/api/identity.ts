@@ -1,4 +1,5 @@
 import { firstOutsideScope, hasCode, type SessionJson, type TokenJson } from "@muster/protocol";
+import { useMutation } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import { call, fetchJson } from "./http.ts";
 
@@ -24,6 +25,10 @@ export interface Standing {
 export const IdentityContext = createContext<Identity | undefined>(undefined);
 
 export const useIdentity = (): Identity => use(IdentityContext) as Identity;
+
+/** It loads the page afresh, which leaves nothing of this person's in memory. */
+export const useSignOut = () =>
+  useMutation({ mutationFn: () => fetchJson("/auth/sign-out", {}), onSuccess: () => location.assign("/") });
 
 export async function readStanding(): Promise<Standing> {
   const { hasSession, ssoUrl } = await fetchJson<{ hasSession: boolean; ssoUrl?: string }>("/auth/status");

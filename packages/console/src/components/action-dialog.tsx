@@ -1,6 +1,6 @@
-import { Button, type ButtonProps, Group, Modal, Stack } from "@mantine/core";
+import { Button, type ButtonProps, Group, Modal, type ModalProps, Stack } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
-import { useMutation } from "@tanstack/react-query";
+import { useIsMutating, useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { report } from "../api/outage.ts";
 import { queryClient } from "../api/query-client.ts";
@@ -46,7 +46,7 @@ export function ActionForm({ verb, isDangerous, isReady = true, act, close, stay
         {children}
         <Problem error={action.error} />
         <Group justify="flex-end" gap="xs" mt="xs">
-          <Button variant="default" onClick={close}>
+          <Button variant="default" onClick={close} disabled={action.isPending}>
             Go back
           </Button>
           <Button type="submit" color={isDangerous ? "red" : undefined} loading={action.isPending} disabled={!isReady}>
@@ -56,6 +56,12 @@ export function ActionForm({ verb, isDangerous, isReady = true, act, close, stay
       </Stack>
     </form>
   );
+}
+
+/** It stays open while a change is under way, since closing it would look like calling the change off. */
+export function Dialog({ onClose, ...modal }: ModalProps) {
+  const isBusy = useIsMutating() > 0;
+  return <Modal {...modal} onClose={() => isBusy || onClose()} />;
 }
 
 interface DialogProps extends Omit<ButtonProps, "children"> {
@@ -74,9 +80,9 @@ export function DialogButton({ label, title, width, children, ...button }: Dialo
       <Button variant="default" onClick={open} {...button}>
         {label}
       </Button>
-      <Modal opened={isOpen} onClose={close} title={title} size={width}>
+      <Dialog opened={isOpen} onClose={close} title={title} size={width}>
         {children(close)}
-      </Modal>
+      </Dialog>
     </>
   );
 }

@@ -21,7 +21,8 @@ export function Page({ title, badge, summary, back, actions, fills, children }: 
   // A view that replaces another begins at its top, for the eye and for the keyboard.
   useEffect(() => {
     window.scrollTo(0, 0);
-    if (document.activeElement === document.body && history.length > 1) document.getElementById("content")?.focus();
+    if (document.activeElement === document.body && history.length > 1)
+      document.getElementById("content")?.focus({ preventScroll: true });
   }, []);
   return (
     <div className="page" data-fills={fills}>

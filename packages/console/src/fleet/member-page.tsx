@@ -13,6 +13,7 @@ import { Details, Page, Panel } from "../components/page.tsx";
 import { Caution, Empty, Loaded } from "../components/states.tsx";
 import { Labels, Time, valueText } from "../components/text.tsx";
 import { hrefOf } from "../components/url-state.ts";
+import { flatFacts } from "./fact-keys.ts";
 import { EditLabelsButton } from "./label-dialogs.tsx";
 import { MemberHistory } from "./member-history.tsx";
 import { Presence } from "./presence.tsx";
@@ -103,12 +104,16 @@ function About({ member }: { member: MemberJson }) {
   );
 }
 
+/** A member can report tens of thousands. The filter finds any of them. */
+const maxFacts = 500;
+
 function Facts({ facts }: { facts: NonNullable<MemberJson["facts"]> }) {
   const [filter, setFilter] = useState("");
-  const shown = Object.keys(facts)
+  const shown = flatFacts(facts)
+    .map(([key, value]) => [plainLine(key), valueText(value) || "(empty)"])
     .sort()
-    .map((key) => [plainLine(key), valueText(facts[key]) || "(empty)"])
-    .filter((pair) => pair.join(" ").toLowerCase().includes(filter.toLowerCase()));
+    .filter((pair) => pair.join(" ").toLowerCase().includes(filter.toLowerCase()))
+    .slice(0, maxFacts);
   return (
     <Panel
       flush

@@ -10,12 +10,13 @@ import { Problem } from "../components/states.tsx";
 import { counted } from "../components/text.tsx";
 import { hrefOf } from "../components/url-state.ts";
 import { isRepeatable } from "../run/draft.ts";
-import { useRequestId } from "../run/request-id.ts";
+import { type PublishOnce, usePublishOnce } from "../run/publish-once.ts";
 
 export function JobActions({ job, spec }: { job: JobJson; spec: JobSpecJson | undefined }) {
   const { mayRun } = useIdentity();
   const jobId = job.id;
   const steer = useAction(() => call(job.paused ? "ResumeJob" : "PauseJob", { jobId }));
+  const publishOnce = usePublishOnce();
   // A play is run, and stopped, by Ansible.
   if (!mayRun || job.play) return null;
   const isSteerable = job.state === "JOB_STATE_RUNNING" && job.stopReason === "STOP_REASON_UNSPECIFIED";
@@ -52,7 +53,7 @@ export function JobActions({ job, spec }: { job: JobJson; spec: JobSpecJson | un
           title="Retry where it did not succeed"
           leftSection={<RotateCw size={15} />}
         >
-          {(close) => <Retry job={job} close={close} />}
+          {(close) => <Retry job={job} publishOnce={publishOnce} close={close} />}
         </DialogButton>
       )}
       {spec && isRepeatable(spec) && (
@@ -64,13 +65,22 @@ export function JobActions({ job, spec }: { job: JobJson; spec: JobSpecJson | un
   );
 }
 
-function Retry({ job: { id: jobId, counts }, close }: { job: JobJson; close: () => void }) {
+function Retry({
+  job: { id: jobId, counts },
+  publishOnce,
+  close,
+}: {
+  job: JobJson;
+  publishOnce: PublishOnce;
+  close: () => void;
+}) {
   const [, navigate] = useLocation();
-  const requestId = useRequestId();
   const [includeLost, setIncludeLost] = useState(false);
   const { total = 0, succeeded = 0, lost = 0 } = counts ?? {};
   const count = total - succeeded - (includeLost ? 0 : lost);
-  const retry = async () => navigate(`/jobs/${(await call("RetryJob", { jobId, includeLost, requestId })).jobId}`);
+  const request = { jobId, includeLost };
+  const retry = async () =>
+    navigate(`/jobs/${await publishOnce(request, (requestId) => call("RetryJob", { ...request, requestId }))}`);
   return (
     <ActionForm verb={`Retry on ${counted(count, "member")}`} isReady={count > 0} act={retry} close={close}>
       <Text size="sm">This publishes the same call as a new job, for the members on which it did not succeed.</Text>

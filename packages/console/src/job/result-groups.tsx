@@ -70,8 +70,10 @@ const GroupCard = memo(function GroupCard({ jobId, group, prefersDiff, isNorm }:
   const { count, members, memberRanges, result, changed, stdout, stderr, value, shortened, difference } = group;
   const hasText = Boolean(stdout || stderr || value || shortened);
   const [choice, choose] = useState<string>();
-  const hasDiff = difference.length > 0;
-  const showsDiff = hasDiff && (choice ?? (prefersDiff && hasText ? "Difference" : "Output")) === "Difference";
+  const hasDiff = difference.length > 0 && hasText;
+  // A diff of two texts that share no line is harder to read than the text.
+  const isAlike = difference.some((line) => line.startsWith(" "));
+  const showsDiff = hasDiff && (choice ?? (prefersDiff && isAlike ? "Difference" : "Output")) === "Difference";
   const notes = [
     result?.exitCode && `exit ${result.exitCode}`,
     changed && "changed",

@@ -2,7 +2,7 @@ import { Button, Tabs } from "@mantine/core";
 import { formatBytes, isJsonObject, type Json } from "@muster/base";
 import type { GetRunResponseJson, RunResultJson } from "@muster/protocol";
 import { resultStatuses } from "@muster/protocol";
-import { diffLinesOf, plainJson, plainLine, plainText } from "@muster/text";
+import { diffLinesOf, plainLine, plainText, readableJson } from "@muster/text";
 import { SearchX } from "lucide-react";
 import { Link } from "wouter";
 import { useRpc } from "../api/queries.ts";
@@ -128,8 +128,8 @@ function Parts({
 const maxValueLength = 200_000;
 
 function Value({ value }: { value: Json }) {
-  const text = typeof value === "string" ? plainText(value) : plainJson(value, 2);
-  const diff = isJsonObject(value) && value.diff !== undefined ? diffLinesOf(value.diff) : undefined;
+  const text = typeof value === "string" ? plainText(value) : readableJson(value);
+  const diff = isJsonObject(value) && value.diff !== undefined ? diffLinesOf(value.diff, 500) : undefined;
   return (
     <>
       {diff && diff.length > 0 && <Diff lines={diff.slice(0, 2000)} />}

@@ -50,7 +50,7 @@ export function AuditPage() {
             entries.length === 0 ? (
               <Empty icon={SearchX} title="No entry passes these filters" text="A name must match exactly." />
             ) : (
-              <Table label="The audit log" headings={["When", "Who", "Action", "Details", "Members", "Outcome"]}>
+              <Table label="The audit log" headings={["When", "Who", "Action", "Job", "Details", "Members", "Outcome"]}>
                 {entries.map((entry) => (
                   <Row key={entry.cursor} entry={entry} />
                 ))}
@@ -74,19 +74,20 @@ function Row({ entry: { time, who, address, action, details, members, refusal, o
       </td>
       <td title={`From ${address}`}>{plainLine(who)}</td>
       <td>{action}</td>
-      <td className="wraps">
+      <td>
         {job && (
           <Anchor
             component={Link}
             href={`/jobs/${encodeURIComponent(job)}`}
             inherit
             className="mono"
-            mr={6}
             underline="always"
           >
             {plainLine(job.slice(0, 8))}
           </Anchor>
         )}
+      </td>
+      <td className="wraps">
         <Labels pairs={Object.fromEntries(shortened)} />
         {refusal && <div className="refusal">{plainLine(refusal)}</div>}
       </td>

@@ -27,7 +27,7 @@ export function toArguments(typed: TypedArguments, { parameters }: FunctionInfoJ
     const { name, type, required, positional } = parameter;
     const text = fieldOf(typed, name);
     const isAmongOthers = Object.hasOwn(kwargs, name);
-    if (text === "" && required && !isAmongOthers) throw invalid(`fill in ${name}`);
+    if (text === "" && required && !isAmongOthers) throw invalid(`fill in the field "${name}"`);
     if (text !== "" && isAmongOthers) throw invalid(`the argument ${name} is given twice`);
     hasGap ||= positional && text === "";
     if (text === "") continue;

@@ -1,7 +1,7 @@
 import { Text, TextInput } from "@mantine/core";
 import { invalid, type JobSpecJson, type PublishResponseJson } from "@muster/protocol";
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useId, useState } from "react";
 import { useLocation } from "wouter";
 import { call, type Init } from "../api/http.ts";
 import { ActionForm } from "../components/action-dialog.tsx";
@@ -10,11 +10,12 @@ import { Caution, Loaded } from "../components/states.tsx";
 import { TargetWarnings } from "../components/target-input.tsx";
 import { counted } from "../components/text.tsx";
 import { MemberChips } from "./member-chips.tsx";
-import { useRequestId } from "./request-id.ts";
+import type { PublishOnce } from "./publish-once.ts";
 
 interface Props {
   readonly spec: Init<JobSpecJson>;
   readonly commandLine: string;
+  readonly publishOnce: PublishOnce;
   readonly close: () => void;
 }
 
@@ -23,24 +24,18 @@ const manyMembers = 50;
 
 /** Shows the members that a dry run finds, and publishes the job only if they are still the same. */
 export function Confirmation(props: Props) {
-  const requestId = useRequestId();
+  const opening = useId();
   const plan = useQuery({
-    queryKey: ["dry run", requestId],
+    queryKey: ["dry run", opening],
     queryFn: ({ signal }) => call("Publish", { spec: props.spec, dryRun: true }, signal),
     // What is being confirmed must not change under the reader's eyes.
     staleTime: "static",
     gcTime: 0,
   });
-  return <Loaded query={plan}>{(first) => <Decision {...props} first={first} requestId={requestId} />}</Loaded>;
+  return <Loaded query={plan}>{(first) => <Decision {...props} first={first} />}</Loaded>;
 }
 
-function Decision({
-  spec,
-  commandLine,
-  close,
-  first,
-  requestId,
-}: Props & { first: PublishResponseJson; requestId: string }) {
+function Decision({ spec, commandLine, publishOnce, close, first }: Props & { first: PublishResponseJson }) {
   const [, navigate] = useLocation();
   const [plan, setPlan] = useState(first);
   const [typed, setTyped] = useState("");
@@ -54,7 +49,7 @@ function Decision({
       setPlan(now);
       throw invalid("the target now matches other members: look at them, and confirm again");
     }
-    navigate(`/jobs/${(await call("Publish", { spec, requestId })).jobId}`);
+    navigate(`/jobs/${await publishOnce(spec, (requestId) => call("Publish", { spec, requestId }))}`);
   }
 
   return (

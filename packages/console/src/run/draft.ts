@@ -30,7 +30,7 @@ export const textFlags = [
   "max-failures",
   "order",
 ] as const;
-export const switchFlags = ["check", "diff", "sensitive"] as const;
+export const switchFlags = ["check", "diff", "sensitive", "strict", "raw"] as const;
 
 export type TextFlag = (typeof textFlags)[number];
 
@@ -45,7 +45,7 @@ export const blankDraft: Draft = { values: {}, others: "", flags: {}, env: [], l
 
 /** Throws if something is missing, or is not what its field takes. The mesh checks the rest. */
 export function toSpec(target: string, signature: FunctionInfoJson, draft: Draft): Init<JobSpecJson> {
-  const { check, diff, sensitive } = draft.flags;
+  const { check, diff, sensitive, strict, raw } = draft.flags;
   const text = (flag: TextFlag): string | undefined => draft.flags[flag]?.trim() || undefined;
   const list = (flag: TextFlag): string[] | undefined =>
     text(flag)
@@ -78,6 +78,8 @@ export function toSpec(target: string, signature: FunctionInfoJson, draft: Draft
     },
     policy: {
       sensitive,
+      strict,
+      singleMember: raw,
       waitOnline: given(ms("wait-online"), toDuration),
       rollout: rollout
         ? ({ ...rollout, batchWait: given(ms("batch-wait") || undefined, toDuration) } as Init<RolloutJson>)
@@ -118,6 +120,8 @@ export function fromSpec({ invocation, policy, title, labels }: JobSpecJson, sig
       check: invocation?.check,
       diff: invocation?.diff,
       sensitive: policy?.sensitive,
+      strict: policy?.strict,
+      raw: policy?.singleMember,
     },
   };
 }

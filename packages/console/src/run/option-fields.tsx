@@ -33,6 +33,8 @@ const switchLabels = {
   check: "Check only: change nothing",
   diff: "Show diffs",
   sensitive: "Sensitive: keep arguments and output secret",
+  strict: "Strict: refuse a label or fact that no member has",
+  raw: "Refuse more than one member",
 };
 
 export function RolloutFields(props: Props) {

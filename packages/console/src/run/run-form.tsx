@@ -1,4 +1,4 @@
-import { Button, Modal, Text } from "@mantine/core";
+import { Button, Text } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { type FunctionInfoJson, invalid } from "@muster/protocol";
 import { Play } from "lucide-react";
@@ -6,6 +6,7 @@ import { useState } from "react";
 import { useIdentity } from "../api/identity.ts";
 import { useRpc } from "../api/queries.ts";
 import { useLive } from "../api/streams.ts";
+import { Dialog } from "../components/action-dialog.tsx";
 import { Copyable } from "../components/copyable.tsx";
 import { Panel } from "../components/page.tsx";
 import { sentenceOf } from "../components/states.tsx";
@@ -18,6 +19,7 @@ import { Confirmation } from "./confirmation.tsx";
 import { type Draft, toSpec } from "./draft.ts";
 import { MemberChips } from "./member-chips.tsx";
 import { OptionFields, RolloutFields } from "./option-fields.tsx";
+import { usePublishOnce } from "./publish-once.ts";
 
 const shownMembers = 40;
 
@@ -27,6 +29,7 @@ export function RunForm({ initial }: { initial: Draft }) {
   const [chosen, choose] = useParam("function");
   const [draft, setDraft] = useState(initial);
   const [isConfirming, confirmation] = useDisclosure();
+  const publishOnce = usePublishOnce();
   const name = chosen || (mayCall("cmd.run") ? "cmd.run" : "none");
   const described = useRpc("GetFunction", { name }, { enabled: name !== "none" });
   const hasTarget = target.settled.trim() !== "";
@@ -85,9 +88,9 @@ export function RunForm({ initial }: { initial: Draft }) {
           Review and run
         </Button>
       </Panel>
-      <Modal opened={isConfirming} onClose={confirmation.close} title="Confirm the job" size="lg">
-        {job.spec && <Confirmation {...job} close={confirmation.close} />}
-      </Modal>
+      <Dialog opened={isConfirming} onClose={confirmation.close} title="Confirm the job" size="lg">
+        {job.spec && <Confirmation {...job} publishOnce={publishOnce} close={confirmation.close} />}
+      </Dialog>
     </form>
   );
 }

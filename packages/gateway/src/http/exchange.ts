@@ -1,9 +1,7 @@
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Socket } from "node:net";
 import { formatBytes, isJsonObject, type JsonObject, messageOf } from "@muster/base";
 import { invalid, MusterError } from "@muster/protocol";
-import { formatAddress } from "@muster/transport";
 import { HttpError } from "./errors.ts";
 
 const callerLeft = new MusterError("CANCELLED", "the caller has left");
@@ -12,18 +10,18 @@ const callerLeft = new MusterError("CANCELLED", "the caller has left");
 export class Exchange {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
-  /** As `host:port`. */
+  /** Where the caller is, as `host:port`. */
   readonly address: string;
   /** Aborts once the response has ended, or the caller has left. */
   readonly signal: AbortSignal;
   #url: URL | null | undefined;
 
-  constructor(request: IncomingMessage, response: ServerResponse) {
+  constructor(request: IncomingMessage, response: ServerResponse, address: string) {
     const closed = new AbortController();
     response.once("close", () => closed.abort(callerLeft));
     this.request = request;
     this.response = response;
-    this.address = addressOf(request.socket);
+    this.address = address;
     this.signal = closed.signal;
   }
 
@@ -78,15 +76,16 @@ export class Exchange {
     this.response.writeHead(303, { location }).end();
   }
 
+  /** Ends the response so that it does not look whole. Without an error, HTTP/2 would say that all went well. */
+  cutShort(): void {
+    this.response.destroy(new Error("the response was cut short"));
+  }
+
   /** Waits while the caller is slow to read. */
   async write(data: string | Buffer): Promise<void> {
     this.signal.throwIfAborted();
     if (!this.response.write(data)) await once(this.response, "drain", { signal: this.signal });
   }
-}
-
-export function addressOf({ remoteAddress = "", remotePort = 0 }: Socket): string {
-  return formatAddress({ host: remoteAddress.replace(/^::ffff:/, ""), port: remotePort });
 }
 
 export function notJson(): HttpError {

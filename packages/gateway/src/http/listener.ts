@@ -6,8 +6,9 @@ import { describeError, Notifier } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
 import type { WebConfig } from "@muster/runtime";
 import { formatAddress } from "@muster/transport";
+import { peerOf, type TrustedProxies } from "./addresses.ts";
 import type { Certificate } from "./certificate.ts";
-import { addressOf, Exchange } from "./exchange.ts";
+import { Exchange } from "./exchange.ts";
 
 /** Agents' connections come out of the same supply of file descriptors. */
 const maxConnections = 4096;
@@ -26,7 +27,7 @@ interface Connection {
 /** The socket's side of HTTP: TLS, bounds on connections and on slow callers, and shutdown. */
 export class HttpListener {
   readonly #server: Server;
-  /** By the caller's address, which is all that a request of HTTP/2 tells of its socket. */
+  /** By the other end's address, which is all that a request of HTTP/2 tells of its socket. */
   readonly #connections = new Map<string, Connection>();
   readonly #stopping = new AbortController();
   readonly #exchangeEnded = new Notifier();
@@ -60,11 +61,18 @@ export class HttpListener {
     return (this.#server.address() as AddressInfo).port;
   }
 
-  handleWith(handle: (exchange: Exchange, stopping: AbortSignal) => void): void {
+  handleWith(proxies: TrustedProxies, handle: (exchange: Exchange, stopping: AbortSignal) => void): void {
     this.#server.on("request", (request: IncomingMessage, response: ServerResponse) => {
-      const exchange = new Exchange(request, response);
-      const connection = this.#connections.get(exchange.address);
-      const bodyTimer = setTimeout(() => request.complete || response.destroy(), waitMs);
+      const peer = peerOf(request.socket);
+      const exchange = new Exchange(
+        request,
+        response,
+        proxies.callerOf(peer, request.headers["x-forwarded-for"]?.toString()),
+      );
+      const connection = this.#connections.get(formatAddress(peer));
+      // In HTTP/2 a request is complete only once its body has been read, even if it has none.
+      if (request.method !== "POST") request.resume();
+      const bodyTimer = setTimeout(() => request.complete || exchange.cutShort(), waitMs);
       this.#exchanges += 1;
       if (connection) connection.exchanges += 1;
       response.once("close", () => {
@@ -96,7 +104,7 @@ export class HttpListener {
 
   /** One timer covers a handshake, headers that trickle in, and a connection that is merely left open. */
   #track(socket: Socket): void {
-    const address = addressOf(socket);
+    const address = formatAddress(peerOf(socket));
     const idleTimer = setTimeout(() => connection.exchanges === 0 && socket.destroy(), waitMs);
     const connection = { socket, idleTimer, exchanges: 0 };
     this.#connections.set(address, connection);

@@ -28,7 +28,8 @@ const commonHeaders = {
 export function router(site: Site, routes: Routes, page: Route, log: Logger) {
   function routeOf(exchange: Exchange): Route {
     const { request, response, url } = exchange;
-    const method = request.method === "HEAD" ? "GET" : request.method;
+    // For a stream, or a step of a sign-in, HEAD would do all the work of GET.
+    const method = request.method === "HEAD" && !/^\/(v1|auth)\//.test(url.pathname) ? "GET" : request.method;
     site.checkHost(exchange);
     if (method !== "GET" || exchange.header("upgrade")?.toLowerCase() === "websocket") site.checkOrigin(exchange);
     const route = routes[`${method} ${url.pathname}`];
@@ -51,8 +52,7 @@ export function router(site: Site, routes: Routes, page: Route, log: Logger) {
     } catch (thrown) {
       if (exchange.signal.aborted || (request.destroyed && !request.complete)) return;
       if (!(thrown instanceof MusterError)) log.error({ err: thrown }, "an HTTP route failed");
-      // A response that is cut short must not look whole.
-      if (response.headersSent) return void response.write("", () => response.destroy());
+      if (response.headersSent) return void response.write("", () => exchange.cutShort());
       const error =
         thrown instanceof MusterError
           ? thrown

@@ -41,15 +41,26 @@ local function delete_session(hash)
   end
 end
 
--- The session ends after ttl_ms, or with its source if that is sooner. Past the limit, the holder's oldest makes room.
+-- The one of a holder's that is least missed: a dead session or an unused link, or else the oldest but `kept`.
+local function least_missed(hashes, kept)
+  for _, hash in ipairs(hashes) do
+    local session = read_session(hash)
+    if not session_works(session) or session.isLink then
+      return hash
+    end
+  end
+  return hashes[1] ~= kept and hashes[1] or hashes[2]
+end
+
+-- The session ends after ttl_ms, or with its source if that is sooner. At the limit, another of its holder's ends.
 local function add_session(session, ttl_ms, limit)
   local source = source_of(session)
   session.createdAt = wall
   session.expiresAt = math.min(wall + ttl_ms, source and source.expiresAt or math.huge)
   session.deadline = now + session.expiresAt - wall
   local own = key('sessions-of', session.uid)
-  for _, oldest in ipairs(redis.call('ZRANGE', own, 0, -limit)) do
-    delete_session(oldest)
+  if redis.call('ZCARD', own) >= limit then
+    delete_session(least_missed(redis.call('ZRANGE', own, 0, -1), session.parentHash))
   end
   write_json(key('sessions'), session.hash, session)
   redis.call('ZADD', own, now, session.hash)

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { excerpt } from "@muster/base";
 import type { FoldResultsRequest, FoldResultsResponseInit, ResultGroupInit } from "@muster/protocol";
 import { byNaturalOrder, foldIds, hunkLinesOf } from "@muster/text";
-import type { DigestedRun, SharedResult } from "./job-digest.ts";
+import { type DigestedRun, maxEdits, type SharedResult } from "./job-digest.ts";
 
 interface Group {
   readonly shared: SharedResult;
@@ -13,8 +13,6 @@ interface Group {
 const bounds = { groups: 20, members: 50, ranges: 500, lines: 40, characters: 4096, diffLines: 60, diffWidth: 200 };
 /** Writing more ids than this as ranges would hold up other calls. */
 const maxFoldedIds = 10_000;
-/** The time that a diff takes grows with the square of this. */
-const maxEdits = 300;
 
 /** Each result's last diff, with the key of the result that it was compared with. */
 const differences = new WeakMap<SharedResult, { readonly from: string; readonly lines: string[] }>();
@@ -34,10 +32,10 @@ export async function foldResults(
   }
   if (byResult.size === 0) return {};
 
-  // Groups that tie stay in the order in which they appeared, so a page does not change as later results come.
   const all = [...byResult.values()];
-  const commonest = all.reduce((best, group) => ((bySize(group, best) || bySuccess(group, best)) > 0 ? group : best));
-  const others = all.filter((group) => group !== commonest).sort((a, b) => bySuccess(a, b) || bySize(a, b));
+  const commonest = all.reduce((a, b) => ((bySize(a, b) || bySuccess(a, b) || byMember(a, b)) > 0 ? a : b));
+  const others = all.filter((group) => group !== commonest);
+  others.sort((a, b) => bySuccess(a, b) || bySize(a, b) || byMember(a, b));
   const groups: ResultGroupInit[] = [];
   for (const group of others.slice(skip, skip + Math.min(pageSize || bounds.groups, bounds.groups))) {
     groups.push({ ...toMessage(group), difference: differenceOf(group.shared, commonest.shared) });
@@ -47,6 +45,7 @@ export async function foldResults(
 }
 
 const bySize = (a: Group, b: Group): number => a.members.length - b.members.length;
+const byMember = (a: Group, b: Group): number => byNaturalOrder(a.members[0] ?? "", b.members[0] ?? "");
 const bySuccess = (a: Group, b: Group): number => successOf(a) - successOf(b);
 const successOf = ({ shared }: Group): number => Number(shared.result.status === "RUN_STATUS_SUCCEEDED");
 

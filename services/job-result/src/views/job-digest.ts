@@ -1,7 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
 import type { Json } from "@muster/base";
 import { codecOf, type RunResultInit } from "@muster/protocol";
-import { diffLinesOf, plainJson, plainText, verdictOf } from "@muster/text";
+import { diffLinesOf, plainText, readableJson, type Verdict, verdictOf } from "@muster/text";
 import type { ReadEvent } from "../event-reader.ts";
 import { toResultMessage } from "../events.ts";
 import type { StoredResult } from "../stored.ts";
@@ -45,6 +45,8 @@ const [headBytes, leastHeadBytes] = [256 * 1024, 128];
 const jobHeadBytes = 32 * 1024 * 1024;
 /** Reading this many pages of other members' events costs about as much as starting again further on. */
 const maxGapPages = 8;
+/** The time that a diff takes grows with the square of this. */
+export const maxEdits = 300;
 /** Estimates, for the cache. */
 const bytesOf = { run: 700, span: 100, cell: 60 };
 
@@ -128,14 +130,7 @@ export class JobDigest {
     run.shared = this.#results.get(key);
     if (run.shared === undefined) {
       const [output = "", errors = ""] = [stdout, stderr].map((stream) => String(Buffer.concat(stream?.head ?? [])));
-      const parts = verdict
-        ? [output + verdict.stdout, errors + [verdict.stderr, ...verdict.warnings].filter(Boolean).join("\n")]
-        : [output, errors];
-      parts.push(
-        verdict
-          ? [verdict.message, ...(diffLinesOf(verdict.diff) ?? [])].filter(Boolean).join("\n")
-          : valueTextOf(value),
-      );
+      const parts = verdict ? partsOfVerdict(verdict, output, errors) : [output, errors, valueTextOf(value)];
       const isCut = [stdout, stderr].some((stream) => stream && stream.headBytes < stream.bytes);
       run.shared = { key, result, changed: stored.changed ?? false, ...this.#keep(parts, isCut) };
       this.#results.set(key, run.shared);
@@ -161,6 +156,17 @@ export class JobDigest {
   }
 }
 
+function partsOfVerdict(
+  { stdout, stderr, warnings, message, diff }: Verdict,
+  output: string,
+  errors: string,
+): string[] {
+  const isDrawn = diff === undefined || JSON.stringify(diff).length <= headBytes;
+  const lines = isDrawn ? (diffLinesOf(diff, maxEdits) ?? []) : ["(no diff here: it is too large)"];
+  const joined = (texts: readonly string[]): string => texts.filter(Boolean).join("\n");
+  return [output + stdout, errors + joined([stderr, ...warnings]), joined([message, ...lines])];
+}
+
 function valueTextOf(value: Json | undefined): string {
-  return value === undefined ? "" : typeof value === "string" ? value : plainJson(value, 2);
+  return value === undefined ? "" : typeof value === "string" ? value : readableJson(value);
 }

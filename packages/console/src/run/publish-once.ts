@@ -1,0 +1,28 @@
+import { hasCode, MusterError } from "@muster/protocol";
+import { useState } from "react";
+
+export type PublishOnce = (
+  request: object,
+  publish: (requestId: string) => Promise<{ jobId: string }>,
+) => Promise<string>;
+
+/**
+ * Gives equal requests one request id for as long as the view is open. So if an answer is lost, trying again leads to
+ * the job that is already there, even from a dialog that has been opened anew.
+ */
+export function usePublishOnce(): PublishOnce {
+  const [ids] = useState(new Map<string, string>());
+  return async (request, publish) => {
+    const key = JSON.stringify(request);
+    // A page that is served without TLS has no `crypto.randomUUID`.
+    const id = ids.get(key) ?? `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+    ids.set(key, id);
+    try {
+      return (await publish(id)).jobId;
+    } catch (error) {
+      if (!hasCode(error, "UNAVAILABLE")) throw error;
+      const advice = "Trying again from this page is safe, and runs nothing twice.";
+      throw new MusterError("UNAVAILABLE", `the mesh did not answer, so the job may have started. ${advice}`);
+    }
+  };
+}
