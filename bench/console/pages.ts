@@ -1,3 +1,4 @@
+import { sleep } from "@muster/base";
 import type { Mesh } from "@muster/client";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 
@@ -29,6 +30,8 @@ export class Pages {
       new PerformanceObserver((list) => {
         for (const { duration } of list.getEntries()) longestTaskMs = Math.max(longestTaskMs, duration);
       }).observe({ type: "longtask" });`);
+    // A user's browser is open already. Chromium goes on working at a new window for about a second.
+    await sleep(1500);
     return use(page).finally(() => page.close());
   }
 }
@@ -37,10 +40,16 @@ export class Pages {
  * Waits until a condition on the page holds and that frame has been drawn. Returns when that was, by the page's clock:
  * since the navigation began, and as a date.
  */
-export async function shown(page: Page, condition: string): Promise<{ sinceLoadMs: number; at: number }> {
-  const drawn = `(${condition}) && new Promise((resolve) =>
-    setTimeout(() => resolve({ sinceLoadMs: performance.now(), at: Date.now() })))`;
-  return (await page.waitForFunction(drawn, undefined, { polling: "raf" })).jsonValue() as never;
+export function shown(page: Page, condition: string): Promise<{ sinceLoadMs: number; at: number }> {
+  // Playwright's own waiting would call eval, which the page's policy forbids.
+  return page.evaluate(`new Promise((resolve, reject) => {
+    const deadline = performance.now() + 120000;
+    (function look() {
+      if (${condition}) setTimeout(() => resolve({ sinceLoadMs: performance.now(), at: Date.now() }));
+      else if (performance.now() > deadline) reject(new Error("never shown: " + ${JSON.stringify(condition)}));
+      else requestAnimationFrame(look);
+    })();
+  })`);
 }
 
 /** A condition: some element of the selector has the text. */

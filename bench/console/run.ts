@@ -26,11 +26,16 @@ export async function runConsole(size: number): Promise<Report<object>> {
     const pages = await Pages.signIn(browser, mesh.client);
     const count = size.toLocaleString("en");
     const streaming = await repeat(() => pages.with((page) => watchStreaming(page, mesh, size)));
-    const jobId = streaming.at(-1)?.jobId ?? "";
     const fleetShown = `${has(".page-summary", `${count} members`)} && ${has("td a", "agent-0")}`;
     const jobShown = `${has(".legend", `${count} succeeded`)} && document.querySelector("canvas")?.width > 300 && ${has("article", "agent-0")}`;
-    const fleetMs = await timeOpening(pages, "/fleet", fleetShown, () => mesh.spawn("agents"));
-    const jobMs = await timeOpening(pages, `/jobs/${jobId}`, jobShown, () => mesh.spawn("job", "show", jobId));
+    const fleetMs = await timeOpening(pages, mesh, fleetShown, async () => ({ path: "/fleet", command: ["agents"] }));
+    // A new job each time, since a job that someone has opened is already folded.
+    const jobMs = await timeOpening(pages, mesh, jobShown, async () => {
+      const job = mesh.client.run("*", ...distinctResults);
+      await job.results();
+      await sleep(size / 2);
+      return { path: `/jobs/${await job.id}`, command: ["job", "show", await job.id] };
+    });
     const behindMs = spreadOf(await repeat(() => pages.with((page) => timeOneResult(page, mesh))));
     const lastBehindMs = spreadOf(streaming.map((round) => round.behindMs));
     const longestTaskMs = Math.max(...streaming.map((round) => round.longestTaskMs));
@@ -47,7 +52,7 @@ export async function runConsole(size: number): Promise<Report<object>> {
     return {
       figures: { members: size, fleetMs, jobMs, longestTaskMs, behindMs, lastBehindMs, output },
       violations: measured.flatMap(([what, value, goal]) =>
-        value > goal ? `${what} is ${value}, and the goal ${goal}` : [],
+        value <= goal ? [] : `${what} is ${value}, and the goal ${goal}`,
       ),
     };
   } finally {
@@ -64,29 +69,35 @@ async function repeat<Result>(measure: () => Promise<Result>): Promise<Result[]>
 }
 
 /** From an empty cache to a drawn view, beside the command that prints the same. */
-async function timeOpening(pages: Pages, path: string, condition: string, start: () => Process) {
+async function timeOpening(
+  pages: Pages,
+  mesh: TestMesh,
+  condition: string,
+  prepare: () => Promise<{ path: string; command: string[] }>,
+) {
   const pairs = await repeat(async () => {
+    const { path, command } = await prepare();
     const ours = await pages.with(async (page) => {
       await page.goto(path, { waitUntil: "commit" });
       return (await shown(page, condition)).sinceLoadMs;
     });
     const since = performance.now();
-    checkAnswer((await start().finished).code === 0, `the command for ${path}`);
+    checkAnswer((await mesh.muster(...command)).code === 0, `the command for ${path}`);
     return [ours, performance.now() - since];
   });
   const [ours, theirs] = [0, 1].map((side) => spreadOf(pairs.map((pair) => pair[side] ?? 0))) as [Spread, Spread];
   return { console: ours, command: theirs, ratio: rounded(ours.median / theirs.median) };
 }
 
-/** When `muster job watch` has printed so many results. */
+/** When `muster job watch` has printed so many results. NaN if it ends before that. */
 function printedAt(watch: Process, results: number): Promise<number> {
   let lines = 0;
-  return new Promise((resolve, reject) => {
+  return new Promise((resolve) => {
     watch.child.stdout?.on("data", (text: string) => {
       lines += text.split("\n").length - 1;
       if (lines >= results) resolve(Date.now());
     });
-    watch.finished.then(({ stderr }) => reject(new Error(`the command ended early: ${stderr}`)));
+    watch.finished.then(() => resolve(Number.NaN));
   });
 }
 
@@ -104,7 +115,7 @@ async function watchStreaming(page: Page, mesh: TestMesh, size: number) {
   const count = size.toLocaleString("en");
   const { at } = await shown(page, has(".legend", `${count} succeeded`));
   await shown(page, has(".section-title", `${count} different`));
-  const round = { jobId, behindMs: at - (await printed), longestTaskMs: await takeLongestTaskMs(page) };
+  const round = { behindMs: at - (await printed), longestTaskMs: await takeLongestTaskMs(page) };
   // The agents have yet to hear that their results are stored.
   await sleep(size / 2);
   return round;
@@ -133,7 +144,7 @@ async function scrollOutput(page: Page, mesh: TestMesh) {
     return (totalSize + backingStorageSize + embedderHeapUsedSize) / 1e6;
   };
   await page.goto(`/jobs/${await job.id}/members/own`, { waitUntil: "commit" });
-  const { sinceLoadMs } = await shown(page, `${has(".output-tools", "2,236,041 lines")} && ${has("[data-line]", "1")}`);
+  const { sinceLoadMs } = await shown(page, `${has(".output-tools", "2,236,040 lines")} && ${has("[data-line]", "1")}`);
   const heaps = [await heapMB()];
   await takeLongestTaskMs(page);
   const isFilled = `[...document.querySelectorAll("[data-line]")].slice(0, -1).every((e) => e.textContent === e.dataset.line)`;
@@ -146,7 +157,7 @@ async function scrollOutput(page: Page, mesh: TestMesh) {
     await shown(page, isFilled);
     heaps.push(await heapMB());
   }
-  await shown(page, `document.querySelector('[data-line="2236041"]')`);
+  await shown(page, `document.querySelector('[data-line="2236040"]')`);
   return {
     firstLinesMs: rounded(sinceLoadMs),
     heapAtFirstMB: rounded(heaps[0] ?? 0),

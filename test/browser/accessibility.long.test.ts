@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { accessibilityFaults, button, sharedBrowser, signIn } from "../support/console.ts";
+import { accessibilityFaults, button, goToView, sharedBrowser, signIn } from "../support/console.ts";
 import { sh } from "../support/fixtures.ts";
 import { TestProvider } from "../support/identity-provider.ts";
 import { scratchDir } from "../support/muster.ts";
@@ -78,7 +78,7 @@ test.each([
     "/tokens": "membership",
   };
   for (const [path, text] of Object.entries(views)) {
-    await page.goto(mesh.webUrl + path);
+    await goToView(page, path);
     await page.locator("main").getByText(text).first().waitFor();
     await check(path);
   }

@@ -4,7 +4,7 @@ import { Notifier } from "@muster/base";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { Ansible } from "../support/ansible.ts";
-import { button, eventually, sharedBrowser, signIn } from "../support/console.ts";
+import { button, eventually, goToView, sharedBrowser, signIn } from "../support/console.ts";
 import { Marker, sh, sharedMesh } from "../support/fixtures.ts";
 import { musterPath } from "../support/muster.ts";
 import { cleanEnv, runToEnd } from "../support/process.ts";
@@ -210,7 +210,7 @@ test("what members and users wrote stays text", async () => {
     `/jobs/${await job.id}/members/odd`,
     "/audit",
   ]) {
-    await page.goto(mesh().webUrl + path);
+    await goToView(page, path);
     await page.locator("main :is(td, dd, pre, [data-line])").getByText("onerror").first().waitFor();
     expect(await page.locator("main img, main script").count(), path).toBe(0);
     expect(await page.locator("main").innerText(), path).not.toMatch(/[^\P{Cc}\n\t]|\u202e/u);

@@ -11,7 +11,7 @@ import { program, uses } from "../support/programs.ts";
 import { Sshd } from "../support/sshd.ts";
 import { librariesBeside } from "../support/unpacked.ts";
 
-await uses("busybox", "debian-ansible", "python3", "redis-server", "ssh", "sshd");
+await uses("busybox", "curl", "debian-ansible", "python3", "redis-server", "ssh", "sshd");
 
 const stepsIn = (path: string) => stepsOf(path, readFileSync(path, "utf8"));
 
@@ -94,6 +94,7 @@ describe("in one lab", () => {
   let reader: Reader;
   beforeAll(async () => {
     reader = await Reader.inLab();
+    reader.install("curl", await program("curl"), "--noproxy", "127.0.0.1");
   });
   afterAll(() => reader?.leave());
 

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync } from "nod
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { copyCheckout, terminalEnv } from "../support/fresh-checkout.ts";
+import { postJson } from "../support/http.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
 import { isRunning, Process, runToEnd } from "../support/process.ts";
 import { program, uses } from "../support/programs.ts";
@@ -50,6 +51,12 @@ afterAll(async () => {
 test("installs, builds, says that it is ready and shows real results", () => {
   expect(npm.stdout).toMatch(/^ready: 3 agents on 127\.0\.0\.1:\d+/m);
   for (const id of ids) expect(npm.stdout).toContain(`${id} is up on Linux`);
+});
+
+test("prints a link that signs in to the console", async () => {
+  const [, url, link] = /^ {2}(http:\S+)\/#link=(\S+)$/m.exec(npm.stdout) ?? [];
+  expect(await (await fetch(url)).text()).toContain("<title>muster</title>");
+  expect(await postJson(url, "SignIn", { link })).toMatchObject({ session: { name: "admin" } });
 });
 
 test("returns the right sum from three agent processes", async () => {

@@ -230,6 +230,7 @@ test("HTTPS uses the operator's certificate, serves both versions of HTTP, and t
   expect(await run(second, "--http2")).toBeUndefined();
   install(second);
   await until("the new certificate", () => run(second, "--http2"));
+  expect(mesh().logs).not.toContain("Warning");
 });
 
 test("neither `muster run` nor an agent loads the gateway or the console", async () => {

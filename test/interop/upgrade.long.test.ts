@@ -163,6 +163,7 @@ const newOptions = [
   ["agents", "--count-by", "os"],
   ["label", "kept", "--strict", "a=b"],
   ["whoami"],
+  ["session", "list"],
 ];
 const pushes = ["--check", "--diff", "--delete"].map((flag) => ["push", "kept", "pulled", at("ran"), flag]);
 const members = ["far", "kept", "moved"];

@@ -40,6 +40,11 @@ export async function signIn(page: Page, client: Mesh, path = "/"): Promise<Page
   return page;
 }
 
+/** Goes to a view as a link in the console would, which is quicker than loading the page. */
+export async function goToView(page: Page, path: string): Promise<void> {
+  await page.evaluate((to) => history.pushState(null, "", to), path);
+}
+
 export const button = (within: Page | Locator, name: string | RegExp): Locator =>
   within.getByRole("button", { name, exact: true });
 
@@ -47,10 +52,10 @@ export const eventually = (read: () => unknown) => expect.poll(read, { timeout }
 
 /** What axe finds that is serious or critical. */
 export async function accessibilityFaults(page: Page): Promise<string[]> {
-  await page.evaluate(axe.source);
+  if (!(await page.evaluate("Boolean(window.axe)"))) await page.evaluate(axe.source);
   // Half-way through a fade, nothing has its contrast.
   await page.waitForFunction(() => document.getAnimations().every(({ playState }) => playState !== "running"));
-  const { violations } = (await page.evaluate("axe.run()")) as axe.AxeResults;
+  const { violations } = (await page.evaluate('axe.run({ resultTypes: ["violations"] })')) as axe.AxeResults;
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));

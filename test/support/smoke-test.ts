@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { terminalEnv } from "./fresh-checkout.ts";
+import { postJson } from "./http.ts";
 import { jsonLines } from "./muster.ts";
 import { Process, runToEnd, until } from "./process.ts";
 
@@ -44,6 +45,9 @@ export async function smokeTest(node: string, project: string): Promise<void> {
   expect(await resultOf("sh", "*", "echo $((6 * 7)) >/dev/stderr")).toMatchObject({ stderr: "42\n" });
   expect(await outputOf(node, "library.mjs")).toBe("true\n");
   await outputOf(muster, "status");
+  const [url, link] = (await outputOf(muster, "console", "--print")).trim().split("/#link=");
+  expect(await (await fetch(url)).text()).toContain("<title>muster</title>");
+  expect(await postJson(url, "SignIn", { link })).toMatchObject({ status: 200 });
   await outputOf(muster, "push", "*", "greeting.ts", join(cwd, "copy"));
   expect(readFileSync(join(cwd, "copy"), "utf8")).toBe(files["greeting.ts"]);
 

@@ -38,6 +38,8 @@ export const theme = createTheme({
     ],
   },
   components: {
+    // Otherwise every list of suggestions is drawn, hidden, with its page.
+    Combobox: { defaultProps: { keepMounted: false } },
     Modal: { defaultProps: { centered: true, closeButtonProps: { "aria-label": "Close" } } },
     Tooltip: { defaultProps: { withArrow: true, openDelay: 300, events: { hover: true, focus: true, touch: false } } },
     Pagination: {

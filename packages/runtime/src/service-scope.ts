@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { sleep } from "@muster/base";
 import type { ServiceName } from "@muster/protocol";
@@ -31,6 +32,8 @@ export class ServiceScope {
     this.dir = join(config.dir, name);
     this.identity = readIdentity(this.dir);
     this.log = config.log.child({ service: name });
+    // Each background task listens to it.
+    setMaxListeners(0, this.#stopped.signal);
   }
 
   /** Connects to Redis, and checks that this service's keys have a format that it knows. */

@@ -44,7 +44,9 @@ export class Reader {
     const reader = await Reader.create();
     try {
       reader.installMuster();
-      reader.replace("muster dev --dir", `muster dev --port ${reader.port} --dir`);
+      const webPort = await freePort();
+      reader.replace("7440", String(webPort));
+      reader.replace("muster dev --dir", `muster dev --port ${reader.port} --web-port ${webPort} --dir`);
       await prepare?.(reader);
       await reader.follow("docs/README.md");
     } catch (error) {

@@ -34,17 +34,21 @@ export function scopeText(scope: ScopeJson | undefined): string {
     .join("; ");
 }
 
-const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const times = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+/** Made on first use, since that takes a browser 50 ms. */
+let formats: Record<"date" | "time", Intl.DateTimeFormat> | undefined;
 
 /** In the reader's zone, and without the date if that is today's. */
 export function Time({ value }: { value: string | undefined }) {
   if (value === undefined) return null;
+  formats ??= {
+    date: new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }),
+    time: new Intl.DateTimeFormat(undefined, { timeStyle: "medium" }),
+  };
   const date = new Date(value);
   const isToday = date.toDateString() === new Date().toDateString();
   return (
     <time dateTime={value} title={value}>
-      {(isToday ? times : dates).format(date)}
+      {formats[isToday ? "time" : "date"].format(date)}
     </time>
   );
 }

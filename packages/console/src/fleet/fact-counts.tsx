@@ -4,11 +4,11 @@ import { Panel } from "../components/page.tsx";
 import { Loaded } from "../components/states.tsx";
 import { counted, formatCount, valueText } from "../components/text.tsx";
 import { useTypedParam } from "../components/url-state.ts";
+import { useFactSuggestions } from "./fact-keys.ts";
 
 interface Props {
   readonly target: string;
   readonly offline: boolean;
-  readonly keys: readonly string[];
   readonly onNarrow: (target: string) => void;
 }
 
@@ -16,8 +16,9 @@ const usualFact = "os";
 const maxShown = 50;
 
 /** How many of the listed members have each value of a fact. A value narrows the list. */
-export function FactCounts({ target, offline, keys, onNarrow }: Props) {
+export function FactCounts({ target, offline, onNarrow }: Props) {
   const chosen = useTypedParam("by");
+  const suggestions = useFactSuggestions();
   const fact = chosen.settled.trim() || usualFact;
   const query = useEveryPage("CountMembers", { target, offline, fact }, ({ counts }) => counts, { everyMs: 30_000 });
   // Any other character could mean something in a target.
@@ -32,7 +33,7 @@ export function FactCounts({ target, offline, keys, onNarrow }: Props) {
         aria-label="Fact to count by"
         className="mono-input"
         placeholder={usualFact}
-        data={keys}
+        {...suggestions}
         value={chosen.typed}
         onChange={chosen.type}
       />

@@ -1,11 +1,13 @@
 import { isJsonObject, type Json, type JsonObject } from "@muster/base";
+import { useState } from "react";
 import { useRpc } from "../api/queries.ts";
 
-/** The facts of a few members, to suggest. Any other key may be typed. */
-export function useFactKeys(): string[] {
-  const { data } = useRpc("ListMembers", { pageSize: 3 });
+/** For a field that takes a fact: the facts of a few members, fetched once the field is used. Any other key may be typed. */
+export function useFactSuggestions(): { data: string[]; onFocus(): void } {
+  const [enabled, setEnabled] = useState(false);
+  const { data } = useRpc("ListMembers", { pageSize: 3 }, { enabled });
   const keys = data?.members.flatMap(({ facts = {} }) => flatFacts(facts).map(([key]) => key));
-  return [...new Set(keys)].sort().slice(0, 500);
+  return { data: [...new Set(keys)].sort().slice(0, 500), onFocus: () => setEnabled(true) };
 }
 
 /** Each fact under the key that a target or a column names it by, such as `disks:/:used`. */

@@ -14,7 +14,7 @@ import { counted, formatCount } from "../components/text.tsx";
 import { hrefOf, useParam, useTypedParam } from "../components/url-state.ts";
 import { windowAround } from "../components/virtual-rows.ts";
 import { FactCounts } from "./fact-counts.tsx";
-import { useFactKeys } from "./fact-keys.ts";
+import { useFactSuggestions } from "./fact-keys.ts";
 import { GroupButton } from "./group-dialog.tsx";
 import { LabelManyButton } from "./label-dialogs.tsx";
 import { MemberTable } from "./member-table.tsx";
@@ -30,7 +30,7 @@ export function FleetPage() {
   const [chosenFacts, setFacts] = useParam("facts");
   const facts = chosenFacts ? chosenFacts.split(",").filter(Boolean) : usualFacts;
   const selection = { target: search.settled.trim(), offline: away !== "" };
-  const factKeys = useFactKeys();
+  const suggestions = useFactSuggestions();
   useLive("WatchMemberChanges", "ListMembers", "CountMembers");
 
   const [first, setFirst] = useState(0);
@@ -89,7 +89,7 @@ export function FleetPage() {
           aria-label="Facts to show as columns"
           className="columns-input"
           placeholder="Add a column"
-          data={factKeys}
+          {...suggestions}
           value={facts}
           onChange={(keys) => setFacts(keys.join() || ",")}
           maxTags={12}
@@ -115,7 +115,7 @@ export function FleetPage() {
             }
           </Loaded>
         </Panel>
-        <FactCounts target={target} offline={selection.offline} keys={factKeys} onNarrow={search.type} />
+        <FactCounts target={target} offline={selection.offline} onNarrow={search.type} />
       </div>
     </Page>
   );

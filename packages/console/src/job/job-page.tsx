@@ -14,7 +14,7 @@ import { namedWordOf } from "../run/arguments.ts";
 import { JobActions } from "./job-actions.tsx";
 import { callTextOf } from "./job-name.tsx";
 import { PlayTable } from "./play-table.tsx";
-import { ResultGroups } from "./result-groups.tsx";
+import { ResultGroups, useFoldedResults } from "./result-groups.tsx";
 import { RunMap } from "./run-map.tsx";
 import { type Runs, useRuns } from "./use-runs.ts";
 
@@ -28,6 +28,8 @@ export function JobPage({ id }: { id: string }) {
   const spec = useRpc("GetJob", { jobId: id }).data?.spec;
   const [status, setStatus] = useParam("status");
   const job = runs.data?.job;
+  // Here, so that the results are asked for along with the runs, and not after them.
+  const folded = useFoldedResults(id, status, !job?.play);
   return (
     <Page
       title={job ? plainLine(job.title) || callTextOf(job) : "Job"}
@@ -45,11 +47,7 @@ export function JobPage({ id }: { id: string }) {
               <Legend statuses={live.statuses} chosen={status} onChoose={setStatus} />
               <RunMap runs={live} only={status} />
             </Panel>
-            {live.job.play ? (
-              <PlayTable runs={live} only={status} />
-            ) : (
-              <ResultGroups key={status} job={live.job} only={status} />
-            )}
+            {live.job.play ? <PlayTable runs={live} only={status} /> : <ResultGroups {...folded} />}
             {spec && <Call job={live.job} spec={spec} />}
           </>
         )}

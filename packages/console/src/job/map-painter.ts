@@ -13,8 +13,8 @@ export class MapPainter {
   /** From one cell to the next. */
   readonly #pitchPx: number;
   readonly #scale: number;
-  readonly #sprites = new Map<string, HTMLCanvasElement>();
-  readonly #painted: string[] = [];
+  readonly #patterns = new Map<string, CanvasPattern>();
+  #painted: { readonly statuses: readonly string[]; readonly only: string } | undefined;
 
   constructor(count: number, roomPx: number) {
     // As large as fits in some 300 pixels of height, but always large enough for a mark.
@@ -43,31 +43,36 @@ export class MapPainter {
 
   paint(canvas: HTMLCanvasElement, statuses: readonly string[], only: string): void {
     const context = canvas.getContext("2d") as CanvasRenderingContext2D;
-    if (this.#painted.length === 0) {
+    if (this.#painted === undefined) {
       [canvas.width, canvas.height] = [this.widthPx * this.#scale, this.heightPx * this.#scale];
       context.scale(this.#scale, this.#scale);
     }
-    for (const [cell, status] of statuses.entries()) {
-      const isFaded = only !== "" && status !== only;
-      const look = isFaded ? `${status} faded` : status;
-      if (this.#painted[cell] === look) continue;
-      const { left, top, width, height } = this.boxOf(cell);
-      if (this.#painted[cell] !== undefined) context.clearRect(left, top, width, height);
-      context.globalAlpha = isFaded ? 0.14 : 1;
-      context.drawImage(this.#spriteOf(status), left, top, width, height);
-      this.#painted[cell] = look;
+    const before = this.#painted?.only === only ? this.#painted.statuses : [];
+    // Neighbours in a row that have one status are painted at one stroke.
+    for (let start = 0, end = 1; start < statuses.length; start = end++) {
+      const status = statuses[start] ?? "";
+      if (before[start] === status) continue;
+      while (end % this.columns !== 0 && statuses[end] === status) end++;
+      const { left, top } = this.boxOf(start);
+      const area = [left, top, (end - start) * this.#pitchPx, this.#pitchPx] as const;
+      context.clearRect(...area);
+      context.globalAlpha = ["", status].includes(only) ? 1 : 0.14;
+      context.fillStyle = this.#patternOf(status);
+      context.fillRect(...area);
     }
+    this.#painted = { statuses, only };
   }
 
-  /** The same picture as the component Mark. */
-  #spriteOf(status: string): HTMLCanvasElement {
-    const known = this.#sprites.get(status);
+  /** The picture of the component Mark, repeated in every cell. */
+  #patternOf(status: string): CanvasPattern {
+    const known = this.#patterns.get(status);
     if (known) return known;
-    const sprite = document.createElement("canvas");
-    sprite.width = sprite.height = Math.ceil((this.#pitchPx - gapPx) * this.#scale);
-    const context = sprite.getContext("2d") as CanvasRenderingContext2D;
+    const tile = document.createElement("canvas");
+    tile.width = tile.height = Math.ceil(this.#pitchPx * this.#scale);
+    const context = tile.getContext("2d") as CanvasRenderingContext2D;
     const { colour, mark } = lookOf(status);
-    context.scale(sprite.width / 12, sprite.width / 12);
+    const unit = (tile.width * (1 - gapPx / this.#pitchPx)) / 12;
+    context.scale(unit, unit);
     Object.assign(context, {
       fillStyle: colour,
       strokeStyle: "#fff",
@@ -78,7 +83,9 @@ export class MapPainter {
     context.roundRect(0, 0, 12, 12, 3);
     context.fill();
     context.stroke(new Path2D(mark));
-    this.#sprites.set(status, sprite);
-    return sprite;
+    const pattern = context.createPattern(tile, "repeat") as CanvasPattern;
+    pattern.setTransform(new DOMMatrix().scale(this.#pitchPx / tile.width));
+    this.#patterns.set(status, pattern);
+    return pattern;
   }
 }

@@ -1,5 +1,5 @@
-import { Anchor, Group, Pagination, SegmentedControl } from "@mantine/core";
-import { type JobJson, type ResultGroupJson, resultStatuses, toRunStatus } from "@muster/protocol";
+import { Anchor, Group, Pagination } from "@mantine/core";
+import { type ResultGroupJson, resultStatuses, toRunStatus } from "@muster/protocol";
 import { plainLine } from "@muster/text";
 import { Hourglass } from "lucide-react";
 import { memo, useState } from "react";
@@ -13,15 +13,17 @@ import { Diff } from "./diff.tsx";
 
 const pageSize = 10;
 
-/** The job's results, folded by the mesh. `only` is a status. */
-export function ResultGroups({ job, only }: { job: JobJson; only: string }) {
-  const [page, setPage] = useState(1);
+/** A page of a job's results, folded by the mesh. `only` is a status. */
+export function useFoldedResults(jobId: string, only: string, enabled: boolean) {
+  const [chosen, choose] = useState({ only, page: 1 });
+  const page = chosen.only === only ? chosen.page : 1;
   const statuses = resultStatuses.filter((status) => status === only).map(toRunStatus);
-  const query = useRpc(
-    "FoldResults",
-    { jobId: job.id, statuses, skip: (page - 1) * pageSize, pageSize },
-    { keepsLast: true },
-  );
+  const request = { jobId, statuses, skip: (page - 1) * pageSize, pageSize };
+  const query = useRpc("FoldResults", request, { keepsLast: true, enabled });
+  return { jobId, query, page, setPage: (next: number) => choose({ only, page: next }) };
+}
+
+export function ResultGroups({ jobId, query, page, setPage }: ReturnType<typeof useFoldedResults>) {
   return (
     <Loaded query={query}>
       {({ groups, commonest, total, partial }) => {
@@ -49,9 +51,9 @@ export function ResultGroups({ job, only }: { job: JobJson; only: string }) {
               {pages > 1 && <Pagination total={pages} value={page} onChange={setPage} />}
             </Group>
             {groups.map((group) => (
-              <GroupCard key={group.key} jobId={job.id} group={group} prefersDiff={hasNorm} />
+              <GroupCard key={group.key} jobId={jobId} group={group} prefersDiff={hasNorm} />
             ))}
-            <GroupCard key={commonest.key} jobId={job.id} group={commonest} isNorm={hasNorm} />
+            <GroupCard key={commonest.key} jobId={jobId} group={commonest} isNorm={hasNorm} />
           </section>
         );
       }}
@@ -69,11 +71,11 @@ interface CardProps {
 const GroupCard = memo(function GroupCard({ jobId, group, prefersDiff, isNorm }: CardProps) {
   const { count, members, memberRanges, result, changed, stdout, stderr, value, shortened, difference } = group;
   const hasText = Boolean(stdout || stderr || value || shortened);
-  const [choice, choose] = useState<string>();
+  const [choice, choose] = useState<boolean>();
   const hasDiff = difference.length > 0 && hasText;
   // A diff of two texts that share no line is harder to read than the text.
   const isAlike = difference.some((line) => line.startsWith(" "));
-  const showsDiff = hasDiff && (choice ?? (prefersDiff && isAlike ? "Difference" : "Output")) === "Difference";
+  const showsDiff = hasDiff && (choice ?? (prefersDiff && isAlike));
   const notes = [
     result?.exitCode && `exit ${result.exitCode}`,
     changed && "changed",
@@ -97,15 +99,11 @@ const GroupCard = memo(function GroupCard({ jobId, group, prefersDiff, isNorm }:
             {isNorm && ", the commonest"}
           </span>
         </div>
-        <Group gap="sm">
+        <Group gap="lg">
           {hasDiff && (
-            <SegmentedControl
-              size="xs"
-              aria-label="What to show"
-              data={["Difference", "Output"]}
-              value={showsDiff ? "Difference" : "Output"}
-              onChange={choose}
-            />
+            <Anchor component="button" type="button" size="sm" onClick={() => choose(!showsDiff)}>
+              {showsDiff ? "Show the output" : "Show the difference"}
+            </Anchor>
           )}
           <Anchor component={Link} href={`/jobs/${jobId}/members/${members[0]}`} size="sm">
             {shortened ? "Open all of it" : "Open"}

@@ -1,4 +1,4 @@
-import { createHash, type Hash } from "node:crypto";
+import { createHash, type Hash, hash } from "node:crypto";
 import type { Json } from "@muster/base";
 import { codecOf, type RunResultInit } from "@muster/protocol";
 import { diffLinesOf, plainText, readableJson, type Verdict, verdictOf } from "@muster/text";
@@ -125,11 +125,11 @@ export class JobDigest {
     const { stdout, stderr } = run.streams;
     const hashes = [stdout, stderr].map((stream) => stream?.hash.copy().digest("hex"));
     const alike = JSON.stringify([result, stored.changed, hashes, verdict ?? outcome?.valueJson]);
-    const key = createHash("sha256").update(alike).digest("hex").slice(0, 32);
+    const key = hash("sha256", alike).slice(0, 32);
 
     run.shared = this.#results.get(key);
     if (run.shared === undefined) {
-      const [output = "", errors = ""] = [stdout, stderr].map((stream) => String(Buffer.concat(stream?.head ?? [])));
+      const [output = "", errors = ""] = [stdout, stderr].map((stream) => stream && String(Buffer.concat(stream.head)));
       const parts = verdict ? partsOfVerdict(verdict, output, errors) : [output, errors, valueTextOf(value)];
       const isCut = [stdout, stderr].some((stream) => stream && stream.headBytes < stream.bytes);
       run.shared = { key, result, changed: stored.changed ?? false, ...this.#keep(parts, isCut) };
@@ -145,7 +145,7 @@ export class JobDigest {
   #keep(parts: readonly string[], wasCut: boolean): Pick<SharedResult, "text" | "isCut"> {
     const room = this.#room();
     // Through a Buffer, since a slice of a string would keep all of that string in memory.
-    const kept = parts.map((part) => Buffer.from(plainText(part.slice(0, room)).slice(0, room)).toString());
+    const kept = parts.map((part) => part && Buffer.from(plainText(part.slice(0, room)).slice(0, room)).toString());
     const [stdout = "", stderr = "", value = ""] = kept;
     this.#headBytes += stdout.length + stderr.length + value.length;
     return { text: { stdout, stderr, value }, isCut: wasCut || parts.some(({ length }) => length > room) };
