@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { create, createFileRegistry, fromBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema, FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
 import { Code, createClient } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
-import { limits } from "@muster/protocol";
+import { limits, pathOfRpc } from "@muster/protocol";
 import descriptors from "@muster/protocol/descriptors" with { type: "json" };
 import { expect, test } from "vitest";
 import { asAdmin } from "../support/callers.ts";
@@ -157,6 +158,25 @@ test("one token's open streams are bounded, and a closed one makes room", async 
   expect([(await watch(admin())).status, (await call("WhoAmI", {}, many)).status]).toEqual([200, 200]);
   await streams[0].body?.cancel();
   await until("room for a stream", async () => (await watch()).status === 200);
+});
+
+test("streams that wait behind another on one connection are ended with that connection", async () => {
+  const piped = bearer(await mesh().client.tokens.createApi({ name: "piped", role: "viewer" }));
+  const head = [
+    "host: localhost",
+    "content-type: application/json",
+    "content-length: 2",
+    `authorization: ${piped.authorization}`,
+  ];
+  const request = [`POST ${pathOfRpc("WatchJobChanges")} HTTP/1.1`, ...head, "", "{}"].join("\r\n");
+  const socket = connect(mesh().webPort, "127.0.0.1")
+    .on("error", () => {})
+    .resume();
+  socket.write(request.repeat(limits.webStreamsPerCaller));
+  const watch = async () => (await post(mesh().webUrl, "WatchJobChanges", {}, piped)).status;
+  await until("the limit", async () => (await watch()) === 429);
+  socket.destroy();
+  for (let opened = 0; opened < 10; opened++) await until("room for a stream", async () => (await watch()) === 200);
 });
 
 test("/healthz needs no token and follows the services, and a stopping publisher ends its watchers", async () => {

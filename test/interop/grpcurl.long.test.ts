@@ -23,9 +23,15 @@ async function call(rpc: string, data: object) {
 }
 
 test("lists every service, and describes each with its comments", async () => {
-  const services = ["AgentService", "ContextService", "FileService", "JobResultService", "PublisherService"].map(
-    (name) => `muster.v1.${name}`,
-  );
+  const services = [
+    "AgentService",
+    "ContextService",
+    "FileService",
+    "JobResultService",
+    "JobViewService",
+    "PublisherService",
+    "SessionService",
+  ].map((name) => `muster.v1.${name}`);
   expect((await grpcurl(["list"])).stdout.trim().split("\n")).toEqual(["grpc.health.v1.Health", ...services]);
   expect((await grpcurl(["describe"])).stdout).toContain("// Publishes a job and streams its events");
   expect((await grpcurl(["describe", "muster.v1.RunRequest"])).stdout).toContain("// The members to run on");

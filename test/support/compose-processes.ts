@@ -154,7 +154,9 @@ export class ComposeProcesses {
 
   #translate(service: string, root: string, text: string): string {
     return text
-      .replace(/\b([a-z-]+):(?=\d+$)/, (_, host) => {
+      .replace(/\b([a-z-]+):(?=\d+$)/, (whole, host) => {
+        // A URL for the host's own browser.
+        if (host === "localhost") return whole;
         if (shareNetwork(this.#services[service], this.#services[host] ?? {})) return "127.0.0.1:";
         throw new Error(`${service} shares no network with ${host}`);
       })

@@ -33,7 +33,7 @@ export const sections: readonly Section[] = [
   { path: "/fleet", label: "Fleet", icon: Server, page: FleetPage },
   { path: "/run", label: "Run", icon: Play, page: RunPage, isFor: ({ mayRun }) => mayRun },
   { path: "/jobs", label: "Jobs", icon: History, page: JobsPage },
-  // The mesh shows no groups to a token whose scope has a target.
+  // The mesh hides every group's target from a token that is limited to some members.
   { path: "/groups", label: "Groups", icon: Layers, page: GroupsPage, isFor: ({ token }) => !token.scope?.target },
   { path: "/audit", label: "Audit", icon: ScrollText, page: AuditPage, isFor: forAdministrators },
   { path: "/tokens", label: "Tokens", icon: KeyRound, page: TokensPage, isFor: forAdministrators },

@@ -42,7 +42,7 @@ export async function startGateway(
   scope: ServiceScope,
   peers: GatewayPeers,
 ): Promise<Listener> {
-  const listener = new HttpListener(certificate);
+  const listener = new HttpListener(certificate, scope.log);
   const site = new Site(config, await listener.listen(config), certificate);
 
   const cookies = new Cookies(site);

@@ -14,15 +14,15 @@ export class Exchange {
   readonly address: string;
   /** Aborts once the response has ended, or the caller has left. */
   readonly signal: AbortSignal;
+  readonly #over = new AbortController();
   #url: URL | null | undefined;
 
   constructor(request: IncomingMessage, response: ServerResponse, address: string) {
-    const closed = new AbortController();
-    response.once("close", () => closed.abort(callerLeft));
+    response.once("close", () => this.abandon()).on("error", () => this.abandon());
     this.request = request;
     this.response = response;
     this.address = address;
-    this.signal = closed.signal;
+    this.signal = this.#over.signal;
   }
 
   readonly header = (name: string): string | undefined => this.request.headers[name]?.toString();
@@ -74,6 +74,11 @@ export class Exchange {
 
   redirect(location: string): void {
     this.response.writeHead(303, { location }).end();
+  }
+
+  /** Says that nothing more can be sent. */
+  abandon(): void {
+    this.#over.abort(callerLeft);
   }
 
   /** Ends the response so that it does not look whole. Without an error, HTTP/2 would say that all went well. */

@@ -4,7 +4,7 @@ import { createSecureServer, type Http2SecureServer } from "node:http2";
 import type { AddressInfo, Server, Socket } from "node:net";
 import { describeError, Notifier } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
-import type { WebConfig } from "@muster/runtime";
+import type { Logger, WebConfig } from "@muster/runtime";
 import { formatAddress } from "@muster/transport";
 import { peerOf, type TrustedProxies } from "./addresses.ts";
 import type { Certificate } from "./certificate.ts";
@@ -20,8 +20,8 @@ const flushMs = 500;
 interface Connection {
   readonly socket: Socket;
   readonly idleTimer: NodeJS.Timeout;
-  /** How many are under way on it. */
-  exchanges: number;
+  /** Those that are under way on it. */
+  readonly exchanges: Set<Exchange>;
 }
 
 /** The socket's side of HTTP: TLS, bounds on connections and on slow callers, and shutdown. */
@@ -33,7 +33,7 @@ export class HttpListener {
   readonly #exchangeEnded = new Notifier();
   #exchanges = 0;
 
-  constructor(certificate: Certificate | undefined) {
+  constructor(certificate: Certificate | undefined, log: Logger) {
     // A browser opens only six connections of HTTP/1.1 to one host, so with TLS it gets HTTP/2.
     const settings = { maxConcurrentStreams: 100 };
     this.#server = certificate
@@ -41,6 +41,11 @@ export class HttpListener {
       : createServer({ keepAliveTimeout: waitMs });
     this.#server.maxConnections = maxConnections;
     this.#server.on("connection", (socket: Socket) => this.#track(socket));
+    // Such as running out of file descriptors, which must not end the publisher.
+    this.#server.on(
+      "error",
+      (error) => this.#server.listening && log.warn(`cannot accept HTTP: ${describeError(error)}`),
+    );
     setMaxListeners(0, this.#stopping.signal);
   }
 
@@ -74,12 +79,12 @@ export class HttpListener {
       if (request.method !== "POST") request.resume();
       const bodyTimer = setTimeout(() => request.complete || exchange.cutShort(), waitMs);
       this.#exchanges += 1;
-      if (connection) connection.exchanges += 1;
-      response.once("close", () => {
+      connection?.exchanges.add(exchange);
+      exchange.signal.addEventListener("abort", () => {
         clearTimeout(bodyTimer);
         this.#exchanges -= 1;
         this.#exchangeEnded.notify();
-        if (connection && --connection.exchanges === 0) connection.idleTimer.refresh();
+        if (connection?.exchanges.delete(exchange) && connection.exchanges.size === 0) connection.idleTimer.refresh();
       });
       handle(exchange, this.stopping);
     });
@@ -105,10 +110,12 @@ export class HttpListener {
   /** One timer covers a handshake, headers that trickle in, and a connection that is merely left open. */
   #track(socket: Socket): void {
     const address = formatAddress(peerOf(socket));
-    const idleTimer = setTimeout(() => connection.exchanges === 0 && socket.destroy(), waitMs);
-    const connection = { socket, idleTimer, exchanges: 0 };
+    const idleTimer = setTimeout(() => connection.exchanges.size === 0 && socket.destroy(), waitMs);
+    const connection = { socket, idleTimer, exchanges: new Set<Exchange>() };
     this.#connections.set(address, connection);
     socket.setKeepAlive(true, waitMs).once("close", () => {
+      // Node does not close a response that is waiting behind another on its connection.
+      for (const exchange of connection.exchanges) exchange.abandon();
       clearTimeout(idleTimer);
       if (this.#connections.get(address) === connection) this.#connections.delete(address);
     });
