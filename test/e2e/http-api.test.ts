@@ -173,7 +173,9 @@ test("streams that wait behind another on one connection are ended with that con
     .on("error", () => {})
     .resume();
   socket.write(request.repeat(limits.webStreamsPerCaller));
-  const watch = async () => (await post(mesh().webUrl, "WatchJobChanges", {}, piped)).status;
+  // A response that nothing refers to is closed by the garbage collector, and that would make room too.
+  const kept: Response[] = [];
+  const watch = async () => kept[kept.push(await post(mesh().webUrl, "WatchJobChanges", {}, piped)) - 1].status;
   await until("the limit", async () => (await watch()) === 429);
   socket.destroy();
   for (let opened = 0; opened < 10; opened++) await until("room for a stream", async () => (await watch()) === 200);

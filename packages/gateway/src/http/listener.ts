@@ -114,7 +114,7 @@ export class HttpListener {
     const connection = { socket, idleTimer, exchanges: new Set<Exchange>() };
     this.#connections.set(address, connection);
     socket.setKeepAlive(true, waitMs).once("close", () => {
-      // Node does not close a response that is waiting behind another on its connection.
+      // Node 20 does not close a response that is waiting behind another on its connection.
       for (const exchange of connection.exchanges) exchange.abandon();
       clearTimeout(idleTimer);
       if (this.#connections.get(address) === connection) this.#connections.delete(address);
