@@ -17,6 +17,10 @@ export function runRoute(calls: PipelineCalls): Route {
     const assembler = new ResultAssembler();
     const held = new Map<string, number>();
     let job: ReturnType<typeof toJob> | undefined;
+    const release = (): void => {
+      for (const bytes of held.values()) heldBytes -= bytes;
+      held.clear();
+    };
     try {
       for await (const response of calls.stream("PublisherService", "Run", request, exchange)) {
         if (job === undefined && response.job) exchange.response.setHeader("muster-job-id", response.job.id);
@@ -28,7 +32,10 @@ export function runRoute(calls: PipelineCalls): Route {
           if (event?.type === "output") {
             held.set(message.agent, before + event.data.length);
             heldBytes += event.data.length;
-            if (heldBytes > limits.webHeldOutputBytes) throw tooMuchOutput(job?.id);
+            if (heldBytes <= limits.webHeldOutputBytes) continue;
+            // At once: while the stream closes, other calls would be refused for these bytes too.
+            release();
+            throw tooMuchOutput(job?.id);
           } else if (event?.type === "result") {
             yield [event.result];
             if (event.result.status !== "lost" && held.delete(message.agent)) heldBytes -= before;
@@ -36,7 +43,7 @@ export function runRoute(calls: PipelineCalls): Route {
         }
       }
     } finally {
-      for (const bytes of held.values()) heldBytes -= bytes;
+      release();
     }
   }
 
