@@ -186,6 +186,10 @@ test("/healthz needs no token and follows the services, and a stopping publisher
   await until("health", async () => (await health()) === 200);
   await mesh().services.get("file")?.stop();
   await until("the loss to show", async () => (await health()) === 503);
+  const { parts, certificateExpiresAt, caExpiresAt } = await mesh().client.health();
+  expect(parts).toMatchObject({ file: "unknown", "job-result/redis": "serving" });
+  expect(Date.parse(certificateExpiresAt)).toBeGreaterThan(Date.now());
+  expect(Date.parse(caExpiresAt)).toBeGreaterThan(Date.parse(certificateExpiresAt));
   expect((await call("GetHealth", {})).parts).toMatchObject({ file: "UNKNOWN", "job-result/redis": "SERVING" });
   expect(await call("ListModules", {})).toMatchObject({ status: 503, code: "unavailable" });
 

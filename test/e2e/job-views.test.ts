@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { asAdmin } from "../support/callers.ts";
 import { Marker, sh, sharedMesh } from "../support/fixtures.ts";
 import { bearer, post, postJson, readLines } from "../support/http.ts";
+import { jsonLines } from "../support/muster.ts";
 import { until } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
 
@@ -51,6 +52,46 @@ test("equal results fold, the odd ones come first, and each has its difference f
   expect(failed).toMatchObject({ total: 1, groups: [], commonest: { memberRanges: "db-2" } });
 });
 
+test("`job diff` prints the commonest result and each difference, and a member's text stays text", async () => {
+  const script = String.raw`echo one; case $MUSTER_MEMBER_ID in
+    db-1) printf '\033[2Jtwo\rweb-1: failed\n';; db-2) echo broken >&2; exit 3;; *) echo two;; esac`;
+  const jobId = await finished(sh(mesh(), "*", script));
+  const { code, stdout } = await mesh().muster("job", "diff", jobId.slice(0, 8));
+  expect([code, ...stdout.trimEnd().split("\n")]).toEqual([
+    0,
+    ...["web-[1-2,10]: succeeded (the commonest)", "  one", "  two"],
+    ...["db-2: failed, exit 3", "  @@ -1,2 +1,2 @@", "   one", "  -two", "  +broken"],
+    ...["db-1: succeeded", "  @@ -1,2 +1,3 @@", "   one", "  -two", "  +\\x1b[2Jtwo", "  +web-1: failed"],
+  ]);
+  const asJson = await mesh().muster("job", "diff", jobId, "--json", "--skip", "1");
+  expect(jsonLines(asJson.stdout)).toMatchObject([
+    { status: "succeeded", count: 3, members: ["web-1", "web-2", "web-10"], difference: [] },
+    { memberRanges: "db-1" },
+  ]);
+  expect(await mesh().muster("job", "diff", jobId, "--status", "lost")).toMatchObject({
+    code: 0,
+    stdout: "",
+    stderr: "muster: there are no results to compare\n",
+  });
+});
+
+test("the library reads a run in parts, and refuses a slice that makes no sense", async () => {
+  const { views } = mesh().client;
+  const jobId = await finished(sh(mesh(), "db-*", "seq 1000; echo $MUSTER_MEMBER_ID >&2; exit 4"));
+  expect(await views.run(jobId, "db-1")).toMatchObject({
+    result: { status: "failed", reason: "exit_code", exitCode: 4 },
+    stdout: { lines: 1000 },
+    stderr: { bytes: 5 },
+  });
+  expect(await views.lines(jobId, "db-1", { skip: 10, limit: 2 })).toEqual(["11", "12"]);
+  expect(await views.lines(jobId, "db-1", { limit: 2 ** 32 })).toHaveLength(500);
+  expect(await views.lines(jobId, "db-1", { skip: 2 ** 32 })).toEqual([]);
+  expect(await views.lines(jobId, "db-2", { stderr: true })).toEqual(["db-2"]);
+  expect(await views.search(jobId, "db-1", "100", { skip: 100 })).toEqual({ lines: [999], more: false });
+  for (const options of [{ skip: -1 }, { skip: 0.5 }, { limit: 0 }, { statuses: [] }, { statuses: ["running"] }])
+    await expect(views.fold(jobId, options)).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+});
+
 test("outputs that differ only far from their beginning are still told apart, and an answer stays small", async () => {
   const jobId = await finished(sh(mesh(), "web-*", "seq 200000; [ $MUSTER_MEMBER_ID != web-2 ] || echo more"));
   const folded = await call("FoldResults", { jobId });
@@ -68,6 +109,7 @@ test("a module's results fold by their verdict, whatever else their values hold"
     commonest: { count: 2, changed: true, value: "done" },
   });
   expect((await call("GetRun", { jobId, member: "db-1" })).result.value.pid).toBeGreaterThan(1);
+  expect(await mesh().client.views.run(jobId, "db-1")).toMatchObject({ result: { value: { msg: "done" } } });
 });
 
 test("output is read by lines and searched, while it grows and after it has left Redis", async () => {
@@ -198,6 +240,11 @@ test("a play is a table of tasks by hosts, and a failure's message is for those 
   ]);
   expect((await call("GetRun", { jobId, member: "db-1" })).tasks).toMatchObject([{ message: "the password is wrong" }]);
 
+  expect(await mesh().client.views.tasks(jobId, request.members, { skip: 2 })).toEqual({
+    tasks: [{ name: "step", action: "command", outcomes: { "web-1": "changed" }, counts: { changed: 1 } }],
+    total: 3,
+  });
+
   const token = await mesh().client.tokens.createApi({ name: "db-plays", role: "viewer", scope: { target: "db-*" } });
   expect((await call("ListTasks", request, token)).tasks).toEqual([
     {
@@ -225,4 +272,18 @@ test("functions are described by their own parameters, and listed within a scope
   const { functions } = await call("ListFunctions", {}, token);
   expect(functions.map(({ name }) => name)).toEqual(["test.ping", "test.echo", "test.sleep"]);
   expect((await call("GetFunction", { name: "no.such" })).status).toBe(404);
+});
+
+test("`muster function` lists and explains functions, and publishes no job", async () => {
+  const before = await mesh().client.jobs({ limit: 1 });
+  const listed = await mesh().muster("function", "list", "test.", "--json");
+  expect(jsonLines(listed.stdout).map(({ name }) => name)).toEqual(["test.echo", "test.ping", "test.sleep"]);
+  expect((await mesh().muster("function", "show", "file.write")).stdout).toMatch(
+    /^file\.write\n.*\n {2}path \(text, required, by name or position\)\n {6}\w/s,
+  );
+  expect(await mesh().muster("function", "show", "no.such")).toMatchObject({
+    code: 2,
+    stderr: 'muster: there is no function "no.such"\n',
+  });
+  expect((await mesh().client.jobs({ limit: 1 })).jobs).toEqual(before.jobs);
 });

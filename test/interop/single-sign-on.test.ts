@@ -11,7 +11,7 @@ import { TestMesh } from "../support/test-mesh.ts";
 const root = scratchDir();
 let provider: TestProvider;
 let mesh: TestMesh;
-/** Another publisher, as behind the same load balancer. */
+/** Another publisher, as behind the same load balancer. It sends the client's secret in a header. */
 let replicaUrl: string;
 
 beforeAll(async () => {
@@ -21,7 +21,8 @@ beforeAll(async () => {
   provider.admit(mesh.webUrl);
   replicaUrl = `http://127.0.0.1:${await freePort()}`;
   const web = ["--web-listen", new URL(replicaUrl).host, "--web-url", mesh.webUrl];
-  mesh.spawn("serve", "publisher", "--listen", "127.0.0.1:0", ...mesh.peerArgs, ...web, ...oidc);
+  const basic = ["--oidc-config", provider.writeSettings(root, "basic.yaml", "client_auth: basic\n")];
+  mesh.spawn("serve", "publisher", "--listen", "127.0.0.1:0", ...mesh.peerArgs, ...web, ...basic);
   await until("the replica", async () => (await fetch(`${replicaUrl}/healthz`)).ok);
 });
 
@@ -51,6 +52,7 @@ test("a person's first mapped group gives the role and the scope, and the audit 
   const { url, call } = await signIn({ sub: "1", email: "web@example.com", groups: ["staff", "web"] });
   expect(url).toBe(`${mesh.webUrl}/jobs?state=failed`);
   expect(Object.fromEntries(provider.requests.at(-1) ?? [])).toMatchObject({ code_challenge_method: "S256" });
+  expect(provider.authorizations).toEqual([undefined]);
   expect((await call("WhoAmI")).token).toMatchObject({
     name: "web@example.com",
     role: "ROLE_OPERATOR",
@@ -98,6 +100,7 @@ test("a sign-in begins on one replica, ends on another, and is revoked on both",
   const { call } = await signIn({ sub: "5", email: "roams@example.com", groups: "staff" }, visitor);
   const statuses = async () => [(await call("WhoAmI")).status, (await call("WhoAmI", {}, replicaUrl)).status];
   expect(await statuses()).toEqual([200, 200]);
+  expect(provider.authorizations.at(-1)).toMatch(/^Basic /);
   await mesh.client.sessions.revokeAllOf("roams@example.com");
   expect(await statuses()).toEqual([401, 401]);
 });

@@ -15,6 +15,8 @@ export class TestProvider {
   declines = false;
   /** The query of each request for authorization. */
   readonly requests: URLSearchParams[] = [];
+  /** The `authorization` header of each request for tokens. */
+  readonly authorizations: (string | undefined)[] = [];
   readonly issuer: string;
   readonly #server: Server = createServer();
 
@@ -31,7 +33,7 @@ export class TestProvider {
   }
 
   /** Writes muster's settings for this provider, and returns their path. */
-  writeSettings(dir: string): string {
+  writeSettings(dir: string, name = "oidc.yaml", more = ""): string {
     writeFileSync(join(dir, "client-secret"), `${client.client_secret}\n`);
     const settings = `issuer: ${this.issuer}
 client_id: ${client.client_id}
@@ -42,8 +44,8 @@ mappings:
   - { group: web, role: operator, target: web-*, functions: [test.*] }
   - { group: staff, role: viewer }
 `;
-    writeFileSync(join(dir, "oidc.yaml"), settings);
-    return join(dir, "oidc.yaml");
+    writeFileSync(join(dir, name), settings + more);
+    return join(dir, name);
   }
 
   admit(consoleUrl: string): void {
@@ -70,6 +72,7 @@ mappings:
     const serve = provider.callback();
     this.#server.on("request", async (request, response) => {
       if (request.url?.startsWith("/auth?")) this.requests.push(new URL(request.url, this.issuer).searchParams);
+      if (request.url === "/token") this.authorizations.push(request.headers.authorization);
       if (!request.url?.startsWith("/interaction/")) return serve(request, response);
       const accountId = this.person.sub;
       const grant = new provider.Grant({ accountId, clientId: client.client_id });

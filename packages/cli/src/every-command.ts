@@ -5,6 +5,7 @@ import { addAuditCommand } from "./commands/audit.ts";
 import { addCompletionCommands } from "./commands/completion.ts";
 import { addContextCommands } from "./commands/context.ts";
 import { addDevCommand } from "./commands/dev.ts";
+import { addFunctionCommands } from "./commands/function.ts";
 import { addGroupCommands } from "./commands/group.ts";
 import { addInitCommand } from "./commands/init.ts";
 import { addJobCommands } from "./commands/job.ts";
@@ -24,6 +25,7 @@ await runProgram((program) => {
   addRunCommands(program.commandsGroup("Jobs:"));
   addTransferCommands(program);
   addJobCommands(program);
+  addFunctionCommands(program);
   addModuleCommands(program);
   addAnsibleCommands(program);
   addReactorCommands(program);

@@ -11,6 +11,7 @@ export class Connection {
   readonly jobs: Stub<"JobResultService">;
   readonly publisher: Stub<"PublisherService">;
   readonly sessions: Stub<"SessionService">;
+  readonly views: Stub<"JobViewService">;
   readonly settings: Settings;
   readonly retryMs: number;
   readonly resumeMs: number;
@@ -34,6 +35,7 @@ export class Connection {
     this.jobs = this.#channel.stub("JobResultService");
     this.publisher = this.#channel.stub("PublisherService");
     this.sessions = this.#channel.stub("SessionService");
+    this.views = this.#channel.stub("JobViewService");
     this.retryMs = retryMs;
     this.resumeMs = resumeMs;
     // Every call in flight listens to it, and there may be thousands.

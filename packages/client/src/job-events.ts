@@ -13,6 +13,7 @@ import {
   type ResultStatus,
   type RunOutput,
   type RunResult,
+  type TaskResult,
   toMs,
 } from "@muster/protocol";
 import { compact, toIsoTime } from "./fields.ts";
@@ -103,7 +104,7 @@ export class ResultAssembler {
       return { type: "started", agent };
     }
     if (task) {
-      const ended = compact({ ...task, outcome: fromTaskOutcome(task.outcome), message: task.message || undefined });
+      const ended = toTask(task);
       run.tasks.push(ended);
       return { type: "task", agent, task: ended };
     }
@@ -135,7 +136,6 @@ function contentOf({ stdout, stderr, stdoutBytes, stderrBytes }: RunOutput): { s
 }
 
 function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Result {
-  const { value, valueJson } = result;
   const { status, reason, exitCode, ...rest } = endOf(result);
   const output = (stream: Stream): object => {
     const bytes = Buffer.concat(run[stream].chunks);
@@ -151,10 +151,18 @@ function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Res
     exitCode,
     ...output("stdout"),
     ...output("stderr"),
-    value: value ? fromValue(value) : valueJson && JSON.parse(valueJson),
+    value: returnedBy(result),
     ...rest,
     tasks: job.play && [...run.tasks],
   });
+}
+
+export function toTask(task: TaskResult): Task {
+  return compact({ ...task, outcome: fromTaskOutcome(task.outcome), message: task.message || undefined });
+}
+
+export function returnedBy({ value, valueJson }: RunResult): Json | undefined {
+  return value ? fromValue(value) : valueJson && JSON.parse(valueJson);
 }
 
 /** The fields of a result that say how the run ended. */

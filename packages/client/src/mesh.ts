@@ -25,7 +25,9 @@ import {
   uploadBytes,
   uploadFile,
 } from "./files.ts";
+import { Functions } from "./functions.ts";
 import { Groups } from "./groups.ts";
+import { type Health, readHealth } from "./health.ts";
 import { type JobCall, toJobCall } from "./job-call.ts";
 import type { Result } from "./job-events.ts";
 import { JobHandle, type WatchFilter } from "./job-handle.ts";
@@ -37,6 +39,7 @@ import {
   listHistory,
   listJobs,
 } from "./job-listings.ts";
+import { JobViews } from "./job-views.ts";
 import { type Job, type JobFilter, type RunState, toJob } from "./jobs.ts";
 import { type Edited, editMembers } from "./member-edits.ts";
 import {
@@ -77,6 +80,8 @@ export class Mesh {
   readonly groups: Groups;
   readonly contexts: Contexts;
   readonly modules: Modules;
+  readonly functions: Functions;
+  readonly views: JobViews;
   readonly plays: Plays;
   readonly changes: Changes;
   readonly reactors: Reactors;
@@ -103,6 +108,7 @@ export class Mesh {
         members: [_, memberOptions],
         countMembers: [_, _, countOptions],
         whoami: [],
+        health: [],
         label: [_, _, { strict: true }],
         annotate: [_, _, { strict: true }],
         labelJob: [_, { labels: true, annotations: true }],
@@ -125,6 +131,8 @@ export class Mesh {
     this.contexts = new Contexts(connection);
     this.groups = new Groups(connection);
     this.modules = new Modules(connection);
+    this.functions = new Functions(connection);
+    this.views = new JobViews(connection);
     this.plays = new Plays(connection);
   }
 
@@ -249,6 +257,11 @@ export class Mesh {
   /** The token that this connection uses, and the mesh's address. */
   async whoami(): Promise<Identity> {
     return whoami(this.#connection);
+  }
+
+  /** Which parts of the mesh are serving, its release, and when its certificates expire. */
+  async health(): Promise<Health> {
+    return readHealth(this.#connection);
   }
 
   /** Sets labels, and removes those given as `null`, on every member that the target matches. */

@@ -5,6 +5,7 @@ import { showJob, withDisplayOptions, withExitOptions } from "../display/show-jo
 import { print, printJson, warn } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { examples, parseChanges, withMesh } from "../options.ts";
+import { withDiffAction } from "./job-diff.ts";
 import { addHistoryCommand, addJobList } from "./job-listings.ts";
 import { type ShowFlags, showStoredJob, withShowFlags } from "./job-show.ts";
 import { exitCodeOf, waitForJob } from "./wait-for-job.ts";
@@ -49,6 +50,11 @@ export function addJobCommands(program: Command): void {
       .action((id: string, flags: Flags, command: Command) => withMesh(command, (mesh) => action(mesh, id, flags)));
 
   withShowFlags(withId("show", "print a job's call and its results so far, without waiting", showStoredJob));
+
+  withDiffAction(job.command("diff"))
+    .description("print a job's commonest result, and how each other result differs from it")
+    .argument("<id>", idHelp)
+    .addHelpText("after", examples(`muster job diff ${exampleId}`));
 
   const watch = withId(
     "watch",

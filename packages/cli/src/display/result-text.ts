@@ -17,7 +17,7 @@ const colours = {
 } as const satisfies Record<ResultStatus, string>;
 
 /** What follows a member's id: `failed, exit 3` or `unreachable: the member is not connected`. */
-export function statusTextOf({ status, reason, exitCode, error, truncated }: Result): string {
+export function statusTextOf({ status, reason, exitCode, error, truncated }: Omit<Result, "job" | "agent">): string {
   const isCodeOfNote = exitCode
     ? status === "failed" || status === "succeeded"
     : exitCode === 0 && reason === "exit_code";
@@ -64,7 +64,7 @@ export function textOf(result: Result): ResultText {
 }
 
 /** Every line is indented, so that no member's output can pass for another's heading. */
-export function bodyOf({ output, errors, value, valueErrors }: ResultText): string {
+export function bodyOf({ output, errors, value, valueErrors }: Omit<ResultText, "status">): string {
   const mark = paint("yellow", "!");
   return [
     ...[...output, ...value].map((line) => `\n  ${line}`),
