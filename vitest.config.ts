@@ -14,6 +14,8 @@ export default defineConfig({
   test: {
     // Most of the time goes on waiting for processes and deadlines, not on computing.
     maxWorkers: 3,
+    // Node loads this large file much sooner than vitest does, and nearly every test file imports it.
+    server: { deps: { external: [/generated\/codecs\.js$/] } },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     projects: [
