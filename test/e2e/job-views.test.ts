@@ -62,6 +62,7 @@ test("`job diff` prints the commonest result and each difference, and a member's
     ...["web-[1-2,10]: succeeded (the commonest)", "  one", "  two"],
     ...["db-2: failed, exit 3", "  @@ -1,2 +1,2 @@", "   one", "  -two", "  +broken"],
     ...["db-1: succeeded", "  @@ -1,2 +1,3 @@", "   one", "  -two", "  +\\x1b[2Jtwo", "  +web-1: failed"],
+    expect.stringMatching(/^4 succeeded, 1 failed in /),
   ]);
   const asJson = await mesh().muster("job", "diff", jobId, "--json", "--skip", "1");
   expect(jsonLines(asJson.stdout)).toMatchObject([
@@ -70,9 +71,23 @@ test("`job diff` prints the commonest result and each difference, and a member's
   ]);
   expect(await mesh().muster("job", "diff", jobId, "--status", "lost")).toMatchObject({
     code: 0,
-    stdout: "",
     stderr: "muster: there are no results to compare\n",
   });
+});
+
+test("`job diff` calls no result the commonest if no two are equal, and counts the members that have none", async () => {
+  const gate = new Marker(mesh());
+  const job = sh(mesh(), "web-*", `echo $MUSTER_MEMBER_ID; [ $MUSTER_MEMBER_ID != web-10 ] || { ${gate.wait}; }`);
+  const jobId = await job.id;
+  await eventually(async () => (await mesh().client.job(jobId)).counts).toMatchObject({ succeeded: 2, running: 1 });
+  expect((await mesh().muster("job", "diff", jobId)).stdout.split("\n")).toEqual([
+    ...["web-2: succeeded (no two are equal: the rest are compared with this)", "  web-2"],
+    ...["web-1: succeeded", "  web-1"],
+    `2 succeeded, 1 running (job ${jobId})`,
+    "",
+  ]);
+  gate.open();
+  await job.results();
 });
 
 test("the library reads a run in parts, and refuses a slice that makes no sense", async () => {

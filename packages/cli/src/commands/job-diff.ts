@@ -3,7 +3,7 @@ import { resultStatuses } from "@muster/protocol";
 import { plainLine } from "@muster/text";
 import type { Command } from "commander";
 import { paintDiffLine } from "../display/diff-text.ts";
-import { bodyOf, linesOf, statusTextOf } from "../display/result-text.ts";
+import { bodyOf, linesOf, statusTextOf, summaryOf } from "../display/result-text.ts";
 import { paint, print, printJson, warn } from "../display/terminal.ts";
 import { asInteger, withMesh } from "../options.ts";
 import { asStatuses } from "./rollout-flags.ts";
@@ -23,13 +23,18 @@ export function withDiffAction(diff: Command): Command {
     .option("--json", "print one line of JSON for each group of equal results, the commonest first")
     .action((id: string, { status: statuses, skip = 0, json }: Flags, command: Command) =>
       withMesh(command, async (mesh) => {
-        const { commonest, groups, total } = await mesh.views.fold(id, { statuses, skip });
-        if (commonest === undefined) return warn("there are no results to compare");
-        if (json) [commonest, ...groups].forEach(printJson);
+        // The job is read first, so that it counts no result that the groups lack.
+        const job = await mesh.job(id);
+        const { commonest, groups, total } = await mesh.views.fold(job.id, { statuses, skip });
+        if (commonest === undefined) warn("there are no results to compare");
+        else if (json) [commonest, ...groups].forEach(printJson);
         else {
-          print(`${headingOf(commonest)}${total > 1 ? " (the commonest)" : ""}${beginningOf(commonest)}`);
+          const note =
+            commonest.count > 1 ? " (the commonest)" : " (no two are equal: the rest are compared with this)";
+          print(`${headingOf(commonest)}${total > 1 ? note : ""}${beginningOf(commonest)}`);
           for (const group of groups) print(`${headingOf(group)}${differenceOf(group)}`);
         }
+        if (!json) print(summaryOf(job));
         const shown = skip + groups.length;
         if (shown < total - 1) warn(`${total - 1 - shown} more differ: add --skip ${shown}`);
       }),
