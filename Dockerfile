@@ -23,6 +23,7 @@ RUN apt-get update \
 RUN useradd --uid 10001 --user-group --create-home muster \
   && install -d -o muster -g muster -m 700 \
     /var/lib/muster \
+    /var/lib/muster/automation \
     /var/lib/muster/context \
     /var/lib/muster/file \
     /var/lib/muster/job-result \

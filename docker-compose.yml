@@ -38,6 +38,7 @@ services:
     network_mode: none
     volumes:
       - admin:/var/lib/muster
+      - automation:/var/lib/muster/automation
       - context:/var/lib/muster/context
       - file:/var/lib/muster/file
       - job-result:/var/lib/muster/job-result
@@ -116,6 +117,26 @@ services:
     depends_on:
       context: { condition: service_healthy }
 
+  automation:
+    <<: *service
+    command: muster serve automation
+    environment:
+      <<: *redis-client
+      MUSTER_LISTEN: 0.0.0.0:7447
+      MUSTER_CONTEXT_ADDRESS: context:7444
+      MUSTER_FILE_ADDRESS: file:7445
+      MUSTER_JOB_RESULT_ADDRESS: job-result:7446
+      MUSTER_PUBLISHER_ADDRESS: publisher:7443
+    healthcheck:
+      <<: *health
+      test: [CMD, muster, health, automation]
+    networks: [services, store, webhooks]
+    volumes:
+      - automation:/var/lib/muster/automation
+      - redis-secret:/var/lib/redis-secret:ro
+    depends_on:
+      job-result: { condition: service_healthy }
+
   publisher:
     <<: *service
     command: muster serve publisher
@@ -124,6 +145,7 @@ services:
       MUSTER_CONTEXT_ADDRESS: context:7444
       MUSTER_FILE_ADDRESS: file:7445
       MUSTER_JOB_RESULT_ADDRESS: job-result:7446
+      MUSTER_AUTOMATION_ADDRESS: automation:7447
       MUSTER_WEB_LISTEN: 0.0.0.0:7440
       MUSTER_WEB_PLAIN_HTTP: "yes"
       MUSTER_WEB_URL: ${MUSTER_WEB_URL:-http://localhost:${MUSTER_WEB_PORT:-7440}}
@@ -185,10 +207,13 @@ networks:
   public:
   services: { internal: true }
   store: { internal: true }
+  # Notifications go out through this, on which no agent is.
+  webhooks:
 
 volumes:
   admin:
   agents:
+  automation:
   context:
   file:
   job-result:

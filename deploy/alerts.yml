@@ -46,6 +46,19 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The output of {{ $value }} jobs has not moved to the file service. The job-result service's log says why."
+      - alert: MusterNotificationsFailing
+        expr: max(muster_notifications_failing) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} notifications cannot be sent. `muster notify list` says why."
+      - alert: MusterSlotsMissed
+        expr: >-
+          sum(increase(muster_slots_total{outcome="missed"}[1h])) > 0
+          or sum(muster_slots_total{outcome="missed"} unless muster_slots_total{outcome="missed"} offset 1h) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Schedules have missed slots. `muster schedule list` shows each one's last.
       - alert: MusterSlowPublishing
         expr: histogram_quantile(0.99, sum by (le) (rate(muster_rpc_duration_seconds_bucket{rpc="ResolveTarget"}[10m]))) > 2
         for: 10m

@@ -1,4 +1,4 @@
-import { serviceNames } from "@muster/protocol";
+import { coreServiceNames } from "@muster/protocol";
 import type { Process } from "../../test/support/process.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
 
@@ -16,7 +16,7 @@ export function serversOf(mesh: TestMesh): FaultTarget[] {
     process: mesh.redis.process,
     start: () => mesh.redis.start().then(() => mesh.redis.process),
   };
-  const services = serviceNames.map((name) => ({
+  const services = coreServiceNames.map((name) => ({
     name,
     process: mesh.services.get(name) as Process,
     start: () => mesh.startService(name),

@@ -1,5 +1,5 @@
 import { sleep } from "@muster/base";
-import { serviceNames } from "@muster/protocol";
+import { coreServiceNames } from "@muster/protocol";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { peakMemoryMiB } from "../memory.ts";
 import { type Report, secondsSince, tally } from "../report.ts";
@@ -41,7 +41,7 @@ export async function runFleetReturns(agents: number): Promise<Report<FleetFigur
 
 async function measureReturn(mesh: TestMesh, fleet: Fleet, agents: number): Promise<Report<FleetFigures>> {
   const startMs = performance.now();
-  await Promise.all(serviceNames.map((name) => mesh.startService(name)));
+  await Promise.all(coreServiceNames.map((name) => mesh.startService(name)));
   const publishAndWait = async () => {
     const jobId = await retryWhileUnavailable(() => mesh.client.run("*", "test.ping", { requestId: "roll-call" }).id);
     const published = { seconds: secondsSince(startMs), away: agents - new Set(fleet.connections).size };

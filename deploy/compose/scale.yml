@@ -63,12 +63,24 @@ services:
     volumes: [*redis-ca]
     depends_on: [balancer]
 
+  automation:
+    <<: *replicated
+    environment:
+      <<: *stores
+      MUSTER_CONTEXT_ADDRESS: balancer:7444
+      MUSTER_FILE_ADDRESS: balancer:7445
+      MUSTER_JOB_RESULT_ADDRESS: balancer:7446
+      MUSTER_PUBLISHER_ADDRESS: balancer:7443
+    volumes: [*redis-ca]
+    depends_on: [balancer]
+
   publisher:
     <<: *replicated
     environment:
       MUSTER_CONTEXT_ADDRESS: balancer:7444
       MUSTER_FILE_ADDRESS: balancer:7445
       MUSTER_JOB_RESULT_ADDRESS: balancer:7446
+      MUSTER_AUTOMATION_ADDRESS: balancer:7447
       MUSTER_WEB_HOST: balancer
     ports: !reset []
 

@@ -11,10 +11,14 @@ import { bearer, post, postJson } from "../support/http.ts";
 import { jsonLines } from "../support/muster.ts";
 import { runToEnd } from "../support/process.ts";
 
-const mesh = sharedMesh({ agents: ["good", "evil"], split: true, web: true });
+const mesh = sharedMesh({ agents: ["good", "evil"], split: "all", web: true });
 
 const servedBy: Record<ApiName, ServiceName> = {
   AgentService: "publisher",
+  AutomatedJobService: "publisher",
+  AutomationService: "automation",
+  HoldService: "file",
+  OwnerService: "context",
   PublisherService: "publisher",
   ContextService: "context",
   FileService: "file",
@@ -61,8 +65,16 @@ async function admitsOverHttp({ token }: { token?: string }, path: string): Prom
 test("each kind of caller can call just what it should, through the publisher, directly and over HTTP", async () => {
   const token = async (role) => ({ token: await mesh().client.tokens.createApi({ name: `the-${role}`, role }) });
   const anyone = ["Join", "SignIn"];
+  const readsRunbooks = ["ListRunbooks", "GetRunbook", "ListExecutions", "GetExecution", "WatchExecution", "WatchStep"];
+  const startsRunbooks = ["PlanExecution", "StartExecution", "PauseExecution", "ResumeExecution", "CancelExecution"];
+  const approves = ["ApproveExecution", "RejectExecution", "ResolveStep"];
   const viewer = [
     ...anyone,
+    ...readsRunbooks,
+    "ListSchedules",
+    "GetSchedule",
+    "PreviewSlots",
+    "ListNotifications",
     "ListMembers",
     "CountMembers",
     "WhoAmI",
@@ -93,6 +105,13 @@ test("each kind of caller can call just what it should, through the publisher, d
   ];
   const operator = [
     ...viewer,
+    ...startsRunbooks,
+    ...approves,
+    "AddSchedule",
+    "PauseSchedule",
+    "ResumeSchedule",
+    "TriggerSchedule",
+    "RemoveSchedule",
     "Run",
     "Publish",
     "RetryJob",
@@ -123,8 +142,32 @@ test("each kind of caller can call just what it should, through the publisher, d
     "RemoveReactor",
     "PutModules",
     "RemoveModules",
+    "CreateRunbookToken",
+    "CheckRunbook",
+    "AddRunbook",
+    "RemoveRunbook",
+    "AdoptSchedule",
+    "AddNotification",
+    "TestNotification",
+    "RemoveNotification",
   ];
-  const wholeOnly = ["ListReactors", "ReadProgress", "HoldReactor", "SaveProgress"];
+  const forRunbooks = await mesh().client.tokens.createApi({
+    name: "ci",
+    role: "operator",
+    scope: { runbooks: ["*"] },
+  });
+  const ownSignIns = ["WhoAmI", "CreateLink", "ListSessions", "RevokeSession"];
+  const forAutomation = ["ResolveTarget", "Carry", "CheckOwner", "HoldContents", "ReleaseHold"];
+  const wholeOnly = [
+    ...readsRunbooks,
+    ...startsRunbooks,
+    ...approves,
+    "ListNotifications",
+    "ListReactors",
+    "ReadProgress",
+    "HoldReactor",
+    "SaveProgress",
+  ];
   const scoped = await mesh().client.tokens.createApi({ name: "scoped", role: "admin", scope: { target: "good" } });
   const agent = [...anyone, "Connect", "Fetch", "Upload", "FindMissing", "RenewCertificate"];
   const service = [...anyone, "RenewCertificate"];
@@ -149,6 +192,8 @@ test("each kind of caller can call just what it should, through the publisher, d
     [await token("operator"), operator, []],
     [await token("admin"), [...admin, "ReadAudit"], []],
     [{ token: scoped }, [...operator.filter((rpc) => !wholeOnly.includes(rpc)), "RemoveMembers"], []],
+    [{ token: forRunbooks }, [...anyone, ...ownSignIns, ...readsRunbooks, ...startsRunbooks], []],
+    [asService(mesh(), "automation"), [...service, "PublishAutomated"], [...betweenServices, ...forAutomation]],
     [asAgent(mesh(), "good"), agent, []],
     [asAgent(mesh(), "evil"), agent, []],
     [asService(mesh(), "file"), service, betweenServices],
@@ -167,7 +212,11 @@ test("each kind of caller can call just what it should, through the publisher, d
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
         // The publisher does not have these at all.
-        if (!direct && ["JobStoreService", "PersonService", "SegmentService"].includes(api)) continue;
+        if (
+          !direct &&
+          ["HoldService", "JobStoreService", "OwnerService", "PersonService", "SegmentService"].includes(api)
+        )
+          continue;
         const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
         for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
       }
@@ -181,7 +230,7 @@ test("each kind of caller can call just what it should, through the publisher, d
   }
 });
 
-test("only the publisher may say whom it is calling for", async () => {
+test("only the publisher and the automation service may say whom they are calling for", async () => {
   const metadata = {
     "muster-caller": JSON.stringify({ caller: { kind: "token", uid: "x", name: "x", role: "admin" } }),
   };

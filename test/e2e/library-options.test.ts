@@ -27,6 +27,7 @@ test("every call refuses an option that it does not know, before it does anythin
   const calls = [
     ...methodsOf(mesh().client, "mesh"),
     ...methodsOf(mesh().client.watch("any"), "job"),
+    ...methodsOf(mesh().client.executions.watch("any"), "execution"),
     ...Object.entries({ ...client, ...reactor }).filter(isFunction),
   ];
   expect(calls.map(([name]) => name)).toEqual(expect.arrayContaining(["mesh.tokens.revoke", "job.cancel", "explain"]));

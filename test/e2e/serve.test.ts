@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { serviceNames } from "@muster/protocol";
+import { coreServiceNames } from "@muster/protocol";
 import { expect, onTestFinished, test } from "vitest";
 import { sharedMesh } from "../support/fixtures.ts";
 import { startMuster } from "../support/muster.ts";
@@ -45,9 +45,11 @@ test("says that its port is taken", async () => {
 });
 
 test("reports the health of all four services at once", async () => {
-  const peers = serviceNames.slice(0, 3).flatMap((name) => [`--${name}-address`, `127.0.0.1:${mesh().ports[name]}`]);
-  const { stdout } = await mesh().muster("health", ...serviceNames, "--listen", mesh().address, ...peers);
-  expect(stdout).toBe(serviceNames.map((name) => `${name}: serving\n`).join(""));
+  const peers = coreServiceNames
+    .slice(0, 3)
+    .flatMap((name) => [`--${name}-address`, `127.0.0.1:${mesh().ports[name]}`]);
+  const { stdout } = await mesh().muster("health", ...coreServiceNames, "--listen", mesh().address, ...peers);
+  expect(stdout).toBe(coreServiceNames.map((name) => `${name}: serving\n`).join(""));
 });
 
 test("init run again keeps the CA and the token, and a second mesh cannot take over its Redis", async () => {

@@ -1,5 +1,5 @@
 import { statSync, truncateSync } from "node:fs";
-import { serviceNames } from "@muster/protocol";
+import { coreServiceNames } from "@muster/protocol";
 import { expect, test } from "vitest";
 import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh, statuses, untilRun } from "../support/fixtures.ts";
@@ -9,30 +9,33 @@ import { until } from "../support/process.ts";
 const mesh = sharedMesh({ agents: ["a", "b"], split: true });
 const settled = () => until("the mesh to work", async () => (await mesh().muster("run", "*", "test.ping")).code === 0);
 
-test.each([...serviceNames, "redis"] as const)("a job and its watcher go on through kill -9 of %s", async (victim) => {
-  const [log, down, up] = [new Marker(mesh()), new Marker(mesh()), new Marker(mesh())];
-  const script = `${log.add()}; echo 1; ${down.wait}; echo 2; ${log.add("2")}; [ $MUSTER_MEMBER_ID = a ] || ${up.wait}; echo 3`;
-  const client = mesh().spawn("sh", "*", "--follow", script);
-  await client.prints(/\| 1[\s\S]*\| 1/);
+test.each([...coreServiceNames, "redis"] as const)(
+  "a job and its watcher go on through kill -9 of %s",
+  async (victim) => {
+    const [log, down, up] = [new Marker(mesh()), new Marker(mesh()), new Marker(mesh())];
+    const script = `${log.add()}; echo 1; ${down.wait}; echo 2; ${log.add("2")}; [ $MUSTER_MEMBER_ID = a ] || ${up.wait}; echo 3`;
+    const client = mesh().spawn("sh", "*", "--follow", script);
+    await client.prints(/\| 1[\s\S]*\| 1/);
 
-  await (victim === "redis" ? mesh().redis.process : mesh().services.get(victim))?.stop("SIGKILL");
-  down.open();
-  await log.untilLines(4);
-  await (victim === "redis" ? mesh().redis.start() : mesh().startService(victim));
-  up.open();
+    await (victim === "redis" ? mesh().redis.process : mesh().services.get(victim))?.stop("SIGKILL");
+    down.open();
+    await log.untilLines(4);
+    await (victim === "redis" ? mesh().redis.start() : mesh().startService(victim));
+    up.open();
 
-  const { code, stdout } = await client.finished;
-  expect([code, log.lines.sort()]).toEqual([0, ["2", "2", "a", "b"]]);
-  for (const id of ["a", "b"]) {
-    expect(stdout.split("\n").filter((line) => line.startsWith(id))).toEqual([
-      `${id} | 1`,
-      `${id} | 2`,
-      `${id} | 3`,
-      `${id}: succeeded`,
-    ]);
-  }
-  await settled();
-});
+    const { code, stdout } = await client.finished;
+    expect([code, log.lines.sort()]).toEqual([0, ["2", "2", "a", "b"]]);
+    for (const id of ["a", "b"]) {
+      expect(stdout.split("\n").filter((line) => line.startsWith(id))).toEqual([
+        `${id} | 1`,
+        `${id} | 2`,
+        `${id} | 3`,
+        `${id}: succeeded`,
+      ]);
+    }
+    await settled();
+  },
+);
 
 test("while Redis is away calls fail with UNAVAILABLE, and health says so", async () => {
   await mesh().redis.process.stop("SIGKILL");

@@ -35,7 +35,7 @@ describe("the compose file", () => {
   });
 
   test("gives each service's folder to that service and to init alone", () => {
-    for (const name of ["context", "file", "job-result", "publisher"]) {
+    for (const name of ["automation", "context", "file", "job-result", "publisher"]) {
       expect(mounting(name)).toEqual([name, "init"].sort());
     }
     expect(those(({ volumes }) => volumes.some(({ type }) => type !== "volume"))).toEqual([]);
@@ -44,6 +44,7 @@ describe("the compose file", () => {
   test("lets an agent reach neither Redis nor any service but the publisher", () => {
     expect(those((service) => shareNetwork(service, services.agent))).toEqual(["admit", "agent", "publisher"]);
     expect(those((service) => shareNetwork(service, services.redis))).toEqual([
+      "automation",
       "context",
       "file",
       "job-result",
@@ -56,7 +57,7 @@ describe("the compose file", () => {
     const scaled = await readComposeFile(stores, "deploy/compose/scale.yml");
     expect(Object.keys(scaled).filter((name) => scaled[name].ports?.length)).toEqual(["balancer"]);
     expect(scaled).not.toHaveProperty("redis");
-    for (const name of ["context", "file", "job-result", "publisher"])
+    for (const name of ["automation", "context", "file", "job-result", "publisher"])
       expect(scaled[name].deploy).toMatchObject({ replicas: 2 });
     expect(scaled.file.environment).toMatchObject({ ...stores, MUSTER_CONTEXT_ADDRESS: "balancer:7444" });
     await expect(readComposeFile({}, "deploy/compose/scale.yml")).rejects.toThrow(/set MUSTER_(REDIS|S3) to/);
@@ -69,7 +70,7 @@ describe("the compose file", () => {
     const [plain, full] = await Promise.all(
       [stores, { ...stores, ...more }].map((variables) => readComposeFile(variables, "deploy/compose/scale.yml")),
     );
-    for (const name of ["context", "file", "job-result"]) {
+    for (const name of ["automation", "context", "file", "job-result"]) {
       const target = full[name].environment?.MUSTER_REDIS_CA_FILE;
       expect(full[name].volumes).toContainEqual(expect.objectContaining({ source: resolve("ca/redis.pem"), target }));
       expect(full[name].volumes).toContainEqual(expect.objectContaining({ source: name }));
@@ -168,16 +169,32 @@ describe("its commands, as plain processes", () => {
     expect(readFileSync(copy, "utf8")).toBe(readFileSync("LICENSE", "utf8"));
   });
 
+  test("run a runbook", async () => {
+    const path = join(project.root, "hello.yml");
+    writeFileSync(path, "name: hello\ntarget: agent-1\nsteps:\n  - sh: echo hello\n");
+    expect(await muster("runbook", "add", path)).toMatchObject({ code: 0 });
+    expect(jsonLines((await muster("runbook", "run", "hello", "--json")).stdout)).toMatchObject([
+      { stdout: "hello\n" },
+    ]);
+  });
+
   test("leave each secret only where it is needed", async () => {
     await project.down();
     expect(seeing(read("context", "ca.key"))).toEqual(["context", "init"]);
     expect(seeing(JSON.parse(read("admin", "client.json")).token)).toEqual(["admit", "init"]);
-    expect(seeing(read("redis-secret", "password").trim())).toEqual(["context", "file", "init", "job-result", "redis"]);
+    expect(seeing(read("redis-secret", "password").trim())).toEqual([
+      "automation",
+      "context",
+      "file",
+      "init",
+      "job-result",
+      "redis",
+    ]);
   });
 
   test("fail their health checks while they are down", async () => {
     const checked = those(({ healthcheck }) => healthcheck);
-    expect(checked).toEqual(["agent", "context", "file", "job-result", "publisher", "redis"]);
+    expect(checked).toEqual(["agent", "automation", "context", "file", "job-result", "publisher", "redis"]);
     for (const name of checked) expect(await project.isHealthy(name), name).toBe(false);
   });
 

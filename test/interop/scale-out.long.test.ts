@@ -29,7 +29,7 @@ describe("two replicas of each service behind haproxy, on Sentinel and S3", () =
   let s3: S3Client;
 
   async function startReplica(mesh: TestMesh, name: ServiceName, port: number): Promise<Process> {
-    const peers = serviceNames.slice(0, 3).flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${mesh.ports[peer]}`]);
+    const peers = serviceNames.flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${mesh.ports[peer]}`]);
     const stores = ["--redis", redis.url, "--s3", "s3://files/mesh"];
     const process = mesh.spawn("serve", name, "--listen", `127.0.0.1:${port}`, "--drain", "1s", ...stores, ...peers);
     await process.prints(/"listening"/);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { connect } from "@muster/client";
-import { type ServiceName, serviceNames } from "@muster/protocol";
+import { coreServiceNames, type ServiceName, serviceNames } from "@muster/protocol";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Ansible } from "../support/ansible.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
@@ -60,7 +60,7 @@ async function restart(name: string, build: string, args: string[], ready: RegEx
 }
 
 function serveArgs(name: ServiceName, port: number, otherPorts: Partial<typeof ports> = {}): string[] {
-  const peers = serviceNames.filter((peer) => peer !== "publisher");
+  const peers = coreServiceNames.filter((peer) => peer !== "publisher");
   const addresses = peers.flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${otherPorts[peer] ?? ports[peer]}`]);
   // On a busy machine, neither may run out during the test.
   const times = ["--grace", "5m", "--sensitive-retention", "1h"];
@@ -164,6 +164,7 @@ const newOptions = [
   ["label", "kept", "--strict", "a=b"],
   ["whoami"],
   ["session", "list"],
+  ["token", "create", "api", "--name", "ci", "--role", "operator", "--runbook", "greet"],
 ];
 const pushes = ["--check", "--diff", "--delete"].map((flag) => ["push", "kept", "pulled", at("ran"), flag]);
 const members = ["far", "kept", "moved"];
@@ -173,6 +174,9 @@ beforeAll(async () => {
   redis = await RedisServer.start(at("redis"));
   sshd = await Sshd.start(at("sshd"));
   for (const name of serviceNames) ports[name] = await freePort();
+  // As variables, since the release would refuse the flags.
+  env.MUSTER_AUTOMATION_ADDRESS = `127.0.0.1:${ports.automation}`;
+  env.MUSTER_PUBLISHER_ADDRESS = `127.0.0.1:${ports.publisher}`;
 }, 400_000);
 
 afterAll(async () => {
@@ -184,7 +188,7 @@ afterAll(async () => {
 test("the release stores one of everything", async () => {
   const release = (...args: string[]) => muster(released, ...args);
   await release("init", "--host", `127.0.0.1:${ports.publisher}`);
-  await Promise.all(serviceNames.map((name) => serve(released, name)));
+  await Promise.all(coreServiceNames.map((name) => serve(released, name)));
   tokens.join = await until("the mesh to answer", () => release("token", "create", "join", "--label", "site=one"));
   const operator = ["token", "create", "api", "--role", "operator", "--name"];
   tokens.operator = await release(...operator, "ops", "--target", "I@role:web", "--function", "test.*");
@@ -409,6 +413,52 @@ test("the upgraded store has the release's jobs in every index, and the release 
   expect(await json(today, "job", "show", jobs.running.slice(0, 8), "--spec")).toMatchObject([{ batch: 1 }]);
   const refused = await start(released, ...serveArgs("job-result", await freePort())).finished;
   expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining('has format "2"') });
+});
+
+test("the mesh gains the automation service by init, and no released service misreads a runbook token", async () => {
+  const fails = async (build: string, ...args: string[]) => (await start(build, "--dir", dir, ...args).finished).stderr;
+  expect(await fails(today, "runbook", "list")).toContain("run `muster init` again");
+  expect(await fails(today, ...serveArgs("automation", ports.automation))).toContain("run `muster init`");
+  expect(await muster(today, "init", "--host", `127.0.0.1:${ports.publisher}`)).toContain("automation service");
+  await serve(today, "automation");
+  writeFileSync(at("greet.yml"), "name: greet\ntarget: L@kept,moved\nsteps:\n  - { id: greet, sh: echo hello }\n");
+  await until("the runbook to be stored", () => muster(today, "runbook", "add", "greet.yml"));
+  const token = await muster(
+    today,
+    "token",
+    "create",
+    "api",
+    "--name",
+    "ci",
+    "--role",
+    "operator",
+    "--runbook",
+    "greet",
+  );
+
+  const [context, publisher] = await Promise.all([
+    serveReplica(released, "context"),
+    serveReplica(released, "publisher"),
+  ]);
+  const overOldContext = await freePort();
+  const ours = start(today, ...serveArgs("publisher", overOldContext, { context: context.port }));
+  await ours.prints(/"listening"/);
+  const clientAt = (port: number) => connect({ server: `127.0.0.1:${port}`, ca: join(dir, "ca.pem"), token });
+  for (const [port, code] of [
+    [publisher.port, "PERMISSION_DENIED"],
+    [overOldContext, "UNAUTHENTICATED"],
+  ] as const) {
+    const client = await clientAt(port);
+    await expect(client.run("kept", "cmd.exec", { args: ["touch", at("ran")] }).id).rejects.toMatchObject({ code });
+    await expect(client.members()).rejects.toMatchObject({ code });
+    await client.close();
+  }
+  await Promise.all([context.process, publisher.process, ours].map((process) => process.stop()));
+
+  const client = await clientAt(ports.publisher);
+  expect(await client.runbooks.run("greet").results()).toMatchObject([{ stdout: "hello\n" }, { stdout: "hello\n" }]);
+  await client.close();
+  expect(await muster(released, "token", "list")).toContain("ci");
 });
 
 test("a released publisher or agent never runs a job without one of its options", async () => {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { connect, type Mesh } from "@muster/client";
-import { type ServiceName, serviceNames } from "@muster/protocol";
+import { coreServiceNames, type ServiceName, serviceNames } from "@muster/protocol";
 import type { FakeClock } from "./fake-clock.ts";
 import { scratchDir, startMuster } from "./muster.ts";
 import { freePort } from "./network.ts";
@@ -11,8 +11,8 @@ import { RedisServer } from "./redis-server.ts";
 export interface TestMeshOptions {
   /** The ids of the agents to start with. */
   readonly agents?: readonly string[];
-  /** Run the four services as four processes. */
-  readonly split?: boolean;
+  /** Run each service as a process of its own. The automation service is left out unless this is "all". */
+  readonly split?: boolean | "all";
   /** Serve the console and the HTTP API, at `webUrl`. */
   readonly web?: boolean;
   /** More arguments for `muster serve`. */
@@ -74,9 +74,7 @@ export class TestMesh {
 
   /** The arguments with which `muster serve` finds this mesh's services. */
   get peerArgs(): string[] {
-    return serviceNames
-      .filter((peer) => peer !== "publisher")
-      .flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${this.ports[peer]}`]);
+    return serviceNames.flatMap((peer) => [`--${peer}-address`, `127.0.0.1:${this.ports[peer]}`]);
   }
 
   /** Starts a command of the administrator's. */
@@ -160,7 +158,8 @@ export class TestMesh {
     const init = await this.muster("init", "--host", this.address, ...(this.#options.init ?? []));
     if (init.code !== 0) throw new Error(init.stderr);
     if (layOut) await layOut(this);
-    else await Promise.all((split ? serviceNames : (["all"] as const)).map((name) => this.startService(name)));
+    else if (!split) await this.startService("all");
+    else await Promise.all((split === "all" ? serviceNames : coreServiceNames).map((name) => this.startService(name)));
     this.client = await connect({ dir: this.dir });
     this.joinToken = await until("the mesh to answer", () => this.client.tokens.createJoin());
     await Promise.all(agents.map((id) => this.startAgent(id)));

@@ -50,6 +50,8 @@ async function fromMesh(name: string, prefix: string, dir: string | undefined): 
     if (!/^[\w.-]*$/.test(prefix)) return [];
     return ask(async (mesh) => (await mesh.members(`${prefix}*`)).members.map(({ id }) => id));
   }
+  if (name === "runbook") return ask(async (mesh) => (await mesh.runbooks.list()).map((runbook) => runbook.name));
+  if (name === "schedule") return ask(async (mesh) => (await mesh.schedules.list()).map((schedule) => schedule.name));
   if (name !== "function") return [];
   const [{ builtins }, added] = await Promise.all([
     import("@muster/agent"),

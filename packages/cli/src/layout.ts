@@ -1,4 +1,4 @@
-import { type ServiceName, serviceNames } from "@muster/protocol";
+import { coreServiceNames, type ServiceName } from "@muster/protocol";
 import type { ServiceConfig } from "@muster/runtime";
 import { type Address, defaultPort, parseAddress } from "@muster/transport";
 
@@ -9,11 +9,13 @@ export interface Layout {
   readonly peers: ServiceConfig["peers"];
 }
 
-/** With these, the four services find each other as four processes on one machine. */
+/** With these, the services find each other as separate processes on one machine. */
 export const defaultPeers = {
   context: "127.0.0.1:7444",
   file: "127.0.0.1:7445",
   "job-result": "127.0.0.1:7446",
+  automation: "127.0.0.1:7447",
+  publisher: `127.0.0.1:${defaultPort}`,
 } as const;
 
 export const defaultWebPort = 7440;
@@ -24,6 +26,7 @@ export const defaultTimes = {
   sensitiveRetentionMs: 5 * 60_000,
   auditRetentionMs: 90 * 86_400_000,
   sessionTtlMs: 12 * 3_600_000,
+  approvalTtlMs: 86_400_000,
   // Docker sends KILL 10 s after TERM.
   drainMs: 8000,
 } as const;
@@ -33,7 +36,7 @@ export const defaultTimes = {
  * `peers`.
  */
 export function layOut(names: readonly ServiceName[], listen: string | undefined, peers: Layout["peers"]): Layout {
-  const alone = serviceNames.every((name) => names.includes(name));
+  const alone = coreServiceNames.every((name) => names.includes(name));
   const addressOf = (name: ServiceName): Address => {
     if (name === "publisher") return parseAddress(listen ?? `0.0.0.0:${defaultPort}`);
     const usual = parseAddress(peers[name], parseAddress(defaultPeers[name]).port);

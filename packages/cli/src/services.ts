@@ -1,14 +1,17 @@
 import { messageOf } from "@muster/base";
-import { renewDueCertificates, startContext } from "@muster/context";
-import { startFile } from "@muster/file";
-import { startJobResult } from "@muster/job-result";
-import { serviceNames } from "@muster/protocol";
-import { startPublisher } from "@muster/publisher";
+import { type ServiceName, serviceNames } from "@muster/protocol";
 import type { RunningService, ServiceConfig } from "@muster/runtime";
-import { formatAddress } from "@muster/transport";
+import { formatAddress, freePort } from "@muster/transport";
 import { dialable, type Layout } from "./layout.ts";
 
-const starters = { context: startContext, file: startFile, "job-result": startJobResult, publisher: startPublisher };
+/** A process loads only the services that it runs. */
+const starters: Record<ServiceName, (config: ServiceConfig) => Promise<RunningService>> = {
+  context: async (config) => (await import("@muster/context")).startContext(config),
+  file: async (config) => (await import("@muster/file")).startFile(config),
+  "job-result": async (config) => (await import("@muster/job-result")).startJobResult(config),
+  automation: async (config) => (await import("@muster/automation")).startAutomation(config),
+  publisher: async (config) => (await import("@muster/publisher")).startPublisher(config),
+};
 
 /** Starts services in this process. They talk over gRPC just as they do between processes. */
 export async function startServices(
@@ -21,15 +24,25 @@ export async function startServices(
     for (const service of running.toReversed()) await service.close();
   };
   const warn = (error: unknown): void => config.log.warn(`cannot renew the certificates on disk: ${messageOf(error)}`);
-  let { peers } = layout;
+  const peers = { ...layout.peers };
+  // The automation service starts before the publisher, and calls it.
+  const addresses = new Map(layout.listen);
+  const asked = addresses.get("publisher");
+  const publisher =
+    asked?.port === 0 && addresses.has("automation") ? { ...asked, port: await freePort(asked) } : asked;
+  if (publisher) addresses.set("publisher", publisher);
+  if (publisher) peers.publisher = formatAddress(dialable(publisher));
   try {
-    if (layout.listen.has("context")) await renewDueCertificates(config.dir, [...layout.listen.keys()]).catch(warn);
+    if (layout.listen.has("context")) {
+      const { renewDueCertificates } = await import("@muster/context");
+      await renewDueCertificates(config.dir, [...layout.listen.keys()]).catch(warn);
+    }
     for (const name of serviceNames) {
-      const listen = layout.listen.get(name);
+      const listen = addresses.get(name);
       if (listen === undefined) continue;
       const service = await starters[name]({ ...config, listen, peers });
       running.push(service);
-      peers = { ...peers, [name]: formatAddress(dialable(service.address)) };
+      peers[name] = formatAddress(dialable(service.address));
     }
   } catch (error) {
     await stop();

@@ -6,6 +6,7 @@ import type { ConnectOptions, Settings } from "./settings.ts";
 
 /** The channel to the mesh, and the rules for trying again on it. */
 export class Connection {
+  readonly automation: Stub<"AutomationService">;
   readonly context: Stub<"ContextService">;
   readonly file: Stub<"FileService">;
   readonly jobs: Stub<"JobResultService">;
@@ -30,6 +31,7 @@ export class Connection {
       useProxy: server.includes("://"),
       traceparent: validTraceparent(traceparent ?? process.env.TRACEPARENT),
     });
+    this.automation = this.#channel.stub("AutomationService");
     this.context = this.#channel.stub("ContextService");
     this.file = this.#channel.stub("FileService");
     this.jobs = this.#channel.stub("JobResultService");

@@ -14,6 +14,13 @@ export {
   type ResultStatus,
 } from "@muster/protocol";
 export type { AuditEntry, AuditOptions } from "./audit.ts";
+export type { Execution, ExecutionPlan, PlannedAction, StepState } from "./automation/execution.ts";
+export type { ExecutionEvent, ExecutionHandle, StepResult } from "./automation/execution-handle.ts";
+export type { ExecutionDetails, ExecutionFilter } from "./automation/executions.ts";
+export type { Notification, NotificationOptions } from "./automation/notifications.ts";
+export type { Runbook, RunbookCallOptions, RunbookOptions } from "./automation/runbooks.ts";
+export type { Overlap, Schedule, Slot, TimingOptions } from "./automation/schedule.ts";
+export type { ScheduledJob, ScheduleOptions } from "./automation/schedules.ts";
 export type { Change, ChangePage, FollowOptions } from "./changes.ts";
 export type { ContextOptions } from "./contexts.ts";
 export type { PairChanges, TimeSpan } from "./fields.ts";

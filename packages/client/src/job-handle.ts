@@ -9,7 +9,10 @@ import {
   type StatusWord,
   statusWords,
   toRunStatus,
+  type WatchJobRequestInit,
+  type WatchStepResponse,
 } from "@muster/protocol";
+import type { CallOptions } from "@muster/transport";
 import type { Connection } from "./connection.ts";
 import { checkFilters } from "./fields.ts";
 import { type JobEvent, type Result, ResultAssembler } from "./job-events.ts";
@@ -30,6 +33,8 @@ export interface WatchFilter {
 interface WatchOptions extends WatchFilter {
   /** The job is known to exist, so the watcher waits for the mesh even if its first call fails. */
   readonly known?: boolean;
+  /** In place of the RPC WatchJob. */
+  readonly watch?: (request: WatchJobRequestInit, options: CallOptions) => AsyncIterable<WatchStepResponse>;
   /** Stops this end of the job's transfers. */
   readonly abandon?: () => void;
   /** Is applied to each result before the caller sees it. It may turn a success into a failure. */
@@ -85,7 +90,7 @@ export class JobHandle implements AsyncIterable<Result> {
   async *events(): AsyncGenerator<JobEvent> {
     const connection = this.#connection;
     const { jobId, takeStream } = await this.#published;
-    const { snapshot, member, known, finish } = this.#watching;
+    const { snapshot, member, known, finish, watch = connection.jobs.WatchJob } = this.#watching;
     checkFilters({ member });
     const statuses = this.#watching.statuses?.map((status) => toRunStatus(checkStatus(status, statusWords)));
     if (statuses?.length === 0) throw invalid("the list of statuses is empty");
@@ -99,10 +104,7 @@ export class JobHandle implements AsyncIterable<Result> {
     for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
       try {
         for await (const response of takeStream?.() ??
-          connection.jobs.WatchJob(
-            { jobId: job?.id ?? jobId, cursor, snapshot, member, statuses },
-            connection.options,
-          )) {
+          watch({ jobId: job?.id ?? jobId, cursor, snapshot, member, statuses }, connection.options)) {
           // The first message has the job, and comes before its events. So does the last, and it comes after them.
           const isFirst = job === undefined || awaySince !== undefined;
           const wasPaused = job?.paused;

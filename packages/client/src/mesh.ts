@@ -9,6 +9,10 @@ import {
   requestFor,
 } from "@muster/protocol";
 import { type AuditEntry, type AuditOptions, auditOptions, readAudit } from "./audit.ts";
+import { Executions } from "./automation/executions.ts";
+import { Notifications } from "./automation/notifications.ts";
+import { Runbooks } from "./automation/runbooks.ts";
+import { Schedules } from "./automation/schedules.ts";
 import { Changes } from "./changes.ts";
 import { Connection } from "./connection.ts";
 import { Contexts } from "./contexts.ts";
@@ -85,6 +89,10 @@ export class Mesh {
   readonly plays: Plays;
   readonly changes: Changes;
   readonly reactors: Reactors;
+  readonly runbooks: Runbooks;
+  readonly executions: Executions;
+  readonly schedules: Schedules;
+  readonly notifications: Notifications;
   readonly #connection: Connection;
   readonly #governor: Governor | undefined;
 
@@ -134,6 +142,10 @@ export class Mesh {
     this.functions = new Functions(connection);
     this.views = new JobViews(connection);
     this.plays = new Plays(connection);
+    this.runbooks = new Runbooks(connection, governor);
+    this.executions = new Executions(connection);
+    this.schedules = new Schedules(connection);
+    this.notifications = new Notifications(connection);
   }
 
   /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */

@@ -75,12 +75,13 @@ export async function publishAndWatch(
   return { jobId: first.job.id, ...toSelected(first), takeStream };
 }
 
-/** Makes a call that publishes a job, as often as it takes, under one request id. */
-export async function publishOnce(
+/** Makes a call that stores a job or an execution, as often as it takes, under one request id. */
+export async function publishOnce<Stored>(
   connection: Connection,
   givenId: string | undefined,
-  call: (requestId: string, options: CallOptions) => Promise<Published>,
-): Promise<Published> {
+  call: (requestId: string, options: CallOptions) => Promise<Stored>,
+  what: "job" | "execution" = "job",
+): Promise<Stored> {
   const requestId = givenId || randomUUID();
   let inDoubt = false;
   try {
@@ -93,7 +94,7 @@ export async function publishOnce(
   } catch (cause) {
     // An older replica's refusal says nothing of what an earlier attempt did at a newer one.
     if (!inDoubt || !(hasCode(cause, "UNAVAILABLE") || hasReason(cause, "mesh_too_old"))) throw cause;
-    const advice = `in case the job was stored, try again with the request id ${requestId}`;
+    const advice = `in case the ${what} was stored, try again with the request id ${requestId}`;
     throw new MusterError("UNAVAILABLE", `${messageOf(cause)}; ${advice}`, { cause, details: { requestId } });
   }
 }

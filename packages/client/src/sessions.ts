@@ -1,14 +1,7 @@
-import {
-  notOptions as _,
-  failAsTooOld,
-  guardMethods,
-  invalid,
-  type Scope,
-  type Session as SessionMessage,
-} from "@muster/protocol";
+import { notOptions as _, failAsTooOld, guardMethods, invalid, type Session as SessionMessage } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { checkText, compact, toIsoTime } from "./fields.ts";
-import { type Role, toRole } from "./tokens.ts";
+import { type Role, type Scope, toRole, toScope } from "./tokens.ts";
 
 /** A sign-in that still works. Times are RFC 3339. */
 export interface Session {
@@ -86,7 +79,7 @@ function toSession({ id, name, method, role, scope, createdAt, expiresAt, addres
     name,
     method: String(method).replace("SIGN_IN_METHOD_", "").toLowerCase() as Session["method"],
     role: toRole(role),
-    scope: scope ?? undefined,
+    scope: toScope(scope),
     createdAt: toIsoTime(createdAt) ?? "",
     expiresAt: toIsoTime(expiresAt) ?? "",
     address,

@@ -8,13 +8,16 @@ import {
   MusterError,
   type OptionNames,
   type RoleInit,
-  type Scope,
+  type Scope as ScopeMessage,
   type Token as TokenMessage,
 } from "@muster/protocol";
 import type { Connection } from "./connection.ts";
 import { compact, toIsoTime } from "./fields.ts";
 
 export type Role = "admin" | "operator" | "viewer";
+
+/** What a token is limited to. Only a runbook token has `runbooks`. */
+export type Scope = Omit<ScopeMessage, "runbooks"> & Partial<Pick<ScopeMessage, "runbooks">>;
 
 export interface ApiTokenOptions {
   readonly name: string;
@@ -23,7 +26,8 @@ export interface ApiTokenOptions {
   readonly ttlMs?: number | undefined;
   /**
    * Limits the token to a `target` and to globs for `functions`. With `functions`, its jobs may set only the variables
-   * in `env`, and run only as `users`. Default: unrestricted.
+   * in `env`, and run only as `users`. With `runbooks`, an operator's token starts those and does nothing else.
+   * Default: unrestricted.
    */
   readonly scope?: { readonly [Part in keyof Scope]?: Scope[Part] | undefined } | undefined;
 }
@@ -71,7 +75,7 @@ export async function whoami(connection: Connection): Promise<Identity> {
   return compact({ name, role, scope, createdAt, expiresAt, address, server: connection.settings.server });
 }
 
-const scopeOptions: OptionNames<Scope> = { target: true, functions: true, env: true, users: true };
+const scopeOptions: OptionNames<Scope> = { target: true, functions: true, env: true, users: true, runbooks: true };
 
 export class Tokens {
   readonly #connection: Connection;
@@ -96,6 +100,15 @@ export class Tokens {
     const { target, functions } = scope ?? {};
     if (target?.trim() === "" || functions?.length === 0)
       throw invalid("the scope's target or list of functions is empty");
+    if (scope?.runbooks) {
+      const { runbooks, ...others } = scope;
+      if (role !== "operator") throw invalid("a token for runbooks needs the role operator");
+      if (Object.values(others).some((part) => part !== undefined))
+        throw invalid("a token for runbooks can have no other scope: the runbooks say what runs where");
+      const { context, options } = this.#connection;
+      const answer = context.CreateRunbookToken({ name, runbooks, ttl: fromMs(ttlMs) }, options);
+      return (await answer.catch(failAsTooOld("tokens for runbooks"))).secret;
+    }
     const request = { name, scope, role: `ROLE_${String(role).toUpperCase()}` as RoleInit, ttl: fromMs(ttlMs) };
     return (await this.#connection.context.CreateApiToken(request, this.#connection.options)).secret;
   }
@@ -125,6 +138,10 @@ export function toRole(role: TokenMessage["role"]): Role {
   return role.replace("ROLE_", "").toLowerCase() as Role;
 }
 
+export function toScope(scope: ScopeMessage | null): Scope | undefined {
+  return scope ? compact({ ...scope, runbooks: scope.runbooks.length > 0 ? scope.runbooks : undefined }) : undefined;
+}
+
 function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, usesLeft, scope }: TokenMessage): Token {
   const times = { createdAt: toIsoTime(createdAt) ?? "", expiresAt: toIsoTime(expiresAt) };
   return compact<Token>(
@@ -133,7 +150,7 @@ function toToken({ name, kind, role, createdAt, expiresAt, labels, idPattern, us
           name,
           kind: "api",
           role: toRole(role),
-          scope: scope ?? undefined,
+          scope: toScope(scope),
           ...times,
         }
       : { name, kind: "join", ...times, labels, idPattern: idPattern || undefined, usesLeft },

@@ -1,12 +1,10 @@
-import { once } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { lockFile } from "@muster/agent";
-import { describeError, untilAborted } from "@muster/base";
+import { untilAborted } from "@muster/base";
 import { connect } from "@muster/client";
 import { MusterError, readJsonFile } from "@muster/protocol";
-import { defaultPort, formatAddress, parseAddress } from "@muster/transport";
+import { defaultPort, formatAddress, freePort, parseAddress } from "@muster/transport";
 import { DevAgents } from "./dev-agents.ts";
 import type { DevHost } from "./dev-host.ts";
 import { startPrivateRedis } from "./private-redis.ts";
@@ -44,7 +42,9 @@ export async function runDev(
     const lock = await lockFile(join(devDir, "lock"), `\`muster dev\` is already running on ${dir}`);
     cleanUps.push(lock.release);
     const lastPort = existsSync(clientFile) ? parseAddress(String(readJsonFile(clientFile).server)).port : defaultPort;
-    const address = { host: loopback, port: await freePort(askedPort ?? lastPort) };
+    // The port is chosen before anything else, because the credentials and the join tokens contain it.
+    const port = await freePort({ host: loopback, port: askedPort ?? lastPort }, "; choose another --port");
+    const address = { host: loopback, port };
     const server = formatAddress(address);
     await host.initMesh(address);
 
@@ -70,21 +70,4 @@ export async function runDev(
   } finally {
     for (const cleanUp of cleanUps.toReversed()) await cleanUp();
   }
-}
-
-/** The port is chosen before anything else, because the credentials and the join tokens contain it. */
-async function freePort(port: number): Promise<number> {
-  const probe = createServer().listen(port, loopback);
-  try {
-    await once(probe, "listening");
-  } catch (cause) {
-    throw new MusterError(
-      "FAILED_PRECONDITION",
-      `cannot listen on ${loopback}:${port}: ${describeError(cause)}; choose another --port`,
-      { cause },
-    );
-  }
-  const bound = (probe.address() as AddressInfo).port;
-  await once(probe.close(), "close");
-  return bound;
 }

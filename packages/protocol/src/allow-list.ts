@@ -1,5 +1,6 @@
 import { quote } from "@muster/base";
-import type { Invocation } from "./generated/index.ts";
+import { invalid } from "./error.ts";
+import type { Invocation, Scope } from "./generated/index.ts";
 
 /** The globs of a token's scope, or of an agent's allow-list. */
 export interface AllowList {
@@ -31,6 +32,20 @@ export function firstOutsideScope(
   call: Pick<Invocation, "function" | "env" | "user">,
 ): string | undefined {
   return scope?.functions.length ? firstNotAllowed(scope, call) : undefined;
+}
+
+/** Whether it is the scope of a runbook token. One that an earlier release stored or sent has no such list. */
+export function isRunbookScope(scope: Partial<Scope> | null | undefined): boolean {
+  return Boolean(scope?.runbooks?.length);
+}
+
+/** For CreateApiToken. A service of the first release would drop the list, and make an unrestricted token. */
+export function refuseRunbookScope(scope: Scope | null): void {
+  if (isRunbookScope(scope)) throw invalid("make a token for runbooks with CreateRunbookToken");
+}
+
+export function allowsRunbook(scope: Scope | undefined, name: string): boolean {
+  return scope === undefined || (isRunbookScope(scope) && fits(scope.runbooks, name));
 }
 
 function fits(globs: readonly string[], name: string): boolean {

@@ -27,6 +27,8 @@ export const errorReasons = [
   "mesh_too_old",
   /** The caller showed no token, and no certificate that is valid by the service's clock. */
   "no_credential",
+  /** The target matches no member, so the job was not stored. */
+  "no_members",
   /** The job's parent is not a play that the caller began, so the job was not stored. */
   "no_such_parent",
   /** There was no connection, so the call cannot have had any effect. */

@@ -41,6 +41,14 @@ export function isReactorAnnotation(key: string): boolean {
   return Object.values<string>(reactorAnnotations).includes(key);
 }
 
+/** On a job that the automation service publishes: what it is a part of. */
+export const automationLabels = {
+  runbook: "muster/runbook",
+  execution: "muster/execution",
+  step: "muster/step",
+  schedule: "muster/schedule",
+} as const;
+
 /** A change of labels, or of annotations. */
 export interface Edit {
   readonly set: Pairs;

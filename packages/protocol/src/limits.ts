@@ -85,4 +85,34 @@ export const limits = {
   webStreams: 2000,
   /** The output of unfinished runs that one publisher holds for all calls of /v1/run. */
   webHeldOutputBytes: 256 * MiB,
+  runbookBytes: 256 * KiB,
+  runbooks: 1000,
+  /** Of one runbook, over all of its stages. */
+  runbookSteps: 100,
+  runbookParameters: 50,
+  parameterBytes: 16 * KiB,
+  stepRetries: 1000,
+  approvals: 10,
+  expressionLength: 1000,
+  /** The turns of all the loops in one evaluation, such as those of `exists` and `map`. */
+  expressionIterations: 10_000,
+  /** What an expression can read of a step's stdout, of its stderr, and of its value. */
+  stepOutputBytes: 64 * KiB,
+  /** What an execution or a ledger keeps of an error. */
+  stepErrorLength: 300,
+  membersPerExecution: 10_000,
+  /** Each stage's members times its steps, added up. */
+  stepsPerExecution: 200_000,
+  /** The labels and facts that an execution's expressions read, over all of its members. */
+  executionFactsBytes: 16 * MiB,
+  /** The steps with `on` that one execution has under way. It leaves that member room for other jobs. */
+  delegatedSteps: 500,
+  schedules: 100_000,
+  /** Of one schedule: the slots that wait, and those that are under way. */
+  openSlots: 100,
+  ledgerEntries: 1000,
+  notifications: 100,
+  /** Of one notification: the messages that wait, and for how long one does. */
+  waitingMessages: 10_000,
+  messageAgeMs: 7 * 24 * 3600 * 1000,
 } as const;

@@ -3,8 +3,12 @@ import { quote } from "@muster/base";
 import { invalid, MusterError } from "./error.ts";
 import { limits } from "./limits.ts";
 
-export const serviceNames = ["context", "file", "job-result", "publisher"] as const;
+/** In the order in which one process starts them. */
+export const serviceNames = ["context", "file", "job-result", "automation", "publisher"] as const;
 export type ServiceName = (typeof serviceNames)[number];
+
+/** A mesh runs jobs with these alone. */
+export const coreServiceNames = serviceNames.filter((name) => name !== "automation");
 
 /** What `muster login` writes. It lies beside `client.json`, which may hold the only administrator's token. */
 export const loginFileName = "login.json";
@@ -64,5 +68,5 @@ export function isJobId(text: string): boolean {
 }
 
 export function noMatch(target: string): MusterError {
-  return new MusterError("NOT_FOUND", `the target ${quote(target)} matches no member`);
+  return new MusterError("NOT_FOUND", `the target ${quote(target)} matches no member`, { reason: "no_members" });
 }

@@ -75,6 +75,7 @@ interface Messages {
   Status: [api.StatusInit, api.Status];
   ErrorInfo: [api.ErrorInfoInit, api.ErrorInfo];
   JobSpec: [api.JobSpecInit, api.JobSpec];
+  ScheduleSpec: [api.ScheduleSpecInit, api.ScheduleSpec];
   JobPolicy: [api.JobPolicyInit, api.JobPolicy];
   Segment: [api.SegmentInit, api.Segment];
   Outcome: [api.OutcomeInit, api.Outcome];

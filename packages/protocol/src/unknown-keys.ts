@@ -23,7 +23,9 @@ export function unknownKeysError(keys: readonly Described[]): MusterError {
 /** For a target that matches no member. A key that no member has is the likely cause. */
 export function noMatchWithKeys(target: string, keys: readonly Described[]): MusterError {
   const error = noMatch(target);
-  return keys.length === 0 ? error : new MusterError(error.code, `${error.message}: ${describeAll(keys)}`);
+  return keys.length === 0
+    ? error
+    : new MusterError(error.code, `${error.message}: ${describeAll(keys)}`, { reason: error.reason });
 }
 
 function describeAll(keys: readonly Described[]): string {

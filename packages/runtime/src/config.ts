@@ -4,13 +4,13 @@ import type { Address } from "@muster/transport";
 import type { Logger } from "pino";
 import type { RedisSettings } from "./redis/client.ts";
 
-/** The same for all four services. Each reads what it needs. */
+/** The same for all the services. Each reads what it needs. */
 export interface ServiceConfig {
   /** The mesh's folder. A service reads only the subfolder that has its name. */
   readonly dir: string;
   readonly listen: Address;
   /** Where the services that this one calls listen. */
-  readonly peers: Readonly<Record<Exclude<ServiceName, "publisher">, string>>;
+  readonly peers: Readonly<Record<ServiceName, string>>;
   readonly redis: RedisSettings;
   /** For the file service: `s3://BUCKET/PREFIX`. Default: its own folder. */
   readonly s3Url?: string | undefined;
@@ -33,6 +33,8 @@ export interface ServiceConfig {
   readonly sensitiveRetentionMs: number;
   /** How long a session works. */
   readonly sessionTtlMs: number;
+  /** How long a request for approval stays open. */
+  readonly approvalTtlMs: number;
   /** How long calls in flight may take to finish at shutdown. */
   readonly drainMs: number;
   readonly debugSocket: boolean;

@@ -65,6 +65,12 @@ export function parseTarget(text: string, groups: ReadonlyMap<string, string>): 
   };
 }
 
+/** For a target that is read with no mesh at hand. Any group may exist. */
+export function checkTargetSyntax(text: string): void {
+  const names = [...text.matchAll(/N@([\w.-]+)/g)].map(([, name = ""]): [string, string] => [name, "*"]);
+  parseTarget(text, new Map(names));
+}
+
 function parseText(text: string, group: string | undefined, baseDepth: number, context: Context): Parsed {
   const termsBefore = context.terms;
   let deepest = baseDepth;

@@ -5,6 +5,7 @@ export * from "./connector.ts";
 export * from "./credentials.ts";
 export * from "./dial-target.ts";
 export * from "./error-info.ts";
+export * from "./free-port.ts";
 export * from "./probe-tls.ts";
 export * from "./renewal.ts";
 export * from "./streams.ts";

@@ -1,11 +1,12 @@
-import { MusterError, unknownMachine } from "@muster/protocol";
+import { isDeepStrictEqual } from "node:util";
+import { isPersonName, isRunbookScope, MusterError, unknownMachine } from "@muster/protocol";
 import { type Authenticate, type Caller, expectCaller, toRole } from "@muster/runtime";
 import type { MemberStore } from "./member-store.ts";
 import { hashOf, secretPrefixes } from "./secrets.ts";
 import type { SessionStore, StoredSession } from "./session-store.ts";
 import type { StoredToken, TokenStore } from "./token-store.ts";
 
-export type ApiToken = StoredToken & { readonly kind: "api" };
+export type ApiToken = StoredToken & { readonly kind: "api" | "runbook" };
 
 const refusal = (reason: string): MusterError => new MusterError("UNAUTHENTICATED", reason);
 const signedOut = (): MusterError => refusal("the session has expired or was revoked: sign in again");
@@ -30,14 +31,17 @@ export class Credentials {
       return { uid: memberUid, name, role: "ROLE_UNSPECIFIED", scope: null, sessionId: "" };
     }
     const session = secret.startsWith(secretPrefixes.session) ? await this.#session(secret) : undefined;
-    const { uid, name, role, scope } = session ?? (await this.apiToken(secret));
-    return { uid, name, role: toRole(role), scope: JSON.parse(scope ?? "null"), sessionId: session?.id ?? "" };
+    const holder = session ?? (await this.apiToken(secret));
+    const scope = JSON.parse(holder.scope ?? "null");
+    const role = isRunbookScope(scope) ? "ROLE_UNSPECIFIED" : toRole(holder.role);
+    return { uid: holder.uid, name: holder.name, role, scope, sessionId: session?.id ?? "" };
   };
 
   async apiToken(secret: string): Promise<ApiToken> {
     if (secret.startsWith("muster-join.")) throw refusal("that is a join token, and this call needs an API token");
     const token = await this.#tokens.find(hashOf(secret));
-    if (token?.kind !== "api") throw refusal("the token is unknown: it was revoked, or belongs to another mesh");
+    if (token === undefined || token.kind === "join")
+      throw refusal("the token is unknown: it was revoked, or belongs to another mesh");
     if (token.expired) throw refusal(`the token ${token.name} has expired`);
     return token;
   }
@@ -51,8 +55,19 @@ export class Credentials {
       return session;
     }
     const token = await this.#tokens.get(name);
-    if (token?.kind !== "api" || token.uid !== uid) throw refusal(`the token ${name} has been revoked`);
+    if (token?.uid !== uid || token.kind === "join") throw refusal(`the token ${name} has been revoked`);
     return token;
+  }
+
+  /** Whether a caller of long ago could still make the same call: its token works, or the person is signed in. */
+  async stillHolds(caller: Caller): Promise<boolean> {
+    const { name, uid, role, scope } = expectCaller(caller, "token");
+    if (isPersonName(name)) {
+      const sessions = await this.#sessions.listOf(uid);
+      return sessions.some((its) => its.role === role && isDeepStrictEqual(its.scope && JSON.parse(its.scope), scope));
+    }
+    const token = await this.#tokens.get(name);
+    return token?.uid === uid && (await this.#tokens.find(token.hash))?.expired === false;
   }
 
   async #session(secret: string): Promise<StoredSession> {

@@ -94,6 +94,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
         },
         SessionService: { ...signIn, ...sessionHandlers(sessions) },
         PersonService: { OpenSession },
+        OwnerService: { CheckOwner: async (_request, { caller }) => ({ valid: await credentials.stillHolds(caller) }) },
       },
     };
   });

@@ -38,14 +38,15 @@ export interface InitOptions {
 
 /**
  * Makes a mesh's folder: `ca.pem` and `client.json` for the administrator, and a subfolder for each
- * service. On a folder that is complete it keeps the CA, keys and token, and applies only the options.
+ * service. On a folder that is complete it keeps the CA, keys and token, and applies only the options. It also gives a
+ * mesh of the first release its automation service.
  */
 export async function initMesh({
   dir,
   address,
   hosts,
   certificateTtlMs,
-}: InitOptions): Promise<"created" | "updated" | "unchanged"> {
+}: InitOptions): Promise<"created" | "updated" | "extended" | "unchanged"> {
   const contextDir = join(dir, "context");
   const settings = { address: formatAddress(address), hosts, ...(certificateTtlMs && { certificateTtlMs }) };
 
@@ -54,8 +55,9 @@ export async function initMesh({
     const before = openMesh(dir);
     const after = { ...before, ...settings };
     const isSame = JSON.stringify(before) === JSON.stringify(after);
+    const isExtended = await addAutomation(dir, after);
     const renewed = await certify(dir, after, (service) => !isSame || isDue(dir, service));
-    if (isSame) return renewed ? "updated" : "unchanged";
+    if (isSame) return isExtended ? "extended" : renewed ? "updated" : "unchanged";
     if (existsSync(join(dir, "client.json"))) updateClientFile(dir, { server: after.address });
     writeJson(join(contextDir, "bootstrap.json"), after);
     return "updated";
@@ -64,11 +66,28 @@ export async function initMesh({
   for (const service of serviceNames) mkdirSync(join(dir, service), { recursive: true, mode: 0o700 });
   const [token, admin] = newAdmin();
   const ca = await makeCa(dir, { ...settings, admin });
-  writeDurably(join(dir, "job-result", "data.key"), `${randomBytes(32).toString("hex")}\n`);
+  for (const service of ["job-result", "automation"]) writeDataKey(join(dir, service));
   writeJson(join(dir, "client.json"), { format: 1, server: settings.address, ca, token });
   writeJson(join(contextDir, "bootstrap.json"), { ...settings, admin } satisfies Bootstrap);
   for (const service of serviceNames.toReversed()) writeDurably(join(dir, service, "format"), `${serviceDirFormat}\n`);
   return "created";
+}
+
+/** Returns whether the service's folder had to be made. */
+async function addAutomation(dir: string, bootstrap: Bootstrap): Promise<boolean> {
+  const folder = join(dir, "automation");
+  if (existsSync(join(folder, "format"))) return false;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeDurably(join(folder, "key.pem"), newKeyPair().key);
+  writeDurably(join(folder, "ca.pem"), readTextFile(join(dir, "context", "ca.pem")), 0o644);
+  await certify(dir, bootstrap, (service) => service === "automation");
+  writeDataKey(folder);
+  writeDurably(join(folder, "format"), `${serviceDirFormat}\n`);
+  return true;
+}
+
+function writeDataKey(folder: string): void {
+  writeDurably(join(folder, "data.key"), `${randomBytes(32).toString("hex")}\n`);
 }
 
 /** Renews certificates on disk, for services that were off for so long that they cannot renew over gRPC. */

@@ -3,6 +3,7 @@ import { type RedisConnection, type RoleName, Script } from "@muster/runtime";
 import dropExpiredLua from "./lua/drop-expired-sessions.lua";
 import endLua from "./lua/end-sessions.lua";
 import findLua from "./lua/find-session.lua";
+import listOfLua from "./lua/list-sessions-of.lua";
 import openLua from "./lua/open-session.lua";
 import redeemLua from "./lua/redeem-link.lua";
 import scanLua from "./lua/scan-sessions.lua";
@@ -42,6 +43,7 @@ type Lookup = { readonly hash: string } | { readonly uid: string; readonly id: s
 const open = new Script<Bounds & { session: NewSession }, string>(openLua);
 const redeem = new Script<Bounds & SessionKeys & { linkHash: string }, string | null>(redeemLua);
 const find = new Script<Lookup, string | null>(findLua).unreplicated();
+const listOf = new Script<{ uid: string }, string[]>(listOfLua).unreplicated();
 const scan = new Script<{ cursor: string }, [string, string[]]>(scanLua).unreplicated();
 const end = new Script<{ hashes: string[] }, null>(endLua);
 const dropExpired = new Script<object, number>(dropExpiredLua);
@@ -68,6 +70,10 @@ export class SessionStore {
   async find(lookup: Lookup): Promise<StoredSession | undefined> {
     const text = await this.#redis.run(find, lookup);
     return text === null ? undefined : JSON.parse(text);
+  }
+
+  async listOf(uid: string): Promise<StoredSession[]> {
+    return (await this.#redis.run(listOf, { uid })).map((text) => JSON.parse(text));
   }
 
   /** Unused links are included. */

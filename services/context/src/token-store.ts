@@ -10,8 +10,10 @@ import revokeLua from "./lua/revoke-token.lua";
 
 export type NewToken = { readonly name: string; readonly uid: string; readonly hash: string } & (
   | {
-      readonly kind: "api";
-      readonly role: RoleName /** A Scope. As JSON, since Lua would turn an empty list into an object. */;
+      /** A runbook token has a kind of its own, so that the first release does not take it for an unrestricted one. */
+      readonly kind: "api" | "runbook";
+      readonly role: RoleName;
+      /** A Scope. As JSON, since Lua would turn an empty list into an object. */
       readonly scope?: string | undefined;
     }
   | {

@@ -1,9 +1,19 @@
 import { randomBytes } from "node:crypto";
-import { checkLabels, checkName, type Duration, fromMs, invalid, type TokenInit, toMs } from "@muster/protocol";
-import { byKey, type Handlers, type Logger, pageOf, roleNameOf, toRole } from "@muster/runtime";
+import {
+  checkLabels,
+  checkName,
+  type Duration,
+  fromMs,
+  invalid,
+  refuseRunbookScope,
+  type Scope,
+  type TokenInit,
+  toMs,
+} from "@muster/protocol";
+import { byKey, type Handlers, type Logger, pageOf, type RoleName, roleNameOf, toRole } from "@muster/runtime";
 import { checkedScope } from "@muster/targeting";
 import { formatJoinToken, type JoinToken } from "@muster/transport";
-import type { Credentials } from "./credentials.ts";
+import type { ApiToken, Credentials } from "./credentials.ts";
 import type { Directory } from "./directory.ts";
 import { checkIdPattern } from "./join.ts";
 import { hashOf, isSecret, newApiToken, newSecret, newUid } from "./secrets.ts";
@@ -20,6 +30,22 @@ export function tokenHandlers(
   mesh: Omit<JoinToken, "secret">,
   log: Logger,
 ) {
+  async function create(
+    kind: ApiToken["kind"],
+    name: string,
+    role: RoleName,
+    given: Scope | null,
+    ttl: Duration | null,
+  ) {
+    checkName("the token's name", name);
+    await directory.refresh();
+    const scope = JSON.stringify(checkedScope(given, directory.groups));
+    const secret = newApiToken();
+    const token = await tokens.create({ kind, name, uid: newUid(), hash: hashOf(secret), role, scope }, ttlMsOf(ttl));
+    log.info({ token: name, role }, "made an API token");
+    return { secret, token: toMessage(token) };
+  }
+
   return {
     async WhoAmI(_request, { caller }) {
       const own = await credentials.of(caller);
@@ -27,19 +53,16 @@ export function tokenHandlers(
       return { token: toMessage({ ...own, kind: "api" }), session, address: mesh.address };
     },
 
-    async CreateApiToken({ name, role: asked, ttl, scope: given }) {
-      checkName("the token's name", name);
+    async CreateApiToken({ name, role: asked, ttl, scope }) {
       const role = roleNameOf(asked);
       if (role === undefined) throw invalid("an API token needs a role: admin, operator or viewer");
-      await directory.refresh();
-      const scope = JSON.stringify(checkedScope(given, directory.groups));
-      const secret = newApiToken();
-      const token = await tokens.create(
-        { kind: "api", name, uid: newUid(), hash: hashOf(secret), role, scope },
-        ttlMsOf(ttl),
-      );
-      log.info({ token: name, role }, "made an API token");
-      return { secret, token: toMessage(token) };
+      refuseRunbookScope(scope);
+      return create("api", name, role, scope, ttl);
+    },
+
+    async CreateRunbookToken({ name, runbooks, ttl }) {
+      if (runbooks.length === 0) throw invalid("a runbook token needs at least one runbook");
+      return create("runbook", name, "operator", { target: "", functions: [], env: [], users: [], runbooks }, ttl);
     },
 
     async CreateJoinToken({ name: asked, labels, idPattern, ttl, uses }) {
@@ -82,7 +105,7 @@ function ttlMsOf(ttl: Duration | null): number | undefined {
 function toMessage(token: StoredToken): TokenInit {
   const { name, uid } = token;
   const common = { name, uid, createdAt: fromMs(token.createdAt), expiresAt: fromMs(token.expiresAt) };
-  return token.kind === "api"
+  return token.kind !== "join"
     ? { ...common, kind: "TOKEN_KIND_API", role: toRole(token.role), scope: JSON.parse(token.scope ?? "null") }
     : {
         ...common,

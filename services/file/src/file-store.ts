@@ -7,8 +7,10 @@ import checkLua from "./lua/check-rights.lua";
 import checkUploaderLua from "./lua/check-uploader.lua";
 import endSweepLua from "./lua/end-sweep.lua";
 import grantLua from "./lua/grant.lua";
+import holdLua from "./lua/hold-contents.lua";
 import keepLua from "./lua/keep-contents.lua";
 import noteUploaderLua from "./lua/note-uploader.lua";
+import releaseLua from "./lua/release-hold.lua";
 
 /** The version of all the file service's keys. */
 export const storeFormat = 1;
@@ -37,6 +39,8 @@ const grant = new Script<{ id: string; rights: Right[]; hashes: string[]; sensit
 const charge = new Script<{ id: string; member: string; bytes: number; limit: number }, null>(chargeLua);
 const check = new Script<{ id: string; rights: Right[] }, number>(checkLua).unreplicated();
 const keep = new Script<{ hashes: string[] }, null>(keepLua);
+const hold = new Script<{ id: string; hashes: string[] }, null>(holdLua).newWork();
+const release = new Script<{ id: string }, null>(releaseLua);
 const noteUploader = new Script<{ hash: string; token: string }, null>(noteUploaderLua);
 const checkUploader = new Script<{ hashes: string[]; token: string }, string[]>(checkUploaderLua).unreplicated();
 const beginSweep = new Script<{ open: string[] } & Retention, [string[], string[]]>(beginSweepLua);
@@ -75,6 +79,14 @@ export class FileStore {
   /** Restarts the retention time of these contents. */
   async keep(hashes: string[]): Promise<void> {
     await this.#redis.run(keep, { hashes });
+  }
+
+  async hold(id: string, hashes: string[]): Promise<void> {
+    await this.#redis.run(hold, { id, hashes });
+  }
+
+  async release(id: string): Promise<void> {
+    await this.#redis.run(release, { id });
   }
 
   async noteUploader(hash: string, token: string): Promise<void> {

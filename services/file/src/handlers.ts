@@ -16,7 +16,7 @@ export function fileHandlers(
   files: FileStore,
   retention: Retention,
   log: Logger,
-): Omit<Handlers<"FileService">, ModuleRpc> {
+): Omit<Handlers<"FileService">, ModuleRpc> & Handlers<"HoldService"> {
   /** A refusal is the same whether or not a content exists, so a hash tells a member nothing. */
   async function demand(caller: Caller, grantId: string, rights: Right[], refusal: string): Promise<void> {
     if (await files.allows(grantId, ...rights)) return;
@@ -158,6 +158,19 @@ export function fileHandlers(
       return {
         grantId: await files.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256, sensitive),
       };
+    },
+
+    async HoldContents({ holdId, sha256 }, { caller }) {
+      const [missing] = await missingOf(contents.shared, sha256, caller, {});
+      if (missing)
+        throw new MusterError("FAILED_PRECONDITION", `the content ${missing} has not been uploaded, or has expired`);
+      await files.hold(holdId, sha256);
+      return {};
+    },
+
+    async ReleaseHold({ holdId }) {
+      await files.release(holdId);
+      return {};
     },
 
     async Sweep({ openGrantIds }) {

@@ -16,13 +16,15 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
     for (const store of [folder.shared, folder.output]) {
       scope.every(600_000, "drop abandoned uploads", () => store.dropOldFragments());
     }
+    const { HoldContents, ReleaseHold, ...handlers } = fileHandlers(contents, files, config, scope.log);
     return {
       authority: scope.channel("context").stub("ContextService"),
       apis: {
         FileService: {
-          ...fileHandlers(contents, files, config, scope.log),
+          ...handlers,
           ...moduleHandlers(new ModuleStore(redis), files, contents.shared, scope.log),
         },
+        HoldService: { HoldContents, ReleaseHold },
         SegmentService: segmentHandlers(contents.output),
       },
     };

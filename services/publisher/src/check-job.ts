@@ -18,6 +18,7 @@ import {
   invalid,
   isJobId,
   type JobPolicy,
+  type JobSpec,
   limits,
   MusterError,
   mixesForms,
@@ -33,7 +34,10 @@ import { checkRollout } from "./check-rollout.ts";
 /** The job that a request asks for. This is where the flat form of a request ends. */
 export function requestedSpec(request: RunRequest): CompleteSpec {
   if (mixesForms(request)) throw invalid("give the job either as spec or in the request's flat fields, and not both");
-  const spec = specOf(request);
+  return completeSpec(specOf(request));
+}
+
+export function completeSpec(spec: JobSpec): CompleteSpec {
   const invocation = spec.invocation ?? emptySpec().invocation;
   if (invocation.module || invocation.catalogue.length > 0) {
     throw invalid("only the mesh sets an invocation's module and catalogue: leave them out");

@@ -9,10 +9,10 @@ import {
   type ResolveTargetResponse,
   unknownKeysError,
 } from "@muster/protocol";
+import { inTurns } from "@muster/runtime";
 import type { CallOptions } from "@muster/transport";
 import { allRuns, fromEarlierJob } from "./earlier-runs.ts";
 import type { Peers } from "./peers.ts";
-import { inTurns } from "./rollout-order.ts";
 
 /** Whom a job is to run on. */
 export interface Members {

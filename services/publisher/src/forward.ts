@@ -14,7 +14,9 @@ export function forCaller({ caller, address, signal, traceparent }: Call): CallO
 export function forwardTo<Api extends ApiName>(api: Api, stub: Stub<Api>): Partial<Handlers<Api>> {
   const methods = Object.entries(stub as Record<string, (request: unknown, options: CallOptions) => unknown>);
   const handlers = methods
-    .filter(([rpc]) => !["service", "publisher"].includes(ruleOf(api, rpc)?.access ?? "service"))
+    .filter(
+      ([rpc]) => !["service", "publisher", "publisher or automation"].includes(ruleOf(api, rpc)?.access ?? "service"),
+    )
     .map(([rpc, method]) => [rpc, (request: unknown, call: Call) => method(request, forCaller(call))]);
   return Object.fromEntries(handlers);
 }

@@ -1,7 +1,8 @@
-import { fromMs, version } from "@muster/protocol";
+import { fromMs, refuseRunbookScope, version } from "@muster/protocol";
 import { type Call, Multiplexer, type RunningService, type ServiceConfig, startService } from "@muster/runtime";
 import { type CallOptions, expiryOf } from "@muster/transport";
 import { readAuditHandler } from "./audit-outcomes.ts";
+import { automationHandlers, automationHealth } from "./automation.ts";
 import { connectHandler } from "./connect.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller, forwardTo } from "./forward.ts";
@@ -32,7 +33,9 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
     const jobStore = jobResult.stub("JobStoreService", ["StoreJob"]);
     const jobViews = jobResultChannel.stub("JobViewService");
     const sessions = contextChannel.stub("SessionService");
-    const { listen, CreateLink } = webParts(scope, contextChannel);
+    const automation = scope.optionalChannel("automation");
+    const { PublishAutomated, ...publishing } = publishHandlers({ context, file, jobs, jobStore });
+    const { listen, consoleUrl, CreateLink } = webParts(scope, contextChannel);
     const presence = new Presence(context, log);
     const relay = new Relay(jobs, () => presence.admitting, log);
     scope.background((signal) => presence.run(signal));
@@ -63,20 +66,27 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
       listen,
       apis: {
         PublisherService: {
-          ...publishHandlers({ context, file, jobs, jobStore }),
+          ...publishing,
           ...functionHandlers(file),
           GetHealth: async () => ({
-            parts: scope.parts,
+            parts: { ...scope.parts, ...(await automationHealth(automation)) },
+            consoleUrl: consoleUrl(),
             version,
             certificateExpiresAt: fromMs(expiryOf(scope.identity.cert).getTime()),
             caExpiresAt: fromMs(expiryOf(scope.identity.ca).getTime()),
           }),
         },
+        AutomationService: automationHandlers(automation),
+        AutomatedJobService: { PublishAutomated },
         SessionService: { ...forwardTo("SessionService", sessions), CreateLink },
         JobViewService: forwardTo("JobViewService", jobViews),
         AgentService: { Connect: connectHandler(presence, relay, log) },
         ContextService: {
           ...forwardTo("ContextService", context),
+          async CreateApiToken(request, call) {
+            refuseRunbookScope(request.scope);
+            return context.CreateApiToken(request, forCaller(call));
+          },
           ReadAudit: readAuditHandler(context, jobs),
           RemoveMembers: removing(context.RemoveMembers),
           SaveProgress: removing(context.SaveProgress),

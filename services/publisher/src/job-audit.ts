@@ -5,6 +5,7 @@ interface AuditedJob extends CompleteSpec {
   readonly jobId: string;
   readonly members: readonly MemberRef[];
   readonly retryOf?: string;
+  readonly origin?: Readonly<Record<string, string>>;
 }
 
 /** What the audit log is to say of a job. The names of its variables are no secret, unlike their values. */
@@ -26,6 +27,7 @@ export function auditEntryOf(action: string, job: AuditedJob, { caller, address 
     parent: job.parent,
     canary: policy.rollout?.canary,
     fromJob: policy.fromJob?.jobId,
+    ...job.origin,
   });
   return { who: describeCaller(caller), address, action, details, members: members.map(({ id }) => id) };
 }

@@ -7,13 +7,14 @@ import {
   emptySpec,
   invalid,
   isReactorAnnotation,
+  type PublishAutomatedRequest,
   playFunction,
   type ResolveTargetResponse,
   type RetryJobRequest,
   type RunRequest,
 } from "@muster/protocol";
 import type { Call } from "@muster/runtime";
-import { checkJob, checkScope, requestedSpec } from "./check-job.ts";
+import { checkJob, checkScope, completeSpec, requestedSpec } from "./check-job.ts";
 import { chooseForRetry, chooseMembers, type Members } from "./choose-members.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller } from "./forward.ts";
@@ -26,9 +27,13 @@ export interface Plan extends CompleteSpec, Members {
   readonly retryOf?: string;
   readonly includeLost?: boolean;
   readonly play?: true;
+  /** See PublishAutomatedRequest.origin. */
+  readonly origin?: Readonly<Record<string, string>>;
 }
 
-function checked(spec: CompleteSpec, givenId: string, call: Call): CompleteSpec & { requestId: string } {
+type CheckedJob = CompleteSpec & { readonly requestId: string };
+
+function checked(spec: CompleteSpec, givenId: string, call: Call): CheckedJob {
   const requestId = givenId || randomUUID();
   checkJob(spec, requestId);
   checkScope(spec.invocation, call.caller);
@@ -36,9 +41,19 @@ function checked(spec: CompleteSpec, givenId: string, call: Call): CompleteSpec 
 }
 
 export async function planJob(request: RunRequest, call: Call, peers: Peers): Promise<Plan> {
-  const job = checked(requestedSpec(request), request.requestId, call);
+  return withMembers(checked(requestedSpec(request), request.requestId, call), [], call, peers);
+}
+
+export async function planAutomated(request: PublishAutomatedRequest, call: Call, peers: Peers): Promise<Plan> {
+  const { spec, requestId, uids, origin } = request;
+  const job = checked(completeSpec(spec ?? emptySpec()), requestId, call);
+  return { ...(await withMembers(job, uids, call, peers)), origin };
+}
+
+/** If there are `uids`, they stand in for the target. */
+async function withMembers(job: CheckedJob, uids: string[], call: Call, peers: Peers): Promise<Plan> {
   const options = forCaller(call);
-  const resolved = await peers.context.ResolveTarget({ target: job.target, strict: job.policy.strict }, options);
+  const resolved = await peers.context.ResolveTarget({ target: job.target, uids, strict: job.policy.strict }, options);
   return { ...job, ...(await chooseMembers(resolved, job.policy, peers, options)) };
 }
 

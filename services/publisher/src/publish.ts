@@ -20,7 +20,7 @@ import { withModules } from "./find-modules.ts";
 import { forCaller } from "./forward.ts";
 import { auditEntryOf } from "./job-audit.ts";
 import type { Peers } from "./peers.ts";
-import { type Plan, planJob, planPlay, planRetry } from "./plan.ts";
+import { type Plan, planAutomated, planJob, planPlay, planRetry } from "./plan.ts";
 
 /** A checked job, as job-result takes it. */
 interface NewJob extends Omit<Plan, "resolved" | "whyNobody"> {
@@ -30,7 +30,7 @@ interface NewJob extends Omit<Plan, "resolved" | "whyNobody"> {
 
 export function publishHandlers(
   peers: Peers,
-): Pick<Handlers<"PublisherService">, "Run" | "Publish" | "RetryJob" | "BeginPlay"> {
+): Pick<Handlers<"PublisherService">, "Run" | "Publish" | "RetryJob" | "BeginPlay"> & Handlers<"AutomatedJobService"> {
   const { context, file, jobs, jobStore } = peers;
 
   /** A job that the first release would understand goes by the RPC that it has, so that it runs during an upgrade. */
@@ -117,6 +117,10 @@ export function publishHandlers(
       if (members.length === 0) throw noMembers(planned);
       return { members: members.map((member, i) => ({ ...member, canary: i < canaries })), unknownIds, unknownKeys };
     },
+
+    PublishAutomated: async (request, call) => ({
+      jobId: await publish("Publish", await planAutomated(request, call, peers), call),
+    }),
 
     RetryJob: async (request, call) => ({
       jobId: await publish("RetryJob", await planRetry(request, call, peers), call),

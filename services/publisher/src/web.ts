@@ -16,6 +16,8 @@ export async function loadWeb(config: WebConfig | undefined) {
     const sessions = contextService.stub("SessionService");
     let listener: Listener | undefined;
     return {
+      consoleUrl: (): string | undefined => listener?.url,
+
       async listen(serve: Serve): Promise<Listener | undefined> {
         listener = loaded && (await gateway?.startGateway(loaded, scope, { serve, context, people }));
         return listener;

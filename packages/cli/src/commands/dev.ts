@@ -6,7 +6,7 @@ import { stopSignal } from "../signals.ts";
 export function addDevCommand(program: Command): void {
   program
     .command("dev")
-    .description("run a whole mesh on this machine, until Ctrl-C: Redis, the four services and some agents")
+    .description("run a whole mesh on this machine, until Ctrl-C: Redis, the services and some agents")
     .option("--agents <n>", "how many agents", asInteger(0, 1000), 3)
     .option(
       "--port <port>",

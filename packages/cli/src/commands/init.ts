@@ -39,6 +39,7 @@ export function addInitCommand(program: Command): void {
         const messages = {
           created: `made a mesh in ${dir}, to be reached at ${formatAddress(address)}\nnext: muster serve --dir ${dir} --redis redis://HOST`,
           updated: `the mesh in ${dir} is now at ${formatAddress(address)}: restart its services`,
+          extended: `the mesh in ${dir} now has credentials for the automation service: restart \`muster serve\`, or start \`muster serve automation\``,
           unchanged: `the mesh in ${dir} is already set up, and was left as it is`,
         };
         print(messages[outcome]);

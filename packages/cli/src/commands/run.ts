@@ -49,7 +49,11 @@ export function jobCommand(program: Command, name: string): Command {
   return withExitOptions(withDisplayOptions(withRolloutFlags(command)));
 }
 
-export function addRunCommands(program: Command): void {
+type Call = Pick<RunOptions, "args" | "kwargs">;
+type OnJob = (command: Command, target: string, name: string, call: Call) => Promise<void>;
+
+/** `line` is what `program` parses. `onJob` gets the job in place of the mesh, as when it is to be scheduled. */
+export function addRunCommands(program: Command, line: readonly string[] = process.argv, onJob: OnJob = submit): void {
   withCommandOptions(jobCommand(program, "run"))
     .description("call a function on the members that a target matches")
     .argument("<function>", "such as test.ping; sys.doc explains them all")
@@ -59,13 +63,8 @@ export function addRunCommands(program: Command): void {
       examples("muster run '*' test.ping", "muster run 'web-*' file.write /etc/motd content=hello mode=0644"),
     )
     .action((target: string, name: string, words: string[], _flags, command: Command) => {
-      const dashes = process.argv.indexOf("--");
-      return submit(
-        command,
-        target,
-        name,
-        parseJobArguments(name, words, dashes === -1 ? 0 : process.argv.length - dashes - 1),
-      );
+      const dashes = line.indexOf("--");
+      return onJob(command, target, name, parseJobArguments(name, words, dashes === -1 ? 0 : line.length - dashes - 1));
     });
 
   withCommandOptions(jobCommand(program, "sh"))
@@ -79,7 +78,7 @@ export function addRunCommands(program: Command): void {
     .action((target: string, script: string, _flags, command: Command) => {
       if (command.args.length > 2)
         throw invalid("sh takes a target and one script: put each in quotes, as in muster sh '*' 'uname -sr'");
-      return submit(command, target, "cmd.run", { args: [script] });
+      return onJob(command, target, "cmd.run", { args: [script] });
     });
 
   withCommandOptions(jobCommand(program, "exec"))
@@ -87,23 +86,16 @@ export function addRunCommands(program: Command): void {
     .usage("[options] <target> -- <program> [args...]")
     .argument("<program...>", "the program and its arguments, which arrive exactly as they are")
     .addHelpText("after", examples("muster exec '*' -- sha256sum /bin/sh"))
-    .action((target: string, args: string[], _flags, command: Command) =>
-      submit(command, target, "cmd.exec", { args }),
-    );
+    .action((target: string, args: string[], _flags, command: Command) => onJob(command, target, "cmd.exec", { args }));
 }
 
-export function submit(
-  command: Command,
-  target: string,
-  name: string,
-  call: Pick<RunOptions, "args" | "kwargs">,
-  publish = (mesh: Mesh, options: RunOptions): JobHandle => mesh.run(target, name, options),
-): Promise<void> {
+/** What a job's flags ask for. */
+export function runOptionsOf(command: Command, call: Call): RunOptions {
   const flags = command.opts<Flags>();
   const { user, cwd, env, sensitive, requestId, check, diff, title } = flags;
   if (requestId === "") throw invalid("the request id is empty");
   const durations = { timeoutMs: flags.timeout, splayMs: flags.splay, waitOnlineMs: flags.waitOnline };
-  const given = {
+  return {
     ...call,
     ...durations,
     strict: flags.strict,
@@ -121,7 +113,17 @@ export function submit(
     singleMember: flags.raw,
     ...(flags.okExit && { okExitCodes: flags.okExit }),
   };
+}
 
+export function submit(
+  command: Command,
+  target: string,
+  name: string,
+  call: Call,
+  publish = (mesh: Mesh, options: RunOptions): JobHandle => mesh.run(target, name, options),
+): Promise<void> {
+  const flags = command.opts<Flags>();
+  const given = runOptionsOf(command, call);
   return withMesh(command, async (mesh) => {
     if (!flags.dryRun) await confirmKeysIn(mesh, target, flags);
     const options = await withInput(mesh, target, name, given, flags);

@@ -1,6 +1,7 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { untilAborted } from "@muster/base";
-import { invalid, MusterError, readTextFile, type ServiceName, serviceNames } from "@muster/protocol";
+import { coreServiceNames, invalid, MusterError, readTextFile, type ServiceName, serviceNames } from "@muster/protocol";
 import { startMetrics } from "@muster/telemetry";
 import { type Address, Channel, formatAddress, parseAddress } from "@muster/transport";
 import { Argument, type Command } from "commander";
@@ -24,6 +25,8 @@ interface LayoutFlags {
   readonly contextAddress: string;
   readonly fileAddress: string;
   readonly jobResultAddress: string;
+  readonly automationAddress: string;
+  readonly publisherAddress: string;
 }
 
 interface ServeFlags extends LayoutFlags, WebFlags {
@@ -41,6 +44,7 @@ interface ServeFlags extends LayoutFlags, WebFlags {
   readonly retention: number;
   readonly sensitiveRetention: number;
   readonly sessionTtl: number;
+  readonly approvalTtl: number;
   readonly drain: number;
   readonly debugSocket?: boolean;
   readonly logLevel: string;
@@ -48,7 +52,7 @@ interface ServeFlags extends LayoutFlags, WebFlags {
 
 function withLayoutOptions(command: Command): Command {
   command
-    .addArgument(new Argument("[service...]", "default: all four").choices(serviceNames))
+    .addArgument(new Argument("[service...]", "default: all").choices(serviceNames))
     .addOption(
       setting(
         "--listen <host:port>",
@@ -64,10 +68,12 @@ function withLayoutOptions(command: Command): Command {
 function layoutOf(names: readonly ServiceName[], flags: LayoutFlags): Layout {
   const peerAddress = (name: keyof typeof defaultPeers, text: string): string =>
     formatAddress(parseAddress(text, parseAddress(defaultPeers[name]).port));
-  return layOut(names.length > 0 ? [...new Set(names)] : serviceNames, flags.listen, {
+  return layOut([...new Set(names)], flags.listen, {
     context: peerAddress("context", flags.contextAddress),
     file: peerAddress("file", flags.fileAddress),
     "job-result": peerAddress("job-result", flags.jobResultAddress),
+    automation: peerAddress("automation", flags.automationAddress),
+    publisher: peerAddress("publisher", flags.publisherAddress),
   });
 }
 
@@ -127,6 +133,9 @@ export function addServeCommands(program: Command): void {
         defaultTimes.sessionTtlMs,
       ),
     )
+    .addOption(
+      durationSetting("approval-ttl", "how long a request for approval stays open", defaultTimes.approvalTtlMs),
+    )
     .addOption(durationSetting("drain", "how long calls in flight may take at shutdown", defaultTimes.drainMs))
     .addOption(setting("--debug-socket", "also listen, with no token needed, on DIR/SERVICE/debug/grpc.sock"))
     .addOption(logLevelSetting())
@@ -164,12 +173,15 @@ export function addServeCommands(program: Command): void {
 }
 
 async function serve(names: ServiceName[], flags: ServeFlags, command: Command): Promise<void> {
-  const layout = layoutOf(names, flags);
+  // A mesh of the first release has no credentials for the automation service until `init` is run again.
+  const all = existsSync(join(meshDir(command), "automation", "format")) ? serviceNames : coreServiceNames;
+  const layout = layoutOf(names.length > 0 ? names : all, flags);
   if (flags.redis === undefined && [...layout.listen.keys()].some((name) => name !== "publisher")) {
     throw invalid("say where Redis is, with --redis redis://HOST:PORT or MUSTER_REDIS");
   }
   if (flags.retention <= 0 || flags.auditRetention <= 0) throw invalid("the retention time must be above 0");
   if (flags.sessionTtl <= 0) throw invalid("the time that a sign-in lasts must be above 0");
+  if (flags.approvalTtl <= 0) throw invalid("the time that a request for approval stays open must be above 0");
   const web = layout.listen.has("publisher") ? webConfigOf(flags) : undefined;
   const [{ startServices }, { captureConsole, createLogger }] = await Promise.all([
     import("../services.ts"),
@@ -197,6 +209,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     retentionMs: flags.retention,
     sensitiveRetentionMs: flags.sensitiveRetention,
     sessionTtlMs: flags.sessionTtl,
+    approvalTtlMs: flags.approvalTtl,
     drainMs: flags.drain,
     debugSocket: flags.debugSocket ?? false,
     log,

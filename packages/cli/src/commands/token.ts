@@ -21,6 +21,7 @@ interface ApiFlags {
   readonly function?: string[];
   readonly allowEnv?: string[];
   readonly allowUser?: string[];
+  readonly runbook?: string[];
 }
 
 const joinExample = "muster token create join --label role=web --id 'web-*' --uses 10";
@@ -63,11 +64,24 @@ export function addTokenCommands(program: Command): void {
     .option("--function <glob>", "confine it to these functions; may be repeated", asList)
     .option("--allow-env <glob>", "with --function: a variable that its jobs may set; may be repeated", asList)
     .option("--allow-user <glob>", "with --function: a user that its jobs may run as; may be repeated", asList)
-    .addHelpText("after", examples(apiExample, `${apiExample} --target I@role:web --function 'deploy.*'`))
+    .option("--runbook <glob>", "let it start these runbooks, and do nothing else; may be repeated", asList)
+    .addHelpText(
+      "after",
+      examples(
+        apiExample,
+        `${apiExample} --target I@role:web --function 'deploy.*'`,
+        `${apiExample} --runbook 'deploy-*'`,
+      ),
+    )
     .action(
-      ({ name, role, ttl, target, function: functions, allowEnv: env, allowUser: users }: ApiFlags, command: Command) =>
+      (
+        { name, role, ttl, target, function: functions, allowEnv: env, allowUser: users, runbook: runbooks }: ApiFlags,
+        command: Command,
+      ) =>
         withMesh(command, async (mesh) => {
-          print(await mesh.tokens.createApi({ name, role, ttlMs: ttl, scope: { target, functions, env, users } }));
+          print(
+            await mesh.tokens.createApi({ name, role, ttlMs: ttl, scope: { target, functions, env, users, runbooks } }),
+          );
           await warnOfKeysIn(mesh, target);
         }),
     );
@@ -98,6 +112,7 @@ function rowOf({ name, kind, role, expiresAt, labels = {}, idPattern, usesLeft, 
     role,
     scope?.target && `on ${scope.target}`,
     scope?.functions.join(" "),
+    scope?.runbooks && `runbooks ${scope.runbooks.join(" ")}`,
     idPattern && `ids like ${idPattern}`,
     usesLeft && `${usesLeft} more`,
     formatLabels(labels),

@@ -14,21 +14,33 @@ export function exitCodeOf({ state, rawExitCode, failsForChange }: ShownJob): nu
   return state === "succeeded" && !failsForChange ? exitCodes.success : exitCodes.runsFailed;
 }
 
-/**
- * Waits for the end of a job that this command published. Ctrl-C cancels it, and a second Ctrl-C stops waiting for
- * that.
- */
-export async function waitForJob(
-  handle: JobHandle,
-  options: DisplayOptions & { readonly async?: boolean },
+/** Waits for the end of a job that this command published. */
+export function waitForJob(handle: JobHandle, options: DisplayOptions & { readonly async?: boolean }): Promise<void> {
+  return cancellingOnInterrupt(
+    "job",
+    () => handle.cancel(),
+    async () => {
+      warnOfUnknownIds(await handle.unknownIds);
+      warnOfUnknownKeys(await handle.unknownKeys);
+      if (options.async) print(await handle.id);
+      else process.exitCode = exitCodeOf(await showJob(handle, options));
+    },
+  );
+}
+
+/** During `wait`, Ctrl-C cancels what is waited for, and a second Ctrl-C stops waiting for that. */
+export async function cancellingOnInterrupt(
+  what: "job" | "execution",
+  cancel: () => Promise<unknown>,
+  wait: () => Promise<void>,
 ): Promise<void> {
   let cancelling: { readonly since: number; readonly stored: Promise<unknown> } | undefined;
   const onInterrupt = (): void => {
     if (cancelling === undefined) {
-      warn("cancelling the job; press Ctrl-C again to leave without waiting");
-      const stored = handle
-        .cancel()
-        .catch((error: unknown) => hasCode(error, "CANCELLED") || warn(`cannot cancel the job: ${messageOf(error)}`));
+      warn(`cancelling the ${what}; press Ctrl-C again to leave without waiting`);
+      const stored = cancel().catch(
+        (error: unknown) => hasCode(error, "CANCELLED") || warn(`cannot cancel the ${what}: ${messageOf(error)}`),
+      );
       cancelling = { since: performance.now(), stored };
     } else if (performance.now() - cancelling.since > echoMs) {
       process.exit(exitCodes.interrupted);
@@ -37,10 +49,7 @@ export async function waitForJob(
 
   process.on("SIGINT", onInterrupt);
   try {
-    warnOfUnknownIds(await handle.unknownIds);
-    warnOfUnknownKeys(await handle.unknownKeys);
-    if (options.async) print(await handle.id);
-    else process.exitCode = exitCodeOf(await showJob(handle, options));
+    await wait();
     await cancelling?.stored;
   } finally {
     process.off("SIGINT", onInterrupt);

@@ -1,7 +1,6 @@
 import type { Identity } from "@muster/client";
-import { plainLine } from "@muster/text";
 import type { Command } from "commander";
-import { print, printJson, timeText } from "../display/terminal.ts";
+import { printFields, printJson, timeText } from "../display/terminal.ts";
 import { examples, withMesh } from "../options.ts";
 
 export function addWhoamiCommand(program: Command): void {
@@ -14,7 +13,7 @@ export function addWhoamiCommand(program: Command): void {
       withMesh(command, async (mesh) => {
         const identity = await mesh.whoami();
         if (json) printJson(identity);
-        else for (const [name, value] of Object.entries(fieldsOf(identity))) print(plainLine(name.padEnd(9) + value));
+        else printFields(fieldsOf(identity));
       }),
     );
 }
@@ -29,8 +28,14 @@ function fieldsOf({ name, role, scope, expiresAt, address, server }: Identity): 
   };
 }
 
-function describeScope({ target, functions, env, users }: NonNullable<Identity["scope"]>): string {
-  const parts = { members: target, functions: functions.join(","), variables: env.join(","), users: users.join(",") };
+function describeScope({ target, functions, env, users, runbooks }: NonNullable<Identity["scope"]>): string {
+  const parts = {
+    members: target,
+    functions: functions.join(","),
+    variables: env.join(","),
+    users: users.join(","),
+    runbooks: runbooks?.join(","),
+  };
   return Object.entries(parts)
     .flatMap(([part, allowed]) => (allowed ? `${part} ${allowed}` : []))
     .join("; ");

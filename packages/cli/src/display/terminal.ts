@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import { describeError } from "@muster/base";
 import { hasCode } from "@muster/protocol";
-import { plainJson, plainText } from "@muster/text";
+import { plainJson, plainLine, plainText } from "@muster/text";
 import { exitCodes } from "../exit-codes.ts";
 import { layOutTable } from "./table.ts";
 
@@ -16,13 +16,19 @@ export function paint(style: Style, text: string): string {
   return supportsEscapes(process.stdout) ? styleText(style, text, { validateStream: false }) : text;
 }
 
-let statusShown = false;
+let statusLines = 0;
 
 /** Shows a line at the foot of the terminal, until the next is shown or anything is printed. */
 export function showStatus(line: string): void {
-  if (!supportsEscapes(process.stderr) || (line === "" && !statusShown)) return;
-  process.stderr.write(`\r\x1b[K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
-  statusShown = line !== "";
+  showStatusLines(line === "" ? [] : [line.slice(0, (process.stderr.columns || 80) - 1)]);
+}
+
+/** The same for several lines, which must fit the terminal. */
+export function showStatusLines(lines: readonly string[]): void {
+  if (!supportsEscapes(process.stderr) || lines.length + statusLines === 0) return;
+  const erase = statusLines > 1 ? `\r\x1b[${statusLines - 1}A\x1b[J` : "\r\x1b[K";
+  process.stderr.write(erase + lines.join("\n"));
+  statusLines = lines.length;
 }
 
 function onOutputError(error: unknown): void {
@@ -61,6 +67,13 @@ export function printTable(headings: readonly string[], rows: readonly (readonly
   const { lines, omitted } = layOutTable(headings, rows, (isTTY && columns) || undefined);
   print([paint("bold", lines[0] ?? ""), ...lines.slice(1)].join("\n"));
   if (omitted.length > 0) warn(`no room for ${omitted.join(", ")}: widen the terminal, or add | cat`);
+}
+
+/** A line for each field that has a value. */
+export function printFields(fields: Readonly<Record<string, string | undefined>>): void {
+  const shown = Object.entries(fields).filter(([, value]) => value);
+  const width = Math.max(...shown.map(([name]) => name.length)) + 2;
+  for (const [name, value] of shown) print(plainLine(name.padEnd(width) + value));
 }
 
 /** An RFC 3339 time, to the second. */

@@ -37,24 +37,28 @@ export function blockView(summarise: Summarise): View {
 export class FoldedView implements View {
   static readonly quietMs = 400;
   static readonly longestWaitMs = 2000;
-  readonly #pending = new Map<string, { readonly text: ResultText; readonly ids: string[] }>();
+  readonly #pending = new Map<string, { readonly text: ResultText; readonly ids: string[]; readonly label: string }>();
   /** The members of each block that has been printed. */
   readonly #printed = new Map<string, string>();
   readonly #summarise: Summarise;
+  readonly #labelOf: ((result: Result) => string) | undefined;
   #timers: NodeJS.Timeout[] = [];
 
-  constructor(summarise: Summarise) {
+  /** A label follows the members' names, and results with different labels are kept apart. */
+  constructor(summarise: Summarise, labelOf?: (result: Result) => string) {
     this.#summarise = summarise;
+    this.#labelOf = labelOf;
   }
 
   show(event: JobEvent): void {
     if (event.type !== "result") return;
     const { agent, startedAt: _, durationMs: __, ...said } = event.result;
     const summary = this.#summarise(event.result);
+    const label = this.#labelOf ? ` ${this.#labelOf(event.result)}` : "";
     const key = createHash("sha256")
-      .update(JSON.stringify(summary ?? said))
+      .update(JSON.stringify([label, summary ?? said]))
       .digest("base64");
-    const block = this.#pending.get(key) ?? { text: summary ?? textOf(event.result), ids: [] };
+    const block = this.#pending.get(key) ?? { text: summary ?? textOf(event.result), ids: [], label };
     block.ids.push(agent);
     this.#pending.set(key, block);
     if (this.#timers[0]) this.#timers[0].refresh();
@@ -64,9 +68,9 @@ export class FoldedView implements View {
   /** The largest group comes first, so that the odd one out is the last thing on the screen. */
   flush(): void {
     for (const timer of this.#timers.splice(0)) clearTimeout(timer);
-    for (const [key, { text, ids }] of [...this.#pending].sort(([, a], [, b]) => b.ids.length - a.ids.length)) {
+    for (const [key, { text, ids, label }] of [...this.#pending].sort(([, a], [, b]) => b.ids.length - a.ids.length)) {
       const [names, body, earlier] = [foldIds(ids), bodyOf(text), this.#printed.get(key)];
-      const heading = `${paint("bold", names)}${ids.length > 1 ? ` (${ids.length})` : ""}: ${text.status}`;
+      const heading = `${paint("bold", names)}${ids.length > 1 ? ` (${ids.length})` : ""}${label}: ${text.status}`;
       print(heading + (earlier && body ? paint("dim", `, with the same output as ${excerpt(earlier, 60)}`) : body));
       this.#printed.set(key, earlier ?? names);
     }

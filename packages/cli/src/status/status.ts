@@ -8,6 +8,8 @@ import { plural } from "@muster/text";
 import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
 import { connectionSteps, type Finding } from "./connection-steps.ts";
 
+const automationWords = { serving: "serving", not_serving: "not serving", unknown: "it does not answer" };
+
 /** Looks at the mesh as the folder's owner would: a client, or an agent. */
 export async function* findings(dir: string | undefined): AsyncGenerator<Finding> {
   const agentFile = join(dir ?? "", "agent.json");
@@ -30,6 +32,9 @@ export async function* findings(dir: string | undefined): AsyncGenerator<Finding
     const { members } = await mesh.members();
     yield { part: "token", ok: true, detail: "accepted" };
     yield { part: "members", ok: true, detail: describe(members) };
+    // A mesh need not run this service, so the publisher's own health leaves it out.
+    const automation = (await mesh.health().catch(() => undefined))?.parts.automation;
+    if (automation) yield { part: "automation", ok: automation === "serving", detail: automationWords[automation] };
   } catch (error) {
     yield { part: hasCode(error, "UNAVAILABLE") ? "members" : "token", ok: false, detail: messageOf(error) };
   } finally {

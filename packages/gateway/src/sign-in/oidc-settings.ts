@@ -22,11 +22,13 @@ const mapping = z
     functions: texts.optional(),
     env: texts.optional(),
     users: texts.optional(),
+    runbooks: texts.optional(),
   })
-  .transform(({ group, role, target = "", functions = [], env = [], users = [] }, context) => {
+  .transform(({ group, role, target = "", functions = [], env = [], users = [], runbooks = [] }, context) => {
     let scope: Scope | undefined;
     try {
-      scope = checkedScope({ target, functions, env, users }, new Map());
+      scope = checkedScope({ target, functions, env, users, runbooks }, new Map());
+      if (runbooks.length > 0 && role !== "operator") throw invalid("runbooks go with the role operator");
     } catch (error) {
       context.addIssue(messageOf(error));
     }

@@ -1,19 +1,22 @@
-import { MusterError } from "@muster/protocol";
-import { type Caller, describeCaller, type RoleName, roleNames } from "./caller.ts";
+import { isRunbookScope, MusterError } from "@muster/protocol";
+import { type Caller, describeCaller, type RoleName, roleNames, scopeOf } from "./caller.ts";
 
 /**
- * Who may call an RPC. A role admits tokens with that role or a higher one. `service` is any of the mesh's own
- * services, and `publisher` or `job-result` only that one.
+ * Who may call an RPC. A role admits tokens with that role or a higher one, but a runbook token only where it says so.
+ * `service` is any of the mesh's own services, and a service's name only that one.
  */
 export type Audience =
   | "anyone"
   | RoleName
   | `${RoleName} with no scope`
+  | `${"viewer" | "viewer with no scope" | "operator with no scope"}, or a runbook token`
   | "agent"
   | "operator or agent"
   | "agent or service"
   | "publisher"
   | "job-result"
+  | "automation"
+  | "publisher or automation"
   | "service";
 
 /**
@@ -44,9 +47,18 @@ function refusalOf(audience: Exclude<Audience, "anyone">, caller: Caller, peer: 
       return peer.kind === "service" ? undefined : "is for the mesh's own services only";
     case "publisher":
     case "job-result":
-      return peer.kind === "service" && peer.name === audience ? undefined : `is for the mesh's own ${audience} only`;
+    case "automation":
+    case "publisher or automation": {
+      const isNamed = peer.kind === "service" && audience.split(" or ").includes(peer.name);
+      return isNamed ? undefined : `is for the mesh's own ${audience} only`;
+    }
     default:
-      return refusalOfToken(audience.split(" ")[0] as RoleName, audience.endsWith("no scope"), caller);
+      if (isRunbookScope(scopeOf(caller))) {
+        return audience.endsWith("runbook token")
+          ? undefined
+          : `is not for the ${describeCaller(caller)}, which may only start runbooks`;
+      }
+      return refusalOfToken(audience.split(/\W/)[0] as RoleName, audience.includes("no scope"), caller);
   }
 }
 

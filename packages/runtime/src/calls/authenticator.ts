@@ -1,4 +1,4 @@
-import { type AuthenticateRequestInit, hasCode, MusterError } from "@muster/protocol";
+import { type AuthenticateRequestInit, hasCode, isRunbookScope, MusterError } from "@muster/protocol";
 import { type Authenticate, type Caller, delegatedCaller, type Identified, roleNameOf } from "./caller.ts";
 import type { IncomingCall } from "./incoming-call.ts";
 import { hostOf, Throttle } from "./throttle.ts";
@@ -34,7 +34,8 @@ export class Authenticator {
   async identify({ address, header, certificateSubject }: IncomingCall): Promise<Identified> {
     const subject = certificateSubject?.();
     if (subject?.kind === "service") {
-      return { peer: subject, caller: subject, address, ...(subject.name === "publisher" && delegatedCaller(header)) };
+      const actsForOthers = subject.name === "publisher" || subject.name === "automation";
+      return { peer: subject, caller: subject, address, ...(actsForOthers && delegatedCaller(header)) };
     }
     if (subject) {
       const credential = { memberUid: subject.uid };
@@ -102,7 +103,7 @@ export class Authenticator {
     const known = this.#cache.get(token);
     if (known && performance.now() - known.at < recheckMs) return known.caller;
     const caller = this.#authenticate({ token }).then(({ uid, name, role: given, scope, sessionId }): Caller => {
-      const role = roleNameOf(given);
+      const role = isRunbookScope(scope) ? "operator" : roleNameOf(given);
       if (role === undefined)
         throw new MusterError("PERMISSION_DENIED", "the token has a role that this release lacks");
       return { kind: "token", uid, name, role, scope: scope ?? undefined, sessionId: sessionId || undefined };

@@ -34,7 +34,7 @@ export type Authenticate = (credential: AuthenticateRequestInit) => Promise<Auth
 export interface Identified {
   /** Who the call is for. */
   readonly caller: Caller;
-  /** Who made the call: the caller itself, or the publisher on its behalf. */
+  /** Who made the call: the caller itself, or the publisher or the automation service on its behalf. */
   readonly peer: Caller;
   /** Where the caller is, as `host:port`. */
   readonly address: string;
@@ -47,7 +47,7 @@ export type ReadHeader = (name: string) => string | undefined;
 
 const callerHeader = "muster-caller";
 
-/** The metadata with which the publisher makes a call for someone else. */
+/** The metadata with which a service makes a call for someone else. */
 export function onBehalfOf(caller: Caller, address: string): Record<string, string> {
   return { [callerHeader]: JSON.stringify({ caller, address }).replace(/[^ -$&-~]+/g, encodeURI) };
 }
@@ -66,7 +66,7 @@ export function expectCaller<Kind extends Caller["kind"]>(caller: Caller, kind: 
   return caller as Caller & { kind: Kind };
 }
 
-/** Reads the header that `onBehalfOf` writes. Believe it only from the publisher. */
+/** Reads the header that `onBehalfOf` writes. Believe it only from the publisher and the automation service. */
 export function delegatedCaller(header: ReadHeader): Pick<Identified, "caller" | "address"> | undefined {
   const named = header(callerHeader);
   return named ? JSON.parse(decodeURI(named)) : undefined;

@@ -5,7 +5,7 @@ import { kindOf } from "@muster/transport";
 import type { Logger } from "pino";
 import { authorize } from "./access.ts";
 import { ActiveCall } from "./active-call.ts";
-import type { Auditor } from "./auditor.ts";
+import { AuditedFailure, type Auditor } from "./auditor.ts";
 import type { Authenticator } from "./authenticator.ts";
 import type { Caller, Identified } from "./caller.ts";
 import type { IncomingCall } from "./incoming-call.ts";
@@ -94,7 +94,8 @@ export class CallPipeline {
       ending = { error };
     }
     // The publisher logs the calls that it forwards, so the service behind it does not.
-    if (who.peer.kind !== "service") await auditor?.record({ rpc, audit: rule.audit, ...who, request, ...ending });
+    const isLogged = who.peer.kind !== "service" || ("error" in ending && ending.error instanceof AuditedFailure);
+    if (isLogged) await auditor?.record({ rpc, audit: rule.audit, ...who, request, ...ending });
     if ("error" in ending) call.fail(ending.error);
     else call.succeed(ending.response);
 

@@ -1,4 +1,4 @@
-import type { RpcShape } from "@muster/protocol";
+import type { ApiName, Apis, RpcShape } from "@muster/protocol";
 import type { Audience } from "./access.ts";
 import type { CallDescription } from "./audit-entry.ts";
 
@@ -33,3 +33,8 @@ export interface RpcRule<Rpc extends RpcShape = RpcShape> {
   /** Set if the RPC can make a token stop working. After it succeeds, no token is taken from the cache. */
   readonly revokesTokens?: true;
 }
+
+/** A rule for each RPC of one gRPC service. */
+export type RulesOf<Api extends ApiName> = {
+  readonly [Rpc in keyof Apis[Api]]: Apis[Api][Rpc] extends RpcShape ? RpcRule<Apis[Api][Rpc]> : never;
+};

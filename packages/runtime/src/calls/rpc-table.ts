@@ -1,12 +1,9 @@
-import { type ApiName, type Apis, type JobInit, type RpcShape, type RunRequest, specOf } from "@muster/protocol";
+import { type ApiName, type JobInit, type RunRequest, specOf } from "@muster/protocol";
 import type { CallDescription } from "./audit-entry.ts";
-import type { RpcRule } from "./rpc-rule.ts";
+import { automationRules } from "./automation-rules.ts";
+import type { RpcRule, RulesOf } from "./rpc-rule.ts";
 
-type RpcTable = {
-  readonly [Api in ApiName]: {
-    readonly [Rpc in keyof Apis[Api]]: Apis[Api][Rpc] extends RpcShape ? RpcRule<Apis[Api][Rpc]> : never;
-  };
-};
+type RpcTable = { readonly [Api in ApiName]: RulesOf<Api> };
 
 /**
  * One row for each RPC: the compiler demands it. Reflection and health have none. They say nothing about a mesh's
@@ -17,10 +14,15 @@ export const rpcTable: RpcTable = {
     // Presence ends a removed member's stream, which saves checking every agent's certificate each second.
     Connect: { access: "agent", audit: "refusals", throttle: "none", handlesRevocation: true },
   },
+  AutomatedJobService: {
+    // The handler logs each job, as for Publish.
+    PublishAutomated: { access: "automation", audit: "refusals", throttle: "none" },
+  },
+  AutomationService: automationRules,
   ContextService: {
     ListMembers: { access: "viewer", audit: "refusals", throttle: "none" },
     CountMembers: { access: "viewer", audit: "refusals", throttle: "none" },
-    WhoAmI: { access: "viewer", audit: "refusals", throttle: "none" },
+    WhoAmI: { access: "viewer, or a runbook token", audit: "refusals", throttle: "none" },
     ListGroups: { access: "viewer", audit: "refusals", throttle: "none" },
     WatchMemberChanges: { access: "viewer", audit: "refusals", throttle: "none" },
     ListReactors: { access: "viewer with no scope", audit: "refusals", throttle: "none" },
@@ -80,6 +82,11 @@ export const rpcTable: RpcTable = {
       audit: { describe: ({ name, role, scope }) => ({ name, role, scope: scope && JSON.stringify(scope) }) },
       throttle: "none",
     },
+    CreateRunbookToken: {
+      access: "admin with no scope",
+      audit: { describe: ({ name, runbooks }) => ({ name, runbooks: runbooks.join() }) },
+      throttle: "none",
+    },
     CreateJoinToken: {
       access: "admin with no scope",
       audit: {
@@ -108,7 +115,7 @@ export const rpcTable: RpcTable = {
     RecordAudit: { access: "service", audit: "refusals", throttle: "none" },
     ResolveScope: { access: "service", audit: "refusals", throttle: "none" },
     Authenticate: { access: "service", audit: "refusals", throttle: "none" },
-    ResolveTarget: { access: "publisher", audit: "refusals", throttle: "none" },
+    ResolveTarget: { access: "publisher or automation", audit: "refusals", throttle: "none" },
     ReportPresence: { access: "publisher", audit: "refusals", throttle: "none" },
   },
   FileService: {
@@ -130,6 +137,10 @@ export const rpcTable: RpcTable = {
     },
     Grant: { access: "publisher", audit: "refusals", throttle: "none" },
     Sweep: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+  HoldService: {
+    HoldContents: { access: "automation", audit: "refusals", throttle: "none" },
+    ReleaseHold: { access: "automation", audit: "refusals", throttle: "none" },
   },
   JobResultService: {
     GetJob: { access: "viewer", audit: "refusals", throttle: "none" },
@@ -169,7 +180,9 @@ export const rpcTable: RpcTable = {
     SearchOutput: { access: "viewer", audit: "refusals", throttle: "none" },
     ListTasks: { access: "viewer", audit: "refusals", throttle: "none" },
   },
-
+  OwnerService: {
+    CheckOwner: { access: "automation", audit: "refusals", throttle: "none" },
+  },
   PersonService: {
     OpenSession: { access: "publisher", audit: "refusals", throttle: "none" },
   },
@@ -198,11 +211,11 @@ export const rpcTable: RpcTable = {
   },
   SessionService: {
     SignIn: { access: "anyone", audit: { describe: () => ({}), byHandler: true }, throttle: "secrets" },
-    CreateLink: { access: "viewer", audit: { describe: () => ({}) }, throttle: "none" },
+    CreateLink: { access: "viewer, or a runbook token", audit: { describe: () => ({}) }, throttle: "none" },
     // The handlers of these two keep to the caller's own sessions, unless it is an administrator with no scope.
-    ListSessions: { access: "viewer", audit: "refusals", throttle: "none" },
+    ListSessions: { access: "viewer, or a runbook token", audit: "refusals", throttle: "none" },
     RevokeSession: {
-      access: "viewer",
+      access: "viewer, or a runbook token",
       audit: {
         describe: (_request, { sessions = [] }) => ({
           name: sessions[0]?.name,
@@ -215,7 +228,7 @@ export const rpcTable: RpcTable = {
   },
 
   TrunkService: {
-    Carry: { access: "publisher", audit: "refusals", throttle: "none" },
+    Carry: { access: "publisher or automation", audit: "refusals", throttle: "none" },
   },
 };
 

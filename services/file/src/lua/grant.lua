@@ -6,7 +6,7 @@
 -- grants            sorted set: id -> when it was last known to be needed
 -- sensitive-grants  the same, for those that are kept only briefly
 -- delivered:ID      hash: member id -> how many bytes it has sent under the grant
--- holds             hash: SHA-256 -> how many grants and sources of modules name it
+-- holds             hash: SHA-256 -> how many grants, holds and sources of modules name it
 -- contents          sorted set: SHA-256 -> when it was last uploaded or asked for
 -- doomed            sorted set: SHA-256 -> when its deletion began
 

@@ -8,6 +8,8 @@
 -- source:NAME:modules    set: the names that belong to a source
 -- source:NAME:contents   set: the contents on which it has a hold (see grant.lua)
 
+-- @include ./holds.lua
+
 local names, contents = key('source', input.source, 'modules'), key('source', input.source, 'contents')
 local before = redis.call('SMEMBERS', names)
 -- The first write must add data, so that a full Redis refuses the whole script.
@@ -16,14 +18,8 @@ for _, name in ipairs(before) do
   redis.call('HDEL', key('modules'), name)
   redis.call('ZREM', key('module-names'), name)
 end
-for _, hash in ipairs(redis.call('SMEMBERS', contents)) do
-  if redis.call('HINCRBY', key('holds'), hash, -1) == 0 then
-    redis.call('HDEL', key('holds'), hash)
-    -- A job that is being published at this moment may still want it.
-    redis.call('ZADD', key('contents'), now, hash)
-  end
-end
-redis.call('UNLINK', names, contents)
+release_holds(contents)
+redis.call('UNLINK', names)
 
 for _, entry in ipairs(input.modules) do
   redis.call('HSET', key('modules'), entry[1], entry[2])

@@ -1,0 +1,96 @@
+import { CelScalar, celEnv, celFunc, isCelError, parse, plan } from "@bufbuild/cel";
+import { strings } from "@bufbuild/cel/ext";
+import { excerpt, type Json, type JsonObject, messageOf } from "@muster/base";
+import { limits } from "@muster/protocol";
+import { fromCel, toCel } from "./cel-values.ts";
+import { ExpressionError } from "./expression-error.ts";
+import { childrenOf, type Node, type Reference, referencesIn } from "./syntax.ts";
+
+/** The values of `params`, `member` and `steps`. */
+export interface Bindings {
+  readonly params: JsonObject;
+  readonly member: JsonObject;
+  readonly steps: JsonObject;
+}
+
+const countIteration = "countIteration";
+
+/** Evaluation is synchronous, so one counter serves every expression. */
+let iterations = 0;
+
+const environment = celEnv({
+  funcs: [...strings, celFunc(countIteration, [], CelScalar.BOOL, () => ++iterations <= limits.expressionIterations)],
+});
+
+/** A CEL expression, whose cost is bounded by its length and by a count of its loops' iterations. */
+export class Expression {
+  readonly text: string;
+  readonly references: readonly Reference[];
+  readonly #run: ReturnType<typeof plan>;
+
+  /** Throws an ExpressionError. */
+  constructor(text: string) {
+    this.text = text.trim();
+    if (this.text.length > limits.expressionLength) {
+      throw new ExpressionError(`it has ${this.text.length} characters, and the limit is ${limits.expressionLength}`);
+    }
+    const tree = treeOf(this.text);
+    this.references = referencesIn(tree);
+    checkFunctions(tree);
+    countLoops(tree);
+    this.#run = plan(environment, tree);
+  }
+
+  /** Throws an ExpressionError. */
+  evaluate(bindings: Bindings): Json {
+    iterations = 0;
+    const { params, member, steps } = bindings;
+    const value = this.#run({ params: toCel(params), member: toCel(member), steps: toCel(steps) });
+    const failure = (why: string): Error => new ExpressionError(`cannot evaluate ${excerpt(this.text, 100)}: ${why}`);
+    if (iterations > limits.expressionIterations)
+      throw failure(`its loops pass the limit of ${limits.expressionIterations} iterations`);
+    if (isCelError(value)) throw failure(value.message);
+    const json = fromCel(value);
+    if (json === undefined) throw failure("its value is not text, a number, a boolean, a list or a map");
+    return json;
+  }
+}
+
+function treeOf(text: string): Node {
+  try {
+    return parse(text).expr;
+  } catch (error) {
+    const offset = (error as { location?: { start: { offset: number } } }).location?.start.offset;
+    if (offset === undefined) throw new ExpressionError(messageOf(error));
+    const rest = text.slice(offset).trim();
+    throw new ExpressionError(
+      `${rest ? `it stops making sense at ${excerpt(rest, 30)}` : "it ends too soon"}${hintFor(rest)}`,
+    );
+  }
+}
+
+/** For those who come from Ansible, the shell or Python. */
+function hintFor(rest: string): string {
+  if (/^(and|or|not|is)\b/.test(rest)) return ": CEL has &&, || and !";
+  if (/^=[^=]/.test(rest)) return ": compare with ==";
+  return /^\|[^|]/.test(rest) ? ": CEL has no filters, but methods such as .trim()" : "";
+}
+
+function checkFunctions(node: Node): void {
+  const { case: kind, value } = node.exprKind;
+  // The names of operators have other signs.
+  if (kind === "callExpr" && /^[a-z]\w*$/i.test(value.function) && !environment.funcs.find(value.function)) {
+    throw new ExpressionError(`CEL has no function ${value.function}`);
+  }
+  childrenOf(node).forEach(checkFunctions);
+}
+
+/** Has each loop go on only while the count allows. */
+function countLoops(node: Node): void {
+  childrenOf(node).forEach(countLoops);
+  const { case: kind, value } = node.exprKind;
+  if (kind !== "comprehensionExpr" || !value.loopCondition) return;
+  const counted = parse(`${countIteration}() && true`).expr;
+  if (counted.exprKind.case === "callExpr") counted.exprKind.value.args[1] = value.loopCondition;
+  value.loopCondition = counted;
+}

@@ -1,0 +1,2 @@
+export * from "./slots.ts";
+export * from "./timing.ts";
