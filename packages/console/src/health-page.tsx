@@ -15,6 +15,7 @@ const duties: Readonly<Record<string, string>> = {
   context: "Members, tokens and audit",
   "job-result": "Jobs, runs and results",
   file: "Files, modules and old output",
+  automation: "Runbooks, schedules and notifications",
 };
 
 export function HealthPage() {
@@ -31,9 +32,11 @@ export function HealthPage() {
               <Caution>This is the last report that came. {sentenceOf(health.failureReason)}</Caution>
             )}
             <div className="cards">
-              {Object.keys(duties).map((name) => (
-                <Service key={name} name={name} parts={now.parts} isCurrent={!health.failureReason} />
-              ))}
+              {Object.keys(duties)
+                .filter((name) => name !== "automation" || now.parts.automation)
+                .map((name) => (
+                  <Service key={name} name={name} parts={now.parts} isCurrent={!health.failureReason} />
+                ))}
             </div>
             <div className="halves">
               <Panel title="Mesh">

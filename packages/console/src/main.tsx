@@ -6,6 +6,7 @@ import "./styles/panels.css";
 import "./styles/badges.css";
 import "./styles/tables.css";
 import "./styles/job.css";
+import "./styles/automation.css";
 import { MantineProvider } from "@mantine/core";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { setNonce } from "get-nonce";

@@ -1,10 +1,32 @@
 import { Button } from "@mantine/core";
-import { Activity, History, KeyRound, Layers, type LucideIcon, Play, ScrollText, Server, Users } from "lucide-react";
+import {
+  Activity,
+  BellRing,
+  BookOpen,
+  CalendarClock,
+  History,
+  KeyRound,
+  Layers,
+  ListChecks,
+  type LucideIcon,
+  Play,
+  ScrollText,
+  Server,
+  ShieldCheck,
+  Users,
+} from "lucide-react";
 import type { ComponentType } from "react";
 import { Link, Redirect, Route, Switch } from "wouter";
 import { SessionsPage } from "./access/sessions-page.tsx";
 import { TokensPage } from "./access/tokens-page.tsx";
 import { type Identity, useIdentity } from "./api/identity.ts";
+import { ExecutionPage } from "./automation/execution-page.tsx";
+import { ApprovalsPage, ExecutionsPage } from "./automation/executions-page.tsx";
+import { NotificationsPage } from "./automation/notifications-page.tsx";
+import { RunbookPage } from "./automation/runbook-page.tsx";
+import { RunbooksPage } from "./automation/runbooks-page.tsx";
+import { SchedulePage } from "./automation/schedule-page.tsx";
+import { SchedulesPage } from "./automation/schedules-page.tsx";
 import { Page } from "./components/page.tsx";
 import { Empty } from "./components/states.tsx";
 import { FleetPage } from "./fleet/fleet-page.tsx";
@@ -22,11 +44,19 @@ interface Section {
   readonly label: string;
   readonly icon: LucideIcon;
   readonly page: ComponentType;
-  /** Default: anyone who is signed in. */
+  /** Default: anyone but a runbook token. */
   readonly isFor?: (identity: Identity) => boolean;
+  /** A space is left above it. */
+  readonly beginsGroup?: true;
 }
 
 const forAdministrators = ({ mayAdminister }: Identity): boolean => mayAdminister;
+
+const forRunbookReaders = ({ mayReadRunbooks }: Identity): boolean => mayReadRunbooks;
+const forUnscoped = ({ token }: Identity): boolean => !token.scope;
+
+export const isOffered = ({ isFor }: Section, identity: Identity): boolean =>
+  isFor?.(identity) ?? !identity.isRunbookToken;
 
 /** The views that the navigation lists. */
 export const sections: readonly Section[] = [
@@ -34,10 +64,28 @@ export const sections: readonly Section[] = [
   { path: "/run", label: "Run", icon: Play, page: RunPage, isFor: ({ mayRun }) => mayRun },
   { path: "/jobs", label: "Jobs", icon: History, page: JobsPage },
   // The mesh hides every group's target from a token that is limited to some members.
-  { path: "/groups", label: "Groups", icon: Layers, page: GroupsPage, isFor: ({ token }) => !token.scope?.target },
-  { path: "/audit", label: "Audit", icon: ScrollText, page: AuditPage, isFor: forAdministrators },
+  {
+    path: "/groups",
+    label: "Groups",
+    icon: Layers,
+    page: GroupsPage,
+    isFor: ({ token, isRunbookToken }) => !token.scope?.target && !isRunbookToken,
+  },
+  {
+    path: "/runbooks",
+    label: "Runbooks",
+    icon: BookOpen,
+    page: RunbooksPage,
+    isFor: forRunbookReaders,
+    beginsGroup: true,
+  },
+  { path: "/executions", label: "Executions", icon: ListChecks, page: ExecutionsPage, isFor: forRunbookReaders },
+  { path: "/approvals", label: "Approvals", icon: ShieldCheck, page: ApprovalsPage, isFor: forUnscoped },
+  { path: "/schedules", label: "Schedules", icon: CalendarClock, page: SchedulesPage },
+  { path: "/notifications", label: "Notifications", icon: BellRing, page: NotificationsPage, isFor: forUnscoped },
+  { path: "/audit", label: "Audit", icon: ScrollText, page: AuditPage, isFor: forAdministrators, beginsGroup: true },
   { path: "/tokens", label: "Tokens", icon: KeyRound, page: TokensPage, isFor: forAdministrators },
-  { path: "/sessions", label: "Sessions", icon: Users, page: SessionsPage },
+  { path: "/sessions", label: "Sessions", icon: Users, page: SessionsPage, isFor: () => true },
   { path: "/health", label: "Health", icon: Activity, page: HealthPage },
 ];
 
@@ -46,11 +94,15 @@ export function Routes() {
   return (
     <Switch>
       <Route path="/">
-        <Redirect to="/fleet" replace />
+        <Redirect to={identity.isRunbookToken ? "/runbooks" : "/fleet"} replace />
       </Route>
-      {sections.map(({ path, label, page: View, isFor }) => (
-        <Route key={path} path={path}>
-          {(isFor?.(identity) ?? true) ? <View /> : <DeadEnd title={label} why="Your role does not allow this page" />}
+      {sections.map((section) => (
+        <Route key={section.path} path={section.path}>
+          {isOffered(section, identity) ? (
+            <section.page />
+          ) : (
+            <DeadEnd title={section.label} why="Your role does not allow this page" />
+          )}
         </Route>
       ))}
       <Route path="/members/:id">{({ id }) => <MemberPage key={id} id={id} />}</Route>
@@ -58,6 +110,9 @@ export function Routes() {
       <Route path="/jobs/:id/members/:member">
         {({ id, member }) => <RunOfMemberPage key={`${id} ${member}`} jobId={id} member={member} />}
       </Route>
+      <Route path="/runbooks/:name">{({ name }) => <RunbookPage key={name} name={name} />}</Route>
+      <Route path="/executions/:id">{({ id }) => <ExecutionPage key={id} id={id} />}</Route>
+      <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>
       <Route>
         <DeadEnd title="Not found" why="There is no page at this address" />
       </Route>
@@ -69,8 +124,8 @@ function DeadEnd({ title, why }: { title: string; why: string }) {
   return (
     <Page title={title}>
       <Empty title={why}>
-        <Button component={Link} href="/fleet" variant="default">
-          Go to the fleet
+        <Button component={Link} href="/" variant="default">
+          Go to the start
         </Button>
       </Empty>
     </Page>

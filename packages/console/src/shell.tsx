@@ -19,7 +19,7 @@ import { useOutage } from "./api/outage.ts";
 import { Brand } from "./components/brand.tsx";
 import { Problem } from "./components/states.tsx";
 import { wordOf } from "./components/text.tsx";
-import { sections } from "./routes.tsx";
+import { isOffered, sections } from "./routes.tsx";
 
 /** The frame around every view. On a narrow screen the navigation is a drawer. */
 export function Shell({ children }: { children: ReactNode }) {
@@ -56,15 +56,16 @@ function Navigation({ onChoice }: { onChoice?: () => void }) {
     <>
       <nav aria-label="Main">
         {sections
-          .filter(({ isFor }) => isFor?.(identity) ?? true)
-          .map(({ path, label, icon: Icon }) => (
+          .filter((section) => isOffered(section, identity))
+          .map(({ path, label, icon: Icon, beginsGroup }, i) => (
             <NavLink
               key={path}
               component={Link}
               href={path}
               label={label}
+              mt={beginsGroup && i > 0 ? "sm" : undefined}
               leftSection={<Icon size={17} />}
-              aria-current={current.startsWith(path) ? "page" : undefined}
+              aria-current={`${current}/`.startsWith(`${path}/`) ? "page" : undefined}
               onClick={onChoice}
             />
           ))}

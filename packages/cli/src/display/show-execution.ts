@@ -1,6 +1,7 @@
 import { isJsonObject, type JsonObject } from "@muster/base";
 import type { Execution, ExecutionHandle, ExecutionPlan, Result, StepResult, StepState } from "@muster/client";
 import { MusterError } from "@muster/protocol";
+import { skipTextOf } from "@muster/text";
 import { adviceFor, executionSummaryOf, stepLabelOf } from "./execution-text.ts";
 import { changedText, moduleTextOf } from "./module-text.ts";
 import { pushTextOf } from "./push-text.ts";
@@ -16,10 +17,8 @@ export interface ExecutionDisplayOptions {
 
 const redrawMs = 100;
 
-const skipTexts: Partial<Record<string, string>> = {
-  condition_false: "its condition is false",
-  check_unsupported: "it cannot be checked",
-};
+/** A member goes on after a step that was skipped for one of these reasons. */
+const passingReasons = ["condition_false", "check_unsupported"];
 
 /** Shows an execution's results as they arrive, and in a terminal a live grid under them. Returns how it ended. */
 export async function showExecution(
@@ -42,7 +41,7 @@ export async function showExecution(
 
   function showResult(result: StepResult): void {
     // The grid and the summary account for the steps that a member never reached.
-    if (result.status === "skipped" && (isLive || !skipTexts[result.reason ?? ""])) return;
+    if (result.status === "skipped" && (isLive || !passingReasons.includes(result.reason ?? ""))) return;
     const text = textOfStep(result);
     if (!isLive) print(`${paint("bold", result.agent)} ${headingOf(result)}: ${text.status}${bodyOf(text)}`);
     else if (result.status !== "succeeded" || bodyOf(text) !== "")
@@ -85,7 +84,11 @@ function retryTextOf(state: StepState): string {
 }
 
 function stepTextOf(given: StepResult, name = ""): ResultText {
-  const result = { job: "", ...given, error: given.error ?? skipTexts[given.reason ?? ""] };
+  const result = {
+    job: "",
+    ...given,
+    error: given.error ?? (given.status === "skipped" ? skipTextOf(given.reason) : undefined),
+  };
   const hasPushed = name === "file.push" && result.status === "succeeded" && isJsonObject(result.value);
   const pushed = hasPushed && {
     ...textOf({ ...result, value: undefined }),

@@ -1,52 +1,30 @@
 import type { ExecutionPlan, StepState } from "@muster/client";
-import { foldIds } from "@muster/text";
+import { type CellWord, cellWordOf, foldIds, type StepCell } from "@muster/text";
 import { paint } from "./terminal.ts";
 import { cutToWidth } from "./text-width.ts";
 
-const colours = {
-  ok: "green",
-  changed: "yellow",
-  running: "cyan",
-  retry: "cyan",
-  failed: "red",
-  timeout: "red",
-  away: "red",
-  lost: "magenta",
-  stopped: "yellow",
-  undoing: "cyan",
-  undone: "yellow",
-  stuck: "red",
-  skipped: "dim",
-  ".": "dim",
-  "": "dim",
-} as const;
+type Word = CellWord | "absent";
 
-type Word = keyof typeof colours;
-
-const statusWords: Record<StepState["status"], Word> = {
-  queued: ".",
-  running: "running",
-  succeeded: "ok",
-  failed: "failed",
-  timed_out: "timeout",
-  cancelled: "stopped",
-  unreachable: "away",
-  skipped: "skipped",
-  lost: "lost",
-};
-
-/** For a terminal that is too narrow for the words. */
-const letters: Partial<Record<Word, string>> = {
-  ok: "+",
-  changed: "~",
-  running: ">",
-  retry: ">",
-  skipped: "-",
-  undoing: "<",
-  undone: "u",
-  lost: "?",
-  ".": ".",
-};
+/** A word of at most seven letters, a sign for a terminal that is too narrow for those, and a colour. */
+const looks = {
+  absent: ["", " ", "dim"],
+  queued: [".", ".", "dim"],
+  held: [".", ".", "dim"],
+  sent: ["running", ">", "cyan"],
+  running: ["running", ">", "cyan"],
+  retrying: ["retry", ">", "cyan"],
+  succeeded: ["ok", "+", "green"],
+  changed: ["changed", "~", "yellow"],
+  skipped: ["skipped", "-", "dim"],
+  failed: ["failed", "x", "red"],
+  timed_out: ["timeout", "x", "red"],
+  unreachable: ["away", "x", "red"],
+  cancelled: ["stopped", "x", "yellow"],
+  lost: ["lost", "?", "magenta"],
+  undoing: ["undoing", "<", "cyan"],
+  undone: ["undone", "u", "yellow"],
+  undo_failed: ["stuck", "X", "red"],
+} as const satisfies Record<Word, readonly [string, string, string]>;
 
 const namesWidth = 32;
 const gap = "  ";
@@ -54,7 +32,7 @@ const gap = "  ";
 /** An execution as members by steps. Members that stand alike share a row, so thousands fit on a screen. */
 export class StepGrid {
   readonly #steps: string[];
-  readonly #members = new Map<string, Map<string, { step?: StepState; undo?: StepState }>>();
+  readonly #members = new Map<string, Map<string, StepCell<StepState>>>();
 
   constructor({ stages }: ExecutionPlan) {
     this.#steps = stages.flatMap(({ steps }) => steps.map(({ id }) => id));
@@ -93,8 +71,9 @@ export class StepGrid {
     const cellsOf = (words: readonly Word[]): string =>
       words
         .slice(0, room)
-        .map((word, i) =>
-          paint(colours[word], isWide ? word.padEnd(i < words.length - 1 ? (widths[i] ?? 0) : 0) : letterOf(word)),
+        .map((word) => looks[word])
+        .map(([text, sign, colour], i) =>
+          paint(colour, isWide ? text.padEnd(i < words.length - 1 ? (widths[i] ?? 0) : 0) : sign),
         )
         .join(isWide ? gap : "");
     const heading = isWide ? this.#steps.map((id, i) => id.padEnd(widths[i] ?? 0)).join(gap) : "STEPS";
@@ -107,16 +86,5 @@ export class StepGrid {
   }
 }
 
-const letterOf = (word: Word): string => (word === "" ? " " : (letters[word] ?? "x"));
-
 /** A member has no cell for the steps of a stage that it is not in. */
-function wordOf(cell: { step?: StepState; undo?: StepState } | undefined): Word {
-  if (cell === undefined) return "";
-  const { step, undo } = cell;
-  if (undo && undo.status !== "queued" && undo.status !== "skipped") {
-    if (undo.status === "running" || undo.retrying) return "undoing";
-    return undo.status === "succeeded" ? "undone" : undo.status === "lost" ? "lost" : "stuck";
-  }
-  if (step?.retrying) return "retry";
-  return step?.status === "succeeded" && step.changed ? "changed" : statusWords[step?.status ?? "queued"];
-}
+const wordOf = (cell: StepCell | undefined): Word => (cell ? cellWordOf(cell) : "absent");

@@ -14,8 +14,11 @@ export function ApiTokenButton() {
   );
 }
 
+const forRunbooks = "runbooks";
+
 const roles = [
   { value: "ROLE_VIEWER", label: "viewer: reads members and jobs" },
+  { value: forRunbooks, label: "runbooks: starts some, and nothing else" },
   { value: "ROLE_OPERATOR", label: "operator: also runs jobs" },
   { value: "ROLE_ADMIN", label: "admin: also changes the mesh" },
 ];
@@ -23,6 +26,7 @@ const roles = [
 function ApiTokenForm({ close }: { close: () => void }) {
   const [{ name, role, ttl, target }, setTexts] = useState({ name: "", role: "ROLE_VIEWER", ttl: "90d", target: "" });
   const [lists, setLists] = useState({ functions: [] as string[], env: [] as string[], users: [] as string[] });
+  const [runbooks, setRunbooks] = useState<string[]>([]);
   const [secret, setSecret] = useState("");
   const onText = (field: string) => (event: { target: { value: string } }) =>
     setTexts((texts) => ({ ...texts, [field]: event.target.value }));
@@ -31,7 +35,11 @@ function ApiTokenForm({ close }: { close: () => void }) {
   async function create(): Promise<void> {
     const request = { name: name.trim(), role: role as Role, scope: { target: target.trim(), ...lists } };
     const lifetime = ttl.trim() ? toDuration(parseDuration(ttl.trim())) : undefined;
-    setSecret((await call("CreateApiToken", { ...request, ttl: lifetime })).secret);
+    const answer =
+      role === forRunbooks
+        ? call("CreateRunbookToken", { name: request.name, runbooks, ttl: lifetime })
+        : call("CreateApiToken", { ...request, ttl: lifetime });
+    setSecret((await answer).secret);
   }
   if (secret) {
     return (
@@ -46,20 +54,26 @@ function ApiTokenForm({ close }: { close: () => void }) {
         <TextInput label="Name" data-autofocus autoComplete="off" value={name} onChange={onText("name")} />
         <NativeSelect label="Role" data={roles} value={role} onChange={onText("role")} />
         <TextInput label="Works for" placeholder="Until it is revoked" value={ttl} onChange={onText("ttl")} />
-        <TextInput
-          label="Only these members"
-          placeholder="All. Try I@role:web"
-          value={target}
-          onChange={onText("target")}
-        />
+        {role !== forRunbooks && (
+          <TextInput
+            label="Only these members"
+            placeholder="All. Try I@role:web"
+            value={target}
+            onChange={onText("target")}
+          />
+        )}
       </div>
-      <TagsInput
-        label="Only these functions"
-        placeholder="All. Try deploy.*"
-        value={lists.functions}
-        onChange={onList("functions")}
-      />
-      {lists.functions.length + lists.env.length + lists.users.length > 0 && (
+      {role === forRunbooks ? (
+        <TagsInput label="Its runbooks" placeholder="Try deploy-*" value={runbooks} onChange={setRunbooks} />
+      ) : (
+        <TagsInput
+          label="Only these functions"
+          placeholder="All. Try deploy.*"
+          value={lists.functions}
+          onChange={onList("functions")}
+        />
+      )}
+      {role !== forRunbooks && lists.functions.length + lists.env.length + lists.users.length > 0 && (
         <div className="fields">
           <TagsInput label="Variables that it may set" placeholder="None" value={lists.env} onChange={onList("env")} />
           <TagsInput

@@ -3,13 +3,15 @@ import type { ReactNode } from "react";
 import { Copyable } from "../components/copyable.tsx";
 import { Caution } from "../components/states.tsx";
 
-/** A new token, or a line that holds one. */
+/** A new secret, or a line that holds one. */
 export function ShownOnce({
   label,
   text,
   close,
+  caution = "Copy it now. The mesh keeps only the token's hash, and cannot show it again.",
   children,
 }: {
+  caution?: string;
   label: string;
   text: string;
   close: () => void;
@@ -19,7 +21,7 @@ export function ShownOnce({
     <Stack gap="sm">
       <Text size="sm">{children}</Text>
       <Copyable label={label} text={text} />
-      <Caution>Copy it now. The mesh keeps only the token's hash, and cannot show it again.</Caution>
+      <Caution>{caution}</Caution>
       <Group justify="flex-end">
         <Button onClick={close} autoFocus>
           Done

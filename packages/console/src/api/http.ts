@@ -1,6 +1,7 @@
 import { type Apis, type ErrorCode, hasCode, MusterError, pathOfRpc } from "@muster/protocol";
 
-type Rpcs = Apis["ContextService"] &
+type Rpcs = Apis["AutomationService"] &
+  Apis["ContextService"] &
   Apis["JobResultService"] &
   Apis["JobViewService"] &
   Apis["PublisherService"] &

@@ -1,4 +1,4 @@
-import { firstOutsideScope, hasCode, type SessionJson, type TokenJson } from "@muster/protocol";
+import { firstOutsideScope, hasCode, isRunbookScope, type SessionJson, type TokenJson } from "@muster/protocol";
 import { useMutation } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import { call, fetchJson } from "./http.ts";
@@ -13,6 +13,12 @@ export interface Identity {
   readonly mayRemoveMembers: boolean;
   /** An administrator with no scope. */
   readonly mayAdminister: boolean;
+  /** It may do nothing but start its runbooks, and follow its own executions. */
+  readonly isRunbookToken: boolean;
+  readonly mayReadRunbooks: boolean;
+  readonly mayStartRunbooks: boolean;
+  /** An operator with no scope. */
+  readonly mayApprove: boolean;
   mayCall(name: string): boolean;
 }
 
@@ -39,11 +45,16 @@ export async function readStanding(): Promise<Standing> {
     : undefined;
   if (!who?.token) return { identity: undefined, ssoUrl };
   const { token, session, address } = who;
+  const [isOperator, isRunbookToken] = [token.role !== "ROLE_VIEWER", isRunbookScope(token.scope)];
   const identity: Identity = {
     token,
     session,
     address,
-    mayRun: token.role !== "ROLE_VIEWER",
+    mayRun: isOperator && !isRunbookToken,
+    isRunbookToken,
+    mayReadRunbooks: !token.scope || isRunbookToken,
+    mayStartRunbooks: isOperator && (!token.scope || isRunbookToken),
+    mayApprove: isOperator && !token.scope,
     mayRemoveMembers: token.role === "ROLE_ADMIN",
     mayAdminister: token.role === "ROLE_ADMIN" && !token.scope,
     mayCall: (name) => !firstOutsideScope(token.scope, { function: name, env: {}, user: "" }),

@@ -9,15 +9,19 @@ const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout
 /**
  * Keeps a stream open, and opens it again whenever it breaks. Returns an error that trying again cannot mend. A hidden
  * tab closes its streams, since without TLS a browser gives all tabs six connections between them.
+ *
+ * `resume` gives the fields with which to open it again, such as a cursor. Such a stream may end, and is then polled.
  */
 export function useStream<Rpc extends RpcName>(
   rpc: Rpc,
   request: Request<Rpc>,
   onMessages: (messages: Response<Rpc>[]) => void,
+  resume?: () => Request<Rpc>,
 ): Error | undefined {
   const [failure, setFailure] = useState<Error>();
   const isVisible = useDocumentVisibility() === "visible";
   const handle = useEffectEvent(onMessages);
+  const resumption = useEffectEvent(() => resume?.());
   const json = JSON.stringify(request);
 
   useEffect(() => {
@@ -26,11 +30,12 @@ export function useStream<Rpc extends RpcName>(
     async function follow(): Promise<void> {
       for (let delayMs = 250; !closed.signal.aborted; delayMs = Math.min(2000, 2 * delayMs)) {
         try {
-          for await (const messages of stream(rpc, JSON.parse(json), closed.signal)) {
+          for await (const messages of stream(rpc, { ...JSON.parse(json), ...resumption() }, closed.signal)) {
             report(rpc);
             delayMs = 250;
             handle(messages);
           }
+          if (resumption()) delayMs = 1000;
         } catch (error) {
           if (closed.signal.aborted) return;
           report(rpc, error);

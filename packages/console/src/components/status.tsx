@@ -1,4 +1,6 @@
-import type { JobJson, OutcomeWord, RunCountsJson, StatusWord } from "@muster/protocol";
+import type { JobJson, OutcomeWord, RunCountsJson } from "@muster/protocol";
+import type { CellWord } from "@muster/text";
+import { formatCount } from "./text.tsx";
 
 /** Paths in a square of 12, so that no status is told by its colour alone. */
 const marks = {
@@ -13,6 +15,7 @@ const marks = {
   arrow: "M3.3 6h5M6.5 3.9 8.6 6 6.5 8.1",
   pause: "M4.6 3.8v4.4M7.4 3.8v4.4",
   dot: "M6 6v.1",
+  back: "M8.7 6h-5M5.5 3.9 3.4 6l2.1 2.1",
   plus: "M3.4 6h5.2M6 3.4v5.2",
 };
 
@@ -32,7 +35,7 @@ interface Look {
   readonly mark: string;
 }
 
-export type Marked = StatusWord | OutcomeWord;
+export type Marked = CellWord | OutcomeWord | "awaiting";
 
 export const looks: Readonly<Record<Marked, Look>> = {
   queued: { colour: colours.pale, mark: marks.dot },
@@ -50,6 +53,11 @@ export const looks: Readonly<Record<Marked, Look>> = {
   changed: { colour: colours.amber, mark: marks.plus },
   ignored: { colour: colours.violet, mark: marks.cross },
   rescued: { colour: colours.violet, mark: marks.arrow },
+  retrying: { colour: colours.blue, mark: marks.clock },
+  undoing: { colour: colours.blue, mark: marks.back },
+  undone: { colour: colours.amber, mark: marks.back },
+  undo_failed: { colour: colours.red, mark: marks.back },
+  awaiting: { colour: colours.amber, mark: marks.pause },
 };
 
 export const labelOf = (status: string): string => status.replaceAll("_", " ");
@@ -85,7 +93,7 @@ export function JobStatus({ job }: { job: JobJson }) {
 /** A job's runs as one bar. */
 export function CountsBar({ counts }: { counts: RunCountsJson | undefined }) {
   if (counts === undefined) return null;
-  const { total, timedOut, waiting, succeeded, failed, lost, unreachable, cancelled, skipped, running } = counts;
+  const { timedOut, waiting, succeeded, failed, lost, unreachable, cancelled, skipped, running } = counts;
   const all = {
     succeeded,
     failed,
@@ -97,15 +105,53 @@ export function CountsBar({ counts }: { counts: RunCountsJson | undefined }) {
     running,
     queued: waiting,
   };
-  const parts = Object.entries(all).filter(([, count]) => count > 0);
+  return <PartsBar counts={all} />;
+}
+
+/** Counts, by status, as one bar. */
+export function PartsBar({ counts }: { counts: Readonly<Record<string, number>> }) {
+  const parts = Object.entries(counts).filter(([, count]) => count > 0);
   const text = parts
     .map(([status, count]) => `${count} ${status === "queued" ? "waiting" : labelOf(status)}`)
     .join(", ");
   return (
     <span className="counts-bar" role="img" aria-label={text} title={text}>
       {parts.map(([status, count]) => (
-        <span key={status} style={{ flexGrow: count / total, background: lookOf(status).colour }} />
+        <span key={status} style={{ flexGrow: count, background: lookOf(status).colour }} />
       ))}
     </span>
+  );
+}
+
+/** The counts, each of which narrows the page to its status. */
+export function Legend({
+  words,
+  statuses,
+  chosen,
+  onChoose,
+}: {
+  /** The statuses that there can be, in the order in which to show them. */
+  words: readonly string[];
+  statuses: readonly string[];
+  chosen: string;
+  onChoose: (status: string) => void;
+}) {
+  const counts = new Map<string, number>();
+  for (const status of statuses) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return (
+    <div className="legend">
+      {words
+        .filter((status) => counts.has(status) || status === chosen)
+        .map((status) => (
+          <button
+            key={status}
+            type="button"
+            aria-pressed={status === chosen}
+            onClick={() => onChoose(status === chosen ? "" : status)}
+          >
+            <Mark status={status} /> <b>{formatCount(counts.get(status) ?? 0)}</b> {labelOf(status)}
+          </button>
+        ))}
+    </div>
   );
 }

@@ -30,14 +30,16 @@ export function Table({
 
 export function More({
   pages,
+  label = "Show older",
 }: {
+  label?: string;
   pages: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
 }) {
   return (
     pages.hasNextPage && (
       <Center p="sm">
         <Button variant="default" size="xs" loading={pages.isFetchingNextPage} onClick={() => pages.fetchNextPage()}>
-          Show older
+          {label}
         </Button>
       </Center>
     )

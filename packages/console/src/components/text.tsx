@@ -20,6 +20,10 @@ export const counted = (count: number, noun: string): string =>
 export const durationText = (duration: string | undefined): string =>
   duration ? formatDuration(1000 * Number.parseFloat(duration)) : "";
 
+/** Empty until it has finished. */
+export const tookText = (createdAt = "", finishedAt = ""): string =>
+  finishedAt && formatDuration(Math.max(0, Date.parse(finishedAt) - Date.parse(createdAt)));
+
 /** A fact or a value on one line. */
 export function valueText(value: Json | undefined): string {
   if (Array.isArray(value) && value.every((item) => typeof item === "string")) return plainLine(value.join(", "));
@@ -27,8 +31,14 @@ export function valueText(value: Json | undefined): string {
 }
 
 export function scopeText(scope: ScopeJson | undefined): string {
-  const { target = "", functions = [], env = [], users = [] } = scope ?? {};
-  const parts = { on: target, calls: functions.join(", "), sets: env.join(", "), as: users.join(", ") };
+  const { target = "", functions = [], env = [], users = [], runbooks = [] } = scope ?? {};
+  const parts = {
+    on: target,
+    calls: functions.join(", "),
+    sets: env.join(", "),
+    as: users.join(", "),
+    "starts the runbooks": runbooks.join(", "),
+  };
   return Object.entries(parts)
     .flatMap(([verb, what]) => (what ? `${verb} ${what}` : []))
     .join("; ");

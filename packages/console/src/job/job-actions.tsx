@@ -1,5 +1,5 @@
 import { Button, Checkbox, Text } from "@mantine/core";
-import type { JobJson, JobSpecJson } from "@muster/protocol";
+import { automationLabels, type JobJson, type JobSpecJson } from "@muster/protocol";
 import { Pause, Play, Repeat, RotateCw, Square } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
@@ -47,7 +47,7 @@ export function JobActions({ job, spec }: { job: JobJson; spec: JobSpecJson | un
           )}
         </DialogButton>
       )}
-      {job.state === "JOB_STATE_FAILED" && !job.withheld && (
+      {job.state === "JOB_STATE_FAILED" && !job.withheld && !job.labels[automationLabels.execution] && (
         <DialogButton
           label="Retry the failed"
           title="Retry where it did not succeed"
@@ -80,7 +80,9 @@ function Retry({
   const count = total - succeeded - (includeLost ? 0 : lost);
   const request = { jobId, includeLost };
   const retry = async () =>
-    navigate(`/jobs/${await publishOnce(request, (requestId) => call("RetryJob", { ...request, requestId }))}`);
+    navigate(
+      `/jobs/${await publishOnce(request, async (requestId) => (await call("RetryJob", { ...request, requestId })).jobId)}`,
+    );
   return (
     <ActionForm verb={`Retry on ${counted(count, "member")}`} isReady={count > 0} act={retry} close={close}>
       <Text size="sm">This publishes the same call as a new job, for the members on which it did not succeed.</Text>

@@ -1,5 +1,5 @@
 import { Anchor, Autocomplete } from "@mantine/core";
-import { formatDuration, type JobJson, type JobSpecJson, statusWords } from "@muster/protocol";
+import { automationLabels, type JobJson, type JobSpecJson, statusWords } from "@muster/protocol";
 import { plainLine, plainText } from "@muster/text";
 import { Search } from "lucide-react";
 import { useMemo, useState } from "react";
@@ -7,8 +7,8 @@ import { Link, useLocation } from "wouter";
 import { useRpc } from "../api/queries.ts";
 import { Details, Page, Panel } from "../components/page.tsx";
 import { Caution, Loaded } from "../components/states.tsx";
-import { JobStatus, labelOf, Mark } from "../components/status.tsx";
-import { counted, durationText, formatCount, Labels, Time } from "../components/text.tsx";
+import { JobStatus, Legend } from "../components/status.tsx";
+import { counted, durationText, formatCount, Labels, Time, tookText } from "../components/text.tsx";
 import { hrefOf, useParam } from "../components/url-state.ts";
 import { namedWordOf } from "../run/arguments.ts";
 import { JobActions } from "./job-actions.tsx";
@@ -44,7 +44,7 @@ export function JobPage({ id }: { id: string }) {
             {stopTexts[live.job.stopReason] && <Caution>{stopTexts[live.job.stopReason]}</Caution>}
             {live.job.withheld && <Caution>This job is sensitive, so its arguments and output are withheld.</Caution>}
             <Panel title={counted(live.ids.length, "member")} actions={<FindMember runs={live} />}>
-              <Legend statuses={live.statuses} chosen={status} onChoose={setStatus} />
+              <Legend words={statusWords} statuses={live.statuses} chosen={status} onChoose={setStatus} />
               <RunMap runs={live} only={status} />
             </Panel>
             {live.job.play ? <PlayTable runs={live} only={status} /> : <ResultGroups {...folded} />}
@@ -56,7 +56,7 @@ export function JobPage({ id }: { id: string }) {
   );
 }
 
-function Summary({ job: { target, publisher, createdAt = "", finishedAt, changed } }: { job: JobJson }) {
+function Summary({ job: { target, publisher, createdAt, finishedAt, changed } }: { job: JobJson }) {
   return (
     <>
       {target && (
@@ -65,39 +65,9 @@ function Summary({ job: { target, publisher, createdAt = "", finishedAt, changed
         </>
       )}
       by {publisher} at <Time value={createdAt} />
-      {finishedAt && `, in ${formatDuration(Math.max(0, Date.parse(finishedAt) - Date.parse(createdAt)))}`}
+      {finishedAt && `, in ${tookText(createdAt, finishedAt)}`}
       {changed > 0 && `, ${formatCount(changed)} changed`}
     </>
-  );
-}
-
-/** The counts, each of which narrows the page to its status. */
-function Legend({
-  statuses,
-  chosen,
-  onChoose,
-}: {
-  statuses: readonly string[];
-  chosen: string;
-  onChoose: (status: string) => void;
-}) {
-  const counts = new Map<string, number>();
-  for (const status of statuses) counts.set(status, (counts.get(status) ?? 0) + 1);
-  return (
-    <div className="legend">
-      {statusWords
-        .filter((status) => counts.has(status) || status === chosen)
-        .map((status) => (
-          <button
-            key={status}
-            type="button"
-            aria-pressed={status === chosen}
-            onClick={() => onChoose(status === chosen ? "" : status)}
-          >
-            <Mark status={status} /> <b>{formatCount(counts.get(status) ?? 0)}</b> {labelOf(status)}
-          </button>
-        ))}
-    </div>
   );
 }
 
@@ -130,10 +100,10 @@ function Call({ job, spec: { invocation, policy, target } }: { job: JobJson; spe
   const widths = (rollout?.stages.length ? rollout.stages : rollout ? [rollout] : []).map(
     ({ batch, batchPercent }) => batch ?? (batchPercent && `${batchPercent}%`),
   );
-  const jobLink = (id: string) =>
+  const linkTo = (section: string, id: string | undefined) =>
     id && (
-      <Anchor component={Link} href={`/jobs/${id}`} inherit className="mono">
-        {id}
+      <Anchor component={Link} href={`/${section}/${encodeURIComponent(id)}`} inherit className="mono">
+        {plainLine(id)}
       </Anchor>
     );
   return (
@@ -152,8 +122,10 @@ function Call({ job, spec: { invocation, policy, target } }: { job: JobJson; spe
           Canaries: plainLine(rollout?.canary ?? ""),
           "At a time": widths.join(", "),
           Labels: Object.keys(job.labels).length > 0 && <Labels pairs={job.labels} />,
-          "Retry of": jobLink(job.retryOf),
-          "Part of the play": jobLink(job.parent),
+          "Part of the execution": linkTo("executions", job.labels[automationLabels.execution]),
+          "Started by the schedule": linkTo("schedules", job.labels[automationLabels.schedule]),
+          "Retry of": linkTo("jobs", job.retryOf),
+          "Part of the play": linkTo("jobs", job.parent),
           Steps: job.play && (
             <Anchor component={Link} href={hrefOf("/jobs", { parent: job.id })} inherit>
               The jobs that did its work

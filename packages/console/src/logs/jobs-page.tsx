@@ -1,5 +1,5 @@
 import { Button, NativeSelect } from "@mantine/core";
-import { formatDuration, type JobJson, type JobState } from "@muster/protocol";
+import type { JobJson, JobState } from "@muster/protocol";
 import { plainLine } from "@muster/text";
 import { History, Play, SearchX } from "lucide-react";
 import { Link } from "wouter";
@@ -10,7 +10,7 @@ import { Page, Panel } from "../components/page.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { CountsBar, JobStatus } from "../components/status.tsx";
 import { More, Table } from "../components/table.tsx";
-import { formatCount, Time } from "../components/text.tsx";
+import { formatCount, Time, tookText } from "../components/text.tsx";
 import { useParam } from "../components/url-state.ts";
 import { JobLink } from "../job/job-name.tsx";
 import { isFiltered, TextFilter, TimeFilters, useFilters } from "./filters.tsx";
@@ -93,7 +93,7 @@ export function JobsPage() {
 }
 
 function Row({ job }: { job: JobJson }) {
-  const { counts, createdAt = "", finishedAt } = job;
+  const { counts, createdAt, finishedAt } = job;
   return (
     <tr>
       <td className="wide">
@@ -110,7 +110,7 @@ function Row({ job }: { job: JobJson }) {
       <td>
         <Time value={createdAt} />
       </td>
-      <td>{finishedAt && formatDuration(Math.max(0, Date.parse(finishedAt) - Date.parse(createdAt)))}</td>
+      <td>{tookText(createdAt, finishedAt)}</td>
     </tr>
   );
 }

@@ -49,7 +49,9 @@ function Decision({ spec, commandLine, publishOnce, close, first }: Props & { fi
       setPlan(now);
       throw invalid("the target now matches other members: look at them, and confirm again");
     }
-    navigate(`/jobs/${await publishOnce(spec, (requestId) => call("Publish", { spec, requestId }))}`);
+    navigate(
+      `/jobs/${await publishOnce(spec, async (requestId) => (await call("Publish", { spec, requestId })).jobId)}`,
+    );
   }
 
   return (
