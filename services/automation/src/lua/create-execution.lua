@@ -13,6 +13,7 @@
 -- executions:of:UID      the same, for those that one token or person started
 -- execution-ids          sorted set, in the order of its members: the ids
 
+-- @include ./work.lua
 -- @include ./outbox.lua
 
 local execution = key('execution', input.id)
@@ -20,7 +21,7 @@ local existing = redis.call('HGET', execution, 'record')
 if existing then
   return existing
 end
-local number = redis.call('INCR', key('execution-count'))
+local number = redis.call('INCRBY', key('execution-count'), 1)
 redis.call('HSET', execution, 'record', blob(1), 'plan', blob(2), 'secrets', blob(3), 'revision', 1)
 for _, index in ipairs({ key('executions'), key('executions', 'open'), key('executions', 'of', input.starter) }) do
   redis.call('ZADD', index, number, input.id)

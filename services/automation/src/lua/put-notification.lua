@@ -3,7 +3,7 @@
 -- input    name; record, as JSON; limit
 -- refuses  RESOURCE_EXHAUSTED
 
--- @include ./outbox.lua
+-- @include ./work.lua
 
 local all = key('notifications')
 if redis.call('HLEN', all) >= input.limit and redis.call('HEXISTS', all, input.name) == 0 then

@@ -7,6 +7,8 @@
 -- refuses  RESOURCE_EXHAUSTED
 -- emits    a wake-up for whoever waits for an entry
 
+-- @include ./work.lua
+-- @include ./outbox.lua
 -- @include ./schedules.lua
 
 local schedule, ledger = key('schedule', input.name), key('schedule', input.name, 'ledger')
@@ -17,7 +19,7 @@ elseif input.revision == 0 and redis.call('ZCARD', key('schedules')) >= input.li
 end
 
 -- One count serves all, so that a schedule which is removed and added again repeats no revision.
-local revision = redis.call('INCR', key('schedule-revision'))
+local revision = redis.call('INCRBY', key('schedule-revision'), 1)
 redis.call('HSET', schedule, 'record', input.record, 'revision', revision)
 if input.action then
   redis.call('HSET', schedule, 'action', input.action)

@@ -3,7 +3,7 @@
 -- input    name; message: as it is stored, or none for a test; outcome: see Delivery in notification-store.ts;
 --          error and retryAt, for a failure
 
--- @include ./outbox.lua
+-- @include ./work.lua
 
 if redis.call('HEXISTS', key('notifications'), input.name) == 0 then
   return

@@ -1,7 +1,7 @@
 -- input    name
 -- returns  1, or 0 if there is no such notification
 
--- @include ./outbox.lua
+-- @include ./work.lua
 
 redis.call('UNLINK', key('notification', input.name), key('outbox', input.name))
 enqueue('presence', 'members')

@@ -1,6 +1,7 @@
 -- input    name; revision: the one that the caller has read
 -- returns  1, or 0 if the revision is out of date
 
+-- @include ./work.lua
 -- @include ./schedules.lua
 
 if not is_current(input.name, input.revision) then

@@ -6,7 +6,7 @@
 -- schedule:NAME:ledger   sorted set: LedgerEntry, as JSON -> the time of its slot
 -- owner:KEY              set: the names of the schedules that depend on one token or sign-in
 
--- @include ./outbox.lua
+-- @include ./work.lua
 
 local function replace_owner(name, owner)
   local schedule = key('schedule', name)

@@ -6,6 +6,7 @@
 -- returns  1, or 0 if the revision is out of date
 -- emits    a wake-up for its watchers, and for its driver
 
+-- @include ./work.lua
 -- @include ./outbox.lua
 
 local execution = key('execution', input.id)
