@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { chartOf } from "./chart.ts";
 import { runConsole } from "./console/run.ts";
+import { fullAutomationSize, runAutomationFaults } from "./faults/automation/run.ts";
 import { fullSize, runFaults } from "./faults/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
 import { largeFleet } from "./floors/large-fleet.ts";
@@ -14,6 +15,8 @@ import { runOldOutput } from "./old-output.ts";
 import { modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
+import { runbook } from "./runbook.ts";
+import { runSchedules } from "./schedules.ts";
 import { soak } from "./soak/run.ts";
 import { stalledReaders } from "./stalled-readers.ts";
 import { runTransfer } from "./transfer/run.ts";
@@ -31,25 +34,43 @@ const comparisons = {
   stalled: stalledReaders,
   push,
   fleet: largeFleet,
+  runbook,
 };
+
+interface FaultFlags {
+  readonly seed?: number;
+  readonly runs: number;
+  readonly executions: number;
+  readonly slots: number;
+}
 
 /** Returns the exit status: 1 if a promise was broken. */
 export async function main(args: readonly string[]): Promise<number> {
   let status = 0;
   const finish = (report: Report<object>): void => {
     printReport(report);
-    status = report.violations.length > 0 ? 1 : 0;
+    if (report.violations.length > 0) status = 1;
   };
 
   const program = new Command("npm run bench --");
   program
     .command("faults")
-    .description("publish jobs while processes, links, disks and clocks fail, then account for every run")
+    .description("run jobs, and then executions and schedules, while processes, links, disks and clocks fail")
+    .addArgument(new Argument("[part]", "default: both").choices(["jobs", "automation"]))
     .option("--seed <n>", "decides the jobs and the faults (default: a random one)", wholeNumber)
     .option("--runs <n>", "publish at least this many runs", wholeNumber, fullSize.runs)
-    .action(async ({ seed = randomInt(1, 1_000_000), runs }: { seed?: number; runs: number }) => {
-      console.error(`Publishing ${runs} runs under faults, with the seed ${seed}`);
-      finish(await runFaults({ ...fullSize, seed, runs }));
+    .option("--executions <n>", "start this many executions", wholeNumber, fullAutomationSize.executions)
+    .option("--slots <n>", "go on for at least this many slots", wholeNumber, fullAutomationSize.slots)
+    .action(async (part: string | undefined, options: FaultFlags) => {
+      const { seed = randomInt(1, 1_000_000), runs, executions, slots } = options;
+      if (part !== "automation") {
+        console.error(`Publishing ${runs} runs under faults, with the seed ${seed}`);
+        finish(await runFaults({ ...fullSize, seed, runs }));
+      }
+      if (part !== "jobs") {
+        console.error(`Starting ${executions} executions and ${slots} slots under faults, with the seed ${seed}`);
+        finish(await runAutomationFaults({ ...fullAutomationSize, seed, executions, slots }));
+      }
     });
   program
     .command("fleet-returns")
@@ -74,6 +95,14 @@ export async function main(args: readonly string[]): Promise<number> {
     .description("open a large fleet, a large job and a large output in Chromium, beside the command")
     .option("--members <n>", "the size of the fleet", wholeNumber, 5000)
     .action(async ({ members }: { members: number }) => finish(await runConsole(members)));
+  program
+    .command("schedules")
+    .description("weigh an idle automation service, and time the slots of many schedules")
+    .option("--schedules <n>", "how many", wholeNumber, 10_000)
+    .option("--every <seconds>", "how often each is due", wholeNumber, 300)
+    .action(async (flags: { schedules: number; every: number }) => {
+      finish(await runSchedules(flags.schedules, flags.every * 1000));
+    });
   program
     .command("compare", { isDefault: true })
     .description("measure muster beside its peers and its floors, and print a table")

@@ -53,6 +53,7 @@ groups:
         annotations:
           summary: "{{ $value }} notifications cannot be sent. `muster notify list` says why."
       - alert: MusterSlotsMissed
+        # A replica that has just started counts what it missed before it is first scraped.
         expr: >-
           sum(increase(muster_slots_total{outcome="missed"}[1h])) > 0
           or sum(muster_slots_total{outcome="missed"} unless muster_slots_total{outcome="missed"} offset 1h) > 0

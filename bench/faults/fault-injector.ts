@@ -22,8 +22,6 @@ const firstFaults = ["kill", "cut", "silence", "freeze", "term", "read-only jour
 
 export type AgentFault = (typeof agentFaults)[number];
 
-const hourMs = 3_600_000;
-
 /**
  * Injects faults, and undoes each after a while. When one of its methods returns, all of that method's faults are
  * undone.
@@ -73,14 +71,14 @@ export class FaultInjector {
    * Fills Redis now and then, and steps its clock. Each step back is larger than the step forward, so a deadline that
    * followed Redis's clock would never come.
    */
-  async injectRedisFaults({ redis, clock }: TestMesh, random: Random): Promise<void> {
+  async injectRedisFaults({ redis, clock }: TestMesh, random: Random, stepMs: number): Promise<void> {
     await sleep(random.between(1000, 4000));
     do {
       this.faults.push("step clock forward");
-      clock.step(hourMs);
+      clock.step(stepMs);
       await sleep(random.between(3000, 8000));
       this.faults.push("step clock back");
-      clock.step(-2 * hourMs);
+      clock.step(-2 * stepMs);
       this.faults.push("fill redis");
       await fillRedis(redis, random.between(2000, 6000));
     } while (await this.#pause(random.between(5000, 30_000)));

@@ -10,7 +10,7 @@ import { gatherEvidence } from "./gather.ts";
 import { planJobs } from "./plan.ts";
 import { Random } from "./random.ts";
 import { serversOf } from "./targets.ts";
-import { type FaultTestbed, withTestbed } from "./testbed.ts";
+import { type FaultTestbed, untilMembersAreIdle, withTestbed } from "./testbed.ts";
 import { Workload } from "./workload.ts";
 
 export interface FaultOptions {
@@ -49,6 +49,8 @@ export interface FaultFigures {
 /** Room for the longest wait between an agent's attempts to connect, and for the rollouts that waited for it. */
 const settleMs = 75_000;
 
+const clockStepMs = 3_600_000;
+
 export function runFaults(options: FaultOptions): Promise<Report<FaultFigures>> {
   return withTestbed(options, (testbed) => runOn(testbed, options));
 }
@@ -68,7 +70,7 @@ async function runOn(
   const outcomes = await Promise.allSettled([
     workload.publishAll(planJobs(new Random(seed, "jobs"), members, runs), jobsPerSecond).finally(() => done.abort()),
     injector.injectServerFaults(serversOf(mesh), new Random(seed, "servers")),
-    injector.injectRedisFaults(mesh, new Random(seed, "redis")),
+    injector.injectRedisFaults(mesh, new Random(seed, "redis"), clockStepMs),
     ...agents.map((agent, i) => injector.injectAgentFaults(agent, i, new Random(seed, `agent ${i}`))),
   ]);
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
@@ -118,17 +120,14 @@ async function runOn(
 }
 
 /** Waits for the state that the mesh must reach by itself once the faults have ended. */
-async function settle({ mesh: { client }, members }: FaultTestbed, workload: Workload): Promise<void> {
+async function settle(testbed: FaultTestbed, workload: Workload): Promise<void> {
+  const { client } = testbed.mesh;
   const deadline = performance.now() + settleMs;
   const eventually = (what: string, probe: () => boolean | Promise<boolean>): Promise<boolean> =>
     until(what, probe, deadline - performance.now());
 
   await eventually("every watcher to reach the end of its job", () => workload.pending === 0);
-  // An agent is asked about its lost runs before it is sent a new one, so this also gives it time to report them.
-  await eventually("every member to answer, and to have nothing else running", async () => {
-    const results = await client.run(`not ${members.absent}`, "job.running").results();
-    return results.every(({ status, value }) => status === "succeeded" && JSON.stringify(value) === "[]");
-  });
+  await untilMembersAreIdle(testbed, deadline - performance.now());
   // Runs that stay lost are left for check.ts to judge.
   const countLost = async (): Promise<number> => {
     const jobs = await Promise.all(workload.jobs.map(({ id }) => client.job(id)));

@@ -1,5 +1,7 @@
 import { coreServiceNames } from "@muster/protocol";
+import { freePort } from "../../test/support/network.ts";
 import type { Process } from "../../test/support/process.ts";
+import { startHaproxy } from "../../test/support/servers.ts";
 import type { TestMesh } from "../../test/support/test-mesh.ts";
 
 /** A process that faults are aimed at, and the way to start it again. */
@@ -9,7 +11,7 @@ export interface FaultTarget {
   start(): Promise<Process>;
 }
 
-/** Redis and the four services. */
+/** Redis, and every service but automation. */
 export function serversOf(mesh: TestMesh): FaultTarget[] {
   const redis = {
     name: "redis",
@@ -22,4 +24,15 @@ export function serversOf(mesh: TestMesh): FaultTarget[] {
     start: () => mesh.startService(name),
   }));
   return [redis, ...services];
+}
+
+/** Starts them behind a load balancer, at the address where the publisher looks for the service. */
+export async function startAutomationReplicas(mesh: TestMesh, count: number): Promise<FaultTarget[]> {
+  const ports = await Promise.all(Array.from({ length: count }, () => freePort()));
+  const replicas = ports.map(async (port) => {
+    const start = (): Promise<Process> => mesh.startService("automation", port);
+    return { name: "automation", process: await start(), start };
+  });
+  await startHaproxy(mesh, new Map([[mesh.ports.automation, ports]]));
+  return Promise.all(replicas);
 }

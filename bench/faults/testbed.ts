@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { musterPath } from "../../test/support/muster.ts";
 import { TcpProxy } from "../../test/support/network.ts";
-import { Process } from "../../test/support/process.ts";
+import { Process, until } from "../../test/support/process.ts";
 import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { moduleName, moduleSource } from "./command.ts";
@@ -73,4 +73,13 @@ export async function withTestbed<Result>(
     await sshd?.stop();
     for (const tcpProxy of tcpProxies) tcpProxy.close();
   }
+}
+
+/** An agent is asked about its lost runs before it is sent a new one, so this also gives it time to report them. */
+export async function untilMembersAreIdle({ mesh, members }: FaultTestbed, timeoutMs: number): Promise<void> {
+  const areIdle = async (): Promise<boolean> => {
+    const results = await mesh.client.run(`not ${members.absent}`, "job.running").results();
+    return results.every(({ status, value }) => status === "succeeded" && JSON.stringify(value) === "[]");
+  };
+  await until("every member to answer, and to have nothing else running", areIdle, timeoutMs);
 }

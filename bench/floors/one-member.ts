@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { sleep } from "@muster/base";
 import { Process, residentBytes, runToEnd } from "../../test/support/process.ts";
+import { cpuMsOf } from "../cpu.ts";
 import { PeerTestbed, succeeded } from "../peers/testbed.ts";
 import { once, type Row } from "../row.ts";
 import { checkAnswer, rounded, timeInterleaved } from "../timing.ts";
@@ -87,16 +88,6 @@ export function idleAgent(): Promise<Row[]> {
       },
     ];
   });
-}
-
-function cpuMsOf(pid: number): number {
-  const threads = readdirSync(`/proc/${pid}/task`);
-  return (
-    threads.reduce(
-      (sum, id) => sum + Number.parseInt(readFileSync(`/proc/${pid}/task/${id}/schedstat`, "utf8"), 10),
-      0,
-    ) / 1e6
-  );
 }
 
 function childrenOf(parent: number): number[] {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { executionViolations, repeatedRuns, scheduleViolations } from "../../bench/faults/automation/check.ts";
 import { brokenPromises, type Evidence, type PromiseName, promiseNames } from "../../bench/faults/check.ts";
 import { stageViolations } from "../../bench/faults/check-stages.ts";
 import { outputOf } from "../../bench/faults/command.ts";
@@ -138,5 +139,75 @@ describe("the checker of stages", () => {
     ["+a -a +b -b +d +e +f", { disturbed: ["c"] }, "f beside more runs than any stage has"],
   ])("notices %s with %j", (order, more, violation) => {
     expect(check(order, more)).toEqual([`command 7 started on ${violation}`]);
+  });
+});
+
+describe("the checker of executions", () => {
+  /** Each attempt is "ACTION STATUS EVENTS", such as "a succeeded start,end". */
+  function violationsOf(attempts: string[], execution = {}) {
+    const parts = attempts.map((attempt, i) => [`job-${i}`, ...attempt.split(" ")]);
+    const states = parts
+      .filter(([, , status]) => status !== "unknown")
+      .map(([job, action, status]) => ({ job, agent: "m", status, step: action.at(-1), undo: action.length > 1 }));
+    const trace = parts.flatMap(([job, action, , events]) =>
+      (events?.split(",") ?? []).map((event) => ({ event, job, number: 1, member: "m", action })),
+    );
+    return executionViolations({
+      members: ["m"],
+      execution: { id: "x", state: "failed", ...execution },
+      states,
+      trace,
+    });
+  }
+  const [a, b, c, d, undoA] = ["a", "b", "c", "d", "undo-a"].map((action) => `${action} succeeded start,end`);
+  const failsAtB = [a, "b failed start", "c skipped", "d skipped"];
+  const succeeded = { state: "succeeded" };
+
+  test.each([
+    [[a, b, c, d], succeeded],
+    [[a, b, "c failed start", c, d], succeeded],
+    [[...failsAtB, undoA], {}],
+    [[...failsAtB, undoA, a, b, c, d, "undo-a queued"], { ...succeeded, resumes: 1 }],
+  ])("accepts %j", (attempts, execution) => {
+    expect(violationsOf(attempts, execution)).toEqual([]);
+  });
+
+  test.each([
+    ["is still running", [a], { state: "running" }],
+    ["a started twice in the job", ["a succeeded start,start,end", b, c, d], succeeded],
+    ["which the execution does not know", [a, b, c, "d unknown start", d], succeeded],
+    ["b started too often", [a, "b failed start", b, c, d], succeeded],
+    ["a had succeeded, and started again", [...failsAtB, "undo-a unreachable", a, b, c, d], { resumes: 1 }],
+    ["d is unreachable, and ran", [a, b, c, "d unreachable start"], {}],
+    ["d has no result", [a, b, c], succeeded],
+    ["d is skipped, in a success", [a, b, c, "d skipped"], succeeded],
+    ["d is said to have succeeded", [a, b, c, "d succeeded"], succeeded],
+    ["c started before b", [a, c, b, d], succeeded],
+    ["a was not undone", failsAtB, {}],
+    ["a success was undone", [a, b, c, d, undoA], {}],
+  ])("notices that %s", (violation, attempts, execution) => {
+    expect(violationsOf(attempts, execution).join()).toContain(violation);
+  });
+});
+
+describe("the checker of schedules", () => {
+  const slot = (at, job) => ({ at: new Date(at).toISOString(), outcome: job ? "started" : "missed", job });
+  const sound = { name: "s", firstAt: 0, everyMs: 10, lastAt: 10, slots: [slot(0, "j"), slot(10)], started: ["j"] };
+
+  test.each([
+    [{}, undefined],
+    [{ lastAt: 20 }, "the slot at 20 has no entry"],
+    [{ slots: [...sound.slots, slot(10)] }, "the slot at 10 has two entries"],
+    [{ slots: [...sound.slots, slot(15)] }, "15 is no slot"],
+    [{ slots: [slot(0, "j"), slot(10, "j")] }, "two slots name j"],
+    [{ started: [] }, "j is named by a slot, and does not exist"],
+    [{ started: ["j", "k"] }, "k was started, and no slot names it"],
+  ])("with %j finds: %s", (change, violation) => {
+    expect(scheduleViolations({ ...sound, ...change })).toEqual(violation ? [`in the schedule s, ${violation}`] : []);
+  });
+
+  test("notices a slot's command that started twice", () => {
+    const start = { event: "start", job: "j", member: "m" };
+    expect(repeatedRuns([start, { ...start, member: "n" }, start])).toEqual(["the job j on m started twice"]);
   });
 });

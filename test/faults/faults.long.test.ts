@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
+import { runAutomationFaults } from "../../bench/faults/automation/run.ts";
 import { runFaults } from "../../bench/faults/run.ts";
 import { uses } from "../support/programs.ts";
 
-await uses("faketime", "python3", "rsync", "ssh", "sshd");
+await uses("faketime", "haproxy", "python3", "rsync", "ssh", "sshd");
 
 test("accounts for every run while processes, links, disks and clocks fail", { timeout: 400_000 }, async () => {
   const size = { runs: 700, agents: 7, contexts: 2, jobsPerSecond: 8, maxOutageMs: 6000 };
@@ -21,4 +22,15 @@ test("accounts for every run while processes, links, disks and clocks fail", { t
     ]),
   );
   expect(Object.keys(figures.results)).toEqual(expect.arrayContaining(["succeeded", "failed", "timed_out"]));
+});
+
+test("accounts for every step and slot on two replicas, through the same faults", { timeout: 400_000 }, async () => {
+  const size = { executions: 40, executionsPerSecond: 4, slots: 20, schedules: 4, agents: 3, contexts: 0 };
+  const { figures, violations } = await runAutomationFaults({ ...size, maxOutageMs: 3000, seed: 1 });
+
+  expect(violations).toEqual([]);
+  expect(figures.executions).toBe(size.executions);
+  expect(figures.slots).toBeGreaterThanOrEqual(size.slots);
+  expect(figures.faultsByKind["kill automation"]).toBeGreaterThanOrEqual(2);
+  for (const count of [figures.undosStarted, figures.slotsByOutcome.started]) expect(count).toBeGreaterThan(0);
 });

@@ -86,9 +86,12 @@ export class TestMesh {
     return this.spawn(...args).finished;
   }
 
-  /** Returns once it listens. */
-  async startService(name: ServiceName | "all"): Promise<Process> {
-    const which = name === "all" ? ["--listen", this.address] : [name, "--listen", `127.0.0.1:${this.ports[name]}`];
+  /** Returns once it listens. `port` is for a replica behind a load balancer. */
+  async startService(
+    name: ServiceName | "all",
+    port = this.ports[name === "all" ? "publisher" : name],
+  ): Promise<Process> {
+    const which = [...(name === "all" ? [] : [name]), "--listen", `127.0.0.1:${port}`];
     const { web, serve = [] } = this.#options;
     const listeners = [...which, ...(web ? ["--web-listen", `127.0.0.1:${this.webPort}`] : [])];
     const service = this.spawn("serve", ...listeners, "--redis", this.redis.url, ...this.peerArgs, ...serve);

@@ -12,6 +12,8 @@ export interface Observer {
 export function observe(metrics: Metrics, work: WorkStore, notifications: NotificationStore): Observer {
   const executions = metrics.counter("muster_executions_total", "Executions that have ended.", ["state"]);
   const slots = metrics.counter("muster_slots_total", "Entries in the ledgers of schedules.", ["outcome"]);
+  // A rule sees an increase only in a series that was there before.
+  for (const outcome of ["started", "skipped", "missed"]) slots.inc({ outcome }, 0);
   const delay = metrics.histogram(
     "muster_slot_delay_seconds",
     "How long after it was due a slot started.",

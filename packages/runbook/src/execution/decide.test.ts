@@ -123,6 +123,17 @@ test("an undo that fails ends the undoing", () => {
   expect([run.names.at(-1), run.hasEnded]).toEqual(["undo b:0", true]);
 });
 
+test.each([
+  [["unreachable", "unreachable"], "b:0"],
+  [["failed", "unreachable"], "a:0"],
+])("after an undo whose attempts were %j, a resumption starts at %s", (results, first) => {
+  const undo = { sh: "undo", retry: { times: 1, every: "0" } };
+  const run = new Simulation({ target: "*", steps: [step("a", { undo }), step("b")] }, [[0]]);
+  for (const status of ["succeeded", "failed", ...results]) run.end(0, status);
+  run.resume();
+  expect(run.names).toEqual(["a:0", "b:0", "undo a:0", "undo a:0", first]);
+});
+
 test("a later stage does not run after one that failed, nor for a member whose failure was allowed", () => {
   const stagesWith = (rollout) => [
     { target: "*", rollout, steps: [step("a")] },

@@ -2,7 +2,7 @@ import { limits } from "@muster/protocol";
 import { advanceMember, type Controls, type MayDelegate, skipRest } from "./advance-member.ts";
 import { type Decision, Draft } from "./draft.ts";
 import { actionAt, type Plan } from "./plan.ts";
-import { hasPassed, isActive, type Progress, startOfStage } from "./progress.ts";
+import { hasPassed, isActive, mayHaveRun, type Progress, startOfStage } from "./progress.ts";
 import { StageRollout } from "./rollout.ts";
 import { type Report, takeReport } from "./run-action.ts";
 
@@ -81,7 +81,7 @@ export function resume(plan: Plan, progress: Progress): Decision {
     if (phase === "succeeded") return;
     const own = draft.stepsOf(member);
     // An undo that failed may have done a part of its work.
-    const wasUndone = (step: number): boolean => !["queued", "skipped"].includes(undos[step]?.status ?? "queued");
+    const wasUndone = (step: number): boolean => undos[step] !== undefined && mayHaveRun(undos[step]);
     const first = own.findIndex((step) => !hasPassed(steps[step]) || wasUndone(step));
     for (const [i, step] of own.entries()) {
       for (const undo of i < first ? [true] : [false, true]) {

@@ -55,6 +55,8 @@ export interface StepRun extends Omit<StepResult, "status"> {
   readonly attempt: number;
   /** How many of its retries it has used. */
   readonly retries?: number | undefined;
+  /** For an undo that is retried: an attempt before this one may have run. */
+  readonly ranBefore?: true | undefined;
   /** The request id of its job. Storing it is the intent to publish that job. */
   readonly request?: string | undefined;
   /** When that intent was made. */
@@ -128,6 +130,12 @@ export function applyChanges(
 /** Whether the member may go on from this run. */
 export function hasPassed(run: StepRun | undefined): boolean {
   return run?.status === "succeeded" || run?.reason === "condition_false" || isUnchecked(run);
+}
+
+/** Whether any of its attempts may have started on the member. */
+export function mayHaveRun({ status, reason, ranBefore }: StepRun): boolean {
+  const wasNeverSent = reason === "job_refused" || reason === "expression_failed";
+  return ranBefore ?? !(wasNeverSent || ["queued", "skipped", "unreachable"].includes(status));
 }
 
 export function isUnchecked(run: StepRun | undefined): boolean {

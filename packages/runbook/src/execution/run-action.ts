@@ -6,7 +6,7 @@ import type { Action } from "../runbook.ts";
 import type { Draft } from "./draft.ts";
 import { evaluatorFor, isTrue, readsUnchecked } from "./evaluate.ts";
 import { type ActionKey, actionAt, type PlannedMember } from "./plan.ts";
-import type { StepOutput, StepResult, StepRun } from "./progress.ts";
+import { mayHaveRun, type StepOutput, type StepResult, type StepRun } from "./progress.ts";
 import { afterRebootJob } from "./reboot.ts";
 import { callOf } from "./step-call.ts";
 
@@ -24,7 +24,7 @@ export function takeReport(draft: Draft, { request, member, result, output }: Re
   const run = key && draft.run(member, key);
   if (!key || run?.request !== request || run.status === result.status) return;
   const { work, retry } = actionAt(draft.plan, key);
-  const { attempt, retries = 0, reboot } = run;
+  const { attempt, retries = 0, ranBefore, reboot } = run;
 
   if (reboot && work.kind === "reboot") {
     const next = afterRebootJob(reboot, result, output, { withinMs: work.withinMs, now: draft.now });
@@ -34,7 +34,7 @@ export function takeReport(draft: Draft, { request, member, result, output }: Re
   } else {
     const until = retry && retries < retry.times && isWorthRetrying(result) ? draft.now + retry.everyMs : undefined;
     const requestedAt = result.status === "lost" ? run.requestedAt : undefined;
-    draft.setRun(member, key, { ...result, attempt, retries: run.retries, request, requestedAt, until });
+    draft.setRun(member, key, { ...result, attempt, retries: run.retries, ranBefore, request, requestedAt, until });
     if (output && !key.undo && result.status === "succeeded") draft.setOutput(member, key.step, output);
   }
 }
@@ -50,13 +50,15 @@ export function startAttempt(draft: Draft, member: number, key: ActionKey): void
   const action = actionAt(plan, key);
   const last = draft.run(member, key);
   const attempts = last?.attempt ?? 0;
+  const retried = last?.until === undefined ? undefined : last;
+  const ranBefore = (key.undo && retried && mayHaveRun(retried)) || undefined;
   const skip = (reason: StepRun["reason"]): void =>
     draft.setRun(member, key, { status: "skipped", reason, attempt: attempts });
   try {
     const evaluate = evaluatorFor(plan, plan.members[member] as PlannedMember, draft.member(member));
     const { work, when } = action;
-    const retries = last?.until === undefined ? undefined : (last.retries ?? 0) + 1;
-    const run: StepRun = { status: "running", attempt: attempts + 1, retries };
+    const retries = retried && (retried.retries ?? 0) + 1;
+    const run: StepRun = { status: "running", attempt: attempts + 1, retries, ranBefore };
     if (plan.check && readsUnchecked(plan.runbook, action, draft.member(member))) skip("check_unsupported");
     else if (when && !isTrue(when, evaluate)) skip("condition_false");
     else if (plan.check && !mayBeChecked(action)) skip("check_unsupported");
