@@ -192,6 +192,7 @@ describe("an execution", () => {
     [{ target: "db-*" }, {}, "matches no member"],
     [{}, { limit: "lb-1" }, "matches none of the runbook's members"],
     [{}, { limit: "" }, "the limit is empty"],
+    [{ steps: [{ sh: "true", undo: { run: "test.pign" } }] }, {}, "calls test.pign, which the mesh does not have"],
     [{ steps: [{ on: "lb-2", sh: "true" }] }, {}, "there is no member lb-2"],
     [{ target: "G@kernel:Linux", parameters: { key: { type: "secret" } } }, { parameters: { key: "k" } }, "can forge"],
   ])("is refused for %j %j", async (runbook, options, problem) => {
@@ -200,14 +201,15 @@ describe("an execution", () => {
 
   test("fails the member whose job is refused or whose expression has no value", async () => {
     const steps = [
-      { run: "ansible.builtin.nope", when: "member.id == 'web-1'" },
+      { sh: "true", env: { LONG: "x".repeat(130 * 1024) }, when: "member.id == 'web-1'" },
       { exec: ["echo", "${{ member.labels.nope }}"] },
     ];
     const failures = (await run(await add({ steps })).results()).filter(({ status }) => status === "failed");
     expect(failures.sort((a, b) => a.agent.localeCompare(b.agent))).toMatchObject([
-      { reason: "job_refused", error: expect.stringContaining("no module ansible.builtin.nope") },
+      { reason: "job_refused", error: expect.stringContaining("LONG") },
       { reason: "expression_failed", error: expect.stringContaining("nope") },
     ]);
+    expect(failures.filter(({ job }) => job)).toEqual([]);
   });
 
   test("runs once for one request id, and is not started from a plan that has changed", async () => {

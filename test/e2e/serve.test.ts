@@ -44,7 +44,7 @@ test("says that its port is taken", async () => {
   expect(stderr).toBe(`muster: cannot listen on ${mesh().address}: address already in use\n`);
 });
 
-test("reports the health of all four services at once", async () => {
+test("reports the health of all services at once", async () => {
   const peers = coreServiceNames
     .slice(0, 3)
     .flatMap((name) => [`--${name}-address`, `127.0.0.1:${mesh().ports[name]}`]);

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { addRunbook } from "../support/automation.ts";
 import { only, sh, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines, musterPath, startMuster } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";
@@ -240,4 +241,14 @@ describe("status", () => {
     await until("every part to know", async () => (await failures()).includes("file/context/redis"));
     expect(await failures()).toEqual(expect.arrayContaining(["publisher", "context/redis", "job-result"]));
   });
+});
+
+test("an execution's steps are part of the trace of whoever started it", async () => {
+  const name = await addRunbook(mesh(), { target: "web-1", steps: [{ run: "test.ping" }] });
+  const own = traceId.replace("0af", "1bf");
+  const env = cleanEnv({ TRACEPARENT: traceparent.replace(traceId, own) });
+  await startMuster(["--dir", mesh().dir, "runbook", "run", name], { env }).finished;
+  const names = () => spans.filter((span) => span.traceId === own).map((span) => `${span.service} ${span.name}`);
+  await until("the step's span", () => names().includes("muster-agent exec.test.ping"));
+  expect(names()).toContain("muster-automation muster.v1.AutomationService/StartExecution");
 });

@@ -29,7 +29,7 @@ export function toExecutionMessage(record: ExecutionRecord, reader: TokenCaller)
     check,
     createdAt: fromMs(record.createdAt),
     finishedAt: fromMs(record.finishedAt),
-    counts,
+    counts: record.resumeDue ? { ...counts, waiting: counts.total - counts.succeeded, failed: 0, skipped: 0 } : counts,
     approval: approval && {
       required: record.approvals,
       requestedBy: approval.requestedBy,
@@ -56,7 +56,7 @@ export function toStepUpdates(changes: readonly Change[], record: ExecutionRecor
       reason: toResultReason(reason),
       attempt,
       retrying: status !== "running" && until !== undefined,
-      jobId: request && !reboot ? jobIdOfStep(record, request) : undefined,
+      jobId: request && !reboot && reason !== "job_refused" ? jobIdOfStep(record, request) : undefined,
       exitCode,
       changed,
       error,

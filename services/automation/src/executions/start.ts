@@ -6,6 +6,7 @@ import { actingFor, ownCaller, type TokenCaller } from "../peers.ts";
 import { loadEngine, parseCached } from "../runbooks/engine.ts";
 import { requireRunbook } from "../runbooks/handlers.ts";
 import type { RunbookRecord } from "../runbooks/runbook-store.ts";
+import { checkFunctions } from "./check-functions.ts";
 import { chooseMembers } from "./choose-members.ts";
 import { begin } from "./lifecycle.ts";
 import { noticesOf } from "./notices.ts";
@@ -53,6 +54,7 @@ export async function prepare(deps: Dependencies, call: RunbookCall, { caller, s
   const sensitive = secrets.length > 0;
   const options = actingFor({ caller: ownCaller, signal });
   const chosen = await chooseMembers(engine, runbook, { limit, sensitive }, deps.peers, options);
+  await checkFunctions(engine, runbook, deps.peers, options);
   const uids = chosen.stages.map(({ members }) => members.map((member) => chosen.members[member]?.uid).sort());
   return {
     summary,
