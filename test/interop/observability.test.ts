@@ -172,6 +172,16 @@ test("promtool accepts the metrics and the rules, and no caller can make labels 
     expect(services).toContain(`\n${name}`);
 });
 
+test("an execution's steps are part of the trace of whoever started it", async () => {
+  const name = await addRunbook(mesh(), { target: "web-1", steps: [{ run: "test.ping" }] });
+  const own = traceId.replace("0af", "1bf");
+  const env = cleanEnv({ TRACEPARENT: traceparent.replace(traceId, own) });
+  await startMuster(["--dir", mesh().dir, "runbook", "run", name], { env }).finished;
+  const names = () => spans.filter((span) => span.traceId === own).map((span) => `${span.service} ${span.name}`);
+  await until("the step's span", () => names().includes("muster-agent exec.test.ping"));
+  expect(names()).toContain("muster-automation muster.v1.AutomationService/StartExecution");
+});
+
 describe("completion", () => {
   const setUp = () => {
     const bin = join(mesh().root, "bin");
@@ -241,14 +251,4 @@ describe("status", () => {
     await until("every part to know", async () => (await failures()).includes("file/context/redis"));
     expect(await failures()).toEqual(expect.arrayContaining(["publisher", "context/redis", "job-result"]));
   });
-});
-
-test("an execution's steps are part of the trace of whoever started it", async () => {
-  const name = await addRunbook(mesh(), { target: "web-1", steps: [{ run: "test.ping" }] });
-  const own = traceId.replace("0af", "1bf");
-  const env = cleanEnv({ TRACEPARENT: traceparent.replace(traceId, own) });
-  await startMuster(["--dir", mesh().dir, "runbook", "run", name], { env }).finished;
-  const names = () => spans.filter((span) => span.traceId === own).map((span) => `${span.service} ${span.name}`);
-  await until("the step's span", () => names().includes("muster-agent exec.test.ping"));
-  expect(names()).toContain("muster-automation muster.v1.AutomationService/StartExecution");
 });
