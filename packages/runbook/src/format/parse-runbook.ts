@@ -75,6 +75,9 @@ function syntaxProblemOf(document: Document, text: string): [offset: number, mes
 const quoteAdvice = (sign: string): string => `YAML gives ${sign} a meaning of its own here: put the value in quotes`;
 
 function explain(error: YAMLError, line = ""): string {
+  // Both come along when a runbook is copied from a web page or a chat.
+  if (line.includes("\u00a0")) return "this line has a no-break space: type an ordinary one";
+  if (line.startsWith("```")) return "this line is Markdown, and not YAML: remove it";
   switch (error.code) {
     case "TAG_RESOLVE_FAILED":
       return quoteAdvice("!");
