@@ -189,6 +189,10 @@ describe("an execution", () => {
   test.each([
     [{ target: "I@rol:web" }, {}, 'no member has the label "rol" (did you mean "role"?)'],
     [{ target: "L@web-1,web-3" }, {}, "there is no member web-3"],
+    [{ target: "web-* and not wbe-1" }, {}, "there is no member wbe-1"],
+    [{}, { limit: "web-1 or web-3" }, "there is no member web-3"],
+    [{ steps: [{ exec: ["echo", "${{ member.labels.nope }}"] }] }, {}, "on web-1, the step step_1 would fail"],
+    [{}, { check: true }, "none of the runbook's steps can be checked"],
     [{ target: "db-*" }, {}, "matches no member"],
     [{}, { limit: "lb-1" }, "matches none of the runbook's members"],
     [{}, { limit: "" }, "the limit is empty"],
@@ -202,7 +206,7 @@ describe("an execution", () => {
   test("fails the member whose job is refused or whose expression has no value", async () => {
     const steps = [
       { sh: "true", env: { LONG: "x".repeat(130 * 1024) }, when: "member.id == 'web-1'" },
-      { exec: ["echo", "${{ member.labels.nope }}"] },
+      { exec: ["echo", "${{ steps.step_1.value.nope }}"] },
     ];
     const failures = (await run(await add({ steps })).results()).filter(({ status }) => status === "failed");
     expect(failures.sort((a, b) => a.agent.localeCompare(b.agent))).toMatchObject([
@@ -261,7 +265,7 @@ describe("an execution", () => {
       steps: [
         { id: "echo", sh: "echo $PARAM_KEY" },
         { exec: ["echo", "${{ params.key }}", "${{ steps.echo.stdout }}"] },
-        { exec: ["echo", "${{ member.labels[params.key] }}"] },
+        { exec: ["echo", "${{ member.labels[params.key + steps.echo.status] }}"] },
       ],
     });
     const handle = ann.runbooks.run(name, { parameters: { key: secret } });
@@ -283,6 +287,22 @@ describe("an execution", () => {
     expect((await runToEnd("grep", ["-rl", secret, at("redis")])).code).toBe(1);
     await expect(bob.executions.resume(id)).rejects.toMatchObject(denied);
   });
+
+  test("shows why a reboot's command failed, and keeps the secret that it got", async () => {
+    const steps = [{ reboot: { command: "echo $PARAM_KEY; exit 1" } }];
+    const name = await add({ target: "web-1", parameters: { key: { type: "secret" } }, steps });
+    const [result] = await run(name, { parameters: { key: "hunter2-of-the-reboot" } }).results();
+    expect(result).toMatchObject({ status: "failed", exitCode: 1, stdout: "hunter2-of-the-reboot\n" });
+    expect(await mesh().client.job(result.job)).toMatchObject({ sensitive: true });
+    expect((await runToEnd("grep", ["-rl", "hunter2-of-the-reboot", at("redis")])).code).toBe(1);
+  });
+
+  test("is refused with two limits, of which one would be ignored", async () => {
+    expect(await mesh().muster("runbook", "run", "any", "--limit", "web-1", "--limit", "web-2")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("--limit is given twice"),
+    });
+  });
 });
 
 describe("a runbook token", () => {
@@ -297,6 +317,7 @@ describe("a runbook token", () => {
     expect((await ci.executions.list()).executions).toMatchObject([{ id }]);
     await expect(ci.runbooks.run(await add({ steps: [{ sh: "true" }] })).id).rejects.toMatchObject(denied);
     await expect(ci.run("*", "test.ping").id).rejects.toMatchObject(denied);
+    await expect(ci.runbooks.plan("deploy-shop", { limit: "G@kernel:Linux" })).rejects.toMatchObject(denied);
     for (const verb of ["get", "cancel", "resume"]) {
       await expect(ci.executions[verb](others[0].execution)).rejects.toMatchObject({ code: "NOT_FOUND" });
     }

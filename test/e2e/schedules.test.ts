@@ -59,6 +59,7 @@ describe("the command", () => {
     expect(await mesh().client.job(id)).toMatchObject({ labels: { "muster/schedule": "nightly" } });
     expect(jsonLines((await mesh().muster("schedule", "show", "nightly", "--json")).stdout)).toMatchObject([
       {
+        action: expect.stringContaining("exec --env A=... web-1 sh -c"),
         next: [{}, {}, {}].map(() => expect.any(String)),
         slots: [{ outcome: "started", job: id, triggeredBy: "admin" }],
       },
@@ -158,6 +159,8 @@ describe("a schedule", () => {
     await expect(schedules.resume("mine")).rejects.toThrow("muster schedule adopt mine");
     await schedules.adopt("mine");
     expect(await schedules.get("mine")).toMatchObject({ paused: false, meshOwned: true });
+    expect(await schedules.trigger("mine")).toMatchObject({ error: expect.stringContaining("outside the scope") });
+    await mesh().client.label("db-1", { late: null });
     expect(await schedules.trigger("mine")).toMatchObject({ outcome: "started" });
   });
 
@@ -242,6 +245,18 @@ describe("a notification", () => {
     expect([types, elsewhere.requests]).toEqual([["schedule.failed", "schedule.recovered"], []]);
     await until("the list to be clear", async () => (await notifications.list())[0].waiting === 0);
     expect(await notifications.list()).toMatchObject([{ failing: false }]);
+  });
+
+  test("tells once of a schedule whose slots wait behind one that does not end", async () => {
+    const [receiver, gate] = [await Receiver.start(), new Marker(mesh())];
+    const { notifications, schedules } = mesh().client;
+    await notifications.add("ops", { url: receiver.url, on: ["missed"] });
+    await schedules.add("stuck", { everyMs: 1000, ...job(gate.wait) });
+    await untilSlots("stuck", (slots) => slots.filter(({ reason }) => reason === "overlap").length > 3);
+    gate.open();
+    await receiver.untilMessages(1);
+    await notifications.test("ops");
+    expect(receiver.messages).toMatchObject([{ type: "schedule.blocked", data: { skipped: 3 } }, { type: "test" }]);
   });
 
   test("tells of drift, in the example that checks for it", async () => {

@@ -96,6 +96,8 @@ export const limits = {
   expressionLength: 1000,
   /** The turns of all the loops in one evaluation, such as those of `exists` and `map`. */
   expressionIterations: 10_000,
+  /** The characters and items that all the functions and operators in one evaluation are given. */
+  expressionSize: 1_000_000,
   /** What an expression can read of a step's stdout, of its stderr, and of its value. */
   stepOutputBytes: 64 * KiB,
   /** What an execution or a ledger keeps of an error. */

@@ -4,7 +4,8 @@ import { closest, distance } from "fastest-levenshtein";
 export function likelyName(name: string, known: readonly string[]): string {
   if (known.length === 0) return "";
   const typed = name.slice(0, 100).toLowerCase();
-  const nearest = closest(typed, known);
+  const lowered = known.map((each) => each.toLowerCase());
+  const nearest = known[lowered.indexOf(closest(typed, lowered))] ?? "";
   const isNear = distance(typed, nearest.toLowerCase()) <= Math.max(2, typed.length / 3);
   return isNear ? `: did you mean ${nearest}?` : `: use one of ${known.join(", ")}`;
 }

@@ -27,7 +27,8 @@ test.each([
   expect(next(cron, zone, after, slots.length)).toEqual(slots);
 });
 
-test("a day and a weekday are alternatives, as in cron", () => {
+test("a day and a weekday are alternatives unless one begins with a star, as in cron", () => {
+  expect(next("0 0 */2 * MON", "UTC", "2027-01-01T00:00", 2)).toEqual(["01-11T00:00", "01-25T00:00"]);
   expect(next(" 0 0  1 * MON ", "", "2027-01-26T00:00", 2)).toEqual(["02-01T00:00", "02-08T00:00"]);
   expect(next("0 0 13 * FRI", "", "2027-01-09T00:00", 2)).toEqual(["01-13T00:00", "01-15T00:00"]);
 });
@@ -54,6 +55,7 @@ test.each([
   [{ cron: "2027-05-01T00:00:00" }, "five fields"],
   [{ cron: "@reboot" }, "not a cron expression"],
   [{ cron: "0 0 30 2 *" }, "never due"],
+  [{ cron: "@daily", zone: "BST" }, "not a time zone"],
   [{ cron: "@daily", zone: "Mars/Olympus" }, "not a time zone"],
   [{ every: { seconds: 0, nanos: 5e8 } }, "from 1s"],
   [{ every: { seconds: 60, nanos: 0 }, zone: "UTC" }, "only with a cron"],

@@ -70,7 +70,10 @@ function calendarOf(cron: string): Cron {
     throw refusal('it needs five fields, for the minute, hour, day, month and weekday, as in "30 2 * * MON-FRI"');
   }
   try {
-    return new Cron(cron, { utcOffset: 0, mode: "5-part" });
+    // As in cron, a day and a weekday are alternatives unless one of them begins with a star.
+    const [, , day, , weekday] = cron.split(" ");
+    const domAndDow = [day, weekday].some((field) => field?.startsWith("*"));
+    return new Cron(cron, { utcOffset: 0, mode: "5-part", domAndDow });
   } catch (error) {
     throw refusal(messageOf(error).replace("CronPattern: ", ""));
   }

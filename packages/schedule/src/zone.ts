@@ -7,13 +7,16 @@ const dayMs = 86_400_000;
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 function formatOf(zone: string): Intl.DateTimeFormat {
+  const refusal = (): Error => invalid(`${quote(zone)} is not a time zone: write one such as Europe/Berlin or UTC`);
+  // Intl takes abbreviations too, and would read BST as the time of Bangladesh.
+  if (!/\/|^(utc|gmt)$/i.test(zone)) throw refusal();
   try {
     const format =
       formats.get(zone.toLowerCase()) ?? new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" });
     formats.set(zone.toLowerCase(), format);
     return format;
   } catch {
-    throw invalid(`${quote(zone)} is not a time zone: write one such as Europe/Berlin or UTC`);
+    throw refusal();
   }
 }
 

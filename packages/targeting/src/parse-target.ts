@@ -66,9 +66,19 @@ export function parseTarget(text: string, groups: ReadonlyMap<string, string>): 
 }
 
 /** For a target that is read with no mesh at hand. Any group may exist. */
-export function checkTargetSyntax(text: string): void {
+export function checkTargetSyntax(text: string): Target {
   const names = [...text.matchAll(/N@([\w.-]+)/g)].map(([, name = ""]): [string, string] => [name, "*"]);
-  parseTarget(text, new Map(names));
+  return parseTarget(text, new Map(names));
+}
+
+/** The ids that a target spells out, alone or in a list, whether to take them or to leave them out. Not its groups'. */
+export function idsNamedBy(text: string): string[] {
+  const idsIn = (expression: Expression): string[] => {
+    if (expression.kind === "ids") return [...expression.ids];
+    if (expression.kind === "not") return idsIn(expression.operand);
+    return "operands" in expression ? expression.operands.flatMap(idsIn) : [];
+  };
+  return idsIn(checkTargetSyntax(text).expression);
 }
 
 function parseText(text: string, group: string | undefined, baseDepth: number, context: Context): Parsed {

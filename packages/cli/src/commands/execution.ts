@@ -91,7 +91,7 @@ export function addExecutionCommands(program: Command): void {
   );
 
   about("cancel", "stop the steps under way, and start no more")
-    .option("--undo", "also undo the finished steps of the members that were under way")
+    .option("--undo", "also undo the finished steps of the members that are part of the way through")
     .action((id: string, { undo }: { undo?: boolean }, command: Command) =>
       steer(command, (mesh) => mesh.executions.cancel(id, { undo })),
     );

@@ -28,7 +28,7 @@ export function addRunbookRun(runbook: Command, onCall: OnRunbookCall = run): vo
     .argument("<runbook>", "its name")
     .argument("[parameters...]", "each as KEY=VALUE")
     .option("--param-file <key=file>", "read a value, such as a secret, from a file; may be repeated", asPairs)
-    .option("--limit <target>", "only those of the runbook's members that this matches too")
+    .option("--limit <target>", "only those of the runbook's members that this matches too", asOnlyLimit)
     .option("--check", "run only the steps that can say what they would change, and change nothing")
     .option("--request-id <id>", "make a retry safe: the same id gives the same execution")
     .option("--dry-run", "print what would run where; run nothing")
@@ -44,6 +44,11 @@ export function addRunbookRun(runbook: Command, onCall: OnRunbookCall = run): vo
     .action((name: string, words: string[], { paramFile = {}, limit, check }: Flags) =>
       onCall(command, name, { parameters: parametersOf(words, paramFile), limit, check }),
     );
+}
+
+function asOnlyLimit(target: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw invalid('--limit is given twice: join the targets with "or" or "and"');
+  return target;
 }
 
 /** No refusal repeats a word, which may be a secret. */

@@ -7,7 +7,7 @@ import { continueAttempt, startAttempt } from "./run-action.ts";
 /** What people have asked of an execution. */
 export interface Controls {
   readonly paused?: boolean | undefined;
-  /** With "undo", the members that are under way undo their steps. */
+  /** With "undo", the members that are part of the way through undo their steps. */
   readonly cancel?: "stop" | "undo" | undefined;
 }
 

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { parseRunbook } from "../format/parse-runbook.ts";
 import { countMembers } from "./count-members.ts";
 import { decide, hasEnded, nextWake, resume } from "./decide.ts";
+import { foresee } from "./foresee.ts";
 import { callOfJob, openJobsOf } from "./open-jobs.ts";
 import { applyChanges, hasPassed, isActive, isLost, runAt, unstarted } from "./progress.ts";
 
@@ -132,6 +133,39 @@ test.each([
   for (const status of ["succeeded", "failed", ...results]) run.end(0, status);
   run.resume();
   expect(run.names).toEqual(["a:0", "b:0", "undo a:0", "undo a:0", first]);
+});
+
+test("a change that was not undone still counts after a resumption, so the step that depends on it is not skipped", () => {
+  const steps = [step("drain", undo), step("install"), step("restart", { when: "steps.install.changed" })];
+  const run = new Simulation({ target: "*", steps }, [[0]]);
+  for (const status of ["succeeded", "succeeded", "failed", "succeeded"]) run.end(0, status);
+  run.resume();
+  run.end(0);
+  run.end(0, "succeeded", { changed: false });
+  expect(run.names.slice(4)).toEqual(["drain:0", "install:0", "restart:0"]);
+});
+
+test("a cancellation with undo also undoes those that wait for the next stage, within the window", () => {
+  const stages = [step("a", undo), step("b")].map((each) => ({ target: "*", steps: [each], rollout: { batch: 1 } }));
+  const run = new Simulation({ stages }, Array(2).fill([0, 1, 2]));
+  for (const member of [0, 1]) run.end(member);
+  run.controls = { cancel: "undo" };
+  run.end(2, "cancelled");
+  expect(run.open).toHaveLength(1);
+  for (const member of [0, 1]) run.end(member);
+  expect([run.names.slice(3), run.hasEnded]).toEqual([["undo a:0", "undo a:1"], true]);
+});
+
+test.each([
+  [{ env: { A: "${{ member.labels.port }}" } }, "on m1, the step b would fail: cannot evaluate member.labels.port"],
+  [{ undo: { sh: "a", cwd: "${{ member.labels.port }}" } }, "cannot evaluate member.labels.port"],
+  [{ when: "steps.a.changed" }, "reads the step a, of a stage that this member is not in"],
+  [{ when: "member.id == 'm0' && steps.a.changed" }, undefined],
+  [{ when: "has(member.labels.port)", env: { A: "${{ member.labels.port }}" } }, undefined],
+  [{ when: "steps.own.changed", env: { A: "${{ member.labels.port }}" } }, undefined],
+])("of a step with %j, it foresees: %s", (more, problem) => {
+  const stages = [[step("a")], [step("own"), step("b", more)]].map((steps) => ({ target: "*", steps }));
+  expect(foresee(new Simulation({ stages }, [[0], [1]]).plan)).toEqual(problem && expect.stringContaining(problem));
 });
 
 test("a later stage does not run after one that failed, nor for a member whose failure was allowed", () => {
@@ -390,16 +424,16 @@ class Checker {
   }
 
   #checkRollout() {
-    const { plan, progress } = this.run;
+    const { plan, progress, controls } = this.run;
     const { members = [], canaries } = plan.stages[progress.position.stage] ?? {};
     const active = progress.members.flatMap((member, i) => (isActive(member) ? i : []));
-    expect(active.filter((member) => !members.includes(member))).toEqual([]);
+    if (!controls.cancel) expect(active.filter((member) => !members.includes(member))).toEqual([]);
     const { rollout, steps } = plan.runbook.stages[progress.position.stage] ?? {};
     const widths = rollout?.batch.map(({ value, isPercent }) =>
       isPercent ? Math.ceil((members.length * value) / 100) : value,
     );
     if (widths) expect(active.length).toBeLessThanOrEqual(Math.max(...widths));
-    if (canaries && active.some((member) => member !== members[0])) {
+    if (canaries && !controls.cancel && active.some((member) => member !== members[0])) {
       expect(
         steps.every((each) => hasPassed(progress.members[members[0]].steps[each])),
         "the canary went first",

@@ -37,8 +37,12 @@ function runStage(draft: Draft, controls: Controls, mayDelegate: MayDelegate): b
       advanceMember(draft, member, controls, mayDelegate);
       if (!isActive(draft.member(member))) rollout.rest();
     }
-    moving = controls.paused || mustStop() ? [] : rollout.admit();
-    for (const member of moving) draft.setPhase(member, "stepping");
+    const undoes = controls.cancel === "undo" && !draft.plan.check;
+    moving = undoes ? rollout.admitToUndo() : controls.paused || mustStop() ? [] : rollout.admit();
+    for (const member of moving) {
+      if (undoes) skipRest(draft, member, "cancelled");
+      draft.setPhase(member, undoes ? "undoing" : "stepping");
+    }
   }
   if (rollout.active.length > 0 || (rollout.queued.length > 0 && !mustStop())) return false;
   if (!mustStop()) {

@@ -36,7 +36,7 @@ export function describePlan(plan: Plan): ExecutionPlanInit {
     return {
       name,
       target,
-      rollout: rollout && describeRollout(rollout),
+      rollout: rollout && describeRollout(plan.stages[i]?.canaries ? rollout : { ...rollout, canary: undefined }),
       members: members.map(({ id }) => id),
       steps: steps.map((position) => {
         const step = plan.runbook.steps[position] as Step;

@@ -1,4 +1,4 @@
-import { formatBytes, type JsonObject } from "@muster/base";
+import { excerpt, formatBytes, type JsonObject } from "@muster/base";
 import { limits } from "@muster/protocol";
 import type { Bindings, Expression } from "../expressions/expression.ts";
 import { ExpressionError } from "../expressions/expression-error.ts";
@@ -44,8 +44,7 @@ function resultsFor(runbook: Runbook, progress: MemberProgress, reads: (...path:
         const why = `it is over ${formatBytes(limits.stepOutputBytes)}, or the mesh no longer had it`;
         throw new ExpressionError(`the ${field} of the step ${id} was not kept: ${why}`);
       });
-    // A command cannot say that it changed nothing.
-    const changed = run.changed ?? (status === "succeeded" && run.request !== undefined);
+    const changed = progress.changed.includes(step);
     return [[id, { status, reason, exitCode, skipped, changed, ...Object.fromEntries(output) }]];
   });
   return Object.fromEntries(entries);
@@ -57,6 +56,11 @@ export function isTrue(condition: Expression, evaluate: Evaluate): boolean {
   throw new ExpressionError(
     `the condition ${condition.text} is neither true nor false: compare its value with something`,
   );
+}
+
+/** CEL's messages may quote a value. */
+export function explainFailure({ sensitive }: Plan, { message }: ExpressionError): string {
+  return sensitive ? "an expression failed, and its error may hold a secret" : excerpt(message, limits.stepErrorLength);
 }
 
 /** Whether the action reads the result of a step that a check could not run. */

@@ -4,6 +4,7 @@ export { decide, hasEnded, type Inputs, nextWake, resume } from "./decide.ts";
 export { describePlan } from "./describe-plan.ts";
 export type { Decision } from "./draft.ts";
 export { factsReadBy, isRead } from "./evaluate.ts";
+export { foresee } from "./foresee.ts";
 export { callOfJob, type OpenJob, openJobsOf, outputNeededOf } from "./open-jobs.ts";
 export { actionAt, type Plan, type PlannedMember, type StageMembers } from "./plan.ts";
 export {

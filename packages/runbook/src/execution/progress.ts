@@ -32,6 +32,8 @@ export interface MemberProgress {
   readonly undos: Readonly<Record<number, StepRun>>;
   /** What later expressions read of each step. */
   readonly outputs: Readonly<Record<number, StepOutput>>;
+  /** The steps whose change has not been undone. One that a resumption runs again finds nothing left to change. */
+  readonly changed: readonly number[];
   /** The action whose job has no true result yet. */
   readonly open?: ActionKey | undefined;
 }
@@ -91,7 +93,7 @@ export interface OutputChange {
 }
 
 export function unstarted(count: number): Progress {
-  const member: MemberProgress = { phase: "waiting", steps: {}, undos: {}, outputs: {} };
+  const member: MemberProgress = { phase: "waiting", steps: {}, undos: {}, outputs: {}, changed: [] };
   return { members: Array(count).fill(member), position: startOfStage(0) };
 }
 
@@ -104,7 +106,14 @@ export function withRun(member: MemberProgress, key: ActionKey, run: StepRun): M
   const wasOpen = member.open?.step === key.step && !member.open.undo === !key.undo;
   const open = isOpen ? { step: key.step, undo: key.undo } : wasOpen ? undefined : member.open;
   const field = key.undo ? "undos" : "steps";
-  return { ...member, open, [field]: { ...member[field], [key.step]: run } };
+  return { ...member, open, changed: changedAfter(member, key, run), [field]: { ...member[field], [key.step]: run } };
+}
+
+/** A command cannot say that it changed nothing. A wait has no request. */
+function changedAfter({ changed }: MemberProgress, { step, undo }: ActionKey, run: StepRun): readonly number[] {
+  if (run.status !== "succeeded") return changed;
+  if (undo) return changed.filter((each) => each !== step);
+  return (run.changed ?? run.request !== undefined) && !changed.includes(step) ? [...changed, step] : changed;
 }
 
 export function withOutput(member: MemberProgress, { step, output }: OutputChange): MemberProgress {

@@ -19,8 +19,18 @@ export class StageRollout {
     this.#canaries = members.slice(0, canaries);
   }
 
+  /** After a cancellation, members of earlier stages may be among them, to undo their steps. */
   get active(): number[] {
-    return this.#members.filter((member) => isActive(this.#draft.member(member)));
+    return this.#draft.members.flatMap((progress, member) => (isActive(progress) ? member : []));
+  }
+
+  /** Those that wait for a stage, and have finished steps in an earlier one. No more of them than the window takes. */
+  admitToUndo(): number[] {
+    const [width = Number.POSITIVE_INFINITY] = this.#widths;
+    const partWay = this.#draft.members.flatMap(({ phase, steps }, member) =>
+      phase === "waiting" && Object.values(steps).some(({ status }) => status === "succeeded") ? member : [],
+    );
+    return partWay.slice(0, Math.max(0, width - this.active.length));
   }
 
   /** Those whose turn is still to come, in order. */
@@ -51,7 +61,7 @@ export class StageRollout {
     const lost = active.filter((member) => isLost(draft.member(member))).length;
     if (queued.length === 0 || draft.position.failures + lost > this.#allowedFailures) return [];
 
-    const widths = this.#stage.rollout?.batch.map((width) => this.#count(width, Math.ceil)) ?? [];
+    const widths = this.#widths;
     const [first = Number.POSITIVE_INFINITY] = widths;
     const taken = active.length + resting.length;
     const window = (members: number[]): number[] => members.slice(0, Math.max(0, first - taken));
@@ -69,6 +79,10 @@ export class StageRollout {
     const admitted = queued.slice(0, room);
     draft.position = { ...draft.position, batches, room: room - admitted.length };
     return admitted;
+  }
+
+  get #widths(): number[] {
+    return this.#stage.rollout?.batch.map((width) => this.#count(width, Math.ceil)) ?? [];
   }
 
   get #allowedFailures(): number {

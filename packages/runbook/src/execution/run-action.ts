@@ -1,10 +1,8 @@
 // The life of one action on one member: its condition, its attempts and their results.
-import { excerpt } from "@muster/base";
-import { limits } from "@muster/protocol";
 import { ExpressionError } from "../expressions/expression-error.ts";
 import type { Action } from "../runbook.ts";
 import type { Draft } from "./draft.ts";
-import { evaluatorFor, isTrue, readsUnchecked } from "./evaluate.ts";
+import { evaluatorFor, explainFailure, isTrue, readsUnchecked } from "./evaluate.ts";
 import { type ActionKey, actionAt, type PlannedMember } from "./plan.ts";
 import { mayHaveRun, type StepOutput, type StepResult, type StepRun } from "./progress.ts";
 import { afterRebootJob } from "./reboot.ts";
@@ -28,7 +26,9 @@ export function takeReport(draft: Draft, { request, member, result, output }: Re
 
   if (reboot && work.kind === "reboot") {
     const next = afterRebootJob(reboot, result, output, { withinMs: work.withinMs, now: draft.now });
-    draft.setRun(member, key, next.result ? { ...next.result, attempt } : { ...next, status: "running", attempt });
+    // If the job's own failure ends the step, that job's output says why.
+    const ended = next.result && { ...next.result, attempt, request: next.result === result ? request : undefined };
+    draft.setRun(member, key, ended ?? { ...next, status: "running", attempt });
   } else if (draft.plan.check && result.reason === "check_unsupported") {
     draft.setRun(member, key, { status: "skipped", reason: "check_unsupported", attempt });
   } else {
@@ -66,19 +66,13 @@ export function startAttempt(draft: Draft, member: number, key: ActionKey): void
     else requestJob(draft, member, key, work.kind === "reboot" ? { ...run, reboot: { phase: "read" } } : run);
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
-    // CEL's messages may quote a value.
-    const message = plan.sensitive ? "an expression failed, and its error may hold a secret" : error.message;
-    const result = {
-      status: "failed",
-      reason: "expression_failed",
-      error: excerpt(message, limits.stepErrorLength),
-    } as const;
+    const result = { status: "failed", reason: "expression_failed", error: explainFailure(plan, error) } as const;
     draft.setRun(member, key, { ...result, attempt: attempts });
   }
 }
 
 /** Whether a module can is for its agent to say. */
-function mayBeChecked({ work }: Action): boolean {
+export function mayBeChecked({ work }: Action): boolean {
   return work.kind === "push" || (work.kind === "call" && !work.function.startsWith("cmd."));
 }
 

@@ -44,7 +44,14 @@ export function callOf(plan: Plan, action: Action, evaluate: Evaluate, reboot?: 
     case "reboot":
       if (reboot?.phase === "read") return readBootId;
       if (reboot?.phase === "poll") return { ...readBootId, waitOnlineMs: Math.min(pollMs, work.withinMs) };
-      return { ...options, function: "cmd.run", args: [work.command], kwargs: {}, timeoutMs: work.withinMs };
+      return {
+        ...options,
+        function: "cmd.run",
+        args: [work.command],
+        kwargs: {},
+        env: { ...variablesOf(plan), ...env },
+        timeoutMs: work.withinMs,
+      };
     case "push": {
       const { from, mode, owner } = work;
       const file = { path: from, script: false };

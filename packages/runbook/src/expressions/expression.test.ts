@@ -31,3 +31,25 @@ test("a template ends at the first }} that is not the expression's own", () => {
   const text = template.text((expression) => ({ text: expression.evaluate({ params: {}, member: {}, steps: {} }) }));
   expect(text).toBe("a}}mb${{");
 });
+
+test.each([
+  ["2 * 1.5 + 1 - 0.5 / 2", 3.75],
+  ["'a b c'.replace(' ', '_') + 'a b c'.replace(' ', '', 1) + 'ab'.replace('', '-')", "a_b_cab c-a-b-"],
+  ["member.facts.text.split(' ').map(word, word + '!').filter(word, word.matches('^a')).join(', ').size()", 11_998],
+  ["member.facts.text.replace(' ', '').size()", 3000],
+  ["strings.quote('a')", '"a"'],
+])("%s is %j", (text, value) => {
+  expect(evaluate(text, { text: "a ".repeat(3000) })).toBe(value);
+});
+
+test.each([
+  `['${"a".repeat(32)}']${".map(x, x.replace('a', x))".repeat(3)}[0].size()`,
+  `['a']${".map(x, x + x)".repeat(60)}`,
+  `[1]${".map(x, [x, x])".repeat(60)}`,
+  `[[1]]${".map(x, x + x)".repeat(60)}.size() > 0 || true`,
+  "member.facts.text.split('').join(member.facts.text)",
+  "member.facts.text.matches(member.facts.text)",
+  "member.facts.text.substring(0, 5000).split('').all(a, member.facts.text.size() > 0)",
+])("stops at the limit on size in %s", (text) => {
+  expect(() => evaluate(text, { text: "a".repeat(60_000) })).toThrow("the limit of 1000000 characters and items");
+});

@@ -1,10 +1,19 @@
-import { CelScalar, celEnv, celFunc, isCelError, parse, plan } from "@bufbuild/cel";
-import { strings } from "@bufbuild/cel/ext";
+import { isCelError, parse, plan } from "@bufbuild/cel";
 import { excerpt, type Json, type JsonObject, messageOf } from "@muster/base";
 import { limits } from "@muster/protocol";
 import { fromCel, toCel } from "./cel-values.ts";
+import { passedLimit, resetCost, withCounters } from "./cost.ts";
+import { environment, library } from "./environment.ts";
 import { ExpressionError } from "./expression-error.ts";
-import { childrenOf, type Node, type Reference, referencesIn } from "./syntax.ts";
+import {
+  type Comparison,
+  childrenOf,
+  comparisonsIn,
+  isNamespace,
+  type Node,
+  type Reference,
+  referencesIn,
+} from "./syntax.ts";
 
 /** The values of `params`, `member` and `steps`. */
 export interface Bindings {
@@ -13,19 +22,11 @@ export interface Bindings {
   readonly steps: JsonObject;
 }
 
-const countIteration = "countIteration";
-
-/** Evaluation is synchronous, so one counter serves every expression. */
-let iterations = 0;
-
-const environment = celEnv({
-  funcs: [...strings, celFunc(countIteration, [], CelScalar.BOOL, () => ++iterations <= limits.expressionIterations)],
-});
-
-/** A CEL expression, whose cost is bounded by its length and by a count of its loops' iterations. */
+/** A CEL expression, whose cost is bounded. */
 export class Expression {
   readonly text: string;
   readonly references: readonly Reference[];
+  readonly comparisons: readonly Comparison[];
   readonly #run: ReturnType<typeof plan>;
 
   /** Throws an ExpressionError. */
@@ -36,19 +37,19 @@ export class Expression {
     }
     const tree = treeOf(this.text);
     this.references = referencesIn(tree);
+    this.comparisons = comparisonsIn(tree);
     checkFunctions(tree);
-    countLoops(tree);
-    this.#run = plan(environment, tree);
+    this.#run = plan(environment, withCounters(tree));
   }
 
   /** Throws an ExpressionError. */
   evaluate(bindings: Bindings): Json {
-    iterations = 0;
+    resetCost();
     const { params, member, steps } = bindings;
     const value = this.#run({ params: toCel(params), member: toCel(member), steps: toCel(steps) });
     const failure = (why: string): Error => new ExpressionError(`cannot evaluate ${excerpt(this.text, 100)}: ${why}`);
-    if (iterations > limits.expressionIterations)
-      throw failure(`its loops pass the limit of ${limits.expressionIterations} iterations`);
+    const passed = passedLimit();
+    if (passed) throw failure(passed);
     if (isCelError(value)) throw failure(value.message);
     const json = fromCel(value);
     if (json === undefined) throw failure("its value is not text, a number, a boolean, a list or a map");
@@ -79,18 +80,9 @@ function hintFor(rest: string): string {
 function checkFunctions(node: Node): void {
   const { case: kind, value } = node.exprKind;
   // The names of operators have other signs.
-  if (kind === "callExpr" && /^[a-z]\w*$/i.test(value.function) && !environment.funcs.find(value.function)) {
-    throw new ExpressionError(`CEL has no function ${value.function}`);
+  if (kind === "callExpr" && /^[a-z]\w*$/i.test(value.function)) {
+    const name = value.target && isNamespace(value.target) ? `strings.${value.function}` : value.function;
+    if (!library.funcs.find(name)) throw new ExpressionError(`CEL has no function ${name}`);
   }
   childrenOf(node).forEach(checkFunctions);
-}
-
-/** Has each loop go on only while the count allows. */
-function countLoops(node: Node): void {
-  childrenOf(node).forEach(countLoops);
-  const { case: kind, value } = node.exprKind;
-  if (kind !== "comprehensionExpr" || !value.loopCondition) return;
-  const counted = parse(`${countIteration}() && true`).expr;
-  if (counted.exprKind.case === "callExpr") counted.exprKind.value.args[1] = value.loopCondition;
-  value.loopCondition = counted;
 }

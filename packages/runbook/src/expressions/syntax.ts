@@ -33,12 +33,43 @@ export function childrenOf({ exprKind: { case: kind, value } }: Node): Node[] {
 
 /** `local` are the variables of the loops around the node. */
 export function referencesIn(node: Node, local: readonly string[] = typeNames): Reference[] {
+  if (isNamespace(node)) return [];
   const path = pathOf(node);
   if (path) return local.includes(path[0]) ? [] : [path];
   const { case: kind, value } = node.exprKind;
   if (kind !== "comprehensionExpr") return childrenOf(node).flatMap((child) => referencesIn(child, local));
   const inside = [...local, value.iterVar, value.iterVar2, value.accuVar];
   return childrenOf(node).flatMap((child) => referencesIn(child, child === value.iterRange ? local : inside));
+}
+
+/** `strings` is no variable, but the first part of the name in `strings.quote(x)`. */
+export function isNamespace({ exprKind }: Node): boolean {
+  return exprKind.case === "identExpr" && exprKind.value.name === "strings";
+}
+
+export type ValueType = "text" | "a number" | "a boolean";
+
+/** Such as `params.force == true`. */
+export interface Comparison {
+  readonly reference: Reference;
+  readonly literal: ValueType;
+}
+
+const typesOfLiterals: Readonly<Record<string, ValueType>> = {
+  stringValue: "text",
+  boolValue: "a boolean",
+  int64Value: "a number",
+  doubleValue: "a number",
+};
+
+export function comparisonsIn(node: Node): Comparison[] {
+  const { case: kind, value } = node.exprKind;
+  if (kind !== "callExpr" || !/^_([=!<>]=|[<>])_$/.test(value.function)) return childrenOf(node).flatMap(comparisonsIn);
+  const reference = value.args.map(pathOf).find((path) => path !== undefined);
+  const [literal] = value.args.flatMap(({ exprKind }) =>
+    exprKind.case === "constExpr" ? (typesOfLiterals[exprKind.value.constantKind.case ?? ""] ?? []) : [],
+  );
+  return reference && literal ? [{ reference, literal }] : value.args.flatMap(comparisonsIn);
 }
 
 /** For `a`, `a.b` and `a["b"]`. */

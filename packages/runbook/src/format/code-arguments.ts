@@ -6,7 +6,12 @@ export interface Code {
   /** It begins with "args" or "with". */
   readonly path: readonly PropertyKey[];
   readonly value: unknown;
-  readonly what: "the program's name" | "shell text" | "the text of a program" | "a list of arguments";
+  readonly what:
+    | "the program's name"
+    | "a part of the command"
+    | "shell text"
+    | "the text of a program"
+    | "a list of arguments";
 }
 
 const shells = /^(a|ba|da|k|mk|z|c|tc|fi|rba)?sh$/;
@@ -17,8 +22,8 @@ const shellCallers = ["ssh", "su", "runuser", "sg", "script", "watch", "eval", "
 const wrappers = "busybox chroot doas env flock ionice nice nohup setpriv setsid stdbuf sudo time timeout xargs".split(
   " ",
 );
-/** The options, among those of the shells and wrappers, that people give with a separate value. */
-const optionWithValue = /^([-+][a-z]*[oO]|-[ugv]|--user|--group)$/;
+/** These wrappers take a path before the program. */
+const pathTakers = ["chroot", "flock"];
 
 /** Ansible's modules that take a command line. */
 const commandModules = /(^|\.)(win_)?(shell|command|raw|script|expect|cron|at)$/;
@@ -54,29 +59,55 @@ function wordsUnder(key: string, kwargs: Readonly<Record<string, unknown>>): Wor
   return given === undefined ? [] : [{ path: ["with", key], value: String(given) }];
 }
 
-/** For a program and its arguments. */
+/** For a program and its arguments. Where it is unsure what a word is, it takes it for code. */
 function codeInWords([program, ...rest]: readonly Word[]): Code[] {
   if (program === undefined) return [];
-  const as = (what: Code["what"], words: readonly Word[]): Code[] => words.map((word) => ({ ...word, what }));
   const name = basename(program.value);
-  const first = firstOperand(rest);
   const own = as("the program's name", [program]);
-  if (shellCallers.includes(name)) return [...own, ...as("shell text", rest)];
-  // What follows the command is its $0, $1 and so on, which are data.
-  if (shells.test(name)) return [...own, ...as("shell text", rest.slice(0, first + 1))];
-  if (interpreters.test(name)) return [...own, ...as("the text of a program", rest.slice(first, first + 1))];
-  if (wrappers.includes(name)) return [...own, ...codeInWords(rest.slice(first))];
+  if (wrappers.includes(name)) return [...own, ...codeInWrapped(name, rest)];
+  const known = codeInArguments(name, rest);
+  if (known) return [...own, ...known];
   // Any other program may run a shell too, as in `docker exec app sh -c TEXT`.
-  const shell = rest.findIndex(({ value }, i) => shells.test(basename(value)) && /^-/.test(rest[i + 1]?.value ?? ""));
-  return shell === -1 ? own : [...own, ...codeInWords(rest.slice(shell))];
+  const inner = rest.findIndex(({ value }, i) => isOption(rest[i + 1]) && codeInArguments(basename(value), []));
+  return inner === -1 ? own : [...own, ...codeInWords(rest.slice(inner))];
 }
 
-/** Passes over options, their values, variables for `env`, and numbers such as a timeout. */
-function firstOperand(words: readonly Word[]): number {
-  const isOperand = ({ value }: Word, i: number): boolean =>
-    !/^([-+][\w-]*$|--?[\w-]+=|\d+[smhd]?$)/.test(value) &&
-    !(/^\w+=/.test(value) && !/^-\w*[ce]$/.test(words[i - 1]?.value ?? "")) &&
-    !optionWithValue.test(words[i - 1]?.value ?? "");
-  const found = words.findIndex(isOperand);
-  return found === -1 ? words.length : found;
+/** Undefined for a program that is not known to run its arguments. */
+function codeInArguments(name: string, words: readonly Word[]): Code[] | undefined {
+  if (shellCallers.includes(name)) return as("shell text", words);
+  const isShell = shells.test(name);
+  if (!isShell && !interpreters.test(name)) return undefined;
+  // What follows the command or the script is its $0, $1 and so on, which are data.
+  const givesCode = isShell ? /^-[a-z]*c[a-z]*$/ : /^-[a-z]*[ce]$/;
+  const endsCode = (word: Word, i: number): boolean =>
+    isSureOperand(words, i) ||
+    (givesCode.test(words[i - 1]?.value ?? "") && !isOption(word) && !isOption(words[i + 1]));
+  const last = words.findIndex(endsCode);
+  return as(isShell ? "shell text" : "the text of a program", last === -1 ? words : words.slice(0, last + 1));
+}
+
+/** The program is the first word that can be nothing else, or any word before that which may be an option's value. */
+function codeInWrapped(wrapper: string, words: readonly Word[]): Code[] {
+  const isSetting = ({ value }: Word): boolean => /^(\w+=|[\d.]+[smhd]?$)/.test(value);
+  const sure = words.filter((word, i) => isSureOperand(words, i) && !isSetting(word))[
+    pathTakers.includes(wrapper) ? 1 : 0
+  ];
+  const doubtful = sure ? words.slice(0, words.indexOf(sure)) : words;
+  return [
+    ...codeInWords(words.slice(doubtful.length)),
+    ...doubtful.flatMap((word, i) => [
+      ...(isSetting(word) && !isOption(words[i - 1]) ? [] : as("a part of the command", [word])),
+      ...(codeInArguments(basename(word.value), words.slice(i + 1)) ?? []),
+    ]),
+  ];
+}
+
+const as = (what: Code["what"], words: readonly Word[]): Code[] => words.map((word) => ({ ...word, what }));
+
+const isOption = (word: Word | undefined): boolean => word !== undefined && /^[-+]/.test(word.value);
+
+/** Whether the word is neither an option nor, perhaps, the value of the option before it. */
+function isSureOperand(words: readonly Word[], i: number): boolean {
+  const before = words[i - 1];
+  return before?.value === "--" || (!isOption(words[i]) && (!isOption(before) || Boolean(before?.value.includes("="))));
 }

@@ -3,8 +3,9 @@ import { checkName, checkUserName, limits } from "@muster/protocol";
 import { Expression } from "../expressions/expression.ts";
 import { opening, Template, type TemplateTree } from "../expressions/template.ts";
 import { type Action, fileUsedBy, type Work } from "../runbook.ts";
-import { checkReference, type Names, readsUntrusted } from "./check-references.ts";
-import { codeIn } from "./code-arguments.ts";
+import { checkReference, checkVariables, type Names, readsUntrusted } from "./check-references.ts";
+import { checkComparisons, checkCondition } from "./check-types.ts";
+import { type Code, codeIn } from "./code-arguments.ts";
 import type { Location } from "./location.ts";
 import type { ActionFile } from "./schema.ts";
 
@@ -25,6 +26,12 @@ const defaultRetryMs = 1000;
 const defaultRebootMs = 600_000;
 const braces = `${opening} }}`;
 
+const useEnv = `: pass the value in env, and use it as "$NAME"; a parameter is already there as "$PARAM_NAME"`;
+const adviceOn: Partial<Record<Code["what"], string>> = {
+  "the program's name": "",
+  "a part of the command": ": if it is an argument of the program, put -- before the program's name",
+};
+
 export function compileAction(file: ActionFile, names: Names, location: Location): Action {
   const { on, user, retry, cwd, timeout: timeoutMs, ok_exit: okExitCodes = [] } = file;
   checkKeys(file, location);
@@ -39,6 +46,8 @@ export function compileAction(file: ActionFile, names: Names, location: Location
     if (name.startsWith("PARAM_")) at.report("names that begin with PARAM_ are for the parameters");
     return [name, templates.read(value, at)];
   });
+  const unset = checkVariables(file.sh ?? "", names);
+  if (unset) location.at("sh").report(unset);
   const work = workOf(file, templates, location);
   const { path } = fileUsedBy(work) ?? {};
   if (path !== undefined && !names.fileExists(path)) {
@@ -108,11 +117,8 @@ function callOf(
   templates: Templates,
   locate: (...path: PropertyKey[]) => Location,
 ): Work {
-  for (const { path, value, what } of codeIn(name, args, kwargs)) {
-    if (!JSON.stringify(value).includes(opening)) continue;
-    const advice = `pass the value in env, and use it as "$NAME"; a parameter is already there as "$PARAM_NAME"`;
-    locate(...path).report(`${braces} would become ${what}${what === "the program's name" ? "" : `: ${advice}`}`);
-  }
+  const code = codeIn(name, args, kwargs).find(({ value }) => JSON.stringify(value).includes(opening));
+  if (code) locate(...code.path).report(`${braces} could become ${code.what}${adviceOn[code.what] ?? useEnv}`);
   if (["file.push", "file.pull"].includes(name)) locate("run").report(`${name} needs the caller's files: use push`);
   const script = name === "cmd.script" ? args[0] : undefined;
   if (name === "cmd.script" && script === undefined) locate("run").report("cmd.script needs its script in args");
@@ -140,6 +146,8 @@ class Templates {
 
   read(text: string, location: Location): Template {
     if (text.includes("\0")) location.report("it holds a NUL character");
+    if (/(?<!\$)\{\{\s*(params|member|steps)\b/.test(text))
+      location.report(`an expression is written ${braces}, with a $`);
     const template = location.attempt(() => new Template(text)) ?? new Template("");
     for (const expression of template.expressions) {
       this.#add(expression, location);
@@ -162,13 +170,17 @@ class Templates {
   /** Those who know GitHub Actions put a condition in `${{ }}` too. */
   condition(text: string, location: Location): Expression | undefined {
     const expression = location.attempt(() => new Expression(text.replace(/^\s*\$\{\{(.*)\}\}\s*$/s, "$1")));
-    if (expression) this.#add(expression, location);
+    if (expression === undefined) return undefined;
+    this.#add(expression, location);
+    const problem = checkCondition(expression, this.#names);
+    if (problem) location.report(problem);
     return expression;
   }
 
   #add(expression: Expression, location: Location): void {
     this.expressions.push(expression);
     const problems = new Set(expression.references.map((reference) => checkReference(reference, this.#names)));
-    for (const problem of problems) if (problem) location.report(problem);
+    for (const problem of [...problems, ...checkComparisons(expression, this.#names)])
+      if (problem) location.report(problem);
   }
 }

@@ -24,7 +24,7 @@ export function compileRunbook(file: RunbookFile, root: Location, fileExists: (p
   }
 
   const steps: Step[] = [];
-  const names = { parameters: parameters.map((parameter) => parameter.name), steps: ids, fileExists };
+  const names = { parameters, steps: ids, fileExists };
   const stages = stageFiles.map(([stage, location]): Stage => {
     checkTarget(stage.target, location.at("target"));
     if ((stage.name?.length ?? 0) > limits.nameLength)

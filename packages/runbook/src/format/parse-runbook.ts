@@ -92,6 +92,7 @@ function explain(error: YAMLError, line = ""): string {
     case "TAB_AS_INDENT":
       return "indent with spaces, and not with tabs";
     default:
+      if (/\b(sh|when): \[/.test(line)) return quoteAdvice("[");
       return line.includes(opening)
         ? `${messageOf(error)}: put a value that has ${opening} }} in quotes`
         : error.message;

@@ -17,7 +17,11 @@ function map<Shape extends z.ZodRawShape>(shape: Shape) {
   const sentenceFor = (key: string): string =>
     `there is no key ${quote(key)} here${likelyName(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
-    error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(sentenceFor).join("\n") : undefined),
+    error(issue) {
+      if (issue.code === "unrecognized_keys") return issue.keys.map(sentenceFor).join("\n");
+      const keys = Object.keys(shape).slice(0, 4).join(", ");
+      return issue.input === undefined ? undefined : `it must be a map in { }, with keys such as ${keys}`;
+    },
   });
 }
 

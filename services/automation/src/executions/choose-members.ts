@@ -14,6 +14,7 @@ import {
 } from "@muster/protocol";
 import type { PlannedMember, Runbook } from "@muster/runbook";
 import { inTurns } from "@muster/runtime";
+import { idsNamedBy } from "@muster/targeting";
 import type { CallOptions } from "@muster/transport";
 import { explainOldPeer, type Peers } from "../peers.ts";
 import type { Engine } from "../runbooks/engine.ts";
@@ -21,26 +22,40 @@ import type { PlanRecord } from "./record.ts";
 
 export type ChosenMembers = Pick<PlanRecord, "members" | "stages" | "delegates">;
 
+interface Rules {
+  readonly limit: string;
+  readonly sensitive: boolean;
+  /** The caller may not read members' facts, and so must not learn them by trying limits. */
+  readonly hidesFacts: boolean;
+}
+
 /** Fixes the members of a new execution. `options` have the runbook's authority. */
 export async function chooseMembers(
   engine: Engine,
   runbook: Runbook,
-  { limit, sensitive }: { readonly limit: string; readonly sensitive: boolean },
+  { limit, sensitive, hidesFacts }: Rules,
   { context }: Peers,
   options: CallOptions,
 ): Promise<ChosenMembers> {
   /** Strictly: a mistyped key or id must not shrink a deploy in silence. */
-  async function resolve(target: string): Promise<ResolveTargetResponse> {
+  async function resolve(target: string, mayUseFacts = true): Promise<ResolveTargetResponse> {
     const resolved = await context.ResolveTarget({ target, strict: true }, options).catch(explainOldPeer);
     if (resolved.apiLevel < apiLevel) throw meshTooOld("runbooks");
+    if (resolved.usesFacts && !mayUseFacts) {
+      throw new MusterError("PERMISSION_DENIED", "a runbook token's limit may choose only by ids and labels");
+    }
     if (resolved.unknownKeys.length > 0) throw unknownKeysError(resolved.unknownKeys);
-    if (resolved.unknownIds[0]) throw new MusterError("NOT_FOUND", `there is no member ${resolved.unknownIds[0]}`);
+    const present = new Set(resolved.members.map(({ id }) => id));
+    const named = idsNamedBy(target).filter((id) => !present.has(id));
+    const others = named.length > 0 ? await context.ResolveTarget({ target: `L@${named.join()}` }, options) : undefined;
+    const [unknown] = [...resolved.unknownIds, ...(others?.unknownIds ?? [])];
+    if (unknown) throw new MusterError("NOT_FOUND", `there is no member ${unknown}`);
     return resolved;
   }
-  const uidsOf = async (target: string): Promise<Set<string>> =>
-    new Set((await resolve(target)).members.map(({ uid }) => uid));
+  const uidsOf = async (target: string, mayUseFacts?: boolean): Promise<Set<string>> =>
+    new Set((await resolve(target, mayUseFacts)).members.map(({ uid }) => uid));
 
-  const limited = limit === "" ? undefined : await uidsOf(limit);
+  const limited = limit === "" ? undefined : await uidsOf(limit, !hidesFacts);
   const members = new Map<string, { readonly position: number; readonly ref: MemberRef }>();
   const positionOf = (ref: MemberRef): number => {
     const known = members.get(ref.uid) ?? { position: members.size, ref };

@@ -3,7 +3,7 @@ import type { Report } from "@muster/runbook";
 import type { Dependencies } from "../dependencies.ts";
 import type { Claim, Driver } from "../work/worker.ts";
 import { expireIfDue } from "./lifecycle.ts";
-import { LoadedExecution } from "./loaded-execution.ts";
+import { type Advance, LoadedExecution } from "./loaded-execution.ts";
 import { StepJob } from "./step-job.ts";
 import { writeExecution } from "./write.ts";
 
@@ -67,32 +67,40 @@ async function runSteps(deps: Dependencies, execution: LoadedExecution, { signal
   }
   const stopJobs = (): void => jobs.forEach((job) => void job.stop());
 
+  async function decide(): Promise<Advance> {
+    if (failures.length > 0) throw failures[0];
+    const { cancel, resumeDue } = execution.record;
+    // This comes first, since a cancellation ends a member whose step is lost, and that run must be stopped too.
+    const doomed = [...jobs.values()].filter(({ job }) => cancel === "stop" || (cancel && !job.undo));
+    await Promise.all(doomed.map((job) => job.cancel()));
+    const taken = resumeDue ? [] : [...reports];
+    const advance = await execution.advance(taken, true);
+    if (advance !== "stale") reports.splice(0, taken.length);
+    return advance;
+  }
+
   signal.addEventListener("abort", stopJobs);
   try {
-    for (let outcome = "stale"; execution.isUnderWay; ) {
+    syncJobs(false);
+    for (;;) {
       signal.throwIfAborted();
-      syncJobs(outcome === "changed");
-      if (outcome === "unchanged") {
+      const advance = await decide();
+      if (!execution.isUnderWay) return undefined;
+      syncJobs(advance === "changed");
+      if (advance === "unchanged") {
         const { now } = deps.clock;
         const wakeAt = engine.nextWake(execution.progress, execution.decidedAt);
         if (jobs.size === 0 && (wakeAt === undefined || wakeAt - now > idleMs)) return wakeAt;
         // A timer counts milliseconds in 31 bits.
         await changed.wait(signal, wakeAt && Math.min(wakeAt - now, idleMs));
-        if (reports.length < awaited && reports.length > 0) await sleep(Math.min(awaited / 2, longestGatherMs), signal);
-        await execution.refresh();
-        outcome = "stale";
-        continue;
       }
-      if (failures.length > 0) throw failures[0];
-      const { cancel } = execution.record;
-      // This comes first, since a cancellation ends a member whose step is lost, and that run must be stopped too.
-      const doomed = [...jobs.values()].filter(({ job }) => cancel === "stop" || (cancel && !job.undo));
-      await Promise.all(doomed.map((job) => job.cancel()));
-      const taken = execution.record.resumeDue ? [] : [...reports];
-      outcome = await execution.advance(taken, true);
-      if (outcome !== "stale") reports.splice(0, taken.length);
+      if (reports.length > 0 && reports.length < awaited) await sleep(Math.min(awaited / 2, longestGatherMs), signal);
+      if (advance === "unchanged") {
+        await execution.refresh();
+        syncJobs(false);
+      }
+      if (!execution.isUnderWay) return undefined;
     }
-    return undefined;
   } finally {
     signal.removeEventListener("abort", stopJobs);
     stopJobs();

@@ -57,12 +57,13 @@ export function requestOf(
   checkArgumentSize(invocation);
   const origin = { runbook, execution: id, step, ...(schedule && { schedule }) };
   const labels = Object.entries(origin).map(([key, value]) => [automationLabels[key as keyof typeof origin], value]);
+  const readsBootId = job.run.reboot !== undefined && job.run.reboot.phase !== "reboot";
   const title = `${runbook}: ${job.undo ? "undo " : ""}${step}${onBehalfOf ? ` for ${onBehalfOf}` : ""}`;
   return {
     spec: {
       target: `L@${[...runners.keys()].join()}`,
       invocation,
-      policy: { sensitive: plan.sensitive && !job.run.reboot, waitOnline: fromMs(waitOnlineMs) },
+      policy: { sensitive: plan.sensitive && !readsBootId, waitOnline: fromMs(waitOnlineMs) },
       title: title.slice(0, 253),
       labels: Object.fromEntries(labels),
     },

@@ -14,6 +14,9 @@ export function planOf(engine: Engine, record: ExecutionRecord, stored: PlanReco
   return { runbook: parseCached(engine, source), parameters, files, members, stages, check: record.check, sensitive };
 }
 
+/** What came of a decision. "stale" means that somebody else has written first, and that its reports were not taken. */
+export type Advance = "changed" | "unchanged" | "stale";
+
 /** A whole execution in memory, which follows the stored one. */
 export class LoadedExecution {
   readonly engine: Engine;
@@ -67,11 +70,8 @@ export class LoadedExecution {
     }
   }
 
-  /**
-   * Takes one decision, and stores it. The reports have been taken in unless the answer is "stale", which means that
-   * somebody else has written first, and that this has caught up.
-   */
-  async advance(reports: readonly Report[], isByDriver: boolean): Promise<"changed" | "unchanged" | "stale"> {
+  /** Takes one decision, and stores it. If that is stale, this catches up instead. */
+  async advance(reports: readonly Report[], isByDriver: boolean): Promise<Advance> {
     const [decision, record] = this.#decide(reports);
     const { changes, outputs, progress } = decision;
     const isSame = changes.length === 0 && isDeepStrictEqual(progress.position, this.#progress.position);

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { invalid, jobIdOf, limits, MusterError, type RunbookCall } from "@muster/protocol";
+import { invalid, isRunbookScope, jobIdOf, limits, MusterError, type RunbookCall } from "@muster/protocol";
 import type { Plan } from "@muster/runbook";
 import type { Dependencies } from "../dependencies.ts";
 import { actingFor, ownCaller, type TokenCaller } from "../peers.ts";
@@ -53,12 +53,21 @@ export async function prepare(deps: Dependencies, call: RunbookCall, { caller, s
   );
   const sensitive = secrets.length > 0;
   const options = actingFor({ caller: ownCaller, signal });
-  const chosen = await chooseMembers(engine, runbook, { limit, sensitive }, deps.peers, options);
+  const chosen = await chooseMembers(
+    engine,
+    runbook,
+    { limit, sensitive, hidesFacts: isRunbookScope(caller.scope) },
+    deps.peers,
+    options,
+  );
   await checkFunctions(engine, runbook, deps.peers, options);
+  const plan = { runbook, parameters, files, ...chosen, check, sensitive };
+  const problem = engine.foresee(plan);
+  if (problem) throw invalid(problem);
   const uids = chosen.stages.map(({ members }) => members.map((member) => chosen.members[member]?.uid).sort());
   return {
     summary,
-    plan: { runbook, parameters, files, ...chosen, check, sensitive },
+    plan,
     stored: { source, files, ...chosen },
     secrets,
     fingerprint: createHash("sha256")

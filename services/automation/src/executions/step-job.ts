@@ -45,7 +45,10 @@ export class StepJob {
 
   /** `isFresh` says that this driver has just stored the intent, so that nobody can have published it. */
   async run(isFresh: boolean): Promise<void> {
-    this.#isStored = this.#store(isFresh);
+    this.#isStored = this.#store(isFresh).then((instead) => {
+      if (instead) this.#endAll(instead);
+      return instead === undefined;
+    });
     try {
       if (await this.#isStored) await this.#follow();
     } catch (error) {
@@ -70,22 +73,21 @@ export class StepJob {
     this.#stopped.abort();
   }
 
-  /** Returns whether the job exists. If it does not, each member has been given a result. */
-  async #store(isFresh: boolean): Promise<boolean> {
+  /** Returns nothing if the job exists. If it never will, this returns the result that each member gets instead. */
+  async #store(isFresh: boolean): Promise<StepResult | undefined> {
     const { peers, clock, config, log } = this.#deps;
     const { run } = this.job;
     if (!isFresh) {
-      if (await jobExists(peers, this.#id, this.#options)) return true;
+      if (await jobExists(peers, this.#id, this.#options)) return undefined;
       // It may have run and expired while no replica was looking.
-      if (run.status === "lost" || clock.now - (run.requestedAt ?? 0) > config.retentionMs)
-        return this.#endAll(expired);
+      if (run.status === "lost" || clock.now - (run.requestedAt ?? 0) > config.retentionMs) return expired;
     }
     let isInDoubt = !isFresh;
     for (const backoff = new Backoff(100, 2000); ; await backoff.wait(this.#options.signal)) {
-      if (this.#isCancelling && !isInDoubt) return this.#endAll({ status: "skipped", reason: "cancelled" });
+      if (this.#isCancelling && !isInDoubt) return { status: "skipped", reason: "cancelled" };
       try {
         const refusal = await publishing(() => this.#publish());
-        return refusal === undefined || this.#endAll(this.#resultOf(refusal));
+        return refusal && this.#resultOf(refusal);
       } catch (error) {
         this.#options.signal.throwIfAborted();
         // A full Redis still finds a job that it has, so this refusal also says that there is none.
@@ -145,11 +147,10 @@ export class StepJob {
     }
   }
 
-  #endAll(result: StepResult, isChosen: (agent: string) => boolean = () => true): false {
+  #endAll(result: StepResult, isChosen: (agent: string) => boolean = () => true): void {
     for (const [agent, { member }] of [...this.#awaited].filter(([each]) => isChosen(each))) {
       this.#onReport({ request: this.job.request, member, result });
       this.#awaited.delete(agent);
     }
-    return false;
   }
 }

@@ -53,6 +53,10 @@ function describe(event: Event): [sentence: string, consolePath: string] {
         job ? `/jobs/${job}` : execution ? `/executions/${execution}` : `/schedules/${schedule}`,
       ];
     }
+    case "schedule.blocked": {
+      const sentence = `The schedule ${event.schedule} has skipped ${event.skipped} slots, because an earlier one has not ended.`;
+      return [sentence, `/schedules/${event.schedule}`];
+    }
     case "schedule.orphaned": {
       const sentence = `The schedule ${event.schedule} is paused, because the token or sign-in of ${event.owner} has ended.`;
       return [`${sentence} An administrator can adopt it.`, `/schedules/${event.schedule}`];

@@ -42,6 +42,7 @@ export type Event =
   | ExecutionEvent
   | SlotEvent
   | DigestEvent
+  | { readonly type: "schedule.blocked"; readonly schedule: string; readonly skipped: number }
   | { readonly type: "schedule.orphaned"; readonly schedule: string; readonly owner: string }
   | { readonly type: "test"; readonly notification: string };
 

@@ -131,13 +131,19 @@ function describeCall({ name, parameters, limit, check }: RunbookCall, secrets: 
 }
 
 function describeJob({ target, invocation, policy }: JobSpec): string {
-  const { function: name = "", args = [], kwargs = null, user, check } = invocation ?? {};
+  const { function: name = "", args = [], kwargs = null, env = {}, user, cwd, stdin, check } = invocation ?? {};
   const named = Object.entries(fromStruct(kwargs)).map(([key, value]) =>
     typeof value === "string" ? `${key}=${value}` : `${key}:=${JSON.stringify(value)}`,
   );
   const given = [...args, ...named];
   const words = policy?.sensitive || mayBeModule(name) ? given.slice(0, 1).map(() => "...") : given.map(shellWord);
-  const flags = [...(user ? ["--user", user] : []), ...(check ? ["--check"] : [])];
+  const flags = [
+    ...Object.keys(env).map((variable) => `--env ${variable}=...`),
+    user && `--user ${user}`,
+    cwd && `--cwd ${policy?.sensitive ? "..." : shellWord(cwd)}`,
+    stdin && "--stdin",
+    check && "--check",
+  ].filter(Boolean);
   const verb = named.length === 0 && { "cmd.run": "sh", "cmd.exec": "exec" }[name];
   return [verb || "run", ...flags, shellWord(target), ...(verb ? [] : [name]), ...words].join(" ");
 }

@@ -91,8 +91,9 @@ export function scheduleHandlers(deps: Dependencies) {
       }),
 
     AdoptSchedule: ({ name }, call) =>
-      update(name, call, ({ paused }, caller) => ({
-        owner: ownerOf(caller),
+      update(name, call, ({ paused, owner }, caller) => ({
+        // It gains no rights by this, and a scope lets it use only the files that its maker's uid has uploaded.
+        owner: owner.scope ? { ...owner, name: caller.name } : ownerOf(caller),
         meshOwned: true,
         paused: paused === "orphaned" ? undefined : paused,
       })),

@@ -21,7 +21,15 @@ export interface ScheduleRecord extends Rules {
   /** The newest entry of its ledger. */
   readonly last?: LedgerEntry | undefined;
   /** Set while its slots fail. */
-  readonly failing?: { readonly count: number; readonly toldAt: number } | undefined;
+  readonly failing?: Streak | undefined;
+  /** Set while its slots are skipped because an earlier one has not ended. */
+  readonly blocked?: Streak | undefined;
+}
+
+/** So many slots in a row, and when a message last told of them. */
+export interface Streak {
+  readonly count: number;
+  readonly toldAt?: number | undefined;
 }
 
 interface SlotKey {

@@ -2,13 +2,16 @@ import { limits } from "@muster/protocol";
 import { dueAt, judgeOverlap, judgeSlot, latenessMs, nextSlot, type Verdict } from "@muster/schedule";
 import type { Identity } from "../executions/record.ts";
 import { type Notice, noticeOf } from "../notifications/events.ts";
-import type { LedgerEntry, OpenSlot, RunningSlot, ScheduleRecord, Started, StartingSlot } from "./record.ts";
+import type { LedgerEntry, OpenSlot, RunningSlot, ScheduleRecord, Started, StartingSlot, Streak } from "./record.ts";
 
 /** Time for a first attempt, even for a slot that is judged at the last moment. */
 const leastTimeToStartMs = 10_000;
 
-/** While a schedule keeps failing, it says so again no more often than this. */
+/** While a schedule keeps failing or is blocked, it says so again no more often than this. */
 const reminderMs = 3_600_000;
+
+/** Fewer slots in a row than this may be skipped for one that is merely slow. */
+const blockedSlots = 3;
 
 /** How an attempt to start a slot has ended. */
 export type StartOutcome =
@@ -75,6 +78,7 @@ export class ScheduleDraft {
   recordEnd(slot: RunningSlot, result: string): void {
     const { job, execution, startedAt } = slot;
     this.#replace(slot.at, undefined);
+    this.record = { ...this.record, blocked: this.record.blocked && { ...this.record.blocked, count: 0 } };
     this.#enter(slot, { outcome: "started", job, execution, startedAt, result });
     if (result !== "unknown") this.#tell(slot, result);
   }
@@ -117,6 +121,7 @@ export class ScheduleDraft {
   #enter({ at, trigger }: Pick<OpenSlot, "at" | "trigger">, outcome: Omit<LedgerEntry, "at">): void {
     const entry = { at, ...outcome, triggeredBy: trigger?.name };
     this.entries.push(entry);
+    if (outcome.reason === "overlap" && !trigger) this.#tellBlocked();
     if (at >= (this.record.last?.at ?? 0)) this.record = { ...this.record, last: entry };
   }
 
@@ -129,9 +134,22 @@ export class ScheduleDraft {
       this.record = { ...this.record, failing: undefined };
       return;
     }
-    const count = (failing?.count ?? 0) + 1;
-    const isQuiet = failing !== undefined && Math.abs(this.#now - failing.toldAt) < reminderMs;
-    if (!isQuiet) this.notices.push(noticeOf(["failed"], { type: "schedule.failed", ...details, failures: count }));
-    this.record = { ...this.record, failing: { count, toldAt: isQuiet ? failing.toldAt : this.#now } };
+    const notice = (failures: number): Notice =>
+      noticeOf(["failed"], { type: "schedule.failed", ...details, failures });
+    this.record = { ...this.record, failing: this.#extend(failing, 1, notice) };
+  }
+
+  #tellBlocked(): void {
+    const { name: schedule, blocked } = this.record;
+    const notice = (skipped: number): Notice => noticeOf(["missed"], { type: "schedule.blocked", schedule, skipped });
+    this.record = { ...this.record, blocked: this.#extend(blocked, blockedSlots, notice) };
+  }
+
+  /** Adds a slot to the streak, and tells of it if it is long enough and was not told of lately. */
+  #extend(streak: Streak | undefined, least: number, noticeFor: (count: number) => Notice): Streak {
+    const [count, toldAt] = [(streak?.count ?? 0) + 1, streak?.toldAt];
+    if (count < least || (toldAt !== undefined && Math.abs(this.#now - toldAt) < reminderMs)) return { count, toldAt };
+    this.notices.push(noticeFor(count));
+    return { count, toldAt: this.#now };
   }
 }

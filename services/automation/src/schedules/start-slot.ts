@@ -1,6 +1,5 @@
 import { excerpt } from "@muster/base";
 import { automationLabels, hasCode, jobIdOf, limits, type MusterError } from "@muster/protocol";
-import { isAdminWithNoScope } from "@muster/runtime";
 import { unaryTimeoutMs } from "@muster/transport";
 import type { Dependencies } from "../dependencies.ts";
 import { executionIdOf, startExecution } from "../executions/start.ts";
@@ -19,7 +18,7 @@ const settleMs = unaryTimeoutMs + 5000;
  */
 export async function startSlot(
   deps: Dependencies,
-  { uid, name }: ScheduleRecord,
+  { uid, name, meshOwned }: ScheduleRecord,
   { job, runbook }: ScheduleAction,
   { at, by, deadline, trigger }: StartingSlot,
   { isFresh, signal }: { readonly isFresh: boolean; readonly signal: AbortSignal },
@@ -44,7 +43,7 @@ export async function startSlot(
   if (!isFresh && (await executions.read(executionId))) return started({ execution: executionId });
   if (!isFresh && (await jobExists(peers, jobId, options))) return started({ job: jobId });
   if (clock.wall > deadline) return clock.wall > deadline + settleMs ? { outcome: "missed" } : undefined;
-  if (!isAdminWithNoScope(by) && !(await peers.owners.CheckOwner({}, options)).valid) {
+  if (!meshOwned && !(await peers.owners.CheckOwner({}, options)).valid) {
     return { outcome: "skipped", reason: "orphaned" };
   }
 
