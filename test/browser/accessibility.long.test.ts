@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { addRunbook } from "../support/automation.ts";
 import { accessibilityFaults, button, goToView, sharedBrowser, signIn } from "../support/console.ts";
 import { sh } from "../support/fixtures.ts";
 import { TestProvider } from "../support/identity-provider.ts";
@@ -12,6 +13,7 @@ await uses("chromium");
 const newPage = sharedBrowser();
 const root = scratchDir();
 const jobs = { small: "", large: "", play: "" };
+const executions = { failed: "", asking: "" };
 let provider: TestProvider;
 let mesh: TestMesh;
 
@@ -40,6 +42,17 @@ beforeAll(async () => {
   jobs.play = await plays.begin(["web-1"], { title: "A release" });
   const tasks = [{ member: "web-1", name: "Install", action: "apt", outcome: "changed" } as const];
   await plays.report(jobs.play, { offset: 0, tasks, end: "finished" });
+
+  const { runbooks, schedules, notifications } = mesh.client;
+  const parameters = { key: { type: "secret" }, force: { type: "boolean" } };
+  const steps = [{ id: "try", sh: script }];
+  await addRunbook(mesh, { name: "deploy", target: "web-*", steps });
+  await addRunbook(mesh, { name: "rotate", target: "web-*", steps, parameters, approvals: 1 });
+  executions.asking = await runbooks.run("rotate").id;
+  executions.failed = (await runbooks.run("deploy").finished()).id;
+  await schedules.add("yearly", { cron: "@yearly", job: { target: "web-1", function: "test.ping" } });
+  await schedules.trigger("yearly");
+  await notifications.add("chat", { url: mesh.webUrl, on: ["missed"] });
 });
 
 afterAll(async () => {
@@ -72,6 +85,15 @@ test.each([
     [`/jobs/${jobs.large}`]: "the commonest",
     [`/jobs/${jobs.play}`]: "Install",
     "/jobs/0123": "There is no job 0123",
+    "/runbooks": "rotate",
+    "/runbooks/rotate": "awaiting approval",
+    "/executions": "deploy",
+    [`/executions/${executions.failed}`]: "succeeded",
+    "/approvals": "0 of 1",
+    [`/executions/${executions.asking}`]: "The plan",
+    "/schedules": "@yearly",
+    "/schedules/yearly": "triggered by",
+    "/notifications": "chat",
     "/audit": "SetGroup",
     "/sessions": "this browser",
     "/health": "CA expires",

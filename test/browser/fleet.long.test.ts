@@ -110,10 +110,12 @@ test("tokens are made and revoked, and a revoked token's console signs out", asy
   await page.getByRole("row", { name: /token admin RevokeToken.*looks/ }).waitFor();
 });
 
+const automation = ["Runbooks", "Executions", "Approvals", "Schedules", "Notifications"];
+
 test.each([
-  ["viewer", undefined, ["Fleet", "Jobs", "Groups", "Sessions", "Health"], []],
-  ["operator", undefined, ["Fleet", "Run", "Jobs", "Groups", "Sessions", "Health"], ["Run"]],
-  ["admin", { target: "db-*" }, ["Fleet", "Run", "Jobs", "Sessions", "Health"], ["Remove", "Run"]],
+  ["viewer", undefined, ["Fleet", "Jobs", "Groups", ...automation, "Sessions", "Health"], []],
+  ["operator", undefined, ["Fleet", "Run", "Jobs", "Groups", ...automation, "Sessions", "Health"], ["Run"]],
+  ["admin", { target: "db-*" }, ["Fleet", "Run", "Jobs", "Schedules", "Sessions", "Health"], ["Remove", "Run"]],
 ])(
   "a token with the %s role and the scope %j is offered only what it may do",
   async (role, scope, sections, actions) => {
@@ -127,7 +129,7 @@ test.each([
     expect(await page.getByRole("navigation").getByRole("link").allInnerTexts()).toEqual(sections);
     expect(await page.locator("main :is(button, .mantine-Button-root)").allInnerTexts()).toEqual(actions);
     for (const section of sections) {
-      await page.getByRole("navigation").getByRole("link", { name: section }).click();
+      await page.getByRole("navigation").getByRole("link", { name: section, exact: true }).click();
       await page.getByRole("heading", { name: section, level: 1 }).waitFor();
       await page.getByLabel("Loading").first().waitFor({ state: "detached" });
     }

@@ -20,8 +20,9 @@ import { Link, Redirect, Route, Switch } from "wouter";
 import { SessionsPage } from "./access/sessions-page.tsx";
 import { TokensPage } from "./access/tokens-page.tsx";
 import { type Identity, useIdentity } from "./api/identity.ts";
+import { ApprovalsPage } from "./automation/approvals-page.tsx";
 import { ExecutionPage } from "./automation/execution-page.tsx";
-import { ApprovalsPage, ExecutionsPage } from "./automation/executions-page.tsx";
+import { ExecutionsPage } from "./automation/executions-page.tsx";
 import { NotificationsPage } from "./automation/notifications-page.tsx";
 import { RunbookPage } from "./automation/runbook-page.tsx";
 import { RunbooksPage } from "./automation/runbooks-page.tsx";
@@ -46,8 +47,6 @@ interface Section {
   readonly page: ComponentType;
   /** Default: anyone but a runbook token. */
   readonly isFor?: (identity: Identity) => boolean;
-  /** A space is left above it. */
-  readonly beginsGroup?: true;
 }
 
 const forAdministrators = ({ mayAdminister }: Identity): boolean => mayAdminister;
@@ -58,8 +57,7 @@ const forUnscoped = ({ token }: Identity): boolean => !token.scope;
 export const isOffered = ({ isFor }: Section, identity: Identity): boolean =>
   isFor?.(identity) ?? !identity.isRunbookToken;
 
-/** The views that the navigation lists. */
-export const sections: readonly Section[] = [
+const fleetSections: readonly Section[] = [
   { path: "/fleet", label: "Fleet", icon: Server, page: FleetPage },
   { path: "/run", label: "Run", icon: Play, page: RunPage, isFor: ({ mayRun }) => mayRun },
   { path: "/jobs", label: "Jobs", icon: History, page: JobsPage },
@@ -71,23 +69,25 @@ export const sections: readonly Section[] = [
     page: GroupsPage,
     isFor: ({ token, isRunbookToken }) => !token.scope?.target && !isRunbookToken,
   },
-  {
-    path: "/runbooks",
-    label: "Runbooks",
-    icon: BookOpen,
-    page: RunbooksPage,
-    isFor: forRunbookReaders,
-    beginsGroup: true,
-  },
+];
+
+const automationSections: readonly Section[] = [
+  { path: "/runbooks", label: "Runbooks", icon: BookOpen, page: RunbooksPage, isFor: forRunbookReaders },
   { path: "/executions", label: "Executions", icon: ListChecks, page: ExecutionsPage, isFor: forRunbookReaders },
   { path: "/approvals", label: "Approvals", icon: ShieldCheck, page: ApprovalsPage, isFor: forUnscoped },
   { path: "/schedules", label: "Schedules", icon: CalendarClock, page: SchedulesPage },
   { path: "/notifications", label: "Notifications", icon: BellRing, page: NotificationsPage, isFor: forUnscoped },
-  { path: "/audit", label: "Audit", icon: ScrollText, page: AuditPage, isFor: forAdministrators, beginsGroup: true },
+];
+
+const meshSections: readonly Section[] = [
+  { path: "/audit", label: "Audit", icon: ScrollText, page: AuditPage, isFor: forAdministrators },
   { path: "/tokens", label: "Tokens", icon: KeyRound, page: TokensPage, isFor: forAdministrators },
   { path: "/sessions", label: "Sessions", icon: Users, page: SessionsPage, isFor: () => true },
   { path: "/health", label: "Health", icon: Activity, page: HealthPage },
 ];
+
+/** The views that the navigation lists. */
+export const sectionGroups = [fleetSections, automationSections, meshSections];
 
 export function Routes() {
   const identity = useIdentity();
@@ -96,7 +96,7 @@ export function Routes() {
       <Route path="/">
         <Redirect to={identity.isRunbookToken ? "/runbooks" : "/fleet"} replace />
       </Route>
-      {sections.map((section) => (
+      {sectionGroups.flat().map((section) => (
         <Route key={section.path} path={section.path}>
           {isOffered(section, identity) ? (
             <section.page />

@@ -19,7 +19,7 @@ import { useOutage } from "./api/outage.ts";
 import { Brand } from "./components/brand.tsx";
 import { Problem } from "./components/states.tsx";
 import { wordOf } from "./components/text.tsx";
-import { isOffered, sections } from "./routes.tsx";
+import { isOffered, sectionGroups } from "./routes.tsx";
 
 /** The frame around every view. On a narrow screen the navigation is a drawer. */
 export function Shell({ children }: { children: ReactNode }) {
@@ -52,23 +52,26 @@ function Navigation({ onChoice }: { onChoice?: () => void }) {
   const identity = useIdentity();
   const [location] = useLocation();
   const current = location.replace(/^\/members\/.*/, "/fleet");
+  const groups = sectionGroups
+    .map((sections) => sections.filter((section) => isOffered(section, identity)))
+    .filter((sections) => sections.length > 0);
   return (
     <>
       <nav aria-label="Main">
-        {sections
-          .filter((section) => isOffered(section, identity))
-          .map(({ path, label, icon: Icon, beginsGroup }, i) => (
+        {groups.flatMap((sections, group) =>
+          sections.map(({ path, label, icon: Icon }, i) => (
             <NavLink
               key={path}
               component={Link}
               href={path}
               label={label}
-              mt={beginsGroup && i > 0 ? "sm" : undefined}
+              mt={group > 0 && i === 0 ? "sm" : undefined}
               leftSection={<Icon size={17} />}
               aria-current={`${current}/`.startsWith(`${path}/`) ? "page" : undefined}
               onClick={onChoice}
             />
-          ))}
+          )),
+        )}
       </nav>
       <Account />
     </>

@@ -18,7 +18,7 @@ const forRunbooks = "runbooks";
 
 const roles = [
   { value: "ROLE_VIEWER", label: "viewer: reads members and jobs" },
-  { value: forRunbooks, label: "runbooks: starts some, and nothing else" },
+  { value: forRunbooks, label: "runbooks: only starts some" },
   { value: "ROLE_OPERATOR", label: "operator: also runs jobs" },
   { value: "ROLE_ADMIN", label: "admin: also changes the mesh" },
 ];

@@ -8,8 +8,10 @@ import { Details, Page, Panel } from "../components/page.tsx";
 import { Caution, Loaded } from "../components/states.tsx";
 import { counted, formatCount, Time, tookText } from "../components/text.tsx";
 import { hrefOf } from "../components/url-state.ts";
-import { ApprovalPanel, ExecutionActions } from "./execution-actions.tsx";
-import { ExecutionStatus, stateOf } from "./execution-status.tsx";
+import { ApprovalPanel } from "./approval-panel.tsx";
+import { parameterWords } from "./call-text.ts";
+import { ExecutionActions } from "./execution-actions.tsx";
+import { ExecutionStatus } from "./execution-status.tsx";
 import { PlanView } from "./plan-view.tsx";
 import { StepDetails } from "./step-details.tsx";
 import { StepGrid } from "./step-grid.tsx";
@@ -31,7 +33,8 @@ export function ExecutionPage({ id }: { id: string }) {
         {({ plan, source }) => {
           if (!execution || !plan) return null;
           const { lost = 0 } = execution.counts ?? {};
-          const isAsking = ["awaiting_approval", "rejected", "expired"].includes(stateOf(execution));
+          const { approvedBy = [], required = 0 } = execution.approval ?? {};
+          const isAsking = approvedBy.length < required;
           return (
             <>
               {lost > 0 && (
@@ -41,8 +44,12 @@ export function ExecutionPage({ id }: { id: string }) {
                 </Caution>
               )}
               {isAsking && <ApprovalPanel execution={execution} />}
-              {(!isAsking || execution.resumes > 0) && <Steps execution={execution} plan={plan} cells={live.cells} />}
-              <div className="split wide-side">
+              {(!isAsking || execution.resumes > 0) && (
+                <Loaded query={{ ...query, data: live.execution, error: live.failure ?? null }}>
+                  {() => <Steps execution={execution} plan={plan} cells={live.cells} />}
+                </Loaded>
+              )}
+              <div className="split wide-side side-first">
                 <Panel title="The plan">
                   <PlanView plan={plan} />
                   <details>
@@ -100,23 +107,15 @@ function Steps({ execution, plan, cells }: { execution: ExecutionJson; plan: Exe
   );
 }
 
-function Call({
-  execution: { id, runbook, version, parameters, secrets, limit, schedule },
-}: {
-  execution: ExecutionJson;
-}) {
+function Call({ execution }: { execution: ExecutionJson }) {
+  const { id, runbook, version, limit, schedule } = execution;
+  const values = parameterWords(execution);
   const { isRunbookToken } = useIdentity();
   const link = (href: string, text: string) => (
     <Anchor component={Link} href={href} inherit>
       {text}
     </Anchor>
   );
-  const values = [
-    ...Object.entries(parameters)
-      .map(([name, value]) => `${name}=${plainText(value)}`)
-      .sort(),
-    ...secrets.map((name) => `${name}=(secret)`),
-  ];
   return (
     <Panel title="The call">
       <Details

@@ -1,31 +1,7 @@
 import { Checkbox, NativeSelect, PasswordInput, TextInput } from "@mantine/core";
 import type { RunbookJson, RunbookParameterJson } from "@muster/protocol";
-import { plainLine, shellWord } from "@muster/text";
-
-/** What has been typed. A parameter that has not been touched is absent, and gets its default. */
-export interface CallDraft {
-  readonly values: Readonly<Record<string, string>>;
-  readonly limit: string;
-  readonly check: boolean;
-}
-
-export const emptyCall: CallDraft = { values: {}, limit: "", check: false };
-
-export function toCall({ name }: RunbookJson, { values, limit, check }: CallDraft) {
-  const parameters = Object.fromEntries(Object.entries(values).filter(([, value]) => value !== ""));
-  return { name, parameters, limit: limit.trim(), check };
-}
-
-/** A secret is read from a file, and so is not on screen. */
-export function commandLineOf(runbook: RunbookJson, draft: CallDraft): string {
-  const { name, parameters, limit, check } = toCall(runbook, draft);
-  const isSecret = (key: string): boolean => runbook.parameters.some((it) => it.name === key && it.type === "secret");
-  const words = Object.entries(parameters).map(([key, value]) =>
-    isSecret(key) ? `--param-file ${key}=FILE` : shellWord(`${key}=${value}`),
-  );
-  const flags = [...(limit ? ["--limit", shellWord(limit)] : []), ...(check ? ["--check"] : [])];
-  return ["muster runbook run", name, ...words, ...flags].join(" ");
-}
+import { plainLine } from "@muster/text";
+import type { CallDraft } from "./call-draft.ts";
 
 interface Props {
   readonly runbook: RunbookJson;
@@ -72,10 +48,10 @@ interface FieldProps {
 
 function Field({ parameter, value, onChange }: FieldProps) {
   const { name, type, required, defaultValue, choices, pattern } = parameter;
-  const help = [parameter.description, pattern && `It must match ${pattern}`].filter(Boolean).join(" ");
+  const help = [parameter.description, pattern && `Pattern: ${pattern}`].filter(Boolean).map(plainLine).join("\n");
   const common = {
     label: name,
-    description: plainLine(help) || undefined,
+    description: help && <span className="lines">{help}</span>,
     inputWrapperOrder: ["label", "input", "description"] as ("label" | "input" | "description")[],
     required,
     onChange: ({ target }: { target: { value: string } }) => onChange(target.value),
@@ -83,7 +59,11 @@ function Field({ parameter, value, onChange }: FieldProps) {
   if (type === "secret") return <PasswordInput {...common} value={value ?? ""} autoComplete="new-password" />;
   if (type === "choice" || type === "boolean") {
     const words = type === "boolean" ? ["true", "false"] : choices;
-    const options = [...new Set(words)].map((word) => ({ value: word, label: plainLine(word) }));
+    // A value from the URL is shown even if it is not a choice, since it is what would be sent.
+    const options = [...new Set(value ? [...words, value] : words)].map((word) => ({
+      value: word,
+      label: plainLine(word),
+    }));
     const data =
       defaultValue === undefined ? [{ value: "", label: required ? "Choose" : "Not set" }, ...options] : options;
     return <NativeSelect {...common} data={data} value={value ?? defaultValue ?? ""} />;

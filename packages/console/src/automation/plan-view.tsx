@@ -1,6 +1,8 @@
 import type { ExecutionPlanJson, PlannedActionJson } from "@muster/protocol";
-import { foldIds, plainLine, plainText } from "@muster/text";
+import { foldIds, plainLine } from "@muster/text";
+import { useMemo } from "react";
 import { counted } from "../components/text.tsx";
+import { exactText } from "./call-text.ts";
 
 /** What runs where. Nothing is cut short, since this is what an approver approves. */
 export function PlanView({ plan: { stages, files } }: { plan: ExecutionPlanJson }) {
@@ -12,7 +14,7 @@ export function PlanView({ plan: { stages, files } }: { plan: ExecutionPlanJson 
             {name && `${plainLine(name)}: `}
             {counted(members.length, "member")} of <code>{plainLine(target)}</code>
           </h3>
-          <p className="mono">{foldIds(members)}</p>
+          <Members members={members} target={target} />
           <p className="dimmed">{rollout ? `Rollout: ${plainLine(rollout)}.` : "All start at once."}</p>
           <ol>
             {steps.map(({ id, action, undo }) => (
@@ -33,6 +35,11 @@ export function PlanView({ plan: { stages, files } }: { plan: ExecutionPlanJson 
   );
 }
 
+function Members({ members, target }: { members: readonly string[]; target: string }) {
+  const folded = useMemo(() => foldIds(members), [members]);
+  return folded !== target && <p className="mono">{folded}</p>;
+}
+
 function Action({ name, action, isUndo }: { name: string; action: PlannedActionJson; isUndo?: boolean }) {
   const { on, when, retry, call, callByMember } = action;
   const own = Object.entries(callByMember);
@@ -40,20 +47,20 @@ function Action({ name, action, isUndo }: { name: string; action: PlannedActionJ
     <div className="plan-action" data-undo={isUndo}>
       <b>{name}</b>
       <span className="dimmed">
-        {on && ` on ${on}`}
+        {on && ` on ${plainLine(on)}`}
         {retry && ` · retried ${retry}`}
         {when && (
           <>
             {" · when "}
-            <code>{plainText(when)}</code>
+            <code>{exactText(when)}</code>
           </>
         )}
       </span>
-      <pre>{plainText(call)}</pre>
+      <pre>{exactText(call)}</pre>
       {own.length > 0 && (
         <details>
           <summary>As it is for {own.length < 20 ? "each member" : "the first 20 members"}</summary>
-          <pre>{plainText(own.map(([member, text]) => `${member}: ${text}`).join("\n"))}</pre>
+          <pre>{exactText(own.map(([member, text]) => `${member}: ${text}`).join("\n"))}</pre>
         </details>
       )}
     </div>

@@ -1,23 +1,16 @@
-import { Button, Group, Text } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
-import type { GetRunbookResponseJson, RunbookJson } from "@muster/protocol";
+import { Text } from "@mantine/core";
+import type { GetRunbookResponseJson } from "@muster/protocol";
 import { plainLine, plainText } from "@muster/text";
-import { useQuery } from "@tanstack/react-query";
-import { Play } from "lucide-react";
-import { useId, useState } from "react";
 import { useLocation } from "wouter";
 import { call } from "../api/http.ts";
 import { useIdentity } from "../api/identity.ts";
 import { useRpc } from "../api/queries.ts";
-import { ActionForm, Dialog, DialogButton } from "../components/action-dialog.tsx";
-import { Copyable } from "../components/copyable.tsx";
+import { ActionForm, DialogButton } from "../components/action-dialog.tsx";
 import { Page, Panel } from "../components/page.tsx";
-import { Caution, Loaded } from "../components/states.tsx";
+import { Loaded } from "../components/states.tsx";
 import { counted, Time } from "../components/text.tsx";
-import { type PublishOnce, usePublishOnce } from "../run/publish-once.ts";
-import { ExecutionList } from "./executions-page.tsx";
-import { type CallDraft, CallFields, commandLineOf, emptyCall, toCall } from "./parameter-fields.tsx";
-import { PlanView } from "./plan-view.tsx";
+import { ExecutionList } from "./execution-list.tsx";
+import { RunbookForm } from "./runbook-form.tsx";
 import { AddRunbookButton } from "./runbooks-page.tsx";
 
 export function RunbookPage({ name }: { name: string }) {
@@ -35,7 +28,7 @@ export function RunbookPage({ name }: { name: string }) {
         {({ source }) =>
           runbook && (
             <>
-              {mayStartRunbooks && <RunForm runbook={runbook} />}
+              {mayStartRunbooks && <RunbookForm runbook={runbook} />}
               <Panel
                 title={`Version ${runbook.version}`}
                 actions={
@@ -44,7 +37,10 @@ export function RunbookPage({ name }: { name: string }) {
                   </span>
                 }
               >
-                <pre>{plainText(source)}</pre>
+                <details open={!mayStartRunbooks}>
+                  <summary>Its YAML, with {counted(runbook.steps.length, "step")}</summary>
+                  <pre>{plainText(source)}</pre>
+                </details>
               </Panel>
               <ExecutionList title="Executions" filter={{ runbook: name }} />
             </>
@@ -69,73 +65,5 @@ function Changes({ name, found: { source, files } }: { name: string; found: GetR
         )}
       </DialogButton>
     </>
-  );
-}
-
-function RunForm({ runbook }: { runbook: RunbookJson }) {
-  const [draft, setDraft] = useState(emptyCall);
-  const [isOpen, { open, close }] = useDisclosure();
-  const publishOnce = usePublishOnce("execution");
-  return (
-    <Panel title="Run it">
-      <form
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          open();
-        }}
-      >
-        <CallFields runbook={runbook} draft={draft} onChange={setDraft} />
-        <Group>
-          <Button type="submit" leftSection={<Play size={15} />}>
-            Review
-          </Button>
-        </Group>
-      </form>
-      <Dialog opened={isOpen} onClose={close} title={`Run ${runbook.name}?`} size="xl">
-        <Review runbook={runbook} draft={draft} publishOnce={publishOnce} close={close} />
-      </Dialog>
-    </Panel>
-  );
-}
-
-interface ReviewProps {
-  readonly runbook: RunbookJson;
-  readonly draft: CallDraft;
-  readonly publishOnce: PublishOnce;
-  readonly close: () => void;
-}
-
-/** The mesh starts the execution only if its version and its members are still those that were shown. */
-function Review({ runbook, draft, publishOnce, close }: ReviewProps) {
-  const [, navigate] = useLocation();
-  const asked = toCall(runbook, draft);
-  const query = useQuery({
-    queryKey: ["plan", useId()],
-    queryFn: ({ signal }) => call("PlanExecution", { call: asked }, signal),
-    staleTime: "static",
-    gcTime: 0,
-  });
-  return (
-    <Loaded query={query}>
-      {({ plan, fingerprint, runbook: { approvals } = runbook }) => {
-        const request = async (requestId: string): Promise<string | undefined> =>
-          (await call("StartExecution", { call: asked, requestId, fingerprint })).execution?.id;
-        const start = async (): Promise<void> => navigate(`/executions/${await publishOnce(asked, request)}`);
-        const members = counted(new Set(plan?.stages.flatMap((stage) => stage.members)).size, "member");
-        const verb = approvals > 0 ? "Ask for approval" : `${draft.check ? "Check" : "Run on"} ${members}`;
-        return (
-          <ActionForm verb={verb} act={start} close={close}>
-            <Copyable label="Command line" text={commandLineOf(runbook, draft)} />
-            {plan && <PlanView plan={plan} />}
-            {approvals > 0 && (
-              <Caution>
-                Nothing runs until {counted(approvals, "other operator")} approve{approvals === 1 && "s"}.
-              </Caution>
-            )}
-          </ActionForm>
-        );
-      }}
-    </Loaded>
   );
 }

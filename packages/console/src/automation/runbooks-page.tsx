@@ -1,5 +1,5 @@
 import { Text, Textarea } from "@mantine/core";
-import { invalid } from "@muster/protocol";
+import { invalid, type RunbookProblemJson } from "@muster/protocol";
 import { plainLine } from "@muster/text";
 import { BookOpen } from "lucide-react";
 import { useState } from "react";
@@ -11,7 +11,7 @@ import { ActionForm, DialogButton } from "../components/action-dialog.tsx";
 import { Page, Panel } from "../components/page.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { Table } from "../components/table.tsx";
-import { Time } from "../components/text.tsx";
+import { counted, Time } from "../components/text.tsx";
 
 export function RunbooksPage() {
   const { mayAdminister } = useIdentity();
@@ -40,7 +40,9 @@ export function RunbooksPage() {
                         {name}
                       </Link>
                     </th>
-                    <td className="wide dimmed">{plainLine(description)}</td>
+                    <td className="wide dimmed" title={plainLine(description)}>
+                      {plainLine(description)}
+                    </td>
                     <td>{steps.length}</td>
                     <td>{approvals || "none"}</td>
                     <td>{version}</td>
@@ -60,7 +62,7 @@ export function RunbooksPage() {
 
 export function AddRunbookButton({ label, source, variant }: { label: string; source: string; variant?: string }) {
   return (
-    <DialogButton label={label} title={label} width="xl" {...(variant && { variant })}>
+    <DialogButton label={label} title={source ? "Edit the runbook" : label} width="xl" {...(variant && { variant })}>
       {(close) => <AddRunbook first={source} close={close} />}
     </DialogButton>
   );
@@ -69,12 +71,11 @@ export function AddRunbookButton({ label, source, variant }: { label: string; so
 function AddRunbook({ first, close }: { first: string; close: () => void }) {
   const [, navigate] = useLocation();
   const [source, setSource] = useState(first);
+  const [found, setProblems] = useState<readonly RunbookProblemJson[]>([]);
   async function add(): Promise<void> {
     const { problems } = await call("CheckRunbook", { source });
-    if (problems.length > 0) {
-      const lines = problems.slice(0, 5).map(({ line, message }) => `Line ${line}: ${message}`);
-      throw invalid(lines.join(" · "));
-    }
+    setProblems(problems);
+    if (problems.length > 0) throw invalid(`the runbook has ${counted(problems.length, "problem")}`);
     navigate(`/runbooks/${(await call("AddRunbook", { source })).runbook?.name}`);
   }
   return (
@@ -83,7 +84,7 @@ function AddRunbook({ first, close }: { first: string; close: () => void }) {
         label="Its YAML"
         className="mono-input"
         data-autofocus
-        rows={16}
+        rows={14}
         resize="vertical"
         spellCheck={false}
         placeholder={"name: restart\ntarget: I@role:web\nrollout: { batch: 1 }\nsteps:\n  - sh: systemctl restart shop"}
@@ -93,6 +94,11 @@ function AddRunbook({ first, close }: { first: string; close: () => void }) {
       <Text size="sm" c="dimmed">
         A name that exists gets a new version. A runbook that pushes files needs muster runbook add.
       </Text>
+      {found.length > 0 && (
+        <pre className="sunken">
+          {found.map(({ line, message }) => `Line ${line}: ${plainLine(message)}`).join("\n")}
+        </pre>
+      )}
     </ActionForm>
   );
 }

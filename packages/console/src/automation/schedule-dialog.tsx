@@ -1,4 +1,4 @@
-import { NativeSelect, Text, TextInput } from "@mantine/core";
+import { Checkbox, NativeSelect, Text, TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { enumOfWord, hasCode, invalid, overlapRules, parseDuration } from "@muster/protocol";
 import { useQuery } from "@tanstack/react-query";
@@ -11,7 +11,8 @@ import { ActionForm, DialogButton } from "../components/action-dialog.tsx";
 import { sentenceOf } from "../components/states.tsx";
 import { Time } from "../components/text.tsx";
 import { toDuration } from "../run/draft.ts";
-import { CallFields, emptyCall, toCall } from "./parameter-fields.tsx";
+import { emptyCall, toCall } from "./call-draft.ts";
+import { CallFields } from "./parameter-fields.tsx";
 
 export function NewScheduleButton() {
   return (
@@ -36,8 +37,13 @@ const blank = {
 const durationOf = (text: string): string | undefined =>
   text.trim() ? toDuration(parseDuration(text.trim())) : undefined;
 
-/** An interval is one word, and a cron expression five or a name. */
+/** A time begins with its date, an interval is one word, and a cron expression is five or a name. */
 function timingOf(when: string, zone: string) {
+  if (/^\s*\d{4}-/.test(when)) {
+    const isWhole = /(Z|[+-]\d\d:\d\d)$/.test(when.trim()) && !Number.isNaN(Date.parse(when.trim()));
+    if (!isWhole) throw invalid("a time needs its offset, as in 2030-01-31T02:30Z");
+    return { at: new Date(when.trim()).toISOString() };
+  }
   return /^[\d.]\S*$/.test(when.trim()) ? { every: durationOf(when) } : { cron: when, zone: zone.trim() };
 }
 
@@ -46,6 +52,7 @@ function ScheduleForm({ close }: { close: () => void }) {
   const { mayStartRunbooks } = useIdentity();
   const [texts, setTexts] = useState(blank);
   const [draft, setDraft] = useState(emptyCall);
+  const [failOnChange, setFailOnChange] = useState(false);
   const runbooks = useEveryPage("ListRunbooks", {}, (page) => page.runbooks, { enabled: mayStartRunbooks }).data ?? [];
   const runbook = runbooks.find(({ name }) => name === texts.runbook);
   const field = (key: keyof typeof blank) => ({
@@ -76,6 +83,7 @@ function ScheduleForm({ close }: { close: () => void }) {
       overlap: enumOfWord("OVERLAP", texts.overlap as (typeof overlapRules)[number]),
       catchUp: durationOf(texts.catchUp),
       jitter: durationOf(texts.jitter),
+      failOnChange: failOnChange && runbook !== undefined,
       ...(runbook ? { runbook: toCall(runbook, draft) } : { job }),
     };
     await call("AddSchedule", { spec });
@@ -105,17 +113,24 @@ function ScheduleForm({ close }: { close: () => void }) {
         <TextInput
           label="When"
           className="mono-input"
-          placeholder="30 2 * * *, or 15m"
+          placeholder="30 2 * * *, 15m or a time"
           error={preview.error && sentenceOf(preview.error)}
           {...field("when")}
         />
-        <TextInput label="Zone" {...field("zone")} />
+        <TextInput label="Zone of a cron expression" {...field("zone")} />
         <NativeSelect label="If the last one is still going" data={[...overlapRules]} {...field("overlap")} />
-        <TextInput label="Catch up after an outage" placeholder="No. Try 1h" {...field("catchUp")} />
+        <TextInput label="Catch up after an outage" placeholder="A minute. Try 1h" {...field("catchUp")} />
         <TextInput label="Jitter" placeholder="None. Try 5m" {...field("jitter")} />
       </div>
+      {runbook && (
+        <Checkbox
+          label="Count a change as a failure, for notifications"
+          checked={failOnChange}
+          onChange={({ target }) => setFailOnChange(target.checked)}
+        />
+      )}
       <Text size="sm" c="dimmed" role="status" className="times">
-        {preview.data && "Next, in your own zone: "}
+        {preview.data && (preview.data.times.length > 0 ? "Next, in your own zone: " : "It would never be due.")}
         {preview.data?.times.map((time) => (
           <Time key={time} value={time} />
         ))}

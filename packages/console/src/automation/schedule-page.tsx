@@ -37,7 +37,7 @@ export function SchedulePage({ name }: { name: string }) {
                   adopts it.
                 </Caution>
               )}
-              <div className="split wide-side">
+              <div className="split wide-side side-first">
                 <Ledger name={name} />
                 <Rules schedule={schedule} />
               </div>
@@ -94,13 +94,19 @@ function Actions({ schedule: { name, paused, orphaned, meshOwned } }: { schedule
 }
 
 function Rules({ schedule }: { schedule: ScheduleJson }) {
-  const { action, next, overlap, catchUp, jitter, failOnChange, owner, meshOwned, queued } = schedule;
+  const { mayReadRunbooks } = useIdentity();
+  const { action, next, overlap, catchUp, jitter, failOnChange, owner, meshOwned, queued, paused, runbook } = schedule;
   return (
     <Panel title="The rules">
       <Details
         items={{
           Starts: <pre>{plainText(action)}</pre>,
-          Next: (
+          Runbook: runbook && mayReadRunbooks && (
+            <Anchor component={Link} href={`/runbooks/${runbook}`} inherit>
+              {runbook}
+            </Anchor>
+          ),
+          Next: !paused && (
             <span className="stack tight">
               {next.length === 0 ? "never" : next.map((time) => <Time key={time} value={time} />)}
             </span>

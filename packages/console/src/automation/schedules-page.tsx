@@ -12,7 +12,7 @@ import { NewScheduleButton } from "./schedule-dialog.tsx";
 import { PauseStatus, SlotStatus, timingText } from "./slot-status.tsx";
 
 export function SchedulesPage() {
-  const { mayRun } = useIdentity();
+  const { mayRun, mayCall } = useIdentity();
   const { prefix } = useFilters();
   const pages = usePages(
     ["ListSchedules", { prefix }],
@@ -26,7 +26,7 @@ export function SchedulesPage() {
     <Page
       title="Schedules"
       summary="Each starts a job or a runbook, and keeps a ledger of its slots."
-      actions={mayRun && <NewScheduleButton />}
+      actions={mayRun && mayCall("cmd.run") && <NewScheduleButton />}
     >
       <div className="filters few">
         <TextFilter name="prefix" label="Name begins with" />
@@ -43,8 +43,12 @@ export function SchedulesPage() {
                         {schedule.name}
                       </Link>
                     </th>
-                    <td className="wide mono">{plainLine(schedule.action)}</td>
-                    <td>{timingText(schedule)}</td>
+                    <td className="wide mono" title={plainLine(schedule.action)}>
+                      {plainLine(schedule.action)}
+                    </td>
+                    <td className="narrow" title={timingText(schedule)}>
+                      {timingText(schedule)}
+                    </td>
                     <td>{schedule.paused ? <PauseStatus schedule={schedule} /> : <Time value={schedule.next[0]} />}</td>
                     <td>{schedule.last && <SlotStatus slot={schedule.last} />}</td>
                   </tr>

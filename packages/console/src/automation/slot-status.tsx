@@ -24,5 +24,5 @@ export function PauseStatus({ schedule: { orphaned } }: { schedule: ScheduleJson
 
 export function timingText({ timing }: ScheduleJson): string {
   if (timing?.cron) return plainLine(`${timing.cron} (${timing.zone})`);
-  return timing?.every ? `every ${durationText(timing.every)}` : "once";
+  return timing?.every ? `every ${durationText(timing.every)}` : `once, at ${timing?.at}`;
 }

@@ -1,15 +1,16 @@
 import { Anchor, Button, Group, Stack, Text } from "@mantine/core";
 import type { ExecutionJson, JobEventJson, PlannedActionJson, PlannedStepJson } from "@muster/protocol";
 import { plainLine, plainText, readableJson, type StepCell, skipTextOf } from "@muster/text";
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
-import { call, stream } from "../api/http.ts";
+import { call, isTransient, stream } from "../api/http.ts";
 import { useIdentity } from "../api/identity.ts";
 import { useAction } from "../components/action-dialog.tsx";
 import { Details } from "../components/page.tsx";
 import { Caution, Loaded, Problem } from "../components/states.tsx";
-import { Status } from "../components/status.tsx";
+import { labelOf, Status } from "../components/status.tsx";
 import { wordOf } from "../components/text.tsx";
+import { exactText } from "./call-text.ts";
 import type { StepState } from "./use-execution.ts";
 
 /** The job's own page shows any amount. */
@@ -54,13 +55,13 @@ function Attempt({ execution, member, action, state }: AttemptProps) {
     <div className="stack">
       <Details
         items={{
-          Status: <Status status={status} label={retrying ? `${status}, and to be tried again` : undefined} />,
+          Status: <Status status={status} label={retrying ? `${labelOf(status)}, and to be tried again` : undefined} />,
           Why: plainLine(error) || (status === "skipped" && skipTextOf(reason)),
           "Exit code": exitCode?.toString(),
           Attempt: attempt > 1 && attempt,
-          "Said so": resolvedBy,
+          "Resolved by": resolvedBy,
           "Ran on": action.on,
-          Call: <pre>{plainText(action.callByMember[member] ?? action.call)}</pre>,
+          Call: <pre>{exactText(action.callByMember[member] ?? action.call)}</pre>,
           Job: jobId && !isRunbookToken && reason !== "job_refused" && (
             <Anchor component={Link} href={`/jobs/${jobId}/members/${runner}`} inherit className="mono">
               {jobId}
@@ -108,10 +109,11 @@ function Output({
 }) {
   const query = useQuery({
     queryKey: ["WatchStep", jobId, member, status],
+    placeholderData: keepPreviousData,
     queryFn: ({ signal }) => readOutput({ executionId, jobId, member, snapshot: true }, signal),
     refetchInterval: status === "running" && 1000,
     // The intent is stored a moment before its job.
-    retry: status === "running" || undefined,
+    retry: (_count, error) => status === "running" || isTransient(error),
   });
   return (
     <Loaded query={query}>
@@ -122,7 +124,7 @@ function Output({
               This execution has a secret, so only whoever started it saw its output, until that was erased.
             </Caution>
           )}
-          {text && <pre className="step-output">{plainText(text)}</pre>}
+          {text && <pre className="sunken">{plainText(text)}</pre>}
           {isCut && (
             <Text size="sm" c="dimmed">
               This is only the beginning of its output.

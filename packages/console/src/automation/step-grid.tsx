@@ -1,8 +1,8 @@
 import { TextInput } from "@mantine/core";
 import type { ExecutionPlanJson } from "@muster/protocol";
-import { type CellWord, cellWordOf } from "@muster/text";
+import { type CellWord, cellWordOf, plainLine } from "@muster/text";
 import { Search, SearchX } from "lucide-react";
-import { useMemo } from "react";
+import { type CSSProperties, useMemo } from "react";
 import { Link } from "wouter";
 import { Panel } from "../components/page.tsx";
 import { Empty } from "../components/states.tsx";
@@ -40,7 +40,6 @@ interface Props {
 export function StepGrid({ plan, cells, hrefOfCell }: Props) {
   const [only, setOnly] = useParam("status");
   const search = useTypedParam("find");
-  const steps = plan.stages.flatMap((stage) => stage.steps.map(({ id }) => id));
   const stepsOf = useMemo(() => stepsByMember(plan), [plan]);
   const wordAt = (member: string, step: string): CellWord => cellWordOf(cells.get(member)?.get(step) ?? {});
   function standingOf(member: string): CellWord {
@@ -55,7 +54,6 @@ export function StepGrid({ plan, cells, hrefOfCell }: Props) {
   const shown = all.filter(
     ({ member, standing }) => ["", standing].includes(only) && member.includes(search.settled.trim()),
   );
-  const { ref, rows, offsetPx, heightPx } = useVirtualRows(shown.length, rowPx);
 
   return (
     <Panel
@@ -83,60 +81,79 @@ export function StepGrid({ plan, cells, hrefOfCell }: Props) {
       {shown.length === 0 ? (
         <Empty icon={SearchX} title="No member passes these filters" />
       ) : (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-        <section ref={ref} className="table-scroll step-grid" aria-label="Members by steps" tabIndex={0}>
-          <table
-            className="table even-rows"
-            aria-rowcount={shown.length + 1}
-            style={{ minWidth: 150 + 130 * steps.length }}
-          >
-            <thead>
-              <tr aria-rowindex={1}>
-                <th>Member</th>
-                {steps.map((step) => (
-                  <th key={step} title={step}>
-                    {step}
-                  </th>
-                ))}
-              </tr>
-            </thead>
-            <tbody>
-              <tr aria-hidden style={{ height: offsetPx }} />
-              {rows.map((row) => {
-                const { member = "" } = shown[row] ?? {};
-                return (
-                  <tr key={member} aria-rowindex={row + 2}>
-                    <th scope="row" title={member}>
-                      {member}
-                    </th>
-                    {steps.map((step) => (
-                      <td key={step}>
-                        {stepsOf.get(member)?.includes(step) && (
-                          <Cell
-                            word={wordAt(member, step)}
-                            name={`${step} on ${member}`}
-                            href={hrefOfCell(member, step)}
-                          />
-                        )}
-                      </td>
-                    ))}
-                  </tr>
-                );
-              })}
-              <tr aria-hidden style={{ height: Math.max(0, heightPx - offsetPx - rows.length * rowPx) }} />
-            </tbody>
-          </table>
-        </section>
+        <Rows
+          plan={plan}
+          members={shown.map(({ member }) => member)}
+          stepsOf={stepsOf}
+          wordAt={wordAt}
+          hrefOfCell={hrefOfCell}
+        />
       )}
     </Panel>
   );
 }
 
+interface RowsProps extends Omit<Props, "cells"> {
+  readonly members: readonly string[];
+  readonly stepsOf: ReadonlyMap<string, readonly string[]>;
+  readonly wordAt: (member: string, step: string) => CellWord;
+}
+
+/** Apart from the counts, so that scrolling does not go through every member. */
+function Rows({ plan, members, stepsOf, wordAt, hrefOfCell }: RowsProps) {
+  const columns = plan.stages.flatMap(({ name, steps }) => steps.map(({ id }) => ({ id, stage: plainLine(name) })));
+  const steps = columns.map(({ id }) => id);
+  const { ref, rows, offsetPx, heightPx } = useVirtualRows(members.length, rowPx);
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <section ref={ref} className="table-scroll step-grid" aria-label="Members by steps" tabIndex={0}>
+      <table
+        className="table even-rows"
+        aria-rowcount={members.length + 1}
+        style={{ "--steps": steps.length } as CSSProperties}
+      >
+        <thead>
+          <tr aria-rowindex={1}>
+            <th>Member</th>
+            {columns.map(({ id, stage }) => (
+              <th key={id} title={stage ? `${stage}: ${id}` : id}>
+                {stage && <span className="stage-name">{stage}</span>}
+                {id}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          <tr aria-hidden style={{ height: offsetPx }} />
+          {rows.map((row) => {
+            const member = members[row] ?? "";
+            return (
+              <tr key={member} aria-rowindex={row + 2}>
+                <th scope="row" title={member}>
+                  {member}
+                </th>
+                {steps.map((step) => (
+                  <td key={step}>
+                    {stepsOf.get(member)?.includes(step) && (
+                      <Cell word={wordAt(member, step)} name={`${step} on ${member}`} href={hrefOfCell(member, step)} />
+                    )}
+                  </td>
+                ))}
+              </tr>
+            );
+          })}
+          <tr aria-hidden style={{ height: Math.max(0, heightPx - offsetPx - rows.length * rowPx) }} />
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
 function Cell({ word, name, href }: { word: CellWord; name: string; href: string }) {
-  if (word === "queued") return <span className="dimmed">waiting</span>;
+  if (word === "queued") return <span className="dimmed">queued</span>;
   return (
     <Link href={href} replace className="status row-link" aria-label={`${labelOf(word)}: ${name}`}>
-      <Mark status={word} /> {labelOf(word)}
+      <Mark status={word} /> <span>{labelOf(word)}</span>
     </Link>
   );
 }

@@ -10,10 +10,10 @@ export type StepState = Omit<StepUpdateJson, "status" | "members"> & { readonly 
 export type Cells = ReadonlyMap<string, ReadonlyMap<string, StepCell<StepState>>>;
 
 /** Follows an execution from its start, and after a break from its cursor. `cells` changes along with `execution`. */
-export function useExecution(executionId: string): { execution?: ExecutionJson; cells: Cells } {
+export function useExecution(executionId: string): { execution?: ExecutionJson; cells: Cells; failure?: Error } {
   const [execution, setExecution] = useState<ExecutionJson>();
   const known = useRef({ cursor: "", cells: new Map<string, Map<string, StepCell<StepState>>>() }).current;
-  useStream(
+  const failure = useStream(
     "WatchExecution",
     { executionId },
     (messages) => {
@@ -33,5 +33,5 @@ export function useExecution(executionId: string): { execution?: ExecutionJson; 
     },
     () => ({ cursor: known.cursor }),
   );
-  return { execution, cells: known.cells };
+  return { execution, cells: known.cells, failure };
 }

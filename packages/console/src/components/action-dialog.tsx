@@ -42,10 +42,10 @@ export function ActionForm({ verb, isDangerous, isReady = true, act, close, stay
         if (isReady && !action.isPending) action.mutate();
       }}
     >
-      <Stack gap="sm">
-        {children}
+      <Stack gap="sm">{children}</Stack>
+      <Stack gap="sm" className="dialog-foot">
         <Problem error={action.error} />
-        <Group justify="flex-end" gap="xs" mt="xs">
+        <Group justify="flex-end" gap="xs">
           <Button variant="default" onClick={close} disabled={action.isPending}>
             Go back
           </Button>

@@ -1,4 +1,4 @@
-import { Anchor, NativeSelect } from "@mantine/core";
+import { Anchor } from "@mantine/core";
 import { excerpt } from "@muster/base";
 import type { AuditEntryJson } from "@muster/protocol";
 import { plainLine } from "@muster/text";
@@ -10,13 +10,11 @@ import { Empty, Loaded } from "../components/states.tsx";
 import { CountsBar, Status } from "../components/status.tsx";
 import { More, Table } from "../components/table.tsx";
 import { formatCount, Labels, Time } from "../components/text.tsx";
-import { useParam } from "../components/url-state.ts";
-import { TextFilter, TimeFilters, useFilters } from "./filters.tsx";
+import { ChoiceFilter, TextFilter, TimeFilters, useFilters } from "./filters.tsx";
 
 export function AuditPage() {
-  const { who, action, member, job: jobId, since, until } = useFilters();
-  const [refused, setRefused] = useParam("refused");
-  const request = { who, action, member, jobId, since, until, refused: refused !== "", outcomes: true };
+  const { who, action, member, job: jobId, since, until, refused } = useFilters();
+  const request = { who, action, member, jobId, since, until, refused: Boolean(refused), outcomes: true };
   const pages = usePages(
     ["ReadAudit", request],
     async (cursor, signal) => {
@@ -28,16 +26,7 @@ export function AuditPage() {
   return (
     <Page title="Audit" summary="Who did what, and what was refused. No entry holds a secret or a job's arguments.">
       <div className="filters">
-        <NativeSelect
-          size="xs"
-          label="Outcome"
-          data={[
-            { value: "", label: "Any" },
-            { value: "1", label: "Refused" },
-          ]}
-          value={refused}
-          onChange={({ target }) => setRefused(target.value)}
-        />
+        <ChoiceFilter name="refused" label="Outcome" choices={[{ value: "1", label: "Refused" }]} />
         <TextFilter name="who" label="Who" />
         <TextFilter name="action" label="Action" />
         <TextFilter name="member" label="Member" />

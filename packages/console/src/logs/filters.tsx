@@ -1,6 +1,6 @@
-import { TextInput } from "@mantine/core";
+import { NativeSelect, TextInput } from "@mantine/core";
 import { useSearchParams } from "wouter";
-import { useTypedParam } from "../components/url-state.ts";
+import { useParam, useTypedParam } from "../components/url-state.ts";
 
 /** A filter that is kept in the URL under `name`. */
 export function TextFilter({ name, label, type }: { name: string; label: string; type?: string }) {
@@ -14,6 +14,21 @@ export function TextFilter({ name, label, type }: { name: string; label: string;
       value={param.typed}
       onChange={({ target }) => param.type(target.value)}
     />
+  );
+}
+
+interface ChoiceProps {
+  readonly name: string;
+  readonly label: string;
+  readonly choices: readonly (string | { value: string; label: string })[];
+}
+
+/** The same, with a few values to choose from. */
+export function ChoiceFilter({ name, label, choices }: ChoiceProps) {
+  const [value, setValue] = useParam(name);
+  const data = [{ value: "", label: "Any" }, ...choices];
+  return (
+    <NativeSelect size="xs" label={label} data={data} value={value} onChange={({ target }) => setValue(target.value)} />
   );
 }
 

@@ -1,4 +1,4 @@
-import { Button, NativeSelect } from "@mantine/core";
+import { Button } from "@mantine/core";
 import type { JobJson, JobState } from "@muster/protocol";
 import { plainLine } from "@muster/text";
 import { History, Play, SearchX } from "lucide-react";
@@ -11,15 +11,13 @@ import { Empty, Loaded } from "../components/states.tsx";
 import { CountsBar, JobStatus } from "../components/status.tsx";
 import { More, Table } from "../components/table.tsx";
 import { formatCount, Time, tookText } from "../components/text.tsx";
-import { useParam } from "../components/url-state.ts";
 import { JobLink } from "../job/job-name.tsx";
-import { isFiltered, TextFilter, TimeFilters, useFilters } from "./filters.tsx";
+import { ChoiceFilter, isFiltered, TextFilter, TimeFilters, useFilters } from "./filters.tsx";
 
 export function JobsPage() {
   const { mayRun } = useIdentity();
   const filters = useFilters();
-  const [state, setState] = useParam("state");
-  const { member, publisher, parent, since, until } = filters;
+  const { state, member, publisher, parent, since, until } = filters;
   const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(filters.label ?? "") ?? [];
   const request = {
     state: state ? (`JOB_STATE_${state.toUpperCase()}` as JobState) : undefined,
@@ -53,13 +51,7 @@ export function JobsPage() {
       }
     >
       <div className="filters">
-        <NativeSelect
-          size="xs"
-          label="State"
-          data={[{ value: "", label: "Any" }, "running", "succeeded", "failed"]}
-          value={state}
-          onChange={({ target }) => setState(target.value)}
-        />
+        <ChoiceFilter name="state" label="State" choices={["running", "succeeded", "failed"]} />
         <TextFilter name="function" label="Function" />
         <TextFilter name="member" label="Member" />
         <TextFilter name="publisher" label="By" />
