@@ -107,6 +107,7 @@ test.each([
   await button(page, "Revoke").first().click();
   await button(page.getByRole("dialog"), "Revoke").click();
   await page.getByRole("dialog").getByRole("alert").waitFor();
+  await button(page.getByRole("dialog"), "Revoke").hover();
   await check("a dialog with an error");
 });
 

@@ -48,19 +48,21 @@ export const theme = createTheme({
   },
 });
 
+const filledRed = { "--mantine-color-red-filled": "#c92a2a", "--mantine-color-red-filled-hover": "#a61e1e" };
+
 /** Where the library's own colours fall short of WCAG's contrast of 4.5. */
 export const cssVariables: CSSVariablesResolver = () => ({
-  variables: { "--mantine-color-red-filled": "#c92a2a", "--mantine-color-red-filled-hover": "#a61e1e" },
+  variables: {},
   light: {
     "--mantine-color-dimmed": "#5b6272",
     "--mantine-color-placeholder": "#6f7686",
     "--mantine-color-error": "#c92a2a",
     "--mantine-color-text": "#171a21",
-    "--mantine-color-red-filled": "#c92a2a",
+    ...filledRed,
   },
   dark: {
     "--mantine-color-placeholder": "#8c93a3",
     "--mantine-color-error": "#ff8787",
-    "--mantine-color-red-filled": "#c92a2a",
+    ...filledRed,
   },
 });

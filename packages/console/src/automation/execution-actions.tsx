@@ -76,7 +76,7 @@ function Cancel({ executionId, hasBegun, close }: { executionId: string; hasBegu
       </Text>
       {hasBegun && (
         <Checkbox
-          label="Undo the finished steps of the members that are under way"
+          label="Undo the finished steps of the members that are part of the way through"
           checked={undo}
           onChange={({ target }) => setUndo(target.checked)}
         />

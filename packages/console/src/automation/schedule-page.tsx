@@ -68,7 +68,7 @@ function Actions({ schedule: { name, paused, orphaned, meshOwned } }: { schedule
       <Problem error={steer.error} />
       {mayAdminister &&
         !meshOwned &&
-        confirmed("Adopt", "It then belongs to the mesh, and runs with an administrator's rights.", () =>
+        confirmed("Adopt", "It then belongs to the mesh, and keeps its maker's scope.", () =>
           call("AdoptSchedule", { name }),
         )}
       {!orphaned &&
