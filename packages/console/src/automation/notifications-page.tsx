@@ -33,7 +33,7 @@ export function NotificationsPage() {
                 text="An administrator adds a webhook, for Slack or for a program."
               />
             ) : (
-              <Table label="Notifications" headings={["Name", "State", "To", "Tells of", "Last delivered", ""]}>
+              <Table label="Notifications" headings={["Name", "State", "Tells of", "Last delivered", ""]}>
                 {notifications.map((notification) => (
                   <Row key={notification.name} notification={notification} mayChange={mayAdminister} />
                 ))}
@@ -60,7 +60,12 @@ function Row({ notification, mayChange }: { notification: NotificationJson; mayC
   ];
   return (
     <tr>
-      <th scope="row">{name}</th>
+      <th scope="row">
+        {name} {format === "slack" && <span className="label">Slack</span>}
+        <Text size="xs" c="dimmed">
+          {plainLine(origin)}
+        </Text>
+      </th>
       <td className="wraps">
         {failures > 0 ? (
           <Status status="failed" label="failing" />
@@ -72,10 +77,7 @@ function Row({ notification, mayChange }: { notification: NotificationJson; mayC
         </div>
         {!isReceiversFault && <Problem error={test.error} />}
       </td>
-      <td className="narrow">
-        {plainLine(origin)} {format === "slack" && <span className="label">Slack</span>}
-      </td>
-      <td>{on.join(", ")}</td>
+      <td className="wraps">{on.join(", ")}</td>
       <td>
         <Time value={deliveredAt} />
       </td>

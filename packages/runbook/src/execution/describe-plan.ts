@@ -1,5 +1,5 @@
 import { type ExecutionPlanInit, formatDuration, type PlannedActionInit } from "@muster/protocol";
-import { shellWord } from "@muster/text";
+import { plural, shellWord } from "@muster/text";
 import type { Expression } from "../expressions/expression.ts";
 import { ExpressionError } from "../expressions/expression-error.ts";
 import { reaches } from "../expressions/syntax.ts";
@@ -26,7 +26,7 @@ export function describePlan(plan: Plan): ExecutionPlanInit {
       room -= own === call ? 0 : own.length;
       if (own !== call && room > 0) callByMember[member.id] = own;
     }
-    const retries = retry && `${retry.times} times, every ${formatDuration(retry.everyMs)}`;
+    const retries = retry && `${plural(retry.times, "time")}, every ${formatDuration(retry.everyMs)}`;
     const name = work.kind === "call" ? work.function : work.kind === "push" ? "file.push" : undefined;
     return { on, when: when?.text, retry: retries, call, callByMember, function: name };
   }
