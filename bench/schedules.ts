@@ -9,7 +9,7 @@ import type { Report } from "./report.ts";
 import { rounded } from "./timing.ts";
 
 const agents = 100;
-const idleMs = 30_000;
+const idleMs = 60_000;
 const burstSizes = [100, 1000];
 const limit = pLimit(16);
 const callEach = <Item, Value>(items: readonly Item[], call: (item: Item, i: number) => Promise<Value>) =>
@@ -36,7 +36,7 @@ export async function runSchedules(count: number, everyMs: number): Promise<Repo
     await fleet.growTo(agents);
     console.error(`Adding ${count} schedules, and leaving the service idle`);
     await callEach(numbers, (i) => add(i, { at: new Date("2100-01-01T00:00:00Z") }));
-    const idle = await weighIdle(mesh.services.get("automation") as Process);
+    const idle = await weighIdle(mesh.services);
 
     const bursts: Record<number, Delays> = {};
     for (const size of burstSizes.filter((each) => each <= count)) {
@@ -68,12 +68,16 @@ export async function runSchedules(count: number, everyMs: number): Promise<Repo
   }
 }
 
-async function weighIdle({ pid }: Process): Promise<{ percentOfACore: number; residentMiB: number }> {
+/** The other services are weighed too, to show what any service costs. */
+async function weighIdle(services: ReadonlyMap<string, Process>): Promise<object> {
   await sleep(idleMs);
-  const before = cpuMsOf(pid);
+  const before = [...services].map(([name, { pid }]) => ({ name, pid, cpuMs: cpuMsOf(pid) }));
   await sleep(idleMs);
-  const percentOfACore = rounded((100 * (cpuMsOf(pid) - before)) / idleMs);
-  return { percentOfACore, residentMiB: rounded(residentBytes(pid) / 2 ** 20) };
+  const weights = before.map(({ name, pid, cpuMs }) => {
+    const percentOfACore = rounded((100 * (cpuMsOf(pid) - cpuMs)) / idleMs);
+    return [name, { percentOfACore, residentMiB: rounded(residentBytes(pid) / 2 ** 20) }];
+  });
+  return Object.fromEntries(weights);
 }
 
 /** `due` has the time of one slot for each schedule in turn. */
