@@ -2,7 +2,7 @@
 // fail.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, mkdtempSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -42,14 +42,12 @@ function newRun() {
     open: () => writeFileSync(gate, ""),
     /** A link to itself can be neither found nor made, even by root. */
     block: (name: string) => symlinkSync(name, join(dir, name)),
-    /** Returns what mends it. */
+    /** Returns what mends it. Each is one rename, since a supervisor that finds no record stops trying to save it. */
     blockRecord() {
-      renameSync(record, `${record}.kept`);
-      mkdirSync(record);
-      return () => {
-        rmdirSync(record);
-        renameSync(`${record}.kept`, record);
-      };
+      linkSync(record, `${record}.kept`);
+      symlinkSync(record, `${record}.loop`);
+      renameSync(`${record}.loop`, record);
+      return () => renameSync(`${record}.kept`, record);
     },
   };
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type ComposeService, type ComposeServices, readComposeFile, shareNetwork } from "../support/compose-file.ts";
@@ -200,7 +200,7 @@ describe("its commands, as plain processes", () => {
 
   test("come back after down with the same credentials, jobs and members", async () => {
     await project.up();
-    expect(jsonLines((await muster("job", "list", "--json")).stdout)).toHaveLength(2);
+    expect(jsonLines((await muster("job", "list", "--json")).stdout)).toHaveLength(3);
     await expectAgents(3);
   });
 

@@ -25,6 +25,7 @@ async function call(rpc: string, data: object) {
 test("lists every service, and describes each with its comments", async () => {
   const services = [
     "AgentService",
+    "AutomationService",
     "ContextService",
     "FileService",
     "JobResultService",
@@ -32,7 +33,11 @@ test("lists every service, and describes each with its comments", async () => {
     "PublisherService",
     "SessionService",
   ].map((name) => `muster.v1.${name}`);
-  expect((await grpcurl(["list"])).stdout.trim().split("\n")).toEqual(["grpc.health.v1.Health", ...services]);
+  expect((await grpcurl(["list"])).stdout.trim().split("\n")).toEqual([
+    "grpc.health.v1.Health",
+    "muster.internal.v1.AutomatedJobService",
+    ...services,
+  ]);
   expect((await grpcurl(["describe"])).stdout).toContain("// Publishes a job and streams its events");
   expect((await grpcurl(["describe", "muster.v1.RunRequest"])).stdout).toContain("// The members to run on");
   expect(await call("grpc.health.v1.Health/Check", { service: "muster.v1.PublisherService" })).toEqual([
