@@ -134,7 +134,7 @@ export class FaultInjector {
       await sleep(outageMs);
       target.process.signal("SIGCONT");
     } else {
-      await target.process.stop(fault === "kill" ? "SIGKILL" : "SIGTERM");
+      await (fault === "kill" ? target.process.stop("SIGKILL") : (target.shutDown?.() ?? target.process.stop()));
       await sleep(outageMs);
       target.process = await target.start();
     }

@@ -9,6 +9,8 @@ export interface FaultTarget {
   readonly name: string;
   process: Process;
   start(): Promise<Process>;
+  /** Stops it cleanly, in place of SIGTERM. */
+  shutDown?(): Promise<void>;
 }
 
 /** Redis, and every service but automation. */
@@ -17,6 +19,7 @@ export function serversOf(mesh: TestMesh): FaultTarget[] {
     name: "redis",
     process: mesh.redis.process,
     start: () => mesh.redis.start().then(() => mesh.redis.process),
+    shutDown: () => mesh.redis.shutDown(),
   };
   const services = coreServiceNames.map((name) => ({
     name,

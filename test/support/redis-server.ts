@@ -58,6 +58,16 @@ export class RedisServer {
     return this.#clock;
   }
 
+  /**
+   * Does what SIGTERM does. Redis's handler of that signal reads the clock, for which libfaketime allocates memory, and so
+   * deadlocks if the signal came in the middle of an allocation.
+   */
+  async shutDown(): Promise<void> {
+    // The connection closes with no answer.
+    await this.call("SHUTDOWN").catch(() => {});
+    await this.process.finished;
+  }
+
   /** The last is the one that is being appended to. */
   appendOnlyFiles(): string[] {
     const names = readdirSync(this.dir, { recursive: true, encoding: "utf8" });
