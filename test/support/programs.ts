@@ -224,6 +224,8 @@ const recipes = { ...forQuickTests, ...forLongTests, ...forLinting };
 
 export type ProgramName = keyof typeof recipes;
 
+export const programNames = Object.keys(recipes) as ProgramName[];
+
 /** These are started by their names, by muster or by Ansible. */
 const neededOnPath: readonly ProgramName[] = ["git", "python3", "ssh"];
 
