@@ -1,6 +1,9 @@
 import type { Invocation } from "./generated/index.ts";
 import { fromStruct } from "./struct.ts";
 
+/** No run needs this one. The mesh invites only an agent that has it to a tunnel. */
+export const tunnelsFeature = "tunnels";
+
 /** For each optional feature of an agent: whether a run needs it. See Order.requires. */
 const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = {
   modules: ({ module }) => module !== null,
@@ -12,6 +15,7 @@ const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = 
   "push-delete": ({ function: name, kwargs }) =>
     name === "file.push" && ["delete", "exclude"].some((key) => key in fromStruct(kwargs)),
   "script-modules": ({ module }) => module?.style === "MODULE_STYLE_SCRIPT",
+  [tunnelsFeature]: () => false,
 };
 
 /** The features that this release's agent has. */

@@ -26,5 +26,6 @@ export * from "./schema.ts";
 export * from "./status.ts";
 export * from "./struct.ts";
 export * from "./time.ts";
+export * from "./tunnel.ts";
 export * from "./unknown-keys.ts";
 export * from "./version.ts";

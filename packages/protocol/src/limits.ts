@@ -117,4 +117,12 @@ export const limits = {
   /** Of one notification: the messages that wait, and for how long one does. */
   waitingMessages: 10_000,
   messageAgeMs: 7 * 24 * 3600 * 1000,
+  /** A tunnel's command line. */
+  tunnelCommandBytes: 64 * KiB,
+  /** What one side of a tunnel may have sent that the other has not consumed. */
+  tunnelWindowBytes: 4 * MiB,
+  tunnelWindowFrames: 4096,
+  /** The rows of a terminal, and its columns. */
+  terminalSize: 10_000,
+  recordingBytes: 1024 * MiB,
 } as const;

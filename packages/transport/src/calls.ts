@@ -14,6 +14,8 @@ export interface CallOptions {
 export interface BidiStream<Request, Response> {
   /** Never waits: each protocol here bounds what it has unanswered. */
   send(request: Request): void;
+  /** Sends, and waits until the connection has taken the message. Throws once the call has ended. */
+  write(request: Request): Promise<void>;
   readonly responses: AsyncGenerator<Response, void>;
 }
 
@@ -121,7 +123,13 @@ export function stubMethod(method: grpc.MethodDefinition<unknown, unknown>, tran
 
     "stream-stream": (options = {}) => {
       const call = cancellable(client().makeBidiStreamRequest(...rpc, ...settings(options)), options);
-      return { send: (request) => void call.write(request), responses: read(call, options) };
+      const ended = new AbortController();
+      call.once("status", () => ended.abort());
+      return {
+        send: (request) => void call.write(request),
+        write: (request) => writeMessage(call, request, ended.signal),
+        responses: read(call, options),
+      };
     },
   };
   return methods[kindOf(method)];

@@ -8,4 +8,5 @@ export * from "./error-info.ts";
 export * from "./free-port.ts";
 export * from "./probe-tls.ts";
 export * from "./renewal.ts";
+export * from "./shared-channel.ts";
 export * from "./streams.ts";

@@ -2,6 +2,7 @@ import { type ApiName, type JobInit, type RunRequest, specOf } from "@muster/pro
 import type { CallDescription } from "./audit-entry.ts";
 import { automationRules } from "./automation-rules.ts";
 import type { RpcRule, RulesOf } from "./rpc-rule.ts";
+import { tunnelRules } from "./tunnel-rules.ts";
 
 type RpcTable = { readonly [Api in ApiName]: RulesOf<Api> };
 
@@ -13,6 +14,8 @@ export const rpcTable: RpcTable = {
   AgentService: {
     // Presence ends a removed member's stream, which saves checking every agent's certificate each second.
     Connect: { access: "agent", audit: "refusals", throttle: "none", handlesRevocation: true },
+    // Each second, the registry ends the tunnels of the agents that were removed.
+    ServeTunnel: { access: "agent", audit: "refusals", throttle: "none", handlesRevocation: true },
   },
   AutomatedJobService: {
     // The handler logs each job, as for Publish.
@@ -181,7 +184,7 @@ export const rpcTable: RpcTable = {
     ListTasks: { access: "viewer", audit: "refusals", throttle: "none" },
   },
   OwnerService: {
-    CheckOwner: { access: "automation", audit: "refusals", throttle: "none" },
+    CheckOwner: { access: "publisher or automation", audit: "refusals", throttle: "none" },
   },
   PersonService: {
     OpenSession: { access: "publisher", audit: "refusals", throttle: "none" },
@@ -230,6 +233,7 @@ export const rpcTable: RpcTable = {
   TrunkService: {
     Carry: { access: "publisher or automation", audit: "refusals", throttle: "none" },
   },
+  ...tunnelRules,
 };
 
 export function ruleOf(api: ApiName, rpc: string): RpcRule | undefined {
