@@ -1,5 +1,5 @@
-// Builds dist/: the command, the libraries with their types, the agent's supervisor, the console and the Ansible
-// collection.
+// Builds dist/: the command, the libraries with their types, the agent's supervisor and monitor, the console and
+// the Ansible collection.
 // Dependencies are bundled too, since Node takes longer to find and load their files than a command takes to run.
 import { execFileSync } from "node:child_process";
 import {
@@ -111,6 +111,7 @@ try {
     build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
     build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/modules/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
+    build({ ...common, banner: {}, entryPoints: { "tunnel-monitor": "packages/agent/src/tunnels/monitor/main.ts" } }),
   ]);
   chmodSync(join(draft, "muster.js"), 0o755);
   cpSync(join(root, "packages/ansible/collection"), join(draft, "ansible/ansible_collections/muster/mesh"), {

@@ -1,6 +1,16 @@
 // Makes an archive of the agent that needs no Node on its machine: `npm run pack-agent -- [--node PATH] [--out FILE]`.
 import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -37,8 +47,10 @@ try {
     recursive: true,
     filter: (path) => !/\/dist\/(types|ansible|\.draft-.*)$/.test(path),
   });
-  // What `muster status` loads and the build does not bundle. A Set's loop also visits what is added on the way.
-  const packages = new Set(["@grpc/grpc-js", "@grpc/reflection", "grpc-health-check"]);
+  // What `muster status` and a terminal load, and the build does not bundle. A Set's loop also visits what is added on
+  // the way.
+  const addons = readdirSync(join(root, "node_modules/@lydell")).map((name) => `@lydell/${name}`);
+  const packages = new Set(["@grpc/grpc-js", "@grpc/reflection", "grpc-health-check", ...addons]);
   for (const name of packages) {
     const folder = join(root, "node_modules", name);
     cpSync(folder, join(home, "lib/node_modules", name), { recursive: true });

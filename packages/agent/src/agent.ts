@@ -21,6 +21,8 @@ import { BundleCache } from "./modules/bundle-cache.ts";
 import { Journal } from "./runs/journal.ts";
 import { Runs } from "./runs/runs.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
+import { forwardRules } from "./tunnels/forward-rules.ts";
+import { Tunnels } from "./tunnels/tunnels.ts";
 
 export interface AgentOptions extends JoinOptions, AllowListOptions {
   /** A JSON or YAML file whose top-level keys replace collected facts. */
@@ -34,6 +36,10 @@ export interface AgentOptions extends JoinOptions, AllowListOptions {
   readonly contextIdleMs: number;
   /** The built supervisor program. */
   readonly supervisorPath: string;
+  /** The built program that runs a tunnel's process. */
+  readonly monitorPath: string;
+  /** The hosts, besides loopback, to which a port may be forwarded. See tunnels/forward-rules.ts. */
+  readonly allowForward?: readonly string[] | undefined;
   /** Called when the agent stops. By default its commands keep running, and the next agent takes them over. */
   readonly cancelRunsOnStop?: () => boolean;
   readonly metrics?: Metrics | undefined;
@@ -44,6 +50,7 @@ export interface AgentOptions extends JoinOptions, AllowListOptions {
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
   const { dir, metrics, tracer, factsIntervalMs = defaultFactsIntervalMs } = options;
   if (process.platform !== "linux") throw new MusterError("FAILED_PRECONDITION", "the agent runs on Linux only");
+  const mayForward = forwardRules(options.allowForward);
   try {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
   } catch (cause) {
@@ -84,7 +91,17 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       observe: metrics && runObserver(metrics, "muster_agent"),
       log,
     });
+    const tunnels = new Tunnels({
+      memberId: membership.id,
+      allowList: options,
+      mayForward,
+      contexts,
+      monitorPath: options.monitorPath,
+      dial: () => mesh.dial(),
+      log,
+    });
 
+    metrics?.gauge("muster_agent_tunnels_open", "The tunnels that it serves.", () => tunnels.size);
     metrics?.gauge("muster_agent_connected", "Whether it has its stream to the mesh.", () => Number(mesh.isConnected));
     metrics?.gauge(
       "muster_certificate_expiry_timestamp_seconds",
@@ -109,10 +126,10 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       for (const subject of [facts, contextReporter]) {
         void keepFresh(() => subject.resurvey(), factsIntervalMs, log, stopUpkeep.signal);
       }
-      await mesh.run(runs, signal);
+      await mesh.run(runs, tunnels, signal);
     } finally {
       stopUpkeep.abort();
-      await runs.close(options.cancelRunsOnStop?.() ?? false);
+      await Promise.all([runs.close(options.cancelRunsOnStop?.() ?? false), tunnels.close()]);
       supervisors.close();
       contexts.close();
     }

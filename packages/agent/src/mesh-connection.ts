@@ -6,6 +6,7 @@ import type { ContextReporter } from "./contexts/context-reporter.ts";
 import type { Facts } from "./facts/facts.ts";
 import { hasExpired, type Membership } from "./membership.ts";
 import type { Runs } from "./runs/runs.ts";
+import type { Tunnels } from "./tunnels/tunnels.ts";
 
 /** Without a timeout, an address that drops packets would hold an attempt for minutes. */
 const firstWelcomeTimeoutMs = 20_000;
@@ -44,7 +45,7 @@ export class MeshConnection {
    * Keeps a stream open until `signal` aborts. Throws if the mesh has removed this member or its certificate has
    * expired.
    */
-  async run(runs: Runs, signal: AbortSignal): Promise<void> {
+  async run(runs: Runs, tunnels: Tunnels, signal: AbortSignal): Promise<void> {
     // The longest wait is well inside the mesh's grace, so that a restart of the mesh makes no member unreachable.
     const backoff = new Backoff(250, 4000);
     const cloneBackoff = new Backoff(4000, 30_000);
@@ -60,7 +61,7 @@ export class MeshConnection {
     };
 
     while (!signal.aborted) {
-      const error = await this.#runStream(runs, onWelcome, signal).catch((error: unknown) => error);
+      const error = await this.#runStream(runs, tunnels, onWelcome, signal).catch((error: unknown) => error);
       if (signal.aborted) return;
       if (hasCode(error, "UNAUTHENTICATED") && hasExpired(this.#membership)) {
         const when = expiryOf(this.#membership.cert).toISOString();
@@ -96,7 +97,7 @@ export class MeshConnection {
     return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key }, useProxy: true });
   }
 
-  async #runStream(runs: Runs, onWelcome: () => void, signal: AbortSignal): Promise<never> {
+  async #runStream(runs: Runs, tunnels: Tunnels, onWelcome: () => void, signal: AbortSignal): Promise<never> {
     const attempt = new AbortController();
     const stop = (): void =>
       attempt.abort(new MusterError("UNAVAILABLE", `the mesh at ${this.#server} did not answer`));
@@ -111,9 +112,10 @@ export class MeshConnection {
       const { send, responses } = channel.stub("AgentService").Connect({ signal: attempt.signal });
       send({ hello: { ...this.#hello, factsJson: this.#facts.json, driftingFactsJson: this.#facts.driftingJson } });
       this.#send = send;
-      for await (const { welcome, order, ack } of responses) {
+      for await (const { welcome, order, ack, tunnel } of responses) {
         if (order) runs.handleOrder(order);
         else if (ack) runs.acknowledge(ack);
+        else if (tunnel) tunnels.invited(tunnel);
         else if (welcome) {
           clearTimeout(timer);
           this.#welcomeTimeoutMs = firstWelcomeTimeoutMs;
@@ -130,6 +132,7 @@ export class MeshConnection {
       this.#send = undefined;
       this.#contexts.disconnected();
       runs.disconnected();
+      tunnels.disconnected();
       channel.close();
     }
   }

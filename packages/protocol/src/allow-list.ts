@@ -17,10 +17,10 @@ export function firstNotAllowed(
   { functions, env, users }: AllowList,
   call: Pick<Invocation, "function" | "env" | "user">,
 ): string | undefined {
-  if (!fits(functions, call.function)) return call.function;
-  const variable = Object.keys(call.env).find((name) => !fits(env, name));
+  if (!fitsGlobs(functions, call.function)) return call.function;
+  const variable = Object.keys(call.env).find((name) => !fitsGlobs(env, name));
   if (variable !== undefined) return `the variable ${quote(variable)}`;
-  return call.user === "" || fits(users, call.user) ? undefined : `the user ${call.user}`;
+  return call.user === "" || fitsGlobs(users, call.user) ? undefined : `the user ${call.user}`;
 }
 
 /**
@@ -45,10 +45,10 @@ export function refuseRunbookScope(scope: Scope | null): void {
 }
 
 export function allowsRunbook(scope: Scope | undefined, name: string): boolean {
-  return scope === undefined || (isRunbookScope(scope) && fits(scope.runbooks, name));
+  return scope === undefined || (isRunbookScope(scope) && fitsGlobs(scope.runbooks, name));
 }
 
-function fits(globs: readonly string[], name: string): boolean {
+export function fitsGlobs(globs: readonly string[], name: string): boolean {
   return globs.some((glob) => {
     const source = glob.replace(/\*+|\W/g, (sign) => (sign[0] === "*" ? "[^=]*" : sign === "?" ? "[^=]" : `\\${sign}`));
     return new RegExp(`^${source}$`).test(name);

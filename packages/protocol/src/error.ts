@@ -25,6 +25,8 @@ export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
 export const errorReasons = [
   /** The member's agent is of a release that has no tunnels. */
   "agent_too_old",
+  /** The member is away, so its tunnel was not opened. */
+  "member_away",
   /** A service of an earlier release would ignore an option, so the call was refused and had no effect. */
   "mesh_too_old",
   /** The caller showed no token, and no certificate that is valid by the service's clock. */

@@ -27,7 +27,7 @@ export function callOfTunnel({ process, user }: TunnelSpec): {
   user: string;
 } {
   if (!process) return { function: "tunnel.port", env: {}, user };
-  const isShell = process.terminal !== null || process.argv.length === 0;
+  const isShell = process.terminal !== null || (process.argv.length === 0 && process.commandLine === "");
   return { function: isShell ? "tunnel.shell" : "tunnel.command", env: process.env, user };
 }
 

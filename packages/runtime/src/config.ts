@@ -18,6 +18,8 @@ export interface ServiceConfig {
   readonly webSocketListen?: Address | undefined;
   /** For the publisher: the HTTP API and the console. */
   readonly web?: WebConfig | undefined;
+  /** For the publisher. */
+  readonly tunnels: TunnelSettings;
   readonly metrics?: Metrics | undefined;
   /** How many machines may join from one address in a minute. */
   readonly joinsPerMinute?: number | undefined;
@@ -39,6 +41,20 @@ export interface ServiceConfig {
   readonly drainMs: number;
   readonly debugSocket: boolean;
   readonly log: Logger;
+}
+
+export interface TunnelSettings {
+  /** Where other publishers reach this one, as HOST or HOST:PORT. Default: where it listens. */
+  readonly advertiseAddress?: string | undefined;
+  readonly maxPerToken: number;
+  readonly maxPerAgent: number;
+  /** How long a tunnel may pass no bytes. 0 for no limit. */
+  readonly idleMs: number;
+  /** How long a tunnel whose link broke waits to be resumed. */
+  readonly resumeMs: number;
+  /** With `strict`, a shell that cannot be recorded does not open, or closes. */
+  readonly recording: "best-effort" | "strict" | "off";
+  readonly recordingRetentionMs: number;
 }
 
 export interface WebConfig {

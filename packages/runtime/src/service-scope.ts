@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { sleep } from "@muster/base";
 import type { ServiceName } from "@muster/protocol";
-import { Channel } from "@muster/transport";
+import { type Address, Channel } from "@muster/transport";
 import type { Logger } from "pino";
 import type { ServiceConfig } from "./config.ts";
 import { type HealthParts, partsOfPeer } from "./health.ts";
@@ -20,6 +20,8 @@ export class ServiceScope {
   readonly dir: string;
   /** Replaced when its certificate is renewed. */
   identity: Identity;
+  /** Where it listens, once it does. */
+  address: Address | undefined;
   readonly log: Logger;
   readonly #needs = new Map<string, () => HealthParts>();
   readonly #stopped = new AbortController();
@@ -45,16 +47,15 @@ export class ServiceScope {
     return redis;
   }
 
+  /** Connects to one replica of a service. The caller closes the channel. */
+  dial(service: ServiceName, address: string): Channel {
+    const { ca } = this.identity;
+    return new Channel({ address, service, ca, identity: () => this.identity, receiveWindowBytes: peerWindowBytes });
+  }
+
   /** Connects to a service that this one is healthy without. */
   optionalChannel(service: keyof ServiceConfig["peers"]): Channel {
-    const address = this.config.peers[service];
-    const channel = new Channel({
-      address,
-      service,
-      ca: this.identity.ca,
-      identity: () => this.identity,
-      receiveWindowBytes: peerWindowBytes,
-    });
+    const channel = this.dial(service, this.config.peers[service]);
     this.#closers.push(() => channel.close());
     return channel;
   }

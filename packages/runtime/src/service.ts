@@ -69,6 +69,7 @@ export async function startService(
     const maxRequestBytes = name === "publisher" ? limits.requestBytes : largestMessageBytes;
     server = new Server({ name, identity, log, maxRequestBytes, apis, authenticator, auditor, tracer, metrics });
     const address = await server.listen(config.listen);
+    scope.address = address;
     if (name === "publisher" && webSocketListen) await server.listenForWebSockets(webSocketListen);
     if (config.debugSocket) await server.listenForDebugging(join(scope.dir, "debug", "grpc.sock"));
     listener = await listen?.(server.serve.bind(server));

@@ -1,2 +1,3 @@
+export * from "./asciicast.ts";
 export * from "./caller.ts";
 export * from "./endpoint.ts";

@@ -32,6 +32,9 @@ import { sessionHandlers } from "./sessions.ts";
 import { signInHandlers } from "./sign-in.ts";
 import { TokenStore } from "./token-store.ts";
 import { tokenHandlers } from "./tokens.ts";
+import { tunnelHandlers } from "./tunnels/handlers.ts";
+import { registryHandlers } from "./tunnels/registry.ts";
+import { TunnelStore } from "./tunnels/tunnel-store.ts";
 
 export { CertificateAuthority } from "./certificate-authority.ts";
 export { initMesh, renewDueCertificates, replaceAdminToken, replaceCa } from "./init.ts";
@@ -49,6 +52,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
     const credentials = new Credentials(tokens, sessions, members);
     const directory = new Directory(members);
     const audit = new AuditStore(redis);
+    const tunnels = new TunnelStore(redis);
     const renew = renewer(ca, directory, bootstrap.hosts);
     const authority: Authority = {
       Authenticate: credentials.authenticate,
@@ -61,6 +65,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
 
     scope.every(60_000, "drop expired sessions", () => sessions.dropExpired());
     scope.every(60_000, "drop old entries of the audit log", () => audit.expire(config.auditRetentionMs));
+    scope.every(1000, "close and forget tunnels", () => tunnels.expire());
     limitLogSize(scope, redis, auditLogLimit(config.auditMaxBytes));
     limitLogSize(scope, redis, changeLogLimit);
     addMemberMetrics(config.metrics, directory);
@@ -93,6 +98,8 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
           ...presenceHandlers(members, directory, config.graceMs, log),
         },
         SessionService: { ...signIn, ...sessionHandlers(sessions) },
+        TunnelService: tunnelHandlers(tunnels),
+        TunnelRegistryService: registryHandlers(tunnels, directory),
         PersonService: { OpenSession },
         OwnerService: { CheckOwner: async (_request, { caller }) => ({ valid: await credentials.stillHolds(caller) }) },
       },

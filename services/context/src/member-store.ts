@@ -121,6 +121,7 @@ interface PresenceInput {
   sequence: number;
   graceMs: number;
   crowded: boolean;
+  address: string;
   departures: Connection[];
   arrivals: (Omit<Arrival, "instanceId" | "factsJson" | "driftingFactsJson" | "features"> & {
     instance: string;
@@ -191,7 +192,7 @@ export class MemberStore {
 
   /** Returns nothing if the lease has expired. */
   async reportPresence(
-    { leaseId: lease, sequence, departures, arrivals, facts, crowded }: ReportPresenceRequest,
+    { leaseId: lease, sequence, departures, arrivals, facts, crowded, peerAddress }: ReportPresenceRequest,
     graceMs: number,
   ): Promise<{ verdicts: AdmissionRow[]; evictions: Eviction[] } | undefined> {
     const blobs = new Blobs();
@@ -200,6 +201,7 @@ export class MemberStore {
       sequence,
       graceMs,
       crowded,
+      address: peerAddress,
       departures,
       arrivals: arrivals.map(({ instanceId, factsJson, driftingFactsJson, features, ...rest }) => ({
         ...rest,

@@ -13,10 +13,15 @@ export interface ContentStore {
   dropFragments(sha256: string, uploader: string): Promise<void>;
 }
 
-/** Where contents are kept: those of operators in one store, jobs' output in another, and each delivery in its own. */
+/**
+ * Where contents are kept: those of operators in one store, jobs' output in another, and each delivery and each
+ * recording in its own.
+ */
 export interface Contents {
   readonly shared: ContentStore;
   readonly output: ContentStore;
   delivery(grantId: string, memberId: string): ContentStore;
   removeDeliveries(grantId: string): Promise<void>;
+  recording(tunnelId: string): ContentStore;
+  removeRecording(tunnelId: string): Promise<void>;
 }

@@ -9,16 +9,18 @@ import type { ContentStore, Contents } from "./contents.ts";
 
 const fragmentLifeMs = 3_600_000;
 
-/** Contents as files: `contents/` for those of operators, `output/`, and `deliveries/GRANT/MEMBER/`. */
+/** Contents as files: `contents/` for those of operators, `output/`, `deliveries/GRANT/MEMBER/` and `recordings/ID/`. */
 export class FolderContents implements Contents {
   readonly shared: FolderStore;
   readonly output: FolderStore;
   readonly #deliveries: string;
+  readonly #recordings: string;
 
   constructor(dir: string) {
     this.shared = new FolderStore(join(dir, "contents"));
     this.output = new FolderStore(join(dir, "output"));
     this.#deliveries = join(dir, "deliveries");
+    this.#recordings = join(dir, "recordings");
   }
 
   delivery(grantId: string, memberId: string): FolderStore {
@@ -27,6 +29,14 @@ export class FolderContents implements Contents {
 
   removeDeliveries(grantId: string): Promise<void> {
     return rm(join(this.#deliveries, grantId), { recursive: true, force: true });
+  }
+
+  recording(tunnelId: string): FolderStore {
+    return new FolderStore(join(this.#recordings, tunnelId));
+  }
+
+  removeRecording(tunnelId: string): Promise<void> {
+    return rm(join(this.#recordings, tunnelId), { recursive: true, force: true });
   }
 }
 

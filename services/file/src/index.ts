@@ -5,6 +5,8 @@ import { FolderContents } from "./folder-contents.ts";
 import { fileHandlers } from "./handlers.ts";
 import { ModuleStore } from "./module-store.ts";
 import { moduleHandlers } from "./modules.ts";
+import { RecordingStore } from "./recording-store.ts";
+import { recordingHandlers } from "./recordings.ts";
 import { segmentHandlers } from "./segments.ts";
 
 export function startFile(config: ServiceConfig): Promise<RunningService> {
@@ -16,6 +18,8 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
     for (const store of [folder.shared, folder.output]) {
       scope.every(600_000, "drop abandoned uploads", () => store.dropOldFragments());
     }
+    const recordings = new RecordingStore(redis);
+    scope.every(10_000, "delete old recordings", () => recordings.expire((id) => contents.removeRecording(id)));
     const { HoldContents, ReleaseHold, ...handlers } = fileHandlers(contents, files, config, scope.log);
     return {
       authority: scope.channel("context").stub("ContextService"),
@@ -26,6 +30,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
         },
         HoldService: { HoldContents, ReleaseHold },
         SegmentService: segmentHandlers(contents.output),
+        RecordingService: recordingHandlers(contents, recordings),
       },
     };
   });

@@ -77,18 +77,31 @@ export class S3Contents implements Contents {
   }
 
   async removeDeliveries(grantId: string): Promise<void> {
-    const { Bucket, Key: Prefix } = this.#at(`deliveries/${grantId}/`);
-    await this.#attempt(async () => {
-      for await (const { Contents = [] } of paginateListObjectsV2({ client: this.#client }, { Bucket, Prefix })) {
-        for (const { Key } of Contents) await this.#client.send(new DeleteObjectCommand({ Bucket, Key }));
-      }
-    });
+    await this.#removeFolder(`deliveries/${grantId}`);
     await this.#spool.removeDeliveries(grantId);
+  }
+
+  recording(tunnelId: string): ContentStore {
+    return this.#storeAt(`recordings/${tunnelId}`, this.#spool.recording(tunnelId));
+  }
+
+  async removeRecording(tunnelId: string): Promise<void> {
+    await this.#removeFolder(`recordings/${tunnelId}`);
+    await this.#spool.removeRecording(tunnelId);
   }
 
   close(): void {
     this.#client.destroy();
     this.#healthClient.destroy();
+  }
+
+  async #removeFolder(folder: string): Promise<void> {
+    const { Bucket, Key: Prefix } = this.#at(`${folder}/`);
+    await this.#attempt(async () => {
+      for await (const { Contents = [] } of paginateListObjectsV2({ client: this.#client }, { Bucket, Prefix })) {
+        for (const { Key } of Contents) await this.#client.send(new DeleteObjectCommand({ Bucket, Key }));
+      }
+    });
   }
 
   #storeAt(folder: string, spool: FolderStore): ContentStore {

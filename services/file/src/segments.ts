@@ -1,9 +1,9 @@
 import { Readable } from "node:stream";
-import { checkSha256, hasCode, MusterError } from "@muster/protocol";
+import { checkSha256 } from "@muster/protocol";
 import type { Handlers } from "@muster/runtime";
-import { gather, mapConcurrently, sha256Of } from "@muster/transfer";
-import { largestMessageBytes } from "@muster/transport";
+import { mapConcurrently, sha256Of } from "@muster/transfer";
 import type { ContentStore } from "./contents.ts";
+import { readWhole } from "./read-whole.ts";
 
 /** Keeps the output that job-result has moved out of Redis. Only job-result knows when a segment may go. */
 export function segmentHandlers(store: ContentStore): Handlers<"SegmentService"> {
@@ -16,12 +16,7 @@ export function segmentHandlers(store: ContentStore): Handlers<"SegmentService">
 
     async GetSegment({ sha256 }) {
       checkSha256(sha256);
-      const data = await gather(store.read(sha256, 0, 0), largestMessageBytes).catch((error: unknown) => {
-        if (!hasCode(error, "NOT_FOUND")) throw error;
-      });
-      if (data && sha256Of(data) === sha256) return { data };
-      const name = `output/${sha256.slice(0, 2)}/${sha256}`;
-      throw new MusterError("DATA_LOSS", `the file service's ${name} is ${data ? "damaged" : "missing"}`);
+      return { data: await readWhole(store, "output", sha256) };
     },
 
     async RemoveSegments({ sha256 }) {

@@ -48,7 +48,7 @@ export function completeSpec(spec: JobSpec): CompleteSpec {
 /** Refuses a job that no member could run as it was meant. Messages never repeat a value: it may be secret. */
 export function checkJob(spec: CompleteSpec, requestId: string): void {
   const { invocation, policy, title, labels, annotations } = spec;
-  const { function: name, kwargs, cwd, env, files } = invocation;
+  const { function: name, kwargs, files } = invocation;
   if (name === "") throw invalid('a job needs a function, such as "test.ping"');
   if (name.length > limits.nameLength || !/^\w[\w.-]*$/.test(name)) {
     throw invalid(`${quote(name)} is not the name of a function, such as "cmd.run"`);
@@ -59,18 +59,7 @@ export function checkJob(spec: CompleteSpec, requestId: string): void {
   }
 
   checkArgumentDepth(fromStruct(kwargs));
-  checkArgumentSize(invocation);
-  if (invocation.user !== "") checkUserName(invocation.user);
-  if (cwd.includes("\0")) throw invalid("the working folder holds a NUL character");
-  for (const [key, value] of Object.entries(env)) {
-    if (!/^[^=\0]+$/.test(key)) throw invalid(`${quote(key)} cannot be the name of an environment variable`);
-    if (Buffer.byteLength(`${key}=${value}`) >= limits.variableBytes) {
-      throw invalid(
-        `the environment variable ${quote(key)} is over Linux's limit of ${formatBytes(limits.variableBytes)}`,
-      );
-    }
-    if (value.includes("\0")) throw invalid(`the environment variable ${quote(key)} holds a NUL character`);
-  }
+  checkProcessSettings(invocation);
 
   if (files.length > limits.filesPerJob) {
     throw invalid(`the job has ${files.length} files, and the limit is ${limits.filesPerJob}`);
@@ -89,10 +78,27 @@ export function checkJob(spec: CompleteSpec, requestId: string): void {
   checkAnnotations(annotations);
 }
 
+/** What a job and a tunnel have in common. */
+export function checkProcessSettings(call: Pick<Invocation, "user" | "cwd" | "env">): void {
+  const { user, cwd, env } = call;
+  checkArgumentSize(call);
+  if (user !== "") checkUserName(user);
+  if (cwd.includes("\0")) throw invalid("the working folder holds a NUL character");
+  for (const [key, value] of Object.entries(env)) {
+    if (!/^[^=\0]+$/.test(key)) throw invalid(`${quote(key)} cannot be the name of an environment variable`);
+    if (Buffer.byteLength(`${key}=${value}`) >= limits.variableBytes) {
+      throw invalid(
+        `the environment variable ${quote(key)} is over Linux's limit of ${formatBytes(limits.variableBytes)}`,
+      );
+    }
+    if (value.includes("\0")) throw invalid(`the environment variable ${quote(key)} holds a NUL character`);
+  }
+}
+
 /** The members are checked by the context service, and the files by the file service. */
-export function checkScope(invocation: Invocation, caller: Caller): void {
+export function checkScope(call: Pick<Invocation, "function" | "env" | "user">, caller: Caller): void {
   const { name, scope } = expectCaller(caller, "token");
-  const refused = firstOutsideScope(scope, invocation);
+  const refused = firstOutsideScope(scope, call);
   if (!scope || !refused) return;
   const allowed = [
     ...scope.functions,

@@ -10,6 +10,8 @@ import { functionHandlers } from "./functions.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
+import { startTunnels } from "./tunnels/index.ts";
+import { Publishers } from "./tunnels/publishers.ts";
 import { loadWeb } from "./web.ts";
 
 export async function startPublisher(config: ServiceConfig): Promise<RunningService> {
@@ -26,7 +28,8 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
       "ReportPresence",
       "WatchMemberChanges",
     ]);
-    const file = new Multiplexer(scope.channel("file")).stub("FileService", ["GetModule", "Grant"]);
+    const fileChannel = scope.channel("file");
+    const file = new Multiplexer(fileChannel).stub("FileService", ["GetModule", "Grant"]);
     const jobResultChannel = scope.channel("job-result");
     const jobResult = new Multiplexer(jobResultChannel);
     const jobs = jobResult.stub("JobResultService", ["CreateJob", "WatchJob", "WatchJobChanges"]);
@@ -36,8 +39,15 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
     const automation = scope.optionalChannel("automation");
     const { PublishAutomated, ...publishing } = publishHandlers({ context, file, jobs, jobStore });
     const { listen, consoleUrl, CreateLink } = webParts(scope, contextChannel);
-    const presence = new Presence(context, log);
+    const publishers = new Publishers(scope);
+    const presence = new Presence(context, log, () => publishers.ownAddress);
     const relay = new Relay(jobs, () => presence.admitting, log);
+    const { ServeTunnel, ...tunnelApis } = startTunnels(scope, {
+      contextService: contextChannel,
+      fileService: fileChannel,
+      publishers,
+      relay,
+    });
     scope.background((signal) => presence.run(signal));
     scope.background((signal) => relay.run(signal));
     // The file service deletes only when it has just been told what is in use, so no outage costs a job its files.
@@ -80,7 +90,8 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
         AutomatedJobService: { PublishAutomated },
         SessionService: { ...forwardTo("SessionService", sessions), CreateLink },
         JobViewService: forwardTo("JobViewService", jobViews),
-        AgentService: { Connect: connectHandler(presence, relay, log) },
+        AgentService: { Connect: connectHandler(presence, relay, log), ServeTunnel },
+        ...tunnelApis,
         ContextService: {
           ...forwardTo("ContextService", context),
           async CreateApiToken(request, call) {

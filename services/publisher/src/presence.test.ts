@@ -7,7 +7,7 @@ test("drifting facts do not hold up an agent's stream while the context service 
   let reports = 0;
   const answer = { expired: false, admissions: [], evictions: [] };
   const context = { ReportPresence: () => (reports++ === 0 ? Promise.resolve(answer) : new Promise(() => {})) };
-  const presence = new Presence(context, pino({ level: "silent" }));
+  const presence = new Presence(context, pino({ level: "silent" }), () => "");
   void presence.run(new AbortController().signal);
   await until("the first report", () => presence.healthy);
 

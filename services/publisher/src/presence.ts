@@ -36,6 +36,7 @@ export class Presence {
   healthy = false;
   readonly #context: Stub<"ContextService">;
   readonly #log: Logger;
+  readonly #peerAddress: () => string;
   readonly #notifier = new Notifier();
   readonly #admitted = new Map<string, Session>();
   readonly #arrivals: Waiting[] = [];
@@ -44,8 +45,9 @@ export class Presence {
   #recent = { since: 0, uids: new Set<string>() };
   #crowdedUntil = 0;
 
-  constructor(context: Stub<"ContextService">, log: Logger) {
+  constructor(context: Stub<"ContextService">, log: Logger, peerAddress: () => string) {
     this.#context = context;
+    this.#peerAddress = peerAddress;
     this.#log = log;
   }
 
@@ -93,6 +95,7 @@ export class Presence {
         leaseId,
         sequence,
         departures,
+        peerAddress: this.#peerAddress(),
         crowded: performance.now() <= this.#crowdedUntil,
         arrivals: arrivals.map(({ session: { uid, address, hello }, news }) => ({
           ...hello,

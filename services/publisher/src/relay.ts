@@ -1,5 +1,5 @@
 import { Backoff, messageOf } from "@muster/base";
-import type { Dispatch, RelayRequestInit, RelayResponse, Report } from "@muster/protocol";
+import type { ConnectResponseInit, Dispatch, RelayRequestInit, RelayResponse, Report } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
 import type { BidiStream, Stub } from "@muster/transport";
 import { RelayStream } from "./relay-stream.ts";
@@ -37,6 +37,12 @@ export class Relay {
       if (this.#sessions.get(session.uid) === session) this.#sessions.delete(session.uid);
       this.#stream?.detach(session);
     });
+  }
+
+  /** Returns false if this publisher does not hold that agent's stream. */
+  send(uid: string, response: ConnectResponseInit): boolean {
+    this.#sessions.get(uid)?.send(response);
+    return this.#sessions.has(uid);
   }
 
   /** Returns false if the report was dropped. The agent repeats it after the next welcome. */

@@ -60,21 +60,20 @@ def environment_of(request: Request) -> Dict[bytes, bytes]:
     return environment
 
 
+def popen(request: Request, argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Starts a program in a session of its own, in the request's folder and with its variables."""
+    cwd = request["cwd"] and to_bytes(request["cwd"])
+    words = [to_bytes(word) for word in argv]
+    return subprocess.Popen(words, cwd=cwd, env=environment_of(request), start_new_session=True, **options)
+
+
 def spawn(request: Request, argv: Sequence[str], stdout: int, stderr: int) -> Tuple[Any, Processes]:
     stdin: Optional[str] = request.get("stdinBase64")
     stdin_path: Optional[str] = request.get("stdinPath")
     source = subprocess.PIPE if stdin else subprocess.DEVNULL
 
     def start(*words: str) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            [to_bytes(word) for word in words],
-            cwd=request["cwd"] and to_bytes(request["cwd"]),
-            env=environment_of(request),
-            stdin=source,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-        )
+        return popen(request, words, stdin=source, stdout=stdout, stderr=stderr)
 
     with ExitStack() as opened:
         if stdin_path:

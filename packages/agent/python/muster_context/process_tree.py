@@ -4,7 +4,7 @@ import os
 import signal
 import time
 from contextlib import suppress
-from typing import List, NamedTuple, Optional, Set, Tuple, Union
+from typing import List, NamedTuple, Optional, Sequence, Set, Tuple, Union
 
 from .text import read_optional
 
@@ -119,10 +119,11 @@ def processes_of(child_pid: int, parent_pid: int, marker: bytes) -> Processes:
     return Tree(leader, marker) if leader and leader.parent == parent_pid else Group(child_pid)
 
 
-def stop(processes: Processes) -> int:
-    """TERM, a grace period, then KILL. Returns how many are left, which is 0 unless some cannot be killed."""
+def stop(processes: Processes, first_signals: Sequence[int] = (signal.SIGTERM,)) -> int:
+    """The signals, a grace period, then KILL. Returns how many are left: 0, unless some cannot be killed."""
     left = processes.count()
-    processes.send(signal.SIGTERM)
+    for number in first_signals:
+        processes.send(number)
     # A stopped process would not see TERM until it was killed.
     processes.send(signal.SIGCONT)
     kill_at = time.monotonic() + GRACE_SECONDS

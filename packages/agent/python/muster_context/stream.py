@@ -1,11 +1,13 @@
 """One request, with the data that flows each way while it is served."""
 
+import json
 import struct
 import threading
 from collections import deque
-from typing import Any, Callable, Deque, Dict, Iterator, List
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Deque, Dict, Iterator, List, Optional
 
-from .wire import CANCEL, CHUNK_BYTES, CREDIT, DATA, END, FRAME_COST_BYTES, Wire
+from .wire import CANCEL, CHUNK_BYTES, CONTROL, CREDIT, DATA, END, FRAME_COST_BYTES, Wire
 
 Request = Dict[str, Any]
 
@@ -34,6 +36,7 @@ class Stream:
         self._inbox: Deque[bytes] = deque()
         self._ended = False
         self._on_cancel: List[Callable[[], None]] = []
+        self._on_control: Optional[Callable[[Dict[str, Any]], None]] = None
         self._changed = threading.Condition()
 
     def deliver(self, kind: int, payload: bytes = b"") -> None:
@@ -45,6 +48,9 @@ class Stream:
                 self._ended = True
             elif kind == CREDIT:
                 self._credit_bytes += AMOUNT.unpack(payload)[0]
+            elif kind == CONTROL and self._on_control:
+                with suppress(OSError):
+                    self._on_control(json.loads(payload.decode("utf-8")))
             elif kind == CANCEL:
                 self.cancelled = True
                 while self._on_cancel:
@@ -56,6 +62,16 @@ class Stream:
             self._on_cancel.append(event.set)
             if self.cancelled:
                 event.set()
+
+    @contextmanager
+    def controlled_by(self, obey: Callable[[Dict[str, Any]], None]) -> Iterator[None]:
+        """`obey` is called as each CONTROL frame arrives, ahead of any data that waits. It must not block."""
+        self._on_control = obey
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._on_control = None
 
     def check(self) -> None:
         if self.cancelled:

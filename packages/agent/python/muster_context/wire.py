@@ -6,7 +6,7 @@ import struct
 import threading
 from typing import Iterator, Tuple
 
-OPEN, DATA, STDERR, END, CREDIT, CANCEL, RESULT, HEARTBEAT, RETURNED = range(1, 10)
+OPEN, DATA, STDERR, END, CREDIT, CANCEL, RESULT, HEARTBEAT, RETURNED, CONTROL = range(1, 11)
 
 HEADER = struct.Struct(">BII")
 CHUNK_BYTES = 128 * 1024

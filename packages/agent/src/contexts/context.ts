@@ -5,8 +5,8 @@ import { contextMachine } from "./context-machine.ts";
 import { type Description, describe } from "./description.ts";
 import type { Hop } from "./hop.ts";
 import { startLocalProcess } from "./local-process.ts";
+import { startRelayedProcess } from "./relayed-process.ts";
 import { accountFingerprint } from "./reuse.ts";
-import { startTunnelledProcess } from "./tunnelled-process.ts";
 import type { ContextConnection } from "./wire/connection.ts";
 import { unlessAborted } from "./wire/waiting.ts";
 
@@ -31,7 +31,7 @@ export function steadyFactsOf({ description, survey }: Context): JsonObject {
 export async function openContext(hop: Hop, from: Context | undefined, signal: AbortSignal): Promise<Context> {
   const origin = from
     ? {
-        start: (argv: readonly string[]) => startTunnelledProcess(from.connection, argv),
+        start: (argv: readonly string[]) => startRelayedProcess(from.connection, argv),
         python: from.description.python,
       }
     : { start: startLocalProcess };

@@ -7,6 +7,7 @@ import facts from "../../python/muster_context/facts.py";
 import files from "../../python/muster_context/files.py";
 import folder from "../../python/muster_context/folder.py";
 import forked from "../../python/muster_context/forked.py";
+import hop from "../../python/muster_context/hop.py";
 import inPlace from "../../python/muster_context/in_place.py";
 import interfaces from "../../python/muster_context/interfaces.py";
 import ipc from "../../python/muster_context/ipc.py";
@@ -25,7 +26,7 @@ import scratch from "../../python/muster_context/scratch.py";
 import server from "../../python/muster_context/server.py";
 import stream from "../../python/muster_context/stream.py";
 import text from "../../python/muster_context/text.py";
-import tunnel from "../../python/muster_context/tunnel.py";
+import tunnels from "../../python/muster_context/tunnels.py";
 import warmParent from "../../python/muster_context/warm_parent.py";
 import wire from "../../python/muster_context/wire.py";
 import workers from "../../python/muster_context/workers.py";
@@ -40,6 +41,7 @@ const sources = {
   files,
   folder,
   forked,
+  hop,
   in_place: inPlace,
   interfaces,
   ipc,
@@ -58,7 +60,7 @@ const sources = {
   server,
   stream,
   text,
-  tunnel,
+  tunnels,
   warm_parent: warmParent,
   wire,
   workers,

@@ -1,4 +1,4 @@
-import { firstNotAllowed } from "@muster/protocol";
+import { firstNotAllowed, type Invocation } from "@muster/protocol";
 import { RunFailure } from "../run-failure.ts";
 import type { Executor } from "./executor.ts";
 
@@ -11,12 +11,21 @@ export interface AllowListOptions {
   readonly allowUser?: readonly string[] | undefined;
 }
 
+/** Says why the agent's owner does not allow a run or a tunnel, if that is so. */
+export function refusalOf(
+  { allow, allowEnv = [], allowUser = [] }: AllowListOptions,
+  call: Pick<Invocation, "function" | "env" | "user">,
+): string | undefined {
+  const refused = allow && firstNotAllowed({ functions: allow, env: allowEnv, users: allowUser }, call);
+  return refused === undefined ? undefined : `${refused} is not on this agent's allow-list`;
+}
+
 /** Lets through only what the agent's owner listed. */
-export function allowList({ allow, allowEnv = [], allowUser = [] }: AllowListOptions): Executor {
-  if (allow === undefined) return (_request, next) => next();
+export function allowList(options: AllowListOptions): Executor {
+  if (options.allow === undefined) return (_request, next) => next();
   return async ({ invocation }, next) => {
-    const refused = firstNotAllowed({ functions: allow, env: allowEnv, users: allowUser }, invocation);
-    if (refused) throw new RunFailure("not_allowed", `${refused} is not on this agent's allow-list`);
+    const refusal = refusalOf(options, invocation);
+    if (refusal !== undefined) throw new RunFailure("not_allowed", refusal);
     return next();
   };
 }

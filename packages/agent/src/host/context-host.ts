@@ -6,6 +6,7 @@ import { throttleOutput } from "../command/output-throttle.ts";
 import type { SpawnOptions } from "../command/spawn-options.ts";
 import type { Context } from "../contexts/context.ts";
 import { ContextFiles } from "../contexts/context-files.ts";
+import type { Description } from "../contexts/description.ts";
 import type { Hop } from "../contexts/hop.ts";
 import { runCommand } from "../contexts/run-command.ts";
 import type { Scratch } from "../contexts/scratch.ts";
@@ -27,11 +28,8 @@ export class ContextHost extends ContextFiles implements Host {
 
   constructor({ connection, description }: Context, hops: readonly Hop[], run: HostedRun, scratch: Scratch) {
     const last = hops.at(-1);
-    const expand = (text: string): string => text.replace(/^~(?=\/|$)/, () => description.home);
-    // sudo does not change folder, so a command starts where sudo was called.
-    const start = last?.method === "user" && last.by === "sudo" ? description.initialCwd : description.home;
-    const cwd = resolve(start, expand(run.cwd));
-    super(connection, (path) => resolve(cwd, expand(path)), run.signal);
+    const cwd = folderInContext(description, hops, run.cwd);
+    super(connection, (path) => resolve(cwd, expandHome(description, path)), run.signal);
     this.#connection = connection;
     this.#run = run;
     this.#cwd = cwd;
@@ -88,4 +86,16 @@ export class ContextHost extends ContextFiles implements Host {
       `cannot start in ${this.#cwd}: ${type ? "it is not a folder" : "no such folder"}`,
     );
   }
+}
+
+/** Where a command starts in a context, given its job's `cwd`. */
+export function folderInContext(description: Description, hops: readonly Hop[], cwd: string): string {
+  const last = hops.at(-1);
+  // sudo does not change folder, so a command starts where sudo was called.
+  const start = last?.method === "user" && last.by === "sudo" ? description.initialCwd : description.home;
+  return resolve(start, expandHome(description, cwd));
+}
+
+function expandHome({ home }: Description, path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
 }

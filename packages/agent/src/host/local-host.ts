@@ -23,29 +23,30 @@ export class LocalHost extends LocalFiles implements Host {
   async spawn(argv: readonly string[], options: SpawnOptions = {}): Promise<Exit> {
     if (argv.some((word) => word.includes("\0")))
       throw new RunFailure("cannot_start", "an argument holds a NUL character");
-    const cwd = await this.#startingFolder();
+    const cwd = await startingFolder(this.#run.cwd);
     return this.#run.supervise({ ...options, argv, cwd, env: { PWD: cwd, ...this.#run.env, ...options.env } });
   }
 
   async scratch(name: string): Promise<string> {
     return join(this.#run.dir, `scratch-${name}`);
   }
+}
 
-  async #startingFolder(): Promise<string> {
-    const folder = absolutePath(this.#run.cwd, ".");
-    try {
-      // The trailing dot makes this fail too for a folder that cannot be entered.
-      await stat(`${folder}/.`);
-      return folder;
-    } catch (cause) {
-      // A system user often has no home.
-      if (this.#run.cwd === "") return "/";
-      const reason = hasCode(cause, "ENOTDIR") ? "it is not a folder" : describeError(cause);
-      throw new RunFailure(
-        "cannot_start",
-        `cannot start in ${folder}: ${hasCode(cause, "ENOENT") ? "no such folder" : reason}`,
-      );
-    }
+/** Where a command starts on this machine, given its job's `cwd`. Throws if it cannot start there. */
+export async function startingFolder(cwd: string): Promise<string> {
+  const folder = absolutePath(cwd, ".");
+  try {
+    // The trailing dot makes this fail too for a folder that cannot be entered.
+    await stat(`${folder}/.`);
+    return folder;
+  } catch (cause) {
+    // A system user often has no home.
+    if (cwd === "") return "/";
+    const reason = hasCode(cause, "ENOTDIR") ? "it is not a folder" : describeError(cause);
+    throw new RunFailure(
+      "cannot_start",
+      `cannot start in ${folder}: ${hasCode(cause, "ENOENT") ? "no such folder" : reason}`,
+    );
   }
 }
 

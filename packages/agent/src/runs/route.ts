@@ -1,4 +1,4 @@
-import { userInfo } from "node:os";
+import { type UserInfo, userInfo } from "node:os";
 import { MusterError, type Route } from "@muster/protocol";
 import type { Hop } from "../contexts/hop.ts";
 import type { Login } from "../functions/function.ts";
@@ -39,8 +39,12 @@ function loginUserOf(name: string, last: Hop | undefined): string | undefined {
 }
 
 export function agentUserName(): string | undefined {
+  return agentAccount()?.username;
+}
+
+export function agentAccount(): UserInfo<string> | undefined {
   try {
-    return userInfo().username;
+    return userInfo();
   } catch {
     // A container may run under a uid that has no name.
     return undefined;

@@ -10,18 +10,17 @@ const graceMs = 5000;
 const killTimeoutMs = 20_000;
 
 /**
- * Stops every process of a run: TERM, a grace period, then KILL. Returns how many are left, which
- * is 0 unless some cannot be killed.
+ * Returns what lists the living processes of a run, parents first.
  *
  * The command leads a session of its own, which holds its process groups. A process that left the
  * session is still found by its parent, or, if it is an orphan too, by the marker that it inherited.
  */
-export async function stopTree(leader: ProcessId | undefined, marker: string): Promise<number> {
+export function followTree(leader: ProcessId | undefined, marker: string): () => ProcessInfo[] {
   const nameOf = ({ pid, startTicks }: ProcessId): string => `${pid}@${startTicks}`;
   const known = new Set(leader ? [nameOf(leader)] : []);
   const sessions = new Set<number>();
 
-  function survivors(): ProcessInfo[] {
+  return () => {
     const others = new Set(
       allProcesses().filter(({ pid, startTicks }) => pid !== process.pid && startTicks >= (leader?.startTicks ?? 0)),
     );
@@ -41,11 +40,22 @@ export async function stopTree(leader: ProcessId | undefined, marker: string): P
     for (const { pid } of others) sessions.delete(pid);
     while (addToTree(({ parent, session }) => tree.has(parent) || sessions.has(session)));
     return parentsFirst(tree).filter(({ dead }) => !dead);
-  }
+  };
+}
 
+/**
+ * Stops every process of a run: `firstSignals`, a grace period, then KILL. Returns how many are left, which is 0 unless
+ * some cannot be killed.
+ */
+export async function stopTree(
+  leader: ProcessId | undefined,
+  marker: string,
+  firstSignals: readonly NodeJS.Signals[] = ["SIGTERM"],
+): Promise<number> {
+  const survivors = followTree(leader, marker);
   let left = survivors();
   for (const target of left) {
-    signalProcess(target, "SIGTERM");
+    for (const signal of firstSignals) signalProcess(target, signal);
     // A stopped process would not see TERM until it was killed.
     signalProcess(target, "SIGCONT");
   }

@@ -10,6 +10,7 @@ export const tunnelRules: { readonly [Api in TunnelApi]: RulesOf<Api> } = {
   TunnelService: {
     // The handler logs each opening and closing, and says in a refusal what was asked for.
     OpenTunnel: { access: "operator", audit: "refusals", throttle: "none" },
+    CheckTunnel: { access: "operator", audit: "refusals", throttle: "none" },
     ListTunnels: { access: "operator", audit: "refusals", throttle: "none" },
     GetTunnel: { access: "operator", audit: "refusals", throttle: "none" },
     // The tunnel's own last entry says who closed it.

@@ -30,6 +30,12 @@ local function renew_lease(lease)
   return now - uptime[1]
 end
 
+-- The same, for a script that renews no lease.
+local function mesh_uptime_ms()
+  local uptime = redis.call('HMGET', key('uptime'), 'since', 'last')
+  return uptime[2] and now - uptime[2] <= OUTAGE_MS and now - uptime[1] or 0
+end
+
 -- Calls `depart(uid, lease)` for the members of leases that ran out, some thousands at a time, and
 -- `forget(lease)` once a lease has none left.
 local function reap_leases(uptime_ms, depart, forget)

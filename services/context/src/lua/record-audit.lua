@@ -1,12 +1,10 @@
--- Adds to the audit log. Nothing changes an entry, and only its age or the log's size removes it.
+-- Adds to the audit log.
 --
 -- input    entries: { json, members: the number of a blob }...
 -- blobs    lists of ids, deflated
---
--- audit   stream: `entry`, as JSON, `members`, and when it was stored, as `wall` and `steady`. Its id will
---         not do for that, since ids stand still after the clock has stepped back.
+
+-- @include ./audit.lua
 
 for _, entry in ipairs(input.entries) do
-  local members = entry.members and blob(entry.members) or ''
-  redis.call('XADD', key('audit'), '*', 'entry', entry.json, 'members', members, 'wall', wall, 'steady', now)
+  append_audit(entry.json, entry.members and blob(entry.members) or '')
 end

@@ -1,16 +1,17 @@
 -- Renews a publisher's lease, applies what happened there, and reaps leases that have run out.
 -- Safe to repeat.
 --
--- input    lease, sequence, graceMs, crowded, departures, arrivals, facts (see ReportPresenceRequest)
+-- input    lease, sequence, graceMs, crowded, address, departures, arrivals, facts (see ReportPresenceRequest)
 -- blobs    facts and drifting facts, as JSON
 -- returns  nil if the lease has expired, else { { { verdict, detail, id }... }, evictions }
 --          A verdict is "admitted" with the connection number, "held" with the holder's address,
 --          "removed", or "unknown" if there is no record of the member.
 -- emits    online, away, absent, facts, cloned
 --
--- lease-sequences   hash: lease id -> how many of its reports have been applied
--- absences          sorted set: uid -> when it went away, until it is back or its grace has run out
--- crowded-at        when a publisher last said that a fleet was coming back
+-- lease-sequences       hash: lease id -> how many of its reports have been applied
+-- publisher-addresses   hash: lease id -> where other publishers reach its publisher
+-- absences              sorted set: uid -> when it went away, until it is back or its grace has run out
+-- crowded-at            when a publisher last said that a fleet was coming back
 
 -- @include @muster/runtime/lua/leases.lua
 -- @include ./members.lua
@@ -29,6 +30,9 @@ if not in_step or (applied > 0 and lease_renewed_at(lease) == 0) then
 end
 local uptime_ms = renew_lease(lease)
 redis.call('HSET', key('lease-sequences'), lease, input.sequence + 1)
+if input.address ~= '' then
+  redis.call('HSETNX', key('publisher-addresses'), lease, input.address)
+end
 
 local function mark_away(member)
   redis.call('SREM', key('lease', member.lease, 'members'), member.uid)
@@ -159,6 +163,7 @@ reap_leases(uptime_ms, function(uid, dead)
 end, function(dead)
   redis.call('DEL', key('lease', dead, 'evictions'))
   redis.call('HDEL', key('lease-sequences'), dead)
+  redis.call('HDEL', key('publisher-addresses'), dead)
 end)
 end_graces()
 

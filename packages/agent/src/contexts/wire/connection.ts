@@ -125,7 +125,7 @@ export class ContextConnection {
       for (const frame of decoder.decode(chunk)) {
         if (frame.kind === Kind.heartbeat) continue;
         const exchange = this.#exchanges.get(frame.streamId);
-        // A tunnel's last data or credit can arrive after its result.
+        // A relayed hop's last data or credit can arrive after its result.
         if (exchange === undefined && frame.kind !== Kind.data && frame.kind !== Kind.credit) {
           throw new ProtocolError("an answer to nothing");
         }

@@ -52,6 +52,11 @@ export class Exchange {
     if (this.#state === "open") this.#sink.sendFrame(Kind.end);
   }
 
+  /** Sends a message that does not wait behind the data. */
+  control(message: object): void {
+    if (this.#state === "open") this.#sink.sendFrame(Kind.control, Buffer.from(JSON.stringify(message)));
+  }
+
   /** Asks the context to stop the operation. The context still sends a result. */
   cancel(): void {
     if (this.#state !== "open") return;
@@ -84,7 +89,7 @@ export class Exchange {
   /** Takes a frame from the connection. Throws a ProtocolError if the frame breaks the protocol. */
   deliver(frame: Frame): void {
     const { kind, payload } = frame;
-    if (kind === Kind.data || kind === Kind.stderr || kind === Kind.returned) {
+    if (kind === Kind.data || kind === Kind.stderr || kind === Kind.returned || kind === Kind.control) {
       if (this.#receiveCreditBytes <= 0) throw new ProtocolError("more data than it was asked for");
       this.#receiveCreditBytes -= creditCostOf(payload);
       this.#inbox.push(frame);

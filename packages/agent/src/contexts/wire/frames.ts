@@ -21,6 +21,8 @@ export const Kind = {
   heartbeat: 8,
   /** Data, for the run's `returned.json`. */
   returned: 9,
+  /** For a tunnel. From the agent it is JSON, and needs no credit. See tunnels.py. */
+  control: 10,
 } as const;
 
 export interface Frame {

@@ -4,8 +4,8 @@ import type { HopProcess, HopProcessExit } from "./wire/hop-process.ts";
 import { asObject, asText } from "./wire/validate.ts";
 
 /** Starts a program in a context. */
-export function startTunnelledProcess(connection: ContextConnection, argv: readonly string[]): HopProcess {
-  const exchange = connection.start("tunnel.relay", { argv }, { wide: true });
+export function startRelayedProcess(connection: ContextConnection, argv: readonly string[]): HopProcess {
+  const exchange = connection.start("hop.relay", { argv }, { wide: true });
   const exit = exchange.result.then(
     (value): HopProcessExit => {
       const { code, stderr } = asObject(value);

@@ -1,0 +1,43 @@
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+import { finished } from "node:stream/promises";
+import type { Destination, Target } from "./destination.ts";
+
+/** Connects from the agent's machine, as the agent's user. */
+export async function openLocalPort(target: Target, signal: AbortSignal): Promise<Destination> {
+  const socket = await connectToFirst(target, signal);
+  // With a plain close, the server would take half a request for the whole.
+  signal.addEventListener(
+    "abort",
+    () => socket.destroyed || (socket.writableEnded ? socket.destroy() : socket.resetAndDestroy()),
+  );
+  return {
+    async run(output) {
+      for await (const data of socket.iterator({ destroyOnReturn: false })) await output.write(data);
+      output.eof();
+      await finished(socket);
+      return undefined;
+    },
+    write: (data) => new Promise((resolve) => socket.write(data, () => resolve())),
+    endInput: () => void socket.end(),
+  };
+}
+
+/** If no host answers, the error is that of the first. */
+async function connectToFirst({ hosts, port, timeoutMs }: Target, signal: AbortSignal): Promise<Socket> {
+  const failures: unknown[] = [];
+  for (const host of hosts) {
+    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true }).on("error", () => {});
+    const timer = setTimeout(() => socket.destroy(new Error("connection timed out")), timeoutMs);
+    try {
+      await once(socket, "connect", { signal });
+      return socket;
+    } catch (error) {
+      socket.destroy();
+      failures.push(error instanceof AggregateError ? error.errors[0] : error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+  throw failures[0];
+}

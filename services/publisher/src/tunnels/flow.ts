@@ -1,0 +1,40 @@
+import type { TunnelFrame } from "@muster/protocol";
+import { endOffsetOf, payloadOf } from "@muster/tunnel";
+
+/**
+ * One direction of a tunnel, as it passes through its home. The sender hears no acknowledgement of bytes that have not
+ * passed. Otherwise a receiver that acknowledged without reading could make the sender buffer without bound.
+ */
+export class Flow {
+  /** How many bytes have been sent, through this home and those before it. */
+  bytes: number;
+  readonly #sendAck: (ack: number) => void;
+  readonly #holdAt: () => number;
+  #passedBytes = 0;
+  #consumedBytes = 0;
+  #acknowledgedBytes = 0;
+
+  /** `holdAt` gives the offset from which the sender must keep its bytes for some other reason. */
+  constructor(bytes: number, sendAck: (ack: number) => void, holdAt = () => Number.POSITIVE_INFINITY) {
+    this.bytes = bytes;
+    this.#sendAck = sendAck;
+    this.#holdAt = holdAt;
+  }
+
+  async pass(frame: TunnelFrame, write: (frame: TunnelFrame) => Promise<void>): Promise<void> {
+    const endOffset = payloadOf(frame) ? endOffsetOf(frame) : 0;
+    this.bytes = Math.max(this.bytes, endOffset);
+    await write(frame);
+    this.#passedBytes = Math.max(this.#passedBytes, endOffset);
+    this.acknowledge();
+  }
+
+  /** Takes the receiver's acknowledgement, if there is a new one, and passes on as much as the sender may hear. */
+  acknowledge(consumedBytes = 0): void {
+    this.#consumedBytes = Math.max(this.#consumedBytes, consumedBytes);
+    const ack = Math.min(this.#consumedBytes, this.#passedBytes, this.#holdAt());
+    if (ack <= this.#acknowledgedBytes) return;
+    this.#acknowledgedBytes = ack;
+    this.#sendAck(ack);
+  }
+}
