@@ -5,7 +5,7 @@ import { plural } from "@muster/text";
 import { builtPath } from "./built.ts";
 import { runDemo } from "./display/demo.ts";
 import { print, warn } from "./display/terminal.ts";
-import { defaultPeers, defaultTimes, defaultWebPort, layOut } from "./layout.ts";
+import { defaultPeers, defaultTimes, defaultTunnelSettings, defaultWebPort, layOut } from "./layout.ts";
 import { createLogger } from "./log.ts";
 import { startServices } from "./services.ts";
 
@@ -31,6 +31,7 @@ export function devHost({ dir, agents, webPort, demo }: DevFlags): DevHost {
         dir,
         redis: { url: redisUrl },
         web: { listen, orAnyPort: webPort === undefined, consoleDir: builtPath("console") },
+        tunnels: defaultTunnelSettings,
         debugSocket: false,
         log: createLogger("info", logPath),
       });

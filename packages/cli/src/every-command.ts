@@ -6,6 +6,7 @@ import { addCompletionCommands } from "./commands/completion.ts";
 import { addContextCommands } from "./commands/context.ts";
 import { addDevCommand } from "./commands/dev.ts";
 import { addExecutionCommands } from "./commands/execution.ts";
+import { addForwardCommands } from "./commands/forward.ts";
 import { addFunctionCommands } from "./commands/function.ts";
 import { addGroupCommands } from "./commands/group.ts";
 import { addInitCommand } from "./commands/init.ts";
@@ -18,10 +19,12 @@ import { addRunCommands } from "./commands/run.ts";
 import { addRunbookCommands } from "./commands/runbook.ts";
 import { addScheduleCommands } from "./commands/schedule.ts";
 import { addServeCommands } from "./commands/serve.ts";
+import { addShellCommands, protectRemoteWords } from "./commands/shell.ts";
 import { addSignInCommands } from "./commands/sign-in.ts";
 import { addStatusCommand } from "./commands/status.ts";
 import { addTokenCommands } from "./commands/token.ts";
 import { addTransferCommands } from "./commands/transfer.ts";
+import { addTunnelCommands } from "./commands/tunnel.ts";
 import { addWhoamiCommand } from "./commands/whoami.ts";
 import { runProgram } from "./program.ts";
 
@@ -32,6 +35,9 @@ await runProgram((program) => {
   addFunctionCommands(program);
   addModuleCommands(program);
   addAnsibleCommands(program);
+  addShellCommands(program.commandsGroup("Tunnels:"));
+  addForwardCommands(program);
+  addTunnelCommands(program);
   addRunbookCommands(program.commandsGroup("Automation:"));
   addExecutionCommands(program);
   addScheduleCommands(program);
@@ -51,4 +57,4 @@ await runProgram((program) => {
   addAgentCommand(program);
   addStatusCommand(program);
   addCompletionCommands(program);
-});
+}, protectRemoteWords(process.argv));

@@ -1,5 +1,5 @@
 import { coreServiceNames, type ServiceName } from "@muster/protocol";
-import type { ServiceConfig } from "@muster/runtime";
+import type { ServiceConfig, TunnelSettings } from "@muster/runtime";
 import { type Address, defaultPort, parseAddress } from "@muster/transport";
 
 export interface Layout {
@@ -30,6 +30,16 @@ export const defaultTimes = {
   // Docker sends KILL 10 s after TERM.
   drainMs: 8000,
 } as const;
+
+export const defaultTunnelSettings: TunnelSettings = {
+  maxPerToken: 1000,
+  maxPerAgent: 256,
+  idleMs: 3_600_000,
+  // An outage of 30 s, and then time for the agent and the caller to connect again.
+  resumeMs: 40_000,
+  recording: "best-effort",
+  recordingRetentionMs: 30 * 86_400_000,
+};
 
 /**
  * `listen` is the publisher's address, or that of the only service. Every other service listens at its address in

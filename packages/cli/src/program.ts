@@ -7,7 +7,7 @@ import { exitCodes } from "./exit-codes.ts";
 import { examples } from "./options.ts";
 
 /** Runs the command line, and sets the exit code. It never throws. */
-export async function runProgram(addCommands: (program: Command) => void): Promise<void> {
+export async function runProgram(addCommands: (program: Command) => void, argv: readonly string[]): Promise<void> {
   const program = new Command("muster")
     .description("Run commands on a fleet of machines, and account for every machine.")
     .version(version)
@@ -20,7 +20,7 @@ export async function runProgram(addCommands: (program: Command) => void): Promi
   addCommands(program);
 
   try {
-    await program.parseAsync();
+    await program.parseAsync(argv);
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? exitCodes.success : exitCodes.wrongCall;

@@ -7,6 +7,10 @@ import { warn } from "./display/terminal.ts";
 /** This command's standard input, for `--stdin`. */
 export function openStandardInput(): Readable {
   if (isatty(0)) warn("reading the input from the terminal; end it with Ctrl-D");
+  return standardInput();
+}
+
+export function standardInput(): Readable {
   const input = fstatSync(0);
   // For a disk or a folder, `process.stdin` is a stream that ends at once, as if the input were empty.
   return input.isBlockDevice() || input.isDirectory() ? createReadStream("", { fd: 0 }) : process.stdin;

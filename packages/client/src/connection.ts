@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Backoff, validTraceparent } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
-import { type CallOptions, Channel, type Stub } from "@muster/transport";
+import { type CallOptions, Channel, SharedChannel, type Stub } from "@muster/transport";
 import type { ConnectOptions, Settings } from "./settings.ts";
 
 /** The channel to the mesh, and the rules for trying again on it. */
@@ -12,36 +12,49 @@ export class Connection {
   readonly jobs: Stub<"JobResultService">;
   readonly publisher: Stub<"PublisherService">;
   readonly sessions: Stub<"SessionService">;
+  readonly tunnels: Stub<"TunnelService">;
   readonly views: Stub<"JobViewService">;
+  /** For the bytes of tunnels, so that no other call waits behind them. */
+  readonly tunnelChannel: SharedChannel;
   readonly settings: Settings;
   readonly retryMs: number;
   readonly resumeMs: number;
   readonly #channel: Channel;
+  readonly #closing = new AbortController();
   readonly #closed = new AbortController();
   readonly #unfinished = new Set<Promise<unknown>>();
 
   constructor(settings: Settings, { retryMs = 2000, resumeMs = 600_000, traceparent }: ConnectOptions) {
     const { server, token, ca } = settings;
     this.settings = settings;
-    this.#channel = new Channel({
-      address: server,
-      service: "publisher",
-      ca,
-      token,
-      useProxy: server.includes("://"),
-      traceparent: validTraceparent(traceparent ?? process.env.TRACEPARENT),
-    });
+    const dial = (): Channel =>
+      new Channel({
+        address: server,
+        service: "publisher",
+        ca,
+        token,
+        useProxy: server.includes("://"),
+        traceparent: validTraceparent(traceparent ?? process.env.TRACEPARENT),
+      });
+    this.#channel = dial();
+    this.tunnelChannel = new SharedChannel(dial);
     this.automation = this.#channel.stub("AutomationService");
     this.context = this.#channel.stub("ContextService");
     this.file = this.#channel.stub("FileService");
     this.jobs = this.#channel.stub("JobResultService");
     this.publisher = this.#channel.stub("PublisherService");
     this.sessions = this.#channel.stub("SessionService");
+    this.tunnels = this.#channel.stub("TunnelService");
     this.views = this.#channel.stub("JobViewService");
     this.retryMs = retryMs;
     this.resumeMs = resumeMs;
     // Every call in flight listens to it, and there may be thousands.
-    setMaxListeners(0, this.#closed.signal);
+    setMaxListeners(0, this.#closing.signal, this.#closed.signal);
+  }
+
+  /** Aborts when `close` is called, before that waits for unfinished work. */
+  get closing(): AbortSignal {
+    return this.#closing.signal;
   }
 
   /** For a call that ends when the connection is closed. */
@@ -78,8 +91,11 @@ export class Connection {
   }
 
   async close(): Promise<void> {
+    const reason = new MusterError("CANCELLED", "the connection to the mesh was closed");
+    this.#closing.abort(reason);
     await Promise.allSettled(this.#unfinished);
-    this.#closed.abort(new MusterError("CANCELLED", "the connection to the mesh was closed"));
+    this.#closed.abort(reason);
+    this.tunnelChannel.retire();
     this.#channel.close();
   }
 }

@@ -12,6 +12,8 @@ export {
   MusterError,
   type Reason,
   type ResultStatus,
+  type TunnelReason,
+  type TunnelSignal,
 } from "@muster/protocol";
 export type { AuditEntry, AuditOptions } from "./audit.ts";
 export type { Execution, ExecutionPlan, PlannedAction, StepState } from "./automation/execution.ts";
@@ -46,6 +48,18 @@ export type { UnknownKey } from "./selection.ts";
 export type { Session } from "./sessions.ts";
 export type { ConnectOptions } from "./settings.ts";
 export type { ApiTokenOptions, Identity, JoinTokenOptions, Role, Token } from "./tokens.ts";
+export type { Forward } from "./tunnels/forward.ts";
+export type { LiveEvent, LiveResult } from "./tunnels/live.ts";
+export type { Tunnel } from "./tunnels/tunnel.ts";
+export type { TunnelEnding, TunnelInfo } from "./tunnels/tunnel-info.ts";
+export type {
+  ForwardOptions,
+  LiveOptions,
+  PortOptions,
+  ProcessOptions,
+  TunnelCommand,
+  TunnelFilter,
+} from "./tunnels/tunnels.ts";
 
 /** Finds a mesh's address and credentials as the `muster` command does. The connection opens with the first call. */
 export const connect = guarded(mesh.connect, [settings.connectOptions]);

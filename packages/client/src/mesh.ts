@@ -68,6 +68,7 @@ import { Sessions } from "./sessions.ts";
 import { type ConnectOptions, findSettings } from "./settings.ts";
 import { unreadInput, uploadInput } from "./standard-input.ts";
 import { type Identity, Tokens, whoami } from "./tokens.ts";
+import { Tunnels } from "./tunnels/tunnels.ts";
 
 export async function connect(options: ConnectOptions = {}): Promise<Mesh> {
   return new Mesh(new Connection(findSettings(options, process.env), options));
@@ -93,6 +94,7 @@ export class Mesh {
   readonly executions: Executions;
   readonly schedules: Schedules;
   readonly notifications: Notifications;
+  readonly tunnels: Tunnels;
   readonly #connection: Connection;
   readonly #governor: Governor | undefined;
 
@@ -146,6 +148,7 @@ export class Mesh {
     this.executions = new Executions(connection);
     this.schedules = new Schedules(connection);
     this.notifications = new Notifications(connection);
+    this.tunnels = new Tunnels(connection);
   }
 
   /** Publishes a job at once. For `cmd.script`, the first argument is a local file, which is uploaded. */
@@ -319,7 +322,7 @@ export class Mesh {
     return new Mesh(this.#connection, governor);
   }
 
-  /** Waits for the jobs that are being published, then ends every call. Jobs go on in the mesh. */
+  /** Waits for the jobs that are being published, then ends every call and tunnel. Jobs go on in the mesh. */
   async close(): Promise<void> {
     await this.#connection.close();
   }

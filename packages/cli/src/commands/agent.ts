@@ -28,6 +28,7 @@ interface Flags {
   readonly allow?: string[];
   readonly allowEnv?: string[];
   readonly allowUser?: string[];
+  readonly allowForward?: string[];
   readonly maxContexts: number;
   readonly contextIdle: number;
   readonly logLevel: string;
@@ -60,6 +61,11 @@ export function addAgentCommand(program: Command): void {
     .addOption(
       setting("--allow-user <globs>", "with --allow: the only users that a job may ask to run as").argParser(asList),
     )
+    .addOption(
+      setting("--allow-forward <hosts>", "let ports be forwarded to these too, such as db:5432,10.0.0.0/8").argParser(
+        asList,
+      ),
+    )
     .addOption(setting("--max-contexts <n>", "how many contexts to keep open").argParser(asInteger(1)).default(64))
     .addOption(durationSetting("context-idle", "how long to keep a context open after its last run", 300_000))
     .addOption(metricsSetting())
@@ -90,9 +96,11 @@ export function addAgentCommand(program: Command): void {
         allow: flags.allow,
         allowEnv: flags.allowEnv,
         allowUser: flags.allowUser,
+        allowForward: flags.allowForward,
         maxContexts: flags.maxContexts,
         contextIdleMs: flags.contextIdle,
         supervisorPath: builtPath("supervisor.js"),
+        monitorPath: builtPath("tunnel-monitor.js"),
         cancelRunsOnStop: () => signal.reason === "SIGINT",
         log,
       };

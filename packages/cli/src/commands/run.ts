@@ -8,6 +8,7 @@ import { print, printJson, warn } from "../display/terminal.ts";
 import { asMs, asPairs, examples, withMesh } from "../options.ts";
 import { confirmKeysIn, strictOption, warnOfUnknownKeys } from "../target-keys.ts";
 import { type CommandFlags, withCommandOptions, withInput } from "./command-options.ts";
+import { liveHelp, runLive } from "./live.ts";
 import { type RolloutFlags, rolloutOptionsOf, withRolloutFlags } from "./rollout-flags.ts";
 import { waitForJob } from "./wait-for-job.ts";
 
@@ -54,6 +55,13 @@ type OnJob = (command: Command, target: string, name: string, call: Call) => Pro
 
 /** `line` is what `program` parses. `onJob` gets the job in place of the mesh, as when it is to be scheduled. */
 export function addRunCommands(program: Command, line: readonly string[] = process.argv, onJob: OnJob = submit): void {
+  /** `argv` is what the job would run. */
+  const jobOrLive = (command: Command, target: string, name: string, call: Call, argv: string[]): Promise<void> => {
+    if (!command.opts().live) return onJob(command, target, name, call);
+    if (onJob !== submit) throw invalid("--live needs a caller to show the output to, so it cannot be scheduled");
+    return runLive(command, target, argv);
+  };
+
   withCommandOptions(jobCommand(program, "run"))
     .description("call a function on the members that a target matches")
     .argument("<function>", "such as test.ping; sys.doc explains them all")
@@ -69,6 +77,7 @@ export function addRunCommands(program: Command, line: readonly string[] = proce
 
   withCommandOptions(jobCommand(program, "sh"))
     .description("run a command through the shell")
+    .option("--live", liveHelp)
     .argument("<script>", "the whole command, in quotes")
     .allowExcessArguments()
     .addHelpText(
@@ -78,15 +87,18 @@ export function addRunCommands(program: Command, line: readonly string[] = proce
     .action((target: string, script: string, _flags, command: Command) => {
       if (command.args.length > 2)
         throw invalid("sh takes a target and one script: put each in quotes, as in muster sh '*' 'uname -sr'");
-      return onJob(command, target, "cmd.run", { args: [script] });
+      return jobOrLive(command, target, "cmd.run", { args: [script] }, ["/bin/sh", "-c", "--", script]);
     });
 
   withCommandOptions(jobCommand(program, "exec"))
     .description("run a program with no shell")
+    .option("--live", liveHelp)
     .usage("[options] <target> -- <program> [args...]")
     .argument("<program...>", "the program and its arguments, which arrive exactly as they are")
     .addHelpText("after", examples("muster exec '*' -- sha256sum /bin/sh"))
-    .action((target: string, args: string[], _flags, command: Command) => onJob(command, target, "cmd.exec", { args }));
+    .action((target: string, args: string[], _flags, command: Command) =>
+      jobOrLive(command, target, "cmd.exec", { args }, args),
+    );
 }
 
 /** What a job's flags ask for. */

@@ -18,6 +18,7 @@ import {
   setting,
 } from "../options.ts";
 import { stopSignal } from "../signals.ts";
+import { type TunnelFlags, tunnelSettingsOf, withTunnelFlags } from "./tunnel-flags.ts";
 import { type WebFlags, webConfigOf, withWebFlags } from "./web-flags.ts";
 
 interface LayoutFlags {
@@ -29,7 +30,7 @@ interface LayoutFlags {
   readonly publisherAddress: string;
 }
 
-interface ServeFlags extends LayoutFlags, WebFlags {
+interface ServeFlags extends LayoutFlags, WebFlags, TunnelFlags {
   readonly redis?: string;
   readonly redisPasswordFile?: string;
   readonly redisCaFile?: string;
@@ -78,7 +79,7 @@ function layoutOf(names: readonly ServiceName[], flags: LayoutFlags): Layout {
 }
 
 export function addServeCommands(program: Command): void {
-  withWebFlags(withLayoutOptions(program.command("serve")))
+  withTunnelFlags(withWebFlags(withLayoutOptions(program.command("serve"))))
     .description("run services, until SIGTERM or Ctrl-C")
     .addOption(
       setting(
@@ -183,6 +184,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
   if (flags.sessionTtl <= 0) throw invalid("the time that a sign-in lasts must be above 0");
   if (flags.approvalTtl <= 0) throw invalid("the time that a request for approval stays open must be above 0");
   const web = layout.listen.has("publisher") ? webConfigOf(flags) : undefined;
+  const tunnels = tunnelSettingsOf(flags);
   const [{ startServices }, { captureConsole, createLogger }] = await Promise.all([
     import("../services.ts"),
     import("../log.ts"),
@@ -201,6 +203,7 @@ async function serve(names: ServiceName[], flags: ServeFlags, command: Command):
     s3Url: flags.s3,
     webSocketListen: flags.websocketListen,
     web,
+    tunnels,
     metrics,
     joinsPerMinute: flags.joinRate,
     auditRetentionMs: flags.auditRetention,

@@ -31,7 +31,7 @@ export function showStatusLines(lines: readonly string[]): void {
   statusLines = lines.length;
 }
 
-function onOutputError(error: unknown): void {
+export function onOutputError(error: unknown): void {
   // Whoever was reading, such as `head`, has all that it wants. A job goes on without its client.
   if (hasCode(error, "EPIPE")) process.exit(exitCodes.outputClosed);
   warn(`cannot write the output: ${describeError(error)}`);

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { StringDecoder } from "node:string_decoder";
 import { excerpt, formatBytes } from "@muster/base";
 import type { JobEvent, Result } from "@muster/client";
 import { limits } from "@muster/protocol";
 import { foldIds } from "@muster/text";
+import { LineBuffer } from "./line-buffer.ts";
 import { bodyOf, linesOf, type ResultText, textOf } from "./result-text.ts";
 import { taskLinesOf } from "./task-text.ts";
 import { paint, print, printJson, warn } from "./terminal.ts";
@@ -80,9 +80,7 @@ export class FoldedView implements View {
 
 /** Output line by line as it is written, each after its member's id. */
 export class FollowView implements View {
-  /** A line that never ends is shown in pieces of about this length. */
-  static readonly longestLine = 64 * 1024;
-  readonly #unfinished = new Map<string, { readonly decoder: StringDecoder; text: string }>();
+  readonly #unfinished = new LineBuffer();
   readonly #summarise: Summarise;
 
   constructor(summarise: Summarise) {
@@ -92,12 +90,7 @@ export class FollowView implements View {
   show(event: JobEvent): void {
     if (event.type === "output") {
       const prefix = prefixOf(event.agent, event.stream);
-      const rest = this.#unfinished.get(prefix) ?? { decoder: new StringDecoder(), text: "" };
-      const text = rest.text + rest.decoder.write(event.data);
-      const end = text.lastIndexOf("\n") + 1 || (text.length > FollowView.longestLine ? text.length : 0);
-      printLines(prefix, linesOf(text.slice(0, end)));
-      rest.text = text.slice(end);
-      this.#unfinished.set(prefix, rest);
+      printLines(prefix, linesOf(this.#unfinished.add(prefix, event.data)));
       if (event.truncated) this.#sayTruncated(event);
     } else if (event.type === "task") {
       printLines(prefixOf(event.agent, "stdout"), taskLinesOf([event.task]));
@@ -112,7 +105,7 @@ export class FollowView implements View {
   }
 
   flush(): void {
-    for (const prefix of this.#unfinished.keys()) this.#finish(prefix);
+    for (const prefix of this.#unfinished.streams) this.#finish(prefix);
   }
 
   #sayTruncated({ agent, stream, truncated }: JobEvent & { type: "output" }): void {
@@ -125,9 +118,7 @@ export class FollowView implements View {
   }
 
   #finish(prefix: string): void {
-    const rest = this.#unfinished.get(prefix);
-    if (rest) printLines(prefix, linesOf(rest.text + rest.decoder.end()));
-    this.#unfinished.delete(prefix);
+    printLines(prefix, linesOf(this.#unfinished.finish(prefix)));
   }
 }
 
