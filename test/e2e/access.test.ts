@@ -29,6 +29,10 @@ const servedBy: Record<ApiName, ServiceName> = {
   SegmentService: "file",
   SessionService: "context",
   TrunkService: "context",
+  TunnelService: "publisher",
+  TunnelPeerService: "publisher",
+  TunnelRegistryService: "context",
+  RecordingService: "file",
 };
 
 /** Calls an RPC with an empty message, and says whether the caller got past the access table. */
@@ -40,7 +44,7 @@ async function admits(channel: Channel, api: ApiName, rpc: string): Promise<bool
     "stream-one": () => method([{}]),
     "stream-stream": async () => {
       const { send, responses } = method();
-      send({ frames: [{ method: "None/None" }] });
+      send({ frames: [{ method: "None/None" }], request: {} });
       await responses.next();
       await responses.return();
     },
@@ -127,6 +131,12 @@ test("each kind of caller can call just what it should, through the publisher, d
     "Upload",
     "FindMissing",
     "Fetch",
+    "OpenTunnel",
+    "CheckTunnel",
+    "ListTunnels",
+    "GetTunnel",
+    "CloseTunnel",
+    "ReadRecording",
   ];
   const admin = [
     ...operator,
@@ -169,7 +179,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     "SaveProgress",
   ];
   const scoped = await mesh().client.tokens.createApi({ name: "scoped", role: "admin", scope: { target: "good" } });
-  const agent = [...anyone, "Connect", "Fetch", "Upload", "FindMissing", "RenewCertificate"];
+  const agent = [...anyone, "Connect", "ServeTunnel", "Fetch", "Upload", "FindMissing", "RenewCertificate"];
   const service = [...anyone, "RenewCertificate"];
   const betweenServices = ["Authenticate", "RecordAudit", "ResolveScope"];
   const forPublisher = [
@@ -184,6 +194,13 @@ test("each kind of caller can call just what it should, through the publisher, d
     "ListOpenGrants",
     "Relay",
     "OpenSession",
+    "CheckOwner",
+    "RegisterTunnel",
+    "ClaimTunnel",
+    "LocateTunnel",
+    "ReportTunnels",
+    "AppendRecording",
+    "FetchRecording",
   ];
   // The last list is what it may call only at the service's own address.
   const callers = [
@@ -198,7 +215,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     [asAgent(mesh(), "evil"), agent, []],
     [asService(mesh(), "file"), service, betweenServices],
     [asService(mesh(), "job-result"), service, [...betweenServices, "PutSegment", "GetSegment", "RemoveSegments"]],
-    [asService(mesh(), "publisher"), service, [...betweenServices, ...forPublisher]],
+    [asService(mesh(), "publisher"), [...service, "InviteAgent", "RelayTunnel"], [...betweenServices, ...forPublisher]],
   ] as const;
 
   const described = Object.entries(rpcs).flatMap(([api, methods]) =>
@@ -212,11 +229,7 @@ test("each kind of caller can call just what it should, through the publisher, d
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
         // The publisher does not have these at all.
-        if (
-          !direct &&
-          ["HoldService", "JobStoreService", "OwnerService", "PersonService", "SegmentService"].includes(api)
-        )
-          continue;
+        if (!direct && /^(Hold|JobStore|Owner|Person|Segment|TunnelRegistry|Recording)Service$/.test(api)) continue;
         const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
         for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
       }
@@ -226,7 +239,9 @@ test("each kind of caller can call just what it should, through the publisher, d
     if ("identity" in credentials) continue;
     const admitted: string[] = [];
     for (const path of described) if (await admitsOverHttp(credentials, path)) admitted.push(path.split("/")[1]);
-    expect(admitted.sort()).toEqual(anywhere.filter((rpc) => !["Upload", "PutModules"].includes(rpc)).sort());
+    expect(admitted.sort()).toEqual(
+      anywhere.filter((rpc) => !["Upload", "PutModules", "OpenTunnel"].includes(rpc)).sort(),
+    );
   }
 });
 

@@ -52,6 +52,13 @@ describe.concurrent("a reader gets what the page shows in", { timeout: 300_000 }
     await (await inLab(context)).follow(`docs/guides/${name}.md`);
   });
 
+  test("guides/without-a-bastion.md", async (context) => {
+    const reader = await inLab(context);
+    reader.install("curl", await program("curl"), "--noproxy", "127.0.0.1");
+    reader.replace("8740", String(await freePort()));
+    await reader.follow("docs/guides/without-a-bastion.md");
+  });
+
   test("guides/from-ansible.md", async (context) => {
     const reader = await inLab(context, installAnsible);
     const sshd = await Sshd.start(join(reader.root, "sshd"));
@@ -81,7 +88,15 @@ describe.concurrent("a reader gets what the page shows in", { timeout: 300_000 }
 });
 
 test("the tutorial and the guides are the ones that these tests follow", () => {
-  const guides = ["from-a-service", "from-ansible", "from-salt", "going-to-production", "incident", "rolling-deploy"];
+  const guides = [
+    "from-a-service",
+    "from-ansible",
+    "from-salt",
+    "going-to-production",
+    "incident",
+    "rolling-deploy",
+    "without-a-bastion",
+  ];
   expect(walkthroughs).toEqual(["docs/tutorial.md", ...guides.map((name) => `docs/guides/${name}.md`)]);
 });
 

@@ -10,14 +10,14 @@ await uses("grpcurl");
 
 const mesh = sharedMesh({ agents: ["a"], serve: ["--debug-socket"] });
 
-async function grpcurl(words: string[], data?: object) {
+async function grpcurl(words: string[], ...data: object[]) {
   const options = ["-cacert", join(mesh().dir, "ca.pem"), "-H", `authorization: Bearer ${asAdmin(mesh()).token}`];
-  const request = data ? ["-d", JSON.stringify(data)] : [];
+  const request = data.length > 0 ? ["-d", data.map((each) => JSON.stringify(each)).join("\n")] : [];
   return runToEnd(await program("grpcurl"), [...options, ...request, `localhost:${mesh().ports.publisher}`, ...words]);
 }
 
-async function call(rpc: string, data: object) {
-  const { stdout, stderr } = await grpcurl([rpc], data);
+async function call(rpc: string, ...data: object[]) {
+  const { stdout, stderr } = await grpcurl([rpc], ...data);
   expect(stderr).toBe("");
   return JSON.parse(`[${stdout.replaceAll("}\n{", "},{")}]`);
 }
@@ -32,16 +32,27 @@ test("lists every service, and describes each with its comments", async () => {
     "JobViewService",
     "PublisherService",
     "SessionService",
+    "TunnelService",
   ].map((name) => `muster.v1.${name}`);
   expect((await grpcurl(["list"])).stdout.trim().split("\n")).toEqual([
     "grpc.health.v1.Health",
     "muster.internal.v1.AutomatedJobService",
+    "muster.internal.v1.TunnelPeerService",
     ...services,
   ]);
   expect((await grpcurl(["describe"])).stdout).toContain("// Publishes a job and streams its events");
   expect((await grpcurl(["describe", "muster.v1.RunRequest"])).stdout).toContain("// The members to run on");
   expect(await call("grpc.health.v1.Health/Check", { service: "muster.v1.PublisherService" })).toEqual([
     { status: "SERVING" },
+  ]);
+});
+
+test("opens a tunnel, whose input ends with its requests", async () => {
+  const requests = [{ start: { member: "a", process: { argv: ["wc", "-c"] } } }, { frame: { data: "aGVsbG8K" } }];
+  expect(await call("muster.v1.TunnelService/OpenTunnel", ...requests)).toMatchObject([
+    { opened: { tunnelId: expect.any(String) } },
+    { frame: { data: btoa("6\n") } },
+    { frame: { end: { reason: "TUNNEL_END_REASON_FINISHED", exitCode: 0 } } },
   ]);
 });
 

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { freePort, TcpProxy } from "../support/network.ts";
@@ -29,7 +30,7 @@ test.each([
   ["proxy", () => through("me:secret"), () => mesh().address, 1],
   ["both", () => through("me:secret"), () => url, 1],
   ["no-proxy", () => ({ ...through("me:wrong"), NO_PROXY: "example.com,127.0.0.1" }), () => mesh().address, 0],
-])("an agent joins, runs and fetches over %s", async (id, env, server, proxied) => {
+])("an agent joins, runs, fetches and carries a tunnel over %s", async (id, env, server, proxied) => {
   const connects = () => proxy.stdout.match(/CONNECT 127/g)?.length ?? 0;
   const before = connects();
   mesh().env = env();
@@ -39,6 +40,8 @@ test.each([
   writeFileSync(source, randomBytes(3_000_000));
   expect((await only(mesh().client.push(id, source, copy))).status).toBe("succeeded");
   expect(readFileSync(copy).equals(readFileSync(source))).toBe(true);
+  const echoed = await buffer((await mesh().client.tunnels.exec(id, ["cat"])).end(readFileSync(source)));
+  expect(echoed.equals(readFileSync(source))).toBe(true);
   await expect.poll(() => Math.sign(connects() - before)).toBe(proxied);
   expect(agent.stderr).not.toContain("secret");
   await agent.stop("SIGKILL");

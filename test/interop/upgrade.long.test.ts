@@ -164,6 +164,7 @@ const newOptions = [
   ["label", "kept", "--strict", "a=b"],
   ["whoami"],
   ["session", "list"],
+  ["shell", "kept", "--", "touch", at("ran")],
   ["token", "create", "api", "--name", "ci", "--role", "operator", "--runbook", "greet"],
 ];
 const pushes = ["--check", "--diff", "--delete"].map((flag) => ["push", "kept", "pulled", at("ran"), flag]);
@@ -468,6 +469,10 @@ test("a released publisher or agent never runs a job without one of its options"
   await muster(today, "module", "add", "touch.sh", "--style", "script");
   expect(await muster(released, "module", "list")).toContain("twice");
   await Promise.all([withInput, ["run", "kept", "touch"], ...pushes].map(expectFailedUnstarted));
+  expect(await start(today, "--dir", dir, "shell", "kept").finished).toMatchObject({
+    code: 3,
+    stderr: "muster: the agent of kept is too old for tunnels: upgrade it\n",
+  });
 
   const old = await serveReplica(released, "publisher");
   await runAgent(today, "moved", "--server", `127.0.0.1:${old.port}`);
@@ -487,6 +492,7 @@ test("a released publisher or agent never runs a job without one of its options"
   expect(jsonLines(stdout)).toMatchObject([
     { status: "failed", error: expect.stringContaining("publisher is too old") },
   ]);
+  await expectTooOld(["shell", "moved", "--", "touch", at("ran")]);
   expect(existsSync(at("ran"))).toBe(false);
 
   const { token } = JSON.parse(readFileSync(join(dir, "client.json"), "utf8"));

@@ -49,6 +49,12 @@ const forQuickTests = {
     ],
     advice: "run on Debian 12, Ubuntu 24.04 or later, with apt sources that have openssh-server and libnss-wrapper",
   },
+  "redis-cli": {
+    commands: ["redis-cli"],
+    probe: { args: ["--version"] },
+    sources: [debian({ packages: ["redis-tools"], executable: "/usr/bin/redis-cli" })],
+    advice: "put redis-cli on PATH",
+  },
   nginx: {
     commands: [],
     probe: { args: ["-v"] },
@@ -149,6 +155,24 @@ const forLongTests = {
     probe: { args: ["--version"] },
     sources: [debianChromium],
     advice: "put chromium on PATH",
+  },
+  tmux: {
+    commands: ["tmux"],
+    probe: { args: ["-V"] },
+    sources: [debian({ packages: ["tmux"], executable: "/usr/bin/tmux" })],
+    advice: "put tmux on PATH",
+  },
+  vim: {
+    commands: ["vim"],
+    probe: { args: ["--version"] },
+    sources: [debian({ packages: ["vim-tiny"], executable: "/usr/bin/vim.tiny" })],
+    advice: "put vim on PATH",
+  },
+  top: {
+    commands: ["top"],
+    probe: { args: ["-b", "-n", "1", "-p", "1"] },
+    sources: [debian({ packages: ["procps"], executable: "/usr/bin/top" })],
+    advice: "put procps's top on PATH",
   },
   grpcurl: {
     commands: ["grpcurl"],

@@ -22,7 +22,7 @@ export function installSudo(): void {
 }
 
 /** The same for a Python that every user can run, as root's may lie in root's home. */
-function installPython(): void {
+export function installPython(): void {
   if (existsSync("/usr/bin/python3")) return;
   administer("sh", "-c", "apt-get update; apt-get install -y --no-install-recommends python3");
 }

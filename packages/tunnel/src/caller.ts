@@ -65,6 +65,11 @@ export class TunnelCaller {
     this.opened.catch(() => {});
   }
 
+  /** Whether it has ended, or is about to. Input is then discarded. */
+  get isOver(): boolean {
+    return this.#end !== undefined || this.#stop.signal.aborted;
+  }
+
   /** Waits while the member is behind. */
   write(data: Buffer): Promise<void> {
     return this.#endpoint.write(data);
@@ -96,7 +101,7 @@ export class TunnelCaller {
   }
 
   #leave(end: TunnelEnd): void {
-    if (this.#end || this.#stop.signal.aborted) return;
+    if (this.isOver) return;
     this.#end = end;
     this.#endpoint.close();
     this.#send?.({ frame: { close: true } });

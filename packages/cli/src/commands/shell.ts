@@ -43,6 +43,7 @@ export function addShellCommands(program: Command): void {
     .addHelpText(
       "after",
       examples(
+        "muster rsh web-1 'ls /srv | wc -l'",
         "rsync -a -e 'muster rsh' site/ web-1:/srv/site/",
         "GIT_SSH_COMMAND='muster rsh' git clone git@git-1:shop.git",
       ),

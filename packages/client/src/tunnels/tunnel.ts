@@ -92,7 +92,9 @@ export class Tunnel extends Duplex {
 
   /** It copies the chunks, since they are kept until the member has consumed them. */
   override _writev(chunks: { chunk: Buffer }[], done: () => void): void {
-    void this.#caller.write(Buffer.concat(chunks.map(({ chunk }) => chunk))).then(done);
+    const written = this.#caller.write(Buffer.concat(chunks.map(({ chunk }) => chunk)));
+    // Once the tunnel has ended nothing waits, and an endless source would never let the event loop turn.
+    void written.then(() => (this.#caller.isOver ? setImmediate(done) : done()));
   }
 
   override _final(done: () => void): void {

@@ -18,7 +18,7 @@ export interface AgentCallDependencies {
 
 /** Gets an invitation to its agent, and the agent's call to the tunnel's home, at whichever publishers they are. */
 export function agentCalls({ registry, relay, homes, publishers }: AgentCallDependencies) {
-  function inviteHere(agentUid: string, tunnel: TunnelInvitation | null): void {
+  function inviteHere(agentUid: string, tunnel: TunnelInvitation): void {
     if (!relay.send(agentUid, { tunnel }))
       throw new MusterError("UNAVAILABLE", "the member's agent has just gone away");
   }
@@ -56,6 +56,7 @@ export function agentCalls({ registry, relay, homes, publishers }: AgentCallDepe
 
     TunnelPeerService: {
       async InviteAgent({ agentUid, invitation }) {
+        if (invitation === null) throw invalid("the request has no invitation");
         inviteHere(agentUid, invitation);
         return {};
       },
