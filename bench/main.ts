@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { Argument, Command, InvalidArgumentError } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { chartOf } from "./chart.ts";
 import { runConsole } from "./console/run.ts";
 import { fullAutomationSize, runAutomationFaults } from "./faults/automation/run.ts";
@@ -20,6 +20,8 @@ import { runSchedules } from "./schedules.ts";
 import { soak } from "./soak/run.ts";
 import { stalledReaders } from "./stalled-readers.ts";
 import { runTransfer } from "./transfer/run.ts";
+import { runTunnels, type TunnelOptions, tunnelParts } from "./tunnels/run.ts";
+import { linkNames } from "./tunnels/testbed.ts";
 
 const comparisons = {
   ping,
@@ -85,6 +87,23 @@ export async function main(args: readonly string[]): Promise<number> {
     .description("push and pull a large file and many small ones, beside tar over ssh, and watch memory and pings")
     .option("--mib <n>", "the size of the large file", wholeNumber, 2048)
     .action(async ({ mib }: { mib: number }) => finish(await runTransfer(mib)));
+  program
+    .command("tunnels")
+    .description(
+      "time a prompt, a keystroke and a forwarded port beside OpenSSH, and jobs and memory under a full tunnel",
+    )
+    .addArgument(new Argument("[part...]", "default: all").choices(tunnelParts))
+    .addOption(
+      new Option("--links <where...>", "no delay, or a round trip added to the caller's link or to the agent's")
+        .choices(linkNames)
+        .default(linkNames),
+    )
+    .option("--delay <ms>", "that round trip", wholeNumber, 20)
+    .option("--rounds <n>", "how often to time a forward; a prompt is timed three times as often", wholeNumber, 3)
+    .option("--keys <n>", "how many keystrokes to time", wholeNumber, 500)
+    .option("--mib <n>", "how much to forward", wholeNumber, 1024)
+    .option("--seconds <n>", "how long each load lasts", wholeNumber, 10)
+    .action(async (parts: string[], options: TunnelOptions) => console.log(await runTunnels(parts, options)));
   program
     .command("old-output")
     .description("move much output out of Redis while services are killed, then weigh Redis and read it all back")

@@ -15,10 +15,10 @@ export interface Row {
   readonly ours: Spread;
   readonly theirs: Spread;
   /**
-   * `faster`: at least this many times faster. `within`: at most this many times as much. Absent for a row with no
-   * goal.
+   * `faster`: at least this many times faster. `within`: at most this many times as much. `plus`: at most this much
+   * more, in the row's unit. Absent for a row with no goal.
    */
-  readonly goal?: { readonly faster: number } | { readonly within: number };
+  readonly goal?: { readonly faster: number } | { readonly within: number } | { readonly plus: number };
 }
 
 export const once = (value: number): Spread => ({
@@ -32,7 +32,8 @@ export function ratioOf({ ours, theirs }: Row): number {
   return ours.median / theirs.median;
 }
 
-export function limitOf({ goal }: Row): number | undefined {
+export function limitOf({ goal, theirs }: Row): number | undefined {
+  if (goal && "plus" in goal) return (theirs.median + goal.plus) / theirs.median;
   return goal && ("faster" in goal ? 1 / goal.faster : goal.within);
 }
 
@@ -45,9 +46,14 @@ export function tableOf(rows: readonly Row[]): string {
     const show = ({ median, min, max }: Spread): string =>
       `${median} ${row.unit}${min === max ? "" : ` (${min}–${max})`}`;
     const limit = limitOf(row);
-    const goal = limit === undefined ? "" : `${describeRatio(limit)}: ${ratioOf(row) <= limit ? "met" : "**missed**"}`;
+    const margin = row.goal && "plus" in row.goal ? `+${row.goal.plus} ${row.unit}` : undefined;
+    const goal =
+      limit === undefined ? "" : `${margin ?? describeRatio(limit)}: ${ratioOf(row) <= limit ? "met" : "**missed**"}`;
     return [row.work, show(row.ours), row.against, show(row.theirs), describeRatio(ratioOf(row)), goal];
   });
-  const headings = ["Work", "muster", "Against", "That", "muster takes", "Goal"];
+  return markdownTable(["Work", "muster", "Against", "That", "muster takes", "Goal"], lines);
+}
+
+export function markdownTable(headings: readonly string[], lines: readonly (readonly (string | number)[])[]): string {
   return [headings, headings.map(() => "---"), ...lines].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }

@@ -3,12 +3,19 @@ import type { Spread } from "./row.ts";
 /** One way to do a piece of work. It throws if the answer is wrong. */
 export type Candidate = () => Promise<unknown>;
 
-/** `first` is the time of the very first call. The spread leaves that call out, unless there were no warm-ups. */
-export type Timing = Spread & { readonly first: number };
+/**
+ * `first` is the time of the very first call. The spread and the 99th percentile leave that call out, unless there were
+ * no warm-ups.
+ */
+export type Timing = Spread & { readonly first: number; readonly p99: number };
 
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return ((sorted[(sorted.length - 1) >> 1] ?? Number.NaN) + (sorted[sorted.length >> 1] ?? Number.NaN)) / 2;
+}
+
+function p99Of(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * 0.99) - 1] ?? Number.NaN;
 }
 
 /** Rounds to three significant figures. */
@@ -44,7 +51,7 @@ export async function timeInterleaved<Name extends string>(
   }
   const timings = entries.map(({ name, times }) => [
     name,
-    { ...spreadOf(times.slice(warmUps)), first: rounded(times[0] ?? 0) },
+    { ...spreadOf(times.slice(warmUps)), first: rounded(times[0] ?? 0), p99: rounded(p99Of(times.slice(warmUps))) },
   ]);
   return Object.fromEntries(timings);
 }

@@ -2,13 +2,13 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { connect } from "@muster/client";
-import { freePort } from "../../test/support/network.ts";
-import { Process, runToEnd } from "../../test/support/process.ts";
+import { runToEnd } from "../../test/support/process.ts";
 import { program } from "../../test/support/programs.ts";
 import { PeerTestbed, succeeded } from "../peers/testbed.ts";
 import type { Row } from "../row.ts";
 import { checkAnswer, timeInterleaved } from "../timing.ts";
 import { BareServer } from "./bare-server.ts";
+import { delayPort } from "./delay-port.ts";
 
 const MB = 1_000_000;
 
@@ -33,14 +33,7 @@ export function push(rounds: number, sizeMB = 1000): Promise<Row[]> {
 
     const rows: Row[] = [];
     for (const delayMs of [0, 20]) {
-      async function delayed(port: number): Promise<number> {
-        if (delayMs === 0) return port;
-        const from = await freePort();
-        await mesh
-          .track(new Process(process.execPath, ["bench/floors/delay.js", ...[delayMs, from, port].map(String)]))
-          .prints(/ready/);
-        return from;
-      }
+      const delayed = async (port: number): Promise<number> => (await delayPort(mesh, port, delayMs)).port;
       const [meshPort, barePort, sshPort] = [
         await delayed(mesh.ports.publisher),
         await delayed(bareServer.port),
