@@ -5,6 +5,7 @@ import { chartOf } from "./chart.ts";
 import { runConsole } from "./console/run.ts";
 import { fullAutomationSize, runAutomationFaults } from "./faults/automation/run.ts";
 import { fullSize, runFaults } from "./faults/run.ts";
+import { fullTunnelSize, runTunnelFaults } from "./faults/tunnels/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
 import { largeFleet } from "./floors/large-fleet.ts";
 import { idleAgent, latency } from "./floors/one-member.ts";
@@ -44,6 +45,8 @@ interface FaultFlags {
   readonly runs: number;
   readonly executions: number;
   readonly slots: number;
+  readonly tunnels: number;
+  readonly resume: number;
 }
 
 /** Returns the exit status: 1 if a promise was broken. */
@@ -57,21 +60,27 @@ export async function main(args: readonly string[]): Promise<number> {
   const program = new Command("npm run bench --");
   program
     .command("faults")
-    .description("run jobs, and then executions and schedules, while processes, links, disks and clocks fail")
-    .addArgument(new Argument("[part]", "default: both").choices(["jobs", "automation"]))
+    .description("run jobs, then executions and schedules, then tunnels, while processes, links, disks and clocks fail")
+    .addArgument(new Argument("[part]", "default: all").choices(["jobs", "automation", "tunnels"]))
     .option("--seed <n>", "decides the jobs and the faults (default: a random one)", wholeNumber)
     .option("--runs <n>", "publish at least this many runs", wholeNumber, fullSize.runs)
     .option("--executions <n>", "start this many executions", wholeNumber, fullAutomationSize.executions)
     .option("--slots <n>", "go on for at least this many slots", wholeNumber, fullAutomationSize.slots)
+    .option("--tunnels <n>", "open at least this many tunnels", wholeNumber, fullTunnelSize.tunnels)
+    .option("--resume <seconds>", "how long a tunnel waits for its link", wholeNumber, fullTunnelSize.resumeMs / 1000)
     .action(async (part: string | undefined, options: FaultFlags) => {
-      const { seed = randomInt(1, 1_000_000), runs, executions, slots } = options;
-      if (part !== "automation") {
+      const { seed = randomInt(1, 1_000_000), runs, executions, slots, tunnels, resume } = options;
+      if ((part ?? "jobs") === "jobs") {
         console.error(`Publishing ${runs} runs under faults, with the seed ${seed}`);
         finish(await runFaults({ ...fullSize, seed, runs }));
       }
-      if (part !== "jobs") {
+      if ((part ?? "automation") === "automation") {
         console.error(`Starting ${executions} executions and ${slots} slots under faults, with the seed ${seed}`);
         finish(await runAutomationFaults({ ...fullAutomationSize, seed, executions, slots }));
+      }
+      if ((part ?? "tunnels") === "tunnels") {
+        console.error(`Opening ${tunnels} tunnels under faults, with the seed ${seed}`);
+        finish(await runTunnelFaults({ ...fullTunnelSize, seed, tunnels, resumeMs: resume * 1000 }));
       }
     });
   program

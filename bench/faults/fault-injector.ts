@@ -22,6 +22,15 @@ const firstFaults = ["kill", "cut", "silence", "freeze", "term", "read-only jour
 
 export type AgentFault = (typeof agentFaults)[number];
 
+/** A fault that has been undone. Its times are by `performance.now()`. */
+export interface PastFault {
+  /** An agent's id, or the name of a server or a link. */
+  readonly victim: string;
+  readonly fault: AgentFault;
+  readonly from: number;
+  readonly to: number;
+}
+
 /**
  * Injects faults, and undoes each after a while. When one of its methods returns, all of that method's faults are
  * undone.
@@ -31,7 +40,8 @@ export class FaultInjector {
   readonly faults: string[] = [];
   /** Processes that ended with no fault to blame. */
   readonly crashes: string[] = [];
-  readonly #agentFaults: { agent: string; fault: AgentFault; from: number; to: number }[] = [];
+  /** The faults of agents, servers and links. */
+  readonly history: PastFault[] = [];
   readonly #maxOutageMs: number;
   readonly #done: AbortSignal;
 
@@ -47,9 +57,7 @@ export class FaultInjector {
   async injectServerFaults(servers: readonly FaultTarget[], random: Random): Promise<void> {
     // However short the run, each is killed once.
     await Promise.all(
-      servers.map((server) =>
-        sleep(random.between(1000, 5000)).then(() => this.#injectProcessFault(server, "kill", 0)),
-      ),
+      servers.map((server) => sleep(random.between(1000, 5000)).then(() => this.#injectServerFault(server, "kill", 0))),
     );
     while (await this.#pause(random.between(2000, 14_000))) {
       const burst = random.shuffled(servers).slice(0, random.between(1, 3));
@@ -60,7 +68,7 @@ export class FaultInjector {
             ? this.#longOutageMs(random)
             : random.between(0, 1000);
           await sleep(random.between(0, 1500));
-          await this.#injectProcessFault(server, fault, outageMs);
+          await this.#injectServerFault(server, fault, outageMs);
         }),
       );
     }
@@ -86,7 +94,7 @@ export class FaultInjector {
 
   /** What an agent went through between two moments, by `performance.now()`. */
   faultsOf(agent: string, from: number, to: number): AgentFault[] {
-    const overlapping = this.#agentFaults.filter((each) => each.agent === agent && each.from <= to && each.to >= from);
+    const overlapping = this.history.filter((each) => each.victim === agent && each.from <= to && each.to >= from);
     return [...new Set(overlapping.map(({ fault }) => fault))];
   }
 
@@ -116,10 +124,37 @@ export class FaultInjector {
       } else {
         await this.#injectProcessFault(agent, fault, outageMs);
       }
-      this.#agentFaults.push({ agent: agent.id, fault, from, to: performance.now() });
+      this.history.push({ victim: agent.id, fault, from, to: performance.now() });
       [fault = "kill"] = random.shuffled(agentFaults);
     } while (await this.#pause(random.between(500, 16_000)));
     await this.#restartIfCrashed(agent);
+  }
+
+  /** Cuts and silences a caller's link, in turn. */
+  async injectLinkFaults(name: string, tcpProxy: TcpProxy, random: Random): Promise<void> {
+    await sleep(random.between(1000, 4000));
+    let isCut = random.oneIn(2);
+    do {
+      const from = performance.now();
+      this.faults.push(`${isCut ? "cut" : "silence"} caller's link`);
+      if (!isCut) {
+        tcpProxy.silence(random.oneIn(3) ? "outbound" : "both ways");
+        await sleep(random.oneIn(4) ? this.#longOutageMs(random) : random.between(0, 1500));
+      }
+      tcpProxy.restore();
+      this.history.push({ victim: name, fault: isCut ? "cut" : "silence", from, to: performance.now() });
+      isCut = !isCut;
+    } while (await this.#pause(random.between(500, 12_000)));
+  }
+
+  async #injectServerFault(
+    server: FaultTarget,
+    fault: (typeof processFaults)[number],
+    outageMs: number,
+  ): Promise<void> {
+    const from = performance.now();
+    await this.#injectProcessFault(server, fault, outageMs);
+    this.history.push({ victim: server.name, fault, from, to: performance.now() });
   }
 
   async #injectProcessFault(

@@ -39,3 +39,14 @@ export async function startAutomationReplicas(mesh: TestMesh, count: number): Pr
   await startHaproxy(mesh, new Map([[mesh.ports.automation, ports]]));
   return Promise.all(replicas);
 }
+
+/** Starts a second publisher, and a load balancer for the two. `ports` are the first's, the second's and the balancer's. */
+export async function startSecondPublisher(mesh: TestMesh): Promise<{ replica: FaultTarget; ports: number[] }> {
+  const [first, port, balanced] = [mesh.services.get("publisher") as Process, await freePort(), await freePort()];
+  const start = (): Promise<Process> => mesh.startService("publisher", port);
+  const replica = { name: "publisher", process: await start(), start };
+  // `serversOf` looks for the first one there.
+  mesh.services.set("publisher", first);
+  await startHaproxy(mesh, new Map([[balanced, [mesh.ports.publisher, port]]]));
+  return { replica, ports: [mesh.ports.publisher, port, balanced] };
+}

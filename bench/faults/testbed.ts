@@ -23,19 +23,28 @@ export interface FaultTestbed {
   agentOf(member: string): string;
 }
 
+export interface TestbedOptions {
+  readonly agents: number;
+  readonly contexts: number;
+  /** More arguments for `muster serve`. */
+  readonly serve?: readonly string[];
+  /** Returns the ports that the agents dial, one each in turn. Default: the one publisher's. */
+  readonly startPublishers?: (mesh: TestMesh) => Promise<readonly number[]>;
+}
+
 export async function withTestbed<Result>(
-  size: { agents: number; contexts: number },
+  size: TestbedOptions,
   use: (testbed: FaultTestbed) => Promise<Result>,
 ): Promise<Result> {
   const ids = (prefix: string, length: number): string[] => Array.from({ length }, (_, i) => `${prefix}-${i}`);
   const members = { agents: ids("agent", size.agents), contexts: ids("context", size.contexts), absent: "absent" };
   const agentOf = (member: string): string => member.replace("context", "agent");
-  const mesh = await TestMesh.start({ split: true, serve, fakeClock: true });
+  const mesh = await TestMesh.start({ split: true, serve: [...serve, ...(size.serve ?? [])], fakeClock: true });
   const tcpProxies: TcpProxy[] = [];
   let sshd: Sshd | undefined;
 
-  async function startAgent(id: string): Promise<ProxiedAgent> {
-    const tcpProxy = await TcpProxy.to(mesh.ports.publisher);
+  async function startAgent(id: string, port = mesh.ports.publisher): Promise<ProxiedAgent> {
+    const tcpProxy = await TcpProxy.to(port);
     tcpProxies.push(tcpProxy);
     const dir = mesh.agentDir(id);
     const args = ["agent", "--dir", dir, "--id", id, "--join", mesh.joinToken, "--server", tcpProxy.address];
@@ -53,7 +62,8 @@ export async function withTestbed<Result>(
 
   try {
     sshd = await Sshd.start(join(mesh.root, "sshd"));
-    const agents = await Promise.all(members.agents.map(startAgent));
+    const ports = (await size.startPublishers?.(mesh)) ?? [];
+    const agents = await Promise.all(members.agents.map((id, i) => startAgent(id, ports[i % ports.length])));
     await (await mesh.startAgent(members.absent)).stop();
     const { user, host, port, identityFile, knownHostsFile } = sshd;
     for (const id of members.contexts) {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { runAutomationFaults } from "../../bench/faults/automation/run.ts";
 import { runFaults } from "../../bench/faults/run.ts";
+import { runTunnelFaults } from "../../bench/faults/tunnels/run.ts";
 import { uses } from "../support/programs.ts";
 
 await uses("faketime", "haproxy", "python3", "rsync", "ssh", "sshd");
@@ -33,4 +34,18 @@ test("accounts for every step and slot on two replicas, through the same faults"
   expect(figures.slots).toBeGreaterThanOrEqual(size.slots);
   expect(figures.faultsByKind["kill automation"]).toBeGreaterThanOrEqual(2);
   for (const count of [figures.undosStarted, figures.slotsByOutcome.started]) expect(count).toBeGreaterThan(0);
+});
+
+test("accounts for every tunnel and its bytes on two publishers, through the same faults", {
+  timeout: 400_000,
+}, async () => {
+  const size = { tunnels: 40, tunnelsPerSecond: 4, maxLifeMs: 3000, callers: 2, agents: 3, contexts: 1 };
+  // A busy machine may take any time to dial again, so here any broken link may cost a tunnel.
+  const patience = { maxOutageMs: 3000, resumeMs: 8000, recoveryMs: 60_000, closesAbandoned: true };
+  const { figures, violations } = await runTunnelFaults({ ...size, ...patience, seed: 1 });
+
+  expect(violations).toEqual([]);
+  expect(figures.tunnels).toBeGreaterThanOrEqual(size.tunnels);
+  expect(figures.opened).toBeGreaterThan(0);
+  expect(figures.faultsByKind["kill publisher"]).toBeGreaterThanOrEqual(2);
 });

@@ -1,0 +1,120 @@
+import { join } from "node:path";
+import { messageOf, sleep } from "@muster/base";
+import { connect, type Mesh, type Tunnel } from "@muster/client";
+import { hasCode } from "@muster/protocol";
+import type { TestMesh } from "../../../test/support/test-mesh.ts";
+import { retryWhileUnavailable } from "../../retry.ts";
+import { type Seen, useLive, useTunnel } from "./calls.ts";
+import type { SeededData } from "./data.ts";
+import { FarPort } from "./far-port.ts";
+import { type FarEnd, FarProcesses } from "./far-process.ts";
+import type { PlannedTunnel } from "./plan.ts";
+
+/** Opens the planned tunnels, stops those that are to be stopped, and keeps what both ends saw. */
+export class TunnelWorkload {
+  readonly ended: { readonly plan: PlannedTunnel; readonly seen: Seen }[] = [];
+  /** The numbers of the tunnels whose callers still wait. */
+  readonly pending = new Set<number>();
+  /** When the run began to stop a tunnel, by its number. */
+  readonly stoppedAt = new Map<number, number>();
+  readonly errors: string[] = [];
+  readonly processes: FarProcesses;
+  readonly #mesh: TestMesh;
+  readonly #data: SeededData;
+  readonly #clients = new Map<number, Mesh>();
+  readonly #ports = new Map<number, FarPort>();
+
+  constructor(mesh: TestMesh, data: SeededData) {
+    this.#mesh = mesh;
+    this.#data = data;
+    this.processes = new FarProcesses(join(mesh.root, "tunnels"), data);
+  }
+
+  get openConnections(): number {
+    return [...this.#ports.values()].reduce((sum, { connections }) => sum + connections, 0);
+  }
+
+  /** Call it before the faults. A caller's tunnels share a connection, but for those whose token is to be revoked. */
+  async connect(plans: readonly PlannedTunnel[], callerAddresses: readonly string[]): Promise<void> {
+    const { dir, client: admin } = this.#mesh;
+    const connectAs = async (name: string, server: string | undefined): Promise<Mesh> =>
+      connect({ dir, server, token: await admin.tokens.createApi({ name, role: "operator" }) });
+    const shared = await Promise.all(callerAddresses.map((address, i) => connectAs(`caller-${i}`, address)));
+    for (const { number, caller, stop } of plans) {
+      const own = stop?.how === "revoked" ? await connectAs(`tunnel-${number}`, callerAddresses[caller]) : undefined;
+      this.#clients.set(number, own ?? (shared[caller] as Mesh));
+    }
+  }
+
+  /** Returns once the last has been asked for. */
+  async openAll(plans: readonly PlannedTunnel[], perSecond: number): Promise<void> {
+    for (const plan of plans) {
+      this.pending.add(plan.number);
+      this.#use(plan)
+        .then((seen) => this.ended.push(...seen.map((each) => ({ plan, seen: each }))), this.#noteError(plan))
+        .finally(() => this.pending.delete(plan.number));
+      await sleep((1000 * plan.members.length) / perSecond);
+    }
+  }
+
+  farEndOf(plan: PlannedTunnel, member: string): FarEnd {
+    return this.#ports.get(plan.number)?.notes ?? this.processes.notesOf(plan, member);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...new Set(this.#clients.values())].map((client) => client.close()));
+    for (const port of this.#ports.values()) port.close();
+  }
+
+  async #use(plan: PlannedTunnel): Promise<Seen[]> {
+    const { tunnels } = this.#clients.get(plan.number) as Mesh;
+    const [[member = ""], { env }, command] = [plan.members, this.processes, this.processes.commandOf(plan)];
+    if (plan.kind === "live") {
+      const left = new AbortController();
+      this.#stopLater(plan, () => left.abort());
+      const events = tunnels.live(`L@${plan.members.join()}`, command, { env, signal: left.signal });
+      return useLive(plan, this.#data, events, left.signal);
+    }
+    const open = async (): Promise<Tunnel> => {
+      const terminal = plan.kind === "terminal" ? { columns: 80, rows: 24 } : undefined;
+      const tunnel = await (plan.kind === "port"
+        ? tunnels.connect(member, await this.#listen(plan))
+        : tunnels.exec(member, command, { env, terminal }));
+      this.#stopLater(plan, () => tunnel.destroy(), tunnel.id);
+      return tunnel;
+    };
+    return [await useTunnel(plan, this.#data, open)];
+  }
+
+  #listen(plan: PlannedTunnel): Promise<number> {
+    const port = new FarPort(plan, this.#data);
+    this.#ports.set(plan.number, port);
+    return port.listen();
+  }
+
+  #stopLater(plan: PlannedTunnel, leave: () => void, tunnelId = ""): void {
+    const { number, stop } = plan;
+    if (stop === undefined) return;
+    const { tunnels, tokens } = this.#mesh.client;
+    const ways = {
+      caller_left: async () => leave(),
+      closed: () => tunnels.close(tunnelId),
+      revoked: () => tokens.revoke(`tunnel-${number}`),
+    };
+    const stopIfPending = async (): Promise<void> => {
+      if (!this.pending.has(number)) return;
+      if (!this.stoppedAt.has(number)) this.stoppedAt.set(number, performance.now());
+      await ways[stop.how]();
+    };
+    sleep(stop.afterMs)
+      .then(() => retryWhileUnavailable(stopIfPending, "RESOURCE_EXHAUSTED"))
+      // An attempt whose answer was lost may have revoked the token.
+      .catch(
+        (error: unknown) => (stop.how === "revoked" && hasCode(error, "NOT_FOUND")) || this.#noteError(plan)(error),
+      );
+  }
+
+  #noteError({ number }: PlannedTunnel): (error: unknown) => void {
+    return (error) => void this.errors.push(`tunnel ${number}: ${messageOf(error)}`);
+  }
+}
