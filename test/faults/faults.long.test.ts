@@ -39,7 +39,7 @@ test("accounts for every step and slot on two replicas, through the same faults"
 test("accounts for every tunnel and its bytes on two publishers, through the same faults", {
   timeout: 400_000,
 }, async () => {
-  const size = { tunnels: 40, tunnelsPerSecond: 4, maxLifeMs: 3000, callers: 2, agents: 3, contexts: 1 };
+  const size = { tunnels: 40, tunnelsPerSecond: 4, atOnce: 40, maxLifeMs: 3000, callers: 2, agents: 3, contexts: 1 };
   // A busy machine may take any time to dial again, so here any broken link may cost a tunnel.
   const patience = { maxOutageMs: 3000, resumeMs: 8000, recoveryMs: 60_000, closesAbandoned: true };
   const { figures, violations } = await runTunnelFaults({ ...size, ...patience, seed: 1 });

@@ -41,7 +41,7 @@ class Outputs {
   }
 }
 
-/** Opens a tunnel once, and sends and reads until it ends. It never tries again, so a second start is the mesh's doing. */
+/** Opens a tunnel once, and sends and reads until it ends. */
 export async function useTunnel(plan: PlannedTunnel, data: SeededData, open: () => Promise<Tunnel>): Promise<Seen> {
   const outputs = new Outputs(plan);
   const seen = { member: plan.members[0] ?? "", askedAt: performance.now(), sentEndOfInput: false, resumes: 0 };
@@ -79,13 +79,17 @@ export async function useLive(
   data: SeededData,
   events: LiveEvents,
   left: AbortSignal,
+  onFirstOutput: () => void,
 ): Promise<Seen[]> {
   const askedAt = performance.now();
   const outputs = new Map(plan.members.map((member) => [member, new Outputs(plan)]));
   const outcomes = new Map<string, Pick<Seen, "ending" | "refusal" | "endedAt">>();
   let ofTheRest: Pick<Seen, "ending" | "refusal"> = { ending: { reason: "interrupted" } };
+  let hasOutput = false;
   try {
     for await (const event of events) {
+      if (event.type === "output" && !hasOutput) onFirstOutput();
+      hasOutput ||= event.type === "output";
       if (event.type === "output") await outputs.get(event.agent)?.[event.stream].take(event.data);
       if (event.type === "result")
         outcomes.set(event.result.agent, { ...outcomeOf(event.result, plan), endedAt: performance.now() });

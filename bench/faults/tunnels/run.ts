@@ -30,6 +30,8 @@ export interface TunnelFaultOptions extends Patience {
   readonly seed: number;
   readonly tunnels: number;
   readonly tunnelsPerSecond: number;
+  /** The most that are open, or being opened. A live command counts once. */
+  readonly atOnce: number;
   /** The longest that a writer takes over its data, if nothing holds it up. */
   readonly maxLifeMs: number;
   readonly callers: number;
@@ -43,7 +45,8 @@ export interface TunnelFaultOptions extends Patience {
 /** Some outages are longer than the resume time, and some longer than the 16 s in which a silent peer is noticed. */
 export const fullTunnelSize = {
   tunnels: 1000,
-  tunnelsPerSecond: 4,
+  tunnelsPerSecond: 6,
+  atOnce: 40,
   maxLifeMs: 10_000,
   callers: 3,
   agents: 6,
@@ -92,7 +95,7 @@ async function runOn(
   { replicas, callerLinks, data, workload }: Parts,
 ) {
   const { mesh, agents, members } = testbed;
-  const { seed, tunnelsPerSecond, maxOutageMs } = options;
+  const { seed, tunnelsPerSecond, atOnce, maxOutageMs } = options;
   const plans = planTunnels(new Random(seed, "tunnels"), options, [...members.agents, ...members.contexts]);
   await workload.connect(
     plans,
@@ -104,7 +107,7 @@ async function runOn(
   setMaxListeners(0, done.signal);
   const injector = new FaultInjector(maxOutageMs, done.signal);
   const outcomes = await Promise.allSettled([
-    workload.openAll(plans, tunnelsPerSecond).finally(() => done.abort()),
+    workload.openAll(plans, tunnelsPerSecond, atOnce).finally(() => done.abort()),
     injector.injectServerFaults([...serversOf(mesh), ...replicas], new Random(seed, "servers")),
     injector.injectRedisFaults(mesh, new Random(seed, "redis"), clockStepMs),
     ...agents.map((agent, i) => injector.injectAgentFaults(agent, i, new Random(seed, `agent ${i}`))),
@@ -121,6 +124,7 @@ async function runOn(
       seed,
       seconds: secondsSince(startMs),
       ...figuresOf(evidence, options),
+      refusalsRetried: workload.retries,
       faults: injector.faults.length,
       faultsByKind: tally(injector.faults),
     },

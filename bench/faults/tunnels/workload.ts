@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { messageOf, sleep } from "@muster/base";
 import { connect, type Mesh, type Tunnel } from "@muster/client";
 import { hasCode } from "@muster/protocol";
+import { until } from "../../../test/support/process.ts";
 import type { TestMesh } from "../../../test/support/test-mesh.ts";
 import { retryWhileUnavailable } from "../../retry.ts";
 import { type Seen, useLive, useTunnel } from "./calls.ts";
@@ -9,6 +10,9 @@ import type { SeededData } from "./data.ts";
 import { FarPort } from "./far-port.ts";
 import { type FarEnd, FarProcesses } from "./far-process.ts";
 import type { PlannedTunnel } from "./plan.ts";
+
+/** Longer than any outage that the run causes. */
+const patienceMs = 60_000;
 
 /** Opens the planned tunnels, stops those that are to be stopped, and keeps what both ends saw. */
 export class TunnelWorkload {
@@ -18,6 +22,8 @@ export class TunnelWorkload {
   /** When the run began to stop a tunnel, by its number. */
   readonly stoppedAt = new Map<number, number>();
   readonly errors: string[] = [];
+  /** Openings that were refused, and asked for again. */
+  retries = 0;
   readonly processes: FarProcesses;
   readonly #mesh: TestMesh;
   readonly #data: SeededData;
@@ -46,11 +52,12 @@ export class TunnelWorkload {
     }
   }
 
-  /** Returns once the last has been asked for. */
-  async openAll(plans: readonly PlannedTunnel[], perSecond: number): Promise<void> {
+  /** Returns once the last has been asked for. Without `atOnce`, each outage would end in a stampede. */
+  async openAll(plans: readonly PlannedTunnel[], perSecond: number, atOnce: number): Promise<void> {
     for (const plan of plans) {
+      await until("room for another tunnel", () => this.pending.size < atOnce, 2 * patienceMs);
       this.pending.add(plan.number);
-      this.#use(plan)
+      this.#useOnceItOpens(plan)
         .then((seen) => this.ended.push(...seen.map((each) => ({ plan, seen: each }))), this.#noteError(plan))
         .finally(() => this.pending.delete(plan.number));
       await sleep((1000 * plan.members.length) / perSecond);
@@ -66,14 +73,22 @@ export class TunnelWorkload {
     for (const port of this.#ports.values()) port.close();
   }
 
+  /** It asks again only if the mesh said that nothing was started, so a second start is the mesh's doing. */
+  async #useOnceItOpens(plan: PlannedTunnel): Promise<Seen[]> {
+    for (const deadline = performance.now() + patienceMs; ; await sleep(500)) {
+      const seen = await this.#use(plan);
+      if (!seen.every(({ refusal }) => refusal?.isCertain) || performance.now() > deadline) return seen;
+      this.retries++;
+    }
+  }
+
   async #use(plan: PlannedTunnel): Promise<Seen[]> {
     const { tunnels } = this.#clients.get(plan.number) as Mesh;
     const [[member = ""], { env }, command] = [plan.members, this.processes, this.processes.commandOf(plan)];
     if (plan.kind === "live") {
       const left = new AbortController();
-      this.#stopLater(plan, () => left.abort());
       const events = tunnels.live(`L@${plan.members.join()}`, command, { env, signal: left.signal });
-      return useLive(plan, this.#data, events, left.signal);
+      return useLive(plan, this.#data, events, left.signal, () => this.#stopLater(plan, () => left.abort()));
     }
     const open = async (): Promise<Tunnel> => {
       const terminal = plan.kind === "terminal" ? { columns: 80, rows: 24 } : undefined;
@@ -87,7 +102,7 @@ export class TunnelWorkload {
   }
 
   #listen(plan: PlannedTunnel): Promise<number> {
-    const port = new FarPort(plan, this.#data);
+    const port = this.#ports.get(plan.number) ?? new FarPort(plan, this.#data);
     this.#ports.set(plan.number, port);
     return port.listen();
   }
