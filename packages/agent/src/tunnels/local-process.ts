@@ -43,7 +43,8 @@ export async function openLocalProcess(
       exited.then(() => reject(new Error("its monitor process has gone")));
     });
   const [started, finished] = [replyWith("started"), replyWith("exitCode")];
-  finished.catch(() => {});
+  // Neither is awaited if the tunnel closes while its monitor starts.
+  for (const reply of [started, finished]) reply.catch(() => {});
 
   async function cleanUp(isReleased: boolean): Promise<void> {
     letGo();
