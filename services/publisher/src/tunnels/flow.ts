@@ -21,9 +21,14 @@ export class Flow {
     this.#holdAt = holdAt;
   }
 
+  /** Takes the agent's word for how far the flow has got. A home that died may not have reported its last bytes. */
+  reached(bytes: number): void {
+    this.bytes = Math.max(this.bytes, bytes);
+  }
+
   async pass(frame: TunnelFrame, write: (frame: TunnelFrame) => Promise<void>): Promise<void> {
     const endOffset = payloadOf(frame) ? endOffsetOf(frame) : 0;
-    this.bytes = Math.max(this.bytes, endOffset);
+    this.reached(endOffset);
     await write(frame);
     this.#passedBytes = Math.max(this.#passedBytes, endOffset);
     this.acknowledge();

@@ -167,6 +167,7 @@ export class Home {
         call.send({ opened: { tunnelId: this.id, resumeKey, resumeWithin: fromMs(policy.resumeMs), recorded } });
         void this.#serveCaller(agent);
       } else if (frame?.end) {
+        this.#output.reached(frame.offset);
         return this.#memberEnded({ ...frame.end, error: excerpt(frame.end.error, limits.contextErrorLength) });
       } else if (frame && this.#isOpen) {
         await this.#fromAgent(frame);
@@ -177,7 +178,10 @@ export class Home {
 
   async #fromAgent(frame: TunnelFrame): Promise<void> {
     const { caller, call } = this.#options;
-    if (frame.ack !== undefined) return this.#input.acknowledge(frame.ack);
+    if (frame.ack !== undefined) {
+      this.#input.reached(frame.ack);
+      return this.#input.acknowledge(frame.ack);
+    }
     this.#recorder?.output(frame);
     await this.#output.pass(frame, (each) => caller.write(each).catch(unlessEnded(call.signal)));
   }
