@@ -18,6 +18,8 @@ const batchBytes = 256 * 1024;
 /** Twice the largest window. More can pile up only while the file service is failing. */
 const maxPendingBytes = 8 * 1024 * 1024;
 const eventOverheadBytes = 64;
+/** The most of a character that can come before a frame. */
+const splitCharacterBytes = 3;
 const retryMs = 1000;
 const timeoutMs = 5000;
 
@@ -37,6 +39,8 @@ export interface RecorderOptions {
 interface Pending extends RecordingEvent {
   readonly offset: number;
   readonly costBytes: number;
+  /** For output: from where the next home would need the bytes, to decode the same text. */
+  readonly holdAt: number;
 }
 
 /**
@@ -52,6 +56,8 @@ export class Recorder {
   readonly #due = new Notifier();
   #pendingBytes = 0;
   #isDropping = false;
+  /** Set while the output so far may end inside a character: an offset at or before the start of that. */
+  #splitAt: number | undefined;
   #failingSince: number | undefined;
   #isClosed = false;
   #writing: Promise<void> | undefined;
@@ -64,7 +70,8 @@ export class Recorder {
   /** The offset of the first output that is not stored. A recording that is best-effort holds nothing up by failing. */
   get holdAt(): number {
     const isHolding = this.#options.policy.strictRecording || this.#failingSince === undefined;
-    return (isHolding ? this.#pending.find(({ code }) => code === "o")?.offset : undefined) ?? Number.POSITIVE_INFINITY;
+    const first = this.#pending.find(({ code }) => code === "o")?.holdAt ?? this.#splitAt;
+    return (isHolding ? first : undefined) ?? Number.POSITIVE_INFINITY;
   }
 
   /** Stores the head of the file, which shows that recording works. */
@@ -80,6 +87,7 @@ export class Recorder {
     const shown = this.#options.header.terminal ? text : text.replaceAll("\n", "\r\n");
     if (this.#pendingBytes < maxPendingBytes) this.#add("o", shown, frame.offset, endOffsetOf(frame));
     else this.#drop();
+    this.#splitAt = (payload.at(-1) ?? 0) < 0x80 ? undefined : endOffsetOf(frame) - splitCharacterBytes;
   }
 
   resize({ columns, rows }: TerminalSize): void {
@@ -100,7 +108,8 @@ export class Recorder {
     if (this.#isClosed) return;
     const costBytes = endOffset - offset + eventOverheadBytes;
     this.#isDropping = false;
-    this.#pending.push({ atMs: performance.now() - this.#startedAt, code, text, offset, endOffset, costBytes });
+    const [atMs, holdAt] = [performance.now() - this.#startedAt, this.#splitAt ?? offset];
+    this.#pending.push({ atMs, code, text, offset, endOffset, costBytes, holdAt });
     this.#pendingBytes += costBytes;
     if (this.#pendingBytes >= writeAtBytes && this.#failingSince === undefined) this.#due.notify();
     this.#writing ??= this.#writeAll();
