@@ -10,6 +10,7 @@ export interface Head {
   /** In the tunnel's output. */
   readonly offset: number;
   readonly atMs: number;
+  readonly hasGap: boolean;
 }
 
 type Part = { id: string; sha256: string; head: Head; retentionMs: number };

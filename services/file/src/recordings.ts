@@ -17,13 +17,13 @@ export function recordingHandlers(contents: Contents, store: RecordingStore): Ha
       // While a tunnel is being resumed, its old home and its new one may both be adding to it.
       for (;;) {
         const { data, head } = nextPart(await store.headOf(id), request);
-        if (data.length === 0) return {};
+        if (data.length === 0) return { hasGap: head.hasGap };
         if (head.bytes > limits.recordingBytes) {
           throw new MusterError("OUT_OF_RANGE", `a recording may have ${formatBytes(limits.recordingBytes)}`);
         }
         const sha256 = sha256Of(data);
         await contents.recording(id).put(sha256, "publisher", Readable.from([data]));
-        if (await store.append({ id, sha256, head, retentionMs })) return {};
+        if (await store.append({ id, sha256, head, retentionMs })) return { hasGap: head.hasGap };
       }
     },
 
@@ -38,7 +38,7 @@ export function recordingHandlers(contents: Contents, store: RecordingStore): Ha
 
 /** The lines that a request adds to a recording, and the recording's head with them. */
 function nextPart(before: Head | undefined, { header, events }: AppendRecordingRequest): { data: Buffer; head: Head } {
-  let { offset = 0, atMs = 0 } = before ?? {};
+  let { offset = 0, atMs = 0, hasGap = false } = before ?? {};
   const lines: unknown[] = [];
   if (before === undefined) {
     const { terminal, startedAtMs = 0, title } = header ?? {};
@@ -48,10 +48,15 @@ function nextPart(before: Head | undefined, { header, events }: AppendRecordingR
   }
   for (const event of events) {
     if (event.code === "o" && event.endOffset <= offset) continue;
-    offset = Math.max(offset, event.endOffset);
     atMs = Math.max(atMs, Math.round(event.atMs));
+    if (event.offset > offset) lines.push([atMs / 1000, "m", "some output was not recorded"]);
+    hasGap ||= event.offset > offset;
+    offset = Math.max(offset, event.endOffset);
     lines.push([atMs / 1000, event.code, event.text]);
   }
   const data = Buffer.from(lines.map((line) => `${plainJson(line)}\n`).join(""));
-  return { data, head: { parts: (before?.parts ?? 0) + 1, bytes: (before?.bytes ?? 0) + data.length, offset, atMs } };
+  return {
+    data,
+    head: { parts: (before?.parts ?? 0) + 1, bytes: (before?.bytes ?? 0) + data.length, offset, atMs, hasGap },
+  };
 }

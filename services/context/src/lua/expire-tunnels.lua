@@ -14,6 +14,8 @@ if mesh_uptime_ms() > HOME_SILENT_MS then
 end
 for _, id in ipairs(given_up) do
   local tunnel = load_tunnel(id)
+  -- Its last home may have had output that it never stored.
+  tunnel.recordingIncomplete = tunnel.policy.recordingRetentionMs > 0
   close_tunnel(tunnel, tunnel.verdict or { reason = 'link_lost', error = 'its link broke, and it was not resumed' })
 end
 

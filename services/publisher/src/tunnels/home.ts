@@ -106,7 +106,7 @@ export class Home {
     void this.#outliveCaller().catch(() => {});
     void this.#serveAgent().catch((error: unknown) => this.#agentLost(error));
     await untilAborted(this.#over.signal);
-    await this.#recorder?.close(this.#end === undefined);
+    await this.#recorder?.close(this.#end === undefined, this.#output.bytes);
     return { ...this.report, attached: false, end: this.#end };
   }
 

@@ -37,7 +37,6 @@ export interface RecorderOptions {
 }
 
 interface Pending extends RecordingEvent {
-  readonly offset: number;
   readonly costBytes: number;
   /** For output: from where the next home would need the bytes, to decode the same text. */
   readonly holdAt: number;
@@ -55,7 +54,8 @@ export class Recorder {
   readonly #pending: Pending[] = [];
   readonly #due = new Notifier();
   #pendingBytes = 0;
-  #isDropping = false;
+  /** The offset after the last output that this recorder has kept. */
+  #keptBytes = 0;
   /** Set while the output so far may end inside a character: an offset at or before the start of that. */
   #splitAt: number | undefined;
   #failingSince: number | undefined;
@@ -96,7 +96,9 @@ export class Recorder {
   }
 
   /** Stores what is left, if it can. With `isHandedOn`, another home may yet get from the agent what was held. */
-  async close(isHandedOn: boolean): Promise<void> {
+  async close(isHandedOn: boolean, outputBytes: number): Promise<void> {
+    // Only the file service knows whether an earlier home stored the last of the output.
+    if (!isHandedOn && outputBytes > this.#keptBytes) this.#add("o", "", outputBytes, outputBytes);
     this.#isClosed = true;
     this.#due.notify();
     await this.#writing;
@@ -107,7 +109,7 @@ export class Recorder {
   #add(code: string, text: string, offset = 0, endOffset = 0): void {
     if (this.#isClosed) return;
     const costBytes = endOffset - offset + eventOverheadBytes;
-    this.#isDropping = false;
+    this.#keptBytes = Math.max(this.#keptBytes, endOffset);
     const [atMs, holdAt] = [performance.now() - this.#startedAt, this.#splitAt ?? offset];
     this.#pending.push({ atMs, code, text, offset, endOffset, costBytes, holdAt });
     this.#pendingBytes += costBytes;
@@ -117,8 +119,7 @@ export class Recorder {
 
   #drop(): void {
     if (this.#options.policy.strictRecording) this.#giveUp("the output came faster than it could be stored");
-    else if (!this.#isDropping) this.#add("m", "some output was not recorded");
-    this.#isDropping = this.isIncomplete = true;
+    this.isIncomplete = true;
   }
 
   #giveUp(message: string): void {
@@ -154,7 +155,8 @@ export class Recorder {
       bytes += event.costBytes;
     }
     const retentionMs = policy.recordingRetentionMs;
-    await recordings.AppendRecording({ tunnelId, header, events, retentionMs }, { timeoutMs });
+    const { hasGap } = await recordings.AppendRecording({ tunnelId, header, events, retentionMs }, { timeoutMs });
+    this.isIncomplete ||= hasGap;
     this.#pending.splice(0, events.length);
     this.#pendingBytes -= bytes;
     this.#failingSince = undefined;
