@@ -6,12 +6,14 @@ import { outputRoute } from "./api/output-route.ts";
 import { PipelineCalls } from "./api/pipeline-calls.ts";
 import { rpcRoutes } from "./api/rpc-routes.ts";
 import { runRoute } from "./api/run-route.ts";
+import { tunnelRoute } from "./api/tunnel-route.ts";
 import { ConsoleFiles } from "./console-files.ts";
 import { TrustedProxies } from "./http/addresses.ts";
 import { Certificate } from "./http/certificate.ts";
 import { HttpListener } from "./http/listener.ts";
 import { type Routes, router } from "./http/router.ts";
 import { checkWebConfig, Site } from "./http/site.ts";
+import { webSocketPath } from "./http/upgrades.ts";
 import { Cookies } from "./sign-in/cookies.ts";
 import { IdentityProvider } from "./sign-in/identity-provider.ts";
 import { readOidcSettings } from "./sign-in/oidc-settings.ts";
@@ -54,6 +56,7 @@ export async function startGateway(
     "GET /openapi.json": (exchange) => exchange.sendJson(openApi),
     "POST /v1/run": runRoute(calls),
     "GET /v1/output": outputRoute(calls),
+    [`GET ${webSocketPath}`]: tunnelRoute(calls),
     ...rpcRoutes(calls),
     ...sessionRoutes(calls, cookies, provider && `${site.url}/auth/login`),
     ...ssoRoutes(provider, { site, cookies, files, calls, scope, ...peers }),

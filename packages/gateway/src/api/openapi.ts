@@ -1,4 +1,5 @@
 import { errorCodes, resultStatuses, version } from "@muster/protocol";
+import { webSocketPath } from "../http/upgrades.ts";
 import { jsonLinesType } from "./json-lines.ts";
 import { commentOf, JsonSchemas, refTo, type Schema } from "./json-schemas.ts";
 import { type Method, methodOf, publicMethods } from "./methods.ts";
@@ -59,6 +60,7 @@ export function openApiOf(url: string): object {
       },
     },
     "/v1/output": { get: outputOperation },
+    [webSocketPath]: { get: tunnelOperation(methodOf("TunnelService", "OpenTunnel"), schemas) },
     "/healthz": { get: healthOperation },
     ...Object.fromEntries(methods.map((method) => [method.definition.path, { post: operationOf(method, schemas) }])),
   };
@@ -99,6 +101,22 @@ function operationOf({ descriptor, definition, needsToken }: Method, schemas: Js
 
 function responsesOf(description: string, type: string, schema: Schema): object {
   return { 200: { description, content: { [type]: { schema } } }, default: failure };
+}
+
+/** OpenAPI has no words for a WebSocket's messages, so the description names their schemas. */
+function tunnelOperation({ descriptor }: Method, schemas: JsonSchemas): object {
+  const { name, parent, input, output } = descriptor;
+  for (const message of [input, output]) schemas.add(message);
+  const framing = [
+    `A WebSocket. Each text message is one ${input.name} from the caller, or one ${output.name} to it.`,
+    'Skip the empty ones. A call that fails sends `{"error": Error}` last. End the input with a frame that has `eof`.',
+  ];
+  return {
+    operationId: name,
+    tags: [parent.name],
+    description: `${framing.join(" ")}\n\n${commentOf(descriptor)}`,
+    responses: { 101: { description: "The WebSocket is open." }, default: failure },
+  };
 }
 
 const outputOperation = {

@@ -1,6 +1,6 @@
 import { Notifier } from "@muster/base";
 import { type ApiName, type Apis, limits, type RpcShape } from "@muster/protocol";
-import type { CallResult, Serve } from "@muster/runtime";
+import type { CallResult, IncomingCall, Serve } from "@muster/runtime";
 import type { Exchange } from "../http/exchange.ts";
 import type { Cookies } from "../sign-in/cookies.ts";
 import { type Method, methodOf } from "./methods.ts";
@@ -13,6 +13,12 @@ interface CallSettings {
   readonly secret?: string | null;
   /** Ends the call early. */
   readonly signal?: AbortSignal;
+}
+
+/** The part of a call that its transport supplies, if that carries a stream each way. */
+interface TwoWayTransport extends Pick<IncomingCall, "request" | "onCancel" | "write" | "end"> {
+  /** Called before the limits on streams apply, and before any request is read. */
+  onAuthorized(): void;
 }
 
 /** Parsing a larger body takes long enough that a stranger must not be able to ask for it. */
@@ -53,13 +59,11 @@ export class PipelineCalls {
     };
     const check = (): void => signals.find(({ aborted }) => aborted)?.throwIfAborted();
     check();
-    const authorization = this.#authorizationOf(exchange, settings);
     void this.#serve({
       api,
       rpc,
       request,
-      address: exchange.address,
-      header: (name) => (name === "authorization" ? authorization : exchange.header(name)),
+      ...this.#originOf(exchange, settings),
       admit: (caller) => definition.responseStream && this.#streams.admit(caller, exchange.signal),
       onCancel(listener) {
         cancel = listener;
@@ -93,6 +97,20 @@ export class PipelineCalls {
     }
   }
 
+  /** Begins a call of an RPC that takes a stream and sends one. */
+  serveBothWays({ api, rpc }: Method, exchange: Exchange, { onAuthorized, ...transport }: TwoWayTransport): void {
+    void this.#serve({
+      api,
+      rpc,
+      ...this.#originOf(exchange, {}),
+      ...transport,
+      admit: (caller) => {
+        onAuthorized();
+        this.#streams.admit(caller, exchange.signal);
+      },
+    });
+  }
+
   /** For the gateway's own routes: a call with typed messages. */
   async *stream<Api extends ApiName, Rpc extends keyof Apis[Api] & string>(
     api: Api,
@@ -122,6 +140,14 @@ export class PipelineCalls {
     settings?: CallSettings,
   ): Promise<Shape<Api, Rpc>["response"]> {
     return firstOf(this.stream(api, rpc, request, exchange, settings));
+  }
+
+  #originOf(exchange: Exchange, settings: CallSettings): Pick<IncomingCall, "address" | "header"> {
+    const authorization = this.#authorizationOf(exchange, settings);
+    return {
+      address: exchange.address,
+      header: (name) => (name === "authorization" ? authorization : exchange.header(name)),
+    };
   }
 
   #authorizationOf(exchange: Exchange, { secret: given }: CallSettings): string | undefined {

@@ -5,6 +5,7 @@ import { limits, MusterError } from "@muster/protocol";
 import { toConnectError } from "../http/errors.ts";
 import { type Exchange, notJson } from "../http/exchange.ts";
 import type { Route, Routes } from "../http/router.ts";
+import { webSocketPath } from "../http/upgrades.ts";
 import { sendLines } from "./json-lines.ts";
 import { jsonOptions, type Method, publicMethods } from "./methods.ts";
 import { firstOf, type PipelineCalls } from "./pipeline-calls.ts";
@@ -55,8 +56,10 @@ export function rpcRoutes(calls: PipelineCalls): Routes {
     (method: Method): Route =>
     async (exchange) => {
       const { requestStream, responseStream } = method.definition;
-      if (requestStream)
-        throw new MusterError("UNIMPLEMENTED", `${method.rpc} takes a stream of requests, so it needs gRPC`);
+      if (requestStream) {
+        const needed = method.rpc === "OpenTunnel" ? `gRPC, or a WebSocket to ${webSocketPath}` : "gRPC";
+        throw new MusterError("UNIMPLEMENTED", `${method.rpc} takes a stream of requests, so it needs ${needed}`);
+      }
       const asLines = responseStream && exchange.contentType === "application/json";
       const connectTypes = responseStream ? /^application\/connect\+(json|proto)$/ : /^application\/(json|proto)$/;
       if (!asLines && !connectTypes.test(exchange.contentType)) throw notJson();

@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { formatBytes, isJsonObject, type JsonObject, messageOf } from "@muster/base";
 import { invalid, MusterError } from "@muster/protocol";
 import { HttpError } from "./errors.ts";
+import type { Upgrade } from "./upgrades.ts";
 
 const callerLeft = new MusterError("CANCELLED", "the caller has left");
 
@@ -14,14 +15,17 @@ export class Exchange {
   readonly address: string;
   /** Aborts once the response has ended, or the caller has left. */
   readonly signal: AbortSignal;
+  /** Set if the request asks for a WebSocket. The response is then only for refusing it. */
+  readonly upgrade: Upgrade | undefined;
   readonly #over = new AbortController();
   #url: URL | null | undefined;
 
-  constructor(request: IncomingMessage, response: ServerResponse, address: string) {
+  constructor(request: IncomingMessage, response: ServerResponse, address: string, upgrade?: Upgrade) {
     response.once("close", () => this.abandon()).on("error", () => this.abandon());
     this.request = request;
     this.response = response;
     this.address = address;
+    this.upgrade = upgrade;
     this.signal = this.#over.signal;
   }
 
@@ -58,14 +62,7 @@ export class Exchange {
       this.checkLength(maxBytes, bytes);
       chunks.push(chunk);
     }
-    let json: unknown;
-    try {
-      json = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
-    } catch (error) {
-      throw invalid(`the request is not JSON: ${messageOf(error)}`);
-    }
-    if (!isJsonObject(json)) throw invalid("the request must be a JSON object");
-    return json;
+    return parseJsonObject(Buffer.concat(chunks));
   }
 
   sendJson(json: object, status = 200): void {
@@ -91,6 +88,17 @@ export class Exchange {
     this.signal.throwIfAborted();
     if (!this.response.write(data)) await once(this.response, "drain", { signal: this.signal });
   }
+}
+
+export function parseJsonObject(bytes: Buffer): JsonObject {
+  let json: unknown;
+  try {
+    json = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw invalid(`the request is not JSON: ${messageOf(error)}`);
+  }
+  if (!isJsonObject(json)) throw invalid("the request must be a JSON object");
+  return json;
 }
 
 export function notJson(): HttpError {

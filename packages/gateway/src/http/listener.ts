@@ -9,6 +9,7 @@ import { formatAddress } from "@muster/transport";
 import { peerOf, type TrustedProxies } from "./addresses.ts";
 import type { Certificate } from "./certificate.ts";
 import { Exchange } from "./exchange.ts";
+import { responseToUpgrade, type Upgrade, WebRequest } from "./upgrades.ts";
 
 /** Agents' connections come out of the same supply of file descriptors. */
 const maxConnections = 4096;
@@ -37,8 +38,8 @@ export class HttpListener {
     // A browser opens only six connections of HTTP/1.1 to one host, so with TLS it gets HTTP/2.
     const settings = { maxConcurrentStreams: 100 };
     this.#server = certificate
-      ? createSecureServer({ ...certificate.pems, allowHTTP1: true, settings })
-      : createServer({ keepAliveTimeout: waitMs });
+      ? createSecureServer({ ...certificate.pems, allowHTTP1: true, Http1IncomingMessage: WebRequest, settings })
+      : createServer({ keepAliveTimeout: waitMs, IncomingMessage: WebRequest });
     this.#server.maxConnections = maxConnections;
     this.#server.on("connection", (socket: Socket) => this.#track(socket));
     // Such as running out of file descriptors, which must not end the publisher.
@@ -67,12 +68,13 @@ export class HttpListener {
   }
 
   handleWith(proxies: TrustedProxies, handle: (exchange: Exchange, stopping: AbortSignal) => void): void {
-    this.#server.on("request", (request: IncomingMessage, response: ServerResponse) => {
+    const begin = (request: IncomingMessage, response: ServerResponse, upgrade?: Upgrade): void => {
       const peer = peerOf(request.socket);
       const exchange = new Exchange(
         request,
         response,
         proxies.callerOf(peer, request.headers["x-forwarded-for"]?.toString()),
+        upgrade,
       );
       const connection = this.#connections.get(formatAddress(peer));
       // In HTTP/2 a request is complete only once its body has been read, even if it has none.
@@ -87,6 +89,10 @@ export class HttpListener {
         if (connection?.exchanges.delete(exchange) && connection.exchanges.size === 0) connection.idleTimer.refresh();
       });
       handle(exchange, this.stopping);
+    };
+    this.#server.on("request", begin).on("upgrade", (request: IncomingMessage, socket: Socket, head: Buffer) => {
+      const response = responseToUpgrade(request, socket);
+      if (response) begin(request, response, { socket, head });
     });
   }
 
