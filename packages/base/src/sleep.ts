@@ -1,8 +1,8 @@
-import { setTimeout } from "node:timers/promises";
+import { Notifier } from "./notifier.ts";
 
 /** Waits for `ms`. If `signal` aborts first, throws its reason. */
 export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  await setTimeout(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
+  await new Notifier().wait(signal, ms);
 }
 
 export async function untilAborted(signal: AbortSignal): Promise<void> {
