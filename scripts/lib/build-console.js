@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { extname, join } from "node:path";
+import { basename, extname, join } from "node:path";
 import { build } from "esbuild";
 import { root } from "./root.js";
 
@@ -14,6 +14,21 @@ const withoutNode = {
 };
 
 /**
+ * Has the console fetch the terminal's file where it imports the terminal. esbuild's own splitting would also move its
+ * helpers to a third file, which every page had to wait for.
+ *
+ * @param {string} name
+ * @returns {import("esbuild").Plugin}
+ */
+const withTerminalAt = (name) => ({
+  name: "terminal-apart",
+  setup: (plugin) =>
+    plugin.onResolve({ filter: /\/screen\.ts$/ }, ({ kind }) =>
+      kind === "dynamic-import" ? { path: `/assets/${name}`, external: true } : undefined,
+    ),
+});
+
+/**
  * Writes `index.html`, and under `assets` the files that it names. Returns the files that went into them.
  *
  * @param {string} folder
@@ -21,10 +36,34 @@ const withoutNode = {
  */
 export async function buildConsole(folder) {
   const assets = join(folder, "assets");
+  const terminal = await bundle(assets, { terminal: "packages/console/src/tunnels/screen.ts" });
+  const terminalName = basename(Object.keys(terminal).join());
+  const main = await bundle(assets, { console: "packages/console/src/main.tsx" }, withTerminalAt(terminalName));
+  const outputs = Object.values({ ...terminal, ...main });
+  const leaked = outputs.flatMap(({ imports }) => imports).find(({ path }) => path.startsWith("node:"));
+  if (leaked) throw new Error(`the console needs ${leaked.path}, which a browser does not have`);
+
+  const names = readdirSync(assets).filter((name) => name !== terminalName);
+  const page = readFileSync(join(root, "packages/console/index.html"), "utf8").replace(
+    /\{\{(\.\w+)\}\}/g,
+    (_, extension) => `/assets/${names.find((name) => extname(name) === extension)}`,
+  );
+  writeFileSync(join(folder, "index.html"), page);
+  return outputs.flatMap(({ inputs }) => Object.keys(inputs));
+}
+
+/**
+ * Returns the files that it wrote, by their paths.
+ *
+ * @param {string} outdir
+ * @param {Record<string, string>} entryPoints
+ * @param {import("esbuild").Plugin[]} plugins
+ */
+async function bundle(outdir, entryPoints, ...plugins) {
   const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: { console: "packages/console/src/main.tsx" },
-    outdir: assets,
+    entryPoints,
+    outdir,
     entryNames: "[name]-[hash]",
     publicPath: "/assets",
     bundle: true,
@@ -32,20 +71,10 @@ export async function buildConsole(folder) {
     target: ["chrome123", "firefox128", "safari17.5"],
     loader: { ".svg": "file", ".woff2": "file" },
     define: { "process.env.NODE_ENV": '"production"' },
-    plugins: [withoutNode],
+    plugins: [withoutNode, ...plugins],
     minify: true,
     metafile: true,
     logLevel: "warning",
   });
-  const outputs = Object.values(metafile.outputs);
-  const leaked = outputs.flatMap(({ imports }) => imports).find(({ external }) => external);
-  if (leaked) throw new Error(`the console needs ${leaked.path}, which a browser does not have`);
-
-  const names = readdirSync(assets);
-  const page = readFileSync(join(root, "packages/console/index.html"), "utf8").replace(
-    /\{\{(\.\w+)\}\}/g,
-    (_, extension) => `/assets/${names.find((name) => extname(name) === extension)}`,
-  );
-  writeFileSync(join(folder, "index.html"), page);
-  return outputs.flatMap(({ inputs }) => Object.keys(inputs));
+  return metafile.outputs;
 }

@@ -43,6 +43,9 @@ beforeAll(async () => {
   const tasks = [{ member: "web-1", name: "Install", action: "apt", outcome: "changed" } as const];
   await plays.report(jobs.play, { offset: 0, tasks, end: "finished" });
 
+  // It stays open, so that the list of tunnels has a row.
+  mesh.spawn("shell", "web-2", "--", "sleep", "600");
+
   const { runbooks, schedules, notifications } = mesh.client;
   const parameters = { key: { type: "secret" }, force: { type: "boolean" } };
   const steps = [{ id: "try", sh: script }];
@@ -77,6 +80,7 @@ test.each([
   const views = {
     "/fleet": "host-0",
     "/members/web-1": "cpuarch",
+    "/tunnels": "sleep 600",
     "/groups": "web-*",
     "/run?target=web-*&function=file.write": "in_place",
     "/jobs": "A release",
@@ -109,6 +113,15 @@ test.each([
   await page.getByRole("dialog").getByRole("alert").waitFor();
   await button(page.getByRole("dialog"), "Revoke").hover();
   await check("a dialog with an error");
+
+  await goToView(page, "/members/web-1");
+  await button(page, "Open a shell").click();
+  await page.getByText("this shell is recorded").waitFor();
+  await check("a terminal");
+  await page.keyboard.type("exit\n");
+  await page.getByRole("link", { name: "Replay it" }).click();
+  await page.locator(".replay .xterm").waitFor();
+  await check("a replay");
 });
 
 test("the keyboard alone runs a job on many members, and opens one from the map", async () => {

@@ -1,4 +1,5 @@
 import "@mantine/core/styles.css";
+import "@xterm/xterm/css/xterm.css";
 import "./styles/base.css";
 import "./styles/frame.css";
 import "./styles/layout.css";
@@ -7,6 +8,7 @@ import "./styles/badges.css";
 import "./styles/tables.css";
 import "./styles/job.css";
 import "./styles/automation.css";
+import "./styles/terminal.css";
 import { MantineProvider } from "@mantine/core";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { setNonce } from "get-nonce";

@@ -13,6 +13,7 @@ import {
   ScrollText,
   Server,
   ShieldCheck,
+  SquareTerminal,
   Users,
 } from "lucide-react";
 import type { ComponentType } from "react";
@@ -39,6 +40,8 @@ import { RunOfMemberPage } from "./job/run-of-member-page.tsx";
 import { AuditPage } from "./logs/audit-page.tsx";
 import { JobsPage } from "./logs/jobs-page.tsx";
 import { RunPage } from "./run/run-page.tsx";
+import { TunnelPage } from "./tunnels/tunnel-page.tsx";
+import { TunnelsPage } from "./tunnels/tunnels-page.tsx";
 
 interface Section {
   readonly path: string;
@@ -61,6 +64,7 @@ const fleetSections: readonly Section[] = [
   { path: "/fleet", label: "Fleet", icon: Server, page: FleetPage },
   { path: "/run", label: "Run", icon: Play, page: RunPage, isFor: ({ mayRun }) => mayRun },
   { path: "/jobs", label: "Jobs", icon: History, page: JobsPage },
+  { path: "/tunnels", label: "Tunnels", icon: SquareTerminal, page: TunnelsPage, isFor: ({ mayRun }) => mayRun },
   // The mesh hides every group's target from a token that is limited to some members.
   {
     path: "/groups",
@@ -110,6 +114,7 @@ export function Routes() {
       <Route path="/jobs/:id/members/:member">
         {({ id, member }) => <RunOfMemberPage key={`${id} ${member}`} jobId={id} member={member} />}
       </Route>
+      <Route path="/tunnels/:id">{({ id }) => <TunnelPage key={id} id={id} />}</Route>
       <Route path="/runbooks/:name">{({ name }) => <RunbookPage key={name} name={name} />}</Route>
       <Route path="/executions/:id">{({ id }) => <ExecutionPage key={id} id={id} />}</Route>
       <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>

@@ -5,7 +5,8 @@ type Rpcs = Apis["AutomationService"] &
   Apis["JobResultService"] &
   Apis["JobViewService"] &
   Apis["PublisherService"] &
-  Apis["SessionService"];
+  Apis["SessionService"] &
+  Omit<Apis["TunnelService"], "OpenTunnel">;
 
 export type RpcName = keyof Rpcs;
 export type Request<Rpc extends RpcName> = Init<Rpcs[Rpc]["requestJson"]>;
@@ -80,7 +81,7 @@ async function send(path: string, body: object | undefined, signal?: AbortSignal
   throw typeof failure?.code === "string" ? errorOf(failure) : asUnavailable(failure);
 }
 
-function errorOf({ code, message }: { code: string; message: string }): MusterError {
+export function errorOf({ code, message }: { code: string; message: string }): MusterError {
   return new MusterError(code.toUpperCase() as ErrorCode, message);
 }
 

@@ -13,13 +13,14 @@ import { Details, Page, Panel } from "../components/page.tsx";
 import { Caution, Empty, Loaded } from "../components/states.tsx";
 import { Labels, Time, valueText } from "../components/text.tsx";
 import { hrefOf } from "../components/url-state.ts";
+import { TerminalPanel } from "../tunnels/terminal-panel.tsx";
 import { flatFacts } from "./fact-keys.ts";
 import { EditLabelsButton } from "./label-dialogs.tsx";
 import { MemberHistory } from "./member-history.tsx";
 import { Presence } from "./presence.tsx";
 
 export function MemberPage({ id }: { id: string }) {
-  const { mayRun, mayRemoveMembers } = useIdentity();
+  const { mayRun, mayCall, mayRemoveMembers } = useIdentity();
   const query = useRpc("ListMembers", { target: `L@${id}`, pageSize: 1 }, { everyMs: 30_000 });
   useLive("WatchMemberChanges", "ListMembers");
   // The id comes from the URL, and could be a target that matches others.
@@ -46,6 +47,7 @@ export function MemberPage({ id }: { id: string }) {
         )
       }
     >
+      {mayRun && mayCall("tunnel.shell") && <TerminalPanel member={id} isListed={member !== undefined} />}
       <Loaded query={query}>
         {() =>
           member ? (

@@ -1,6 +1,6 @@
 import { Anchor } from "@mantine/core";
-import { excerpt } from "@muster/base";
-import type { AuditEntryJson } from "@muster/protocol";
+import { excerpt, formatBytes } from "@muster/base";
+import { type AuditEntryJson, formatDuration } from "@muster/protocol";
 import { plainLine } from "@muster/text";
 import { SearchX } from "lucide-react";
 import { Link } from "wouter";
@@ -39,7 +39,10 @@ export function AuditPage() {
             entries.length === 0 ? (
               <Empty icon={SearchX} title="No entry passes these filters" text="A name must match exactly." />
             ) : (
-              <Table label="The audit log" headings={["When", "Who", "Action", "Job", "Details", "Members", "Outcome"]}>
+              <Table
+                label="The audit log"
+                headings={["When", "Who", "Action", "Job or shell", "Details", "Members", "Outcome"]}
+              >
                 {entries.map((entry) => (
                   <Row key={entry.cursor} entry={entry} />
                 ))}
@@ -55,7 +58,7 @@ export function AuditPage() {
 
 function Row({ entry: { time, who, address, action, details, members, refusal, outcome } }: { entry: AuditEntryJson }) {
   const { job, ...others } = details;
-  const shortened = Object.entries(others).map(([key, value]) => [key, excerpt(value, 200)]);
+  const shortened = Object.entries(others).map(([key, value]) => readable(key, value));
   return (
     <tr>
       <td>
@@ -64,16 +67,10 @@ function Row({ entry: { time, who, address, action, details, members, refusal, o
       <td title={`From ${address}`}>{plainLine(who)}</td>
       <td>{action}</td>
       <td>
-        {job && (
-          <Anchor
-            component={Link}
-            href={`/jobs/${encodeURIComponent(job)}`}
-            inherit
-            className="mono"
-            underline="always"
-          >
-            {plainLine(job.slice(0, 8))}
-          </Anchor>
+        {job && <IdLink under="/jobs" id={job} />}
+        {/* Any other tunnel is forgotten a minute after it closes. */}
+        {details.tunnel && (details.function === "tunnel.shell" || action === "ReadRecording") && (
+          <IdLink under="/tunnels" id={details.tunnel} />
         )}
       </td>
       <td className="wraps">
@@ -93,5 +90,22 @@ function Row({ entry: { time, who, address, action, details, members, refusal, o
         )}
       </td>
     </tr>
+  );
+}
+
+/** A detail as it is shown. A tunnel's entries count in milliseconds and bytes. */
+function readable(key: string, value: string): [string, string] {
+  const isCount = /^\d+$/.test(value);
+  if (isCount && key === "durationMs") return ["duration", formatDuration(Number(value))];
+  if (isCount && key === "bytesIn") return ["in", formatBytes(Number(value))];
+  if (isCount && key === "bytesOut") return ["out", formatBytes(Number(value))];
+  return [key, excerpt(value, 200)];
+}
+
+function IdLink({ under, id }: { under: string; id: string }) {
+  return (
+    <Anchor component={Link} href={`${under}/${encodeURIComponent(id)}`} inherit className="mono" underline="always">
+      {plainLine(id.slice(0, 8))}
+    </Anchor>
   );
 }
