@@ -1,4 +1,4 @@
-import { connect } from "@muster/client";
+import { connect, type Mesh } from "@muster/client";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { asAdmin } from "../support/callers.ts";
@@ -36,7 +36,7 @@ async function openShell(page: Page): Promise<Page> {
   return page;
 }
 
-async function clientOf(options: Parameters<ReturnType<typeof mesh>["client"]["tokens"]["createApi"]>[0]) {
+async function clientOf(options: Parameters<Mesh["tokens"]["createApi"]>[0]) {
   const client = await connect({ dir: mesh().dir, token: await mesh().client.tokens.createApi(options) });
   onTestFinished(() => client.close());
   return client;
@@ -138,7 +138,7 @@ test("a shell is listed and closed from the list, and also ends with its view or
 
 test("a recording is replayed at the shell's sizes, with a long pause shortened", async () => {
   const page = await openShell(await open("/members/web-1"));
-  await enter(page, "sleep 4; echo after the pause");
+  await enter(page, "echo before the pause; sleep 4; echo after the pause");
   await shows(page, "after the pause");
   const rows = (await linesOn(page)).length;
   await page.setViewportSize({ width: 900, height: 560 });
@@ -156,7 +156,7 @@ test("a recording is replayed at the shell's sizes, with a long pause shortened"
     0,
   );
   await page.getByRole("link", { name: "Replay", exact: true }).first().dispatchEvent("click");
-  await expect.poll(() => step(() => linesOn(page)), { timeout: 45_000, interval: 1 }).toContain("ready");
+  await expect.poll(() => step(() => linesOn(page)), { timeout: 45_000, interval: 1 }).toContain("before the pause");
   expect(await linesOn(page)).toHaveLength(rows);
   await button(page, "Pause").dispatchEvent("click");
   await page.clock.runFor(5000);
@@ -168,12 +168,38 @@ test("a recording is replayed at the shell's sizes, with a long pause shortened"
   }
   expect(playedMs).toBeGreaterThan(1500);
 
+  await button(page, "Restart").dispatchEvent("click");
+  await eventually(() => linesOn(page)).not.toContain("after the pause");
+  await button(page, "Skip to the end").dispatchEvent("click");
   await page.clock.resume();
-  await button(page, "Restart").click();
-  await button(page, "Skip to the end").click();
   await says(page, "The end");
   await eventually(() => linesOn(page)).toHaveLength(lastRows);
   await shows(page, "after the pause");
+});
+
+test("a replay tells of a gap, and repeats nothing after its stream breaks", async () => {
+  const page = await open("/tunnels");
+  const events = [{ version: 2, width: 40, height: 5 }, [0, "o", "one\r\n"], [0, "m", "lost"], [0, "o", "two\r\n"]];
+  const pieces = events.map((event) => ({ text: `${JSON.stringify(event)}\n` }));
+  const answers = [[...pieces.slice(0, 2), { error: { code: "unavailable", message: "away" } }], pieces];
+  await page.route("**/ReadRecording", (route) =>
+    route.fulfill({
+      body: answers
+        .shift()
+        ?.map((line) => `${JSON.stringify(line)}\n`)
+        .join(""),
+    }),
+  );
+  const texts = { id: "0", function: "tunnel.shell", member: "web-1", who: "", address: "", user: "", destination: "" };
+  const tunnel = { ...texts, state: "TUNNEL_STATE_CLOSED", recorded: true, recordingIncomplete: true };
+  await page.route("**/GetTunnel", (route) => route.fulfill({ json: { tunnel } }));
+  await goToView(page, "/tunnels/0");
+  await says(page, "The end");
+  await eventually(() => linesOn(page)).toEqual(["one", "two", "", "", ""]);
+  expect(await page.locator(".notice").allInnerTexts()).toEqual([
+    "Some of the output is missing from this recording.",
+    expect.stringMatching(/^There was a gap at 0:00\. lost/),
+  ]);
 });
 
 test("a viewer is offered nothing, and a refusal says why", async () => {

@@ -1,35 +1,23 @@
 import type { Terminal } from "@xterm/xterm";
 
 /**
- * Opens a terminal under the page's content security policy, which xterm knows nothing of. It writes its theme into
- * style elements, which need the nonce. It writes 24-bit colours into style attributes, which the policy forbids, though
- * it allows the same through an element's `style` object.
+ * Opens a terminal under the page's content security policy, which xterm knows nothing of. Its `documentOverride` option
+ * reaches neither its scrollbar nor its rows, so this steps in on the real document.
  */
 export function openUnderPolicy(terminal: Terminal, parent: HTMLElement, nonce: string): void {
-  const createPlain = document.createElement.bind(document);
-  function createElement(tag: string): HTMLElement {
-    const element = createPlain(tag);
-    if (tag === "style") element.nonce = nonce;
-    if (tag === "span") element.setAttribute = setAttribute;
-    return element;
-  }
+  // xterm writes 24-bit colours into its spans' style attributes. The policy allows that only through the style object.
+  HTMLSpanElement.prototype.setAttribute = function (name, value) {
+    if (name === "style") this.style.cssText = value;
+    else Element.prototype.setAttribute.call(this, name, value);
+  };
 
-  terminal.options.documentOverride = new Proxy(document, {
-    get(target, name) {
-      const value = name === "createElement" ? createElement : Reflect.get(target, name);
-      return typeof value === "function" ? value.bind(target) : value;
-    },
-  });
-  // The scrollbar's style element comes from the real document, whatever the override is.
+  // It makes all of its style elements while it opens, and only those get the nonce.
+  const createPlain = document.createElement.bind(document);
+  const createElement = (tag: string) => Object.assign(createPlain(tag), tag === "style" ? { nonce } : {});
   Object.assign(document, { createElement });
   try {
     terminal.open(parent);
   } finally {
     Reflect.deleteProperty(document, "createElement");
   }
-}
-
-function setAttribute(this: HTMLElement, name: string, value: string): void {
-  if (name === "style") this.style.cssText = value;
-  else Element.prototype.setAttribute.call(this, name, value);
 }

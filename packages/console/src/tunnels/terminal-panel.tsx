@@ -124,7 +124,7 @@ function Notice({ state }: { state: ShellState }) {
   if (state.stage !== "ended" || isOrdinaryEnd(state.end)) return null;
   return (
     <div className="panel-body" role="alert">
-      <Caution>The shell has ended. {sentenceOf(state.end.error)}</Caution>
+      <Caution>The shell has ended. {sentenceOf(state.end.error)}.</Caution>
     </div>
   );
 }
