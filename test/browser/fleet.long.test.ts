@@ -114,8 +114,18 @@ const automation = ["Runbooks", "Executions", "Approvals", "Schedules", "Notific
 
 test.each([
   ["viewer", undefined, ["Fleet", "Jobs", "Groups", ...automation, "Sessions", "Health"], []],
-  ["operator", undefined, ["Fleet", "Run", "Jobs", "Groups", ...automation, "Sessions", "Health"], ["Run"]],
-  ["admin", { target: "db-*" }, ["Fleet", "Run", "Jobs", "Schedules", "Sessions", "Health"], ["Remove", "Run"]],
+  [
+    "operator",
+    undefined,
+    ["Fleet", "Run", "Jobs", "Tunnels", "Groups", ...automation, "Sessions", "Health"],
+    ["Run", "Open a shell"],
+  ],
+  [
+    "admin",
+    { target: "db-*" },
+    ["Fleet", "Run", "Jobs", "Tunnels", "Schedules", "Sessions", "Health"],
+    ["Remove", "Run", "Open a shell"],
+  ],
 ])(
   "a token with the %s role and the scope %j is offered only what it may do",
   async (role, scope, sections, actions) => {
