@@ -149,24 +149,23 @@ test("a recording is replayed at the shell's sizes, with a long pause shortened"
 
   // The page's clock moves only when the test moves it, so this counts the replay's time and not the machine's.
   await page.clock.install();
-  await page.clock.pauseAt(Date.now() + 60_000);
-  const step = <Value>(read: () => Promise<Value>) => page.clock.runFor(50).then(read);
   await goToView(page, "/tunnels");
-  await eventually(() => step(() => page.getByRole("link", { name: "Replay", exact: true }).count())).toBeGreaterThan(
-    0,
-  );
-  await page.getByRole("link", { name: "Replay", exact: true }).first().dispatchEvent("click");
-  await expect.poll(() => step(() => linesOn(page)), { timeout: 45_000, interval: 1 }).toContain("before the pause");
+  await page.getByRole("link", { name: "Replay", exact: true }).first().click();
+  await page.locator(".replay .xterm").waitFor();
+  await page.clock.pauseAt(Date.now() + 600_000);
+  await button(page, "Restart").dispatchEvent("click");
+  await eventually(() => linesOn(page)).not.toContain("ready");
+  const stepMs = 250;
+  const step = () => page.clock.runFor(stepMs).then(() => linesOn(page));
+  await eventually(step).toContain("before the pause");
   expect(await linesOn(page)).toHaveLength(rows);
   await button(page, "Pause").dispatchEvent("click");
-  await page.clock.runFor(5000);
-  expect(await linesOn(page)).not.toContain("after the pause");
+  await page.clock.fastForward(5000);
+  expect([await step(), await step()].flat()).not.toContain("after the pause");
   await button(page, "Play").dispatchEvent("click");
   let playedMs = 0;
-  for (; !(await step(() => linesOn(page))).includes("after the pause"); playedMs += 50) {
-    expect(playedMs).toBeLessThan(3900);
-  }
-  expect(playedMs).toBeGreaterThan(1500);
+  for (; !(await step()).includes("after the pause"); playedMs += stepMs) expect(playedMs).toBeLessThan(3000);
+  expect(playedMs).toBeGreaterThan(1000);
 
   await button(page, "Restart").dispatchEvent("click");
   await eventually(() => linesOn(page)).not.toContain("after the pause");

@@ -45,3 +45,9 @@ test("a recording that is slow to arrive is not then played in a rush", async ()
   await vi.advanceTimersByTimeAsync(5000);
   expect(times).toEqual([750, 1750]);
 });
+
+test("fractions of a millisecond are waited for, and do not add up", async () => {
+  const times = play(new ReplayClock(), 10.25, 10.25, 10.25, 10.25);
+  await vi.advanceTimersByTimeAsync(100);
+  expect(times).toEqual([11, 21, 31, 41]);
+});

@@ -31,7 +31,9 @@ export class ReplayClock {
     this.#positionMs = Math.min(this.#advance(), this.#dueMs + lagMs);
     this.#dueMs += delayMs;
     while (this.#speed === 0 || this.#advance() < this.#dueMs) {
-      await this.#changed.wait(signal, this.#speed ? (this.#dueMs - this.#positionMs) / this.#speed : undefined);
+      // A timer drops the fraction of a millisecond, and would then fire at once, again and again.
+      const leftMs = this.#speed ? Math.ceil((this.#dueMs - this.#positionMs) / this.#speed) : undefined;
+      await this.#changed.wait(signal, leftMs);
     }
   }
 
