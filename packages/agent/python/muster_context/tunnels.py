@@ -13,7 +13,7 @@ import struct
 import subprocess
 import termios
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Callable, Dict, Iterator, List
+from typing import IO, Any, Callable, Dict, Iterator, List, cast
 
 from . import commands, process_tree, working_folder
 from .stream import Cancelled, Request, Stream
@@ -75,20 +75,20 @@ def connect(request: Request, stream: Stream) -> Dict[str, object]:
 class _OnPipes:
     def __init__(self, request: Request, opened: ExitStack) -> None:
         pipe = subprocess.PIPE
-        self.process: Any = commands.popen(request, request["argv"], stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
-        for each in (self.process.stdin, self.process.stdout, self.process.stderr):
-            opened.enter_context(each)
-        self.input_fd = self.process.stdin.fileno()
+        self.process = commands.popen(request, request["argv"], stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
+        pipes = (self.process.stdin, self.process.stdout, self.process.stderr)
+        self._stdin, self._stdout, self._stderr = (opened.enter_context(cast(IO[bytes], each)) for each in pipes)
+        self.input_fd = self._stdin.fileno()
         os.set_blocking(self.input_fd, False)
 
     def end_input(self) -> None:
-        self.process.stdin.close()
+        self._stdin.close()
 
     def resize(self, size: Dict[str, int]) -> None:
         """Pipes have no size."""
 
     def pass_output(self, stream: Stream) -> None:
-        _pass_output({self.process.stdout.fileno(): DATA, self.process.stderr.fileno(): STDERR}, stream)
+        _pass_output({self._stdout.fileno(): DATA, self._stderr.fileno(): STDERR}, stream)
 
 
 class _OnTerminal:
@@ -101,7 +101,7 @@ class _OnTerminal:
             modes[0] |= IUTF8 if os.uname().sysname == "Linux" else 0
             termios.tcsetattr(slave, termios.TCSANOW, modes)
             streams = {"stdin": slave, "stdout": slave, "stderr": slave}
-            self.process: Any = commands.popen(request, request["argv"], preexec_fn=_take_terminal, **streams)
+            self.process = commands.popen(request, request["argv"], preexec_fn=_take_terminal, **streams)
         finally:
             os.close(slave)
         os.set_blocking(self.input_fd, False)
@@ -117,9 +117,11 @@ class _OnTerminal:
         with suppress(OSError):
             _pass_output({self.input_fd: DATA}, stream, lambda: self.process.poll() is not None)
             left_bytes = LAST_OUTPUT_BYTES
-            for data in iter(lambda: os.read(self.input_fd, min(left_bytes, CHUNK_BYTES)), b""):
+            for data in iter(lambda: os.read(self.input_fd, CHUNK_BYTES), b""):
                 stream.send(data)
                 left_bytes -= len(data)
+                if left_bytes <= 0:
+                    return
 
 
 def _take_terminal() -> None:
