@@ -13,6 +13,8 @@ import type { PlannedTunnel } from "./plan.ts";
 
 /** Longer than any outage that the run causes. */
 const patienceMs = 60_000;
+/** An opening that a fault leaves in doubt cannot be tried again, so no fault should meet many. */
+const maxOpening = 8;
 
 /** Opens the planned tunnels, stops those that are to be stopped, and keeps what both ends saw. */
 export class TunnelWorkload {
@@ -28,6 +30,7 @@ export class TunnelWorkload {
   readonly #mesh: TestMesh;
   readonly #data: SeededData;
   readonly #clients = new Map<number, Mesh>();
+  readonly #opening = new Set<number>();
   readonly #ports = new Map<number, FarPort>();
 
   constructor(mesh: TestMesh, data: SeededData) {
@@ -54,12 +57,15 @@ export class TunnelWorkload {
 
   /** Returns once the last has been asked for. Without `atOnce`, each outage would end in a stampede. */
   async openAll(plans: readonly PlannedTunnel[], perSecond: number, atOnce: number): Promise<void> {
+    const hasRoom = (): boolean => this.pending.size < atOnce && this.#opening.size < maxOpening;
     for (const plan of plans) {
-      await until("room for another tunnel", () => this.pending.size < atOnce, 2 * patienceMs);
-      this.pending.add(plan.number);
+      await until("room for another tunnel", hasRoom, 2 * patienceMs);
+      for (const each of [this.pending, this.#opening]) each.add(plan.number);
       this.#useOnceItOpens(plan)
         .then((seen) => this.ended.push(...seen.map((each) => ({ plan, seen: each }))), this.#noteError(plan))
-        .finally(() => this.pending.delete(plan.number));
+        .finally(() => {
+          for (const each of [this.pending, this.#opening]) each.delete(plan.number);
+        });
       await sleep((1000 * plan.members.length) / perSecond);
     }
   }
@@ -88,14 +94,14 @@ export class TunnelWorkload {
     if (plan.kind === "live") {
       const left = new AbortController();
       const events = tunnels.live(`L@${plan.members.join()}`, command, { env, signal: left.signal });
-      return useLive(plan, this.#data, events, left.signal, () => this.#stopLater(plan, () => left.abort()));
+      return useLive(plan, this.#data, events, left.signal, () => this.#opened(plan, () => left.abort()));
     }
     const open = async (): Promise<Tunnel> => {
       const terminal = plan.kind === "terminal" ? { columns: 80, rows: 24 } : undefined;
       const tunnel = await (plan.kind === "port"
         ? tunnels.connect(member, await this.#listen(plan))
         : tunnels.exec(member, command, { env, terminal }));
-      this.#stopLater(plan, () => tunnel.destroy(), tunnel.id);
+      this.#opened(plan, () => tunnel.destroy(), tunnel.id);
       return tunnel;
     };
     return [await useTunnel(plan, this.#data, open)];
@@ -107,8 +113,10 @@ export class TunnelWorkload {
     return port.listen();
   }
 
-  #stopLater(plan: PlannedTunnel, leave: () => void, tunnelId = ""): void {
+  /** Makes room for the next opening, and sets the time of the planned stop. */
+  #opened(plan: PlannedTunnel, leave: () => void, tunnelId = ""): void {
     const { number, stop } = plan;
+    this.#opening.delete(number);
     if (stop === undefined) return;
     const { tunnels, tokens } = this.#mesh.client;
     const ways = {
