@@ -106,7 +106,7 @@ export class Home {
     void this.#outliveCaller().catch(() => {});
     void this.#serveAgent().catch((error: unknown) => this.#agentLost(error));
     await untilAborted(this.#over.signal);
-    await this.#recorder?.close(this.#end === undefined, this.#output.bytes);
+    await this.#recorder?.close(this.#end === undefined);
     return { ...this.report, attached: false, end: this.#end };
   }
 
@@ -168,6 +168,7 @@ export class Home {
         void this.#serveCaller(agent);
       } else if (frame?.end) {
         this.#output.reached(frame.offset);
+        this.#recorder?.endOutput(frame.offset);
         return this.#memberEnded({ ...frame.end, error: excerpt(frame.end.error, limits.contextErrorLength) });
       } else if (frame && this.#isOpen) {
         await this.#fromAgent(frame);

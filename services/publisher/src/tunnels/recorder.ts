@@ -90,15 +90,18 @@ export class Recorder {
     this.#splitAt = (payload.at(-1) ?? 0) < 0x80 ? undefined : endOffsetOf(frame) - splitCharacterBytes;
   }
 
+  /** Takes the offset of the agent's last frame. Only the file service knows whether an earlier home stored that much. */
+  endOutput(offset: number): void {
+    if (offset > this.#keptBytes) this.#add("o", "", offset, offset);
+  }
+
   resize({ columns, rows }: TerminalSize): void {
     // Sizes must not be able to crowd out output.
     if (this.#pendingBytes < batchBytes) this.#add("r", `${columns}x${rows}`);
   }
 
   /** Stores what is left, if it can. With `isHandedOn`, another home may yet get from the agent what was held. */
-  async close(isHandedOn: boolean, outputBytes: number): Promise<void> {
-    // Only the file service knows whether an earlier home stored the last of the output.
-    if (!isHandedOn && outputBytes > this.#keptBytes) this.#add("o", "", outputBytes, outputBytes);
+  async close(isHandedOn: boolean): Promise<void> {
     this.#isClosed = true;
     this.#due.notify();
     await this.#writing;
