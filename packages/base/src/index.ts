@@ -2,6 +2,7 @@ export * from "./backoff.ts";
 export * from "./cache-dir.ts";
 export * from "./durable-file.ts";
 export * from "./errors.ts";
+export * from "./heap-headroom.ts";
 export * from "./json.ts";
 export * from "./notifier.ts";
 export * from "./sleep.ts";

@@ -20,6 +20,12 @@ export const tunnelWindows = {
   bulkBytes: limits.tunnelWindowBytes,
 } as const;
 
+/**
+ * Node reads 64 KiB at a time, and a frame costs much the same whatever its size. So after a piece of `bulkBytes` or more,
+ * a sender lets the event loop turn once, and gathers up to `bufferBytes` meanwhile. A keystroke never waits.
+ */
+export const tunnelBatching = { bulkBytes: 32 * 1024, bufferBytes: 2 * limits.chunkBytes } as const;
+
 /** A tunnel as scopes and allow-lists see it. */
 export function callOfTunnel({ process, user }: TunnelSpec): {
   function: TunnelFunction;

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { finished } from "node:stream/promises";
 import type { Destination, Target } from "./destination.ts";
+import { batchOptions, readInBatches } from "./read-in-batches.ts";
 
 /** Connects from the agent's machine, as the agent's user. */
 export async function openLocalPort(target: Target, signal: AbortSignal): Promise<Destination> {
@@ -13,7 +14,7 @@ export async function openLocalPort(target: Target, signal: AbortSignal): Promis
   );
   return {
     async run(output) {
-      for await (const data of socket.iterator({ destroyOnReturn: false })) await output.write(data);
+      for await (const data of readInBatches(socket)) await output.write(data);
       output.eof();
       await finished(socket);
       return undefined;
@@ -27,7 +28,7 @@ export async function openLocalPort(target: Target, signal: AbortSignal): Promis
 async function connectToFirst({ hosts, port, timeoutMs }: Target, signal: AbortSignal): Promise<Socket> {
   const failures: unknown[] = [];
   for (const host of hosts) {
-    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true }).on("error", () => {});
+    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true, ...batchOptions }).on("error", () => {});
     const timer = setTimeout(() => socket.destroy(new Error("connection timed out")), timeoutMs);
     try {
       await once(socket, "connect", { signal });

@@ -11,6 +11,7 @@ import { markerVariable, stopTree } from "../supervisor/process-tree.ts";
 import { anonymousPipes } from "./anonymous-pipes.ts";
 import type { Command, Destination } from "./destination.ts";
 import { messageVersion, type Reply, type Request } from "./monitor/messages.ts";
+import { batchOptions, readInBatches } from "./read-in-batches.ts";
 
 /** node-pty has no build for this machine. */
 export class NoTerminalAddon extends Error {}
@@ -68,7 +69,7 @@ export async function openLocalProcess(
   return {
     async run(output) {
       const passed = outputs.map(async ([name, stream]) => {
-        for await (const data of stream.iterator({ destroyOnReturn: false })) await output.write(data, name);
+        for await (const data of readInBatches(stream)) await output.write(data, name);
       });
       const interrupted = exited.then(() => Promise.reject(new Error("its monitor process has gone")));
       try {
@@ -115,7 +116,7 @@ async function withPipes(path: string): Promise<Monitor> {
   const [stdin, stdout, stderr] = await anonymousPipes();
   const theirs = [stdin.readFd, stdout.writeFd, stderr.writeFd];
   const input = new Socket({ fd: stdin.writeFd, readable: false });
-  const reader = (fd: number): Socket => new Socket({ fd, writable: false });
+  const reader = (fd: number): Socket => new Socket({ fd, writable: false, ...batchOptions });
   const outputs = [
     ["data", reader(stdout.readFd)],
     ["stderr", reader(stderr.readFd)],

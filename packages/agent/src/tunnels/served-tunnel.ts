@@ -1,4 +1,4 @@
-import { describeError, messageOf } from "@muster/base";
+import { describeError, messageOf, widenHeapFor } from "@muster/base";
 import {
   hasCode,
   type ServeTunnelRequestInit,
@@ -109,7 +109,10 @@ export class ServedTunnel {
     void this.#passInput(this.#destination);
     const end = await this.#destination
       .run({
-        write: (data, stream) => this.#endpoint.write(data, stream),
+        write: (data, stream) => {
+          widenHeapFor(data);
+          return this.#endpoint.write(data, stream);
+        },
         eof: () => this.#endpoint.writeLast({ eof: true }),
       })
       .then(
@@ -123,6 +126,7 @@ export class ServedTunnel {
   async #passInput(destination: Destination): Promise<void> {
     for await (const { data } of this.#endpoint.receive()) {
       if (this.#isClosed) return;
+      if (data) widenHeapFor(data);
       if (data) await destination.write(data);
       else destination.endInput();
     }

@@ -1,4 +1,4 @@
-import { quote, untilAborted } from "@muster/base";
+import { quote, untilAborted, widenHeap } from "@muster/base";
 import { hasCode, invalid, type MusterError } from "@muster/protocol";
 import { formatAddress } from "@muster/transport";
 import type { Command } from "commander";
@@ -51,6 +51,7 @@ function forward(member: string, text: string, { user, json }: Flags, command: C
         hasCode(error, "UNAUTHENTICATED", "PERMISSION_DENIED") ? reject(error) : warn(error.message);
     });
     const { localPort } = await tunnels.forward(member, port, { host, user, localPort: wanted, onFailure });
+    widenHeap();
     const stop = stopSignal();
     if (json) printJson({ member, host: host ?? "localhost", port, localPort });
     else

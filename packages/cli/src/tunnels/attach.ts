@@ -2,7 +2,7 @@ import { closeSync, fstatSync, openSync } from "node:fs";
 import { constants, devNull } from "node:os";
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { describeError, messageOf } from "@muster/base";
+import { describeError, messageOf, widenHeap } from "@muster/base";
 import type { Tunnel } from "@muster/client";
 import { plainLine } from "@muster/text";
 import { onOutputError, warn } from "../display/terminal.ts";
@@ -24,6 +24,7 @@ export function terminalSize(): { columns: number; rows: number } {
 export async function attach(tunnel: Tunnel, kind: "terminal" | "pipes" | "port"): Promise<void> {
   const isTyped = kind === "terminal" && process.stdin.isTTY;
   if (isTyped) warn(`${tunnel.recorded ? "this shell is recorded; " : ""}Enter and then ~. leaves it`);
+  if (kind !== "terminal") widenHeap();
   const stop = stopSignal(["SIGQUIT"]);
   const terminal = kind === "terminal" ? new LocalTerminal({ isRaw: isTyped }) : undefined;
   let failure: { readonly ofOutput: boolean; readonly error: unknown } | undefined;

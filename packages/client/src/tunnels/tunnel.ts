@@ -8,6 +8,7 @@ import {
   type TunnelOpened,
   type TunnelSignal,
   type TunnelSpecInit,
+  tunnelBatching,
   tunnelSignals,
 } from "@muster/protocol";
 import { TunnelCaller } from "@muster/tunnel";
@@ -59,7 +60,7 @@ export class Tunnel extends Duplex {
 
   private constructor(caller: TunnelCaller, { tunnelId, recorded }: TunnelOpened) {
     // Both directions can be over while the last input is still on its way.
-    super({ autoDestroy: false });
+    super({ autoDestroy: false, writableHighWaterMark: tunnelBatching.bufferBytes });
     this.id = tunnelId;
     this.recorded = recorded;
     this.stderr = new Readable({ read: this.#wanted.stderr.notify }).on("close", this.#wanted.stderr.notify);
@@ -92,9 +93,10 @@ export class Tunnel extends Duplex {
 
   /** It copies the chunks, since they are kept until the member has consumed them. */
   override _writev(chunks: { chunk: Buffer }[], done: () => void): void {
-    const written = this.#caller.write(Buffer.concat(chunks.map(({ chunk }) => chunk)));
+    const data = Buffer.concat(chunks.map(({ chunk }) => chunk));
     // Once the tunnel has ended nothing waits, and an endless source would never let the event loop turn.
-    void written.then(() => (this.#caller.isOver ? setImmediate(done) : done()));
+    const letsLoopTurn = data.length >= tunnelBatching.bulkBytes || this.#caller.isOver;
+    void this.#caller.write(data).then(() => (letsLoopTurn ? setImmediate(done) : done()));
   }
 
   override _final(done: () => void): void {

@@ -1,3 +1,4 @@
+import { widenHeapFor } from "@muster/base";
 import type { TunnelFrame } from "@muster/protocol";
 import { endOffsetOf, payloadOf } from "@muster/tunnel";
 
@@ -27,7 +28,9 @@ export class Flow {
   }
 
   async pass(frame: TunnelFrame, write: (frame: TunnelFrame) => Promise<void>): Promise<void> {
-    const endOffset = payloadOf(frame) ? endOffsetOf(frame) : 0;
+    const payload = payloadOf(frame);
+    if (payload) widenHeapFor(payload);
+    const endOffset = payload ? endOffsetOf(frame) : 0;
     this.reached(endOffset);
     await write(frame);
     this.#passedBytes = Math.max(this.#passedBytes, endOffset);
