@@ -111,7 +111,14 @@ try {
     build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
     build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/modules/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),
-    build({ ...common, banner: {}, entryPoints: { "tunnel-monitor": "packages/agent/src/tunnels/monitor/main.ts" } }),
+    // A shell's prompt waits for this one, and Node starts CommonJS sooner.
+    build({
+      ...common,
+      banner: {},
+      format: "cjs",
+      outExtension: { ".js": ".cjs" },
+      entryPoints: { "tunnel-monitor": "packages/agent/src/tunnels/monitor/main.ts" },
+    }),
   ]);
   chmodSync(join(draft, "muster.js"), 0o755);
   cpSync(join(root, "packages/ansible/collection"), join(draft, "ansible/ansible_collections/muster/mesh"), {

@@ -26,7 +26,7 @@ export async function hostAgents(dir: string, ids: readonly string[], joinToken:
         contextIdleMs: 300_000,
         maxRuns: 1,
         supervisorPath,
-        monitorPath: join(process.cwd(), "dist", "tunnel-monitor.js"),
+        monitorPath: join(process.cwd(), "dist", "tunnel-monitor.cjs"),
         log: pino({}, { write }),
       };
       void runAgent(options, new AbortController().signal);

@@ -1,5 +1,11 @@
+let collator: Intl.Collator | undefined;
+
 /** Puts web-2 before web-10. */
-export const byNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+export function byNaturalOrder(a: string, b: string): number {
+  // Making one takes 10 ms, which most commands need not spend.
+  collator ??= new Intl.Collator("en", { numeric: true });
+  return collator.compare(a, b);
+}
 
 /** Writes ids briefly and without loss: `web-01` to `web-40` and `web-42` become `web-[01-40,42]`. */
 export function foldIds(ids: readonly string[]): string {

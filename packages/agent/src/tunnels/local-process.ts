@@ -102,7 +102,9 @@ function loginVariables(): NodeJS.ProcessEnv {
 /** See `descriptors` in monitor/messages.ts. In a session of its own, the monitor gets no Ctrl-C from the agent's terminal. */
 function startMonitor(path: string, fds: readonly ("pipe" | number)[]): ChildProcess {
   const stdio = ["ignore", "ignore", "inherit", "ipc", ...fds] as const;
-  return spawn(process.execPath, [path], { stdio: [...stdio], env: childEnvironment(), cwd: "/", detached: true });
+  // Node would spend 100 ms on reading certificates for which the monitor has no use.
+  const env = childEnvironment({ NODE_EXTRA_CA_CERTS: undefined });
+  return spawn(process.execPath, [path], { stdio: [...stdio], env, cwd: "/", detached: true });
 }
 
 async function withSocket(path: string): Promise<Monitor> {

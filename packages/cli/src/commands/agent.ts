@@ -100,7 +100,7 @@ export function addAgentCommand(program: Command): void {
         maxContexts: flags.maxContexts,
         contextIdleMs: flags.contextIdle,
         supervisorPath: builtPath("supervisor.js"),
-        monitorPath: builtPath("tunnel-monitor.js"),
+        monitorPath: builtPath("tunnel-monitor.cjs"),
         cancelRunsOnStop: () => signal.reason === "SIGINT",
         log,
       };

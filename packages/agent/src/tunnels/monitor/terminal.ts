@@ -1,4 +1,4 @@
-import { constants, openSync, readSync, writeSync } from "node:fs";
+import { constants, openSync, readSync, realpathSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Duplex } from "node:stream";
 import { setTimeout } from "node:timers/promises";
@@ -34,7 +34,9 @@ const retryInputMs = 2;
 
 /** Throws on a platform for which there is no build, such as musl. */
 export function loadAddon(): Addon {
-  return createRequire(import.meta.url)(`@lydell/node-pty-${process.platform}-${process.arch}/pty.node`);
+  return createRequire(realpathSync(process.argv[1] ?? ""))(
+    `@lydell/node-pty-${process.platform}-${process.arch}/pty.node`,
+  );
 }
 
 /** Starts a process on a new terminal, which it connects to `data`. `data` ends after the process has exited. */
