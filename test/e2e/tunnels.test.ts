@@ -238,6 +238,19 @@ test("a login shell with no terminal takes a script, and is recorded; a command 
   await expect(recordingOf(mesh().client, command.id)).rejects.toThrow("was not recorded");
 });
 
+test("a caller that leaves at any moment of the opening leaves nothing behind", async () => {
+  for (let ms = 0; ms < 150; ms += 10) {
+    const opening = Readable.from(tunnels().live("web", ["sleep", "600"], { signal: AbortSignal.timeout(ms) }));
+    await expect(opening.toArray()).rejects.toMatchObject({ name: "TimeoutError" });
+  }
+  await until("the tunnels to close", async () => (await tunnels().list()).tunnels.length === 0);
+  const { pid, running } = mesh().agents.get("web");
+  const children = () => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
+  const isMonitor = (child: string) => readFileSync(`/proc/${child}/cmdline`, "utf8").includes("tunnel-monitor");
+  await until("the monitors to go", () => !children().some(isMonitor));
+  expect(running).toBe(true);
+});
+
 test("no process inherits the terminal of another", async () => {
   const { tunnel } = await startFamily(mesh().client, "web", { terminal });
   const other = await startFamily(mesh().client, "web", { terminal });

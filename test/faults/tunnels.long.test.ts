@@ -129,6 +129,51 @@ describe("with the caller and the agent on different publishers", () => {
     },
   );
 
+  test("a character that is split across a resume is recorded whole", async () => {
+    const { client, link } = await callerOf(other.port);
+    const script = String.raw`stty -echo; printf '%32768s\342\234'; read -r _; printf '\223'`;
+    const tunnel = await until("the agent to be back", () =>
+      client.tunnels.exec("web", ["sh", "-c", script], { terminal }),
+    );
+    const output = text(tunnel);
+    await until(
+      "the first part to be stored",
+      async () => (await recordingOf(client, tunnel.id)).output.length === 32_768,
+    );
+    // That is time for the caller's acknowledgement.
+    await sleep(300);
+    link.cut();
+    await once(tunnel, "resumed");
+    tunnel.write("\r");
+    expect([(await output).trim(), (await recordingOf(client, tunnel.id)).output.trim()]).toEqual(["✓", "✓"]);
+  });
+
+  test("what a publisher could not store before it died is still counted, and the recording shows the gap", async () => {
+    const { client } = await callerOf(other.port);
+    const script = "stty -echo; echo ready; read -r _; head -c 600000 /dev/zero; read -r _";
+    const tunnel = await client.tunnels.exec("web", ["sh", "-c", script], { terminal });
+    const screen = new Transcript(tunnel);
+    await screen.shows(/ready/);
+    await mesh().services.get("file").stop("SIGKILL");
+    const live = await Readable.from(client.tunnels.live("web", ["true"])).toArray();
+    expect(live.at(-1).result.status).toBe("succeeded");
+    await mesh().services.get("context").stop("SIGKILL");
+    tunnel.write("\r");
+    await until("more than a window", () => screen.text.length > 600_000);
+    await other.process.stop("SIGKILL");
+    await Promise.all([mesh().startService("file"), mesh().startService("context")]);
+    await other.start();
+    tunnel.write("\r");
+    await tunnel.ended;
+    const counts = { bytesIn: "2", bytesOut: String(screen.text.length) };
+    expect(await closingOf(tunnel.id)).toMatchObject({ ...counts, ended: "finished", recording: "incomplete" });
+    expect((await recordingOf(client, tunnel.id)).events).toContainEqual([
+      expect.any(Number),
+      "m",
+      "some output was not recorded",
+    ]);
+  });
+
   test("a command that ended while its caller was away still gives its output and exit code", async () => {
     const { client, link } = await callerOf(other.port);
     const done = join(mesh().root, "done");

@@ -25,7 +25,7 @@ export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
 export const errorReasons = [
   /** The member's agent is of a release that has no tunnels. */
   "agent_too_old",
-  /** The member is away, so its tunnel was not opened. */
+  /** The member is away or did not answer, so its tunnel was not opened. */
   "member_away",
   /** A service of an earlier release would ignore an option, so the call was refused and had no effect. */
   "mesh_too_old",

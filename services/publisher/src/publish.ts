@@ -113,7 +113,11 @@ export function publishHandlers(
       const planned = await planJob(request, call, peers);
       const { unknownIds, unknownKeys } = planned.resolved;
       if (!request.dryRun) return { jobId: await publish("Publish", planned, call), unknownIds, unknownKeys };
-      const { members, canaries = 0 } = await complete(planned, forCaller(call));
+      // `--live` finds its members so. It needs no module, and so works while the file service is down.
+      const isForTunnels = planned.invocation.function === "tunnel.command";
+      const { members, canaries = 0 } = isForTunnels
+        ? { ...planned, ...planned.resolved }
+        : await complete(planned, forCaller(call));
       if (members.length === 0) throw noMembers(planned);
       return { members: members.map((member, i) => ({ ...member, canary: i < canaries })), unknownIds, unknownKeys };
     },

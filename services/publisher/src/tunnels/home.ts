@@ -115,8 +115,13 @@ export class Home {
     const { caller, order } = this.#options;
     const end = this.#end;
     if (end === undefined) throw new MusterError("UNAVAILABLE", "this publisher has let go of the tunnel");
-    if (order.spec && !this.#isOpen)
-      throw new MusterError(refusalCodes[reasonOfEnd(end)] ?? "FAILED_PRECONDITION", end.error);
+    if (order.spec && !this.#isOpen) {
+      const code = refusalCodes[reasonOfEnd(end)] ?? "FAILED_PRECONDITION";
+      // An agent that never called back cannot have started anything.
+      throw new MusterError(code, end.error, {
+        reason: code === "UNAVAILABLE" && !this.#agent ? "member_away" : undefined,
+      });
+    }
     if (this.#memberEnd === undefined) await caller.write({ end });
   }
 
