@@ -161,6 +161,7 @@ describe("in a pipeline", () => {
     ["sh --live --batch 1 '*' true", "--live makes no job, so it cannot be used with --batch"],
     ["schedule add x --every 5m -- sh --live '*' true", "cannot be scheduled"],
     ["forward web-1 http", "is not [LOCAL_PORT:][HOST:]PORT"],
+    ["rsh web-1 --user 'a b' id", "is not the name of a user"],
     ["forward nosuch 80", "there is no member nosuch"],
   ])("muster %s is refused", async (words, message) => {
     expect(await bash(`muster ${words}`)).toMatchObject({

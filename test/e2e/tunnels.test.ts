@@ -8,6 +8,7 @@ import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "@muster/protocol";
+import { whenDataEnds } from "@muster/transport";
 import { describe, expect, test } from "vitest";
 import { rootTestsWanted } from "../support/as-root.ts";
 import { asAdmin, dial } from "../support/callers.ts";
@@ -117,6 +118,15 @@ describe.each(places)("on %s", (_place, member, user) => {
     await untilGone(pids);
   });
 
+  test("closing it stops an orphan that has cleared its environment, after the command itself has exited", async () => {
+    const tunnel = await run('env -i /bin/sleep 600 & echo "$$ $!."');
+    const [, leader, orphan] = (await new Transcript(tunnel).shows(/(\d+) (\d+)\./)).map(Number);
+    await untilGone([leader]);
+    await until("the orphan to start", () => readFileSync(`/proc/${orphan}/environ`).length === 0);
+    await tunnel.close();
+    await untilGone([orphan]);
+  });
+
   test("a process that does not read holds the writer back, and one that exits lets it go", async () => {
     const tunnel = await run("trap 'exit 0' USR1; echo ready; sleep 600 & wait");
     await new Transcript(tunnel).shows(/ready/);
@@ -192,6 +202,24 @@ describe.each(places)("on %s", (_place, member, user) => {
     await expect(text(reset)).rejects.toThrow("the tunnel ended: connection reset by peer");
   });
 
+  test("so is one whose reset comes together with its last data", async () => {
+    const [asked, outcomes] = [[], []];
+    const port = await serveTcp((socket) => socket.once("data", () => asked.push(socket)));
+    for (let round = 0; round < 5; round++) {
+      const tunnel = await tunnels().connect(member, port, { user });
+      tunnel.resume().write("?");
+      const socket = await until("the question", () => asked.pop());
+      // The agent must find both at once when it wakes.
+      mesh().agents.get("web").signal("SIGSTOP");
+      socket.write("half an answer");
+      await once(socket.resetAndDestroy(), "close");
+      mesh().agents.get("web").signal("SIGCONT");
+      tunnel.once("end", () => tunnel.end());
+      outcomes.push([(await tunnel.ended).reason, tunnel.readableEnded]);
+    }
+    expect(outcomes).toEqual(Array(5).fill(["interrupted", false]));
+  });
+
   test("a port that does not answer is named", async () => {
     const port = await freePort();
     await expect(tunnels().connect(member, port, { user })).rejects.toThrow(
@@ -236,6 +264,28 @@ test("a login shell with no terminal takes a script, and is recorded; a command 
   const command = await tunnels().exec("web", "echo $((6*7)) | tr 4 5");
   expect(await text(command)).toBe("52\n");
   await expect(recordingOf(mesh().client, command.id)).rejects.toThrow("was not recorded");
+});
+
+test("a shell that printed nothing can be replayed", async () => {
+  const tunnel = await tunnels().exec("web", ["true"], { terminal });
+  await tunnel.ended;
+  await until("its recording", async () => (await recordingOf(mesh().client, tunnel.id)).header.width === 80);
+});
+
+test("a client that sends and resets through a forwarded port resets the server's connection too", async () => {
+  const sockets = [];
+  const forward = await tunnels().forward(
+    "web",
+    await serveTcp((socket) => sockets.push(socket.resume()) && socket.write("hi")),
+    { localPort: 0 },
+  );
+  const client = connect(forward.localPort, "127.0.0.1");
+  await once(client, "data");
+  const ending = new Promise((resolve) => whenDataEnds(sockets[0].once("error", resolve), resolve));
+  client.write("half a request");
+  client.resetAndDestroy();
+  expect(await ending).toMatchObject({ code: "ECONNRESET" });
+  await forward.close();
 });
 
 test("a caller that leaves at any moment of the opening leaves nothing behind", async () => {

@@ -24,7 +24,7 @@ export class Transcript {
   }
 }
 
-/** Shell that starts a child, an orphan in a session of its own and one that ignores HUP, and prints all the pids. */
+/** Shell that starts a child, an orphan in a session of its own and a child that ignores HUP, and prints all the pids. */
 export const processFamily = `sleep 600 & a=$!; b=$(setsid sleep 600 >/dev/null 2>&1 & echo $!); (trap '' HUP; exec sleep 600) & echo "pids $$ $a $b $!."`;
 
 export async function pidsIn(transcript: Transcript): Promise<number[]> {

@@ -10,3 +10,4 @@ export * from "./probe-tls.ts";
 export * from "./renewal.ts";
 export * from "./shared-channel.ts";
 export * from "./streams.ts";
+export * from "./tcp-ends.ts";

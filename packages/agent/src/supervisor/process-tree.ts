@@ -14,11 +14,13 @@ const killTimeoutMs = 20_000;
  *
  * The command leads a session of its own, which holds its process groups. A process that left the
  * session is still found by its parent, or, if it is an orphan too, by the marker that it inherited.
+ *
+ * Give `session` only if you started the leader. The session is then searched even after its leader has gone.
  */
-export function followTree(leader: ProcessId | undefined, marker: string): () => ProcessInfo[] {
+export function followTree(leader: ProcessId | undefined, marker: string, session?: number): () => ProcessInfo[] {
   const nameOf = ({ pid, startTicks }: ProcessId): string => `${pid}@${startTicks}`;
   const known = new Set(leader ? [nameOf(leader)] : []);
-  const sessions = new Set<number>();
+  const sessions = new Set(session === undefined ? [] : [session]);
 
   return () => {
     const others = new Set(
@@ -43,16 +45,16 @@ export function followTree(leader: ProcessId | undefined, marker: string): () =>
   };
 }
 
-/**
- * Stops every process of a run: `firstSignals`, a grace period, then KILL. Returns how many are left, which is 0 unless
- * some cannot be killed.
- */
-export async function stopTree(
-  leader: ProcessId | undefined,
-  marker: string,
-  firstSignals: readonly NodeJS.Signals[] = ["SIGTERM"],
+/** Stops every process of a run. */
+export function stopTree(leader: ProcessId | undefined, marker: string): Promise<number> {
+  return stopProcesses(followTree(leader, marker), ["SIGTERM"]);
+}
+
+/** Sends `firstSignals`, and KILL after a grace period. Returns how many are left, which is 0 unless some cannot be killed. */
+export async function stopProcesses(
+  survivors: () => ProcessInfo[],
+  firstSignals: readonly NodeJS.Signals[],
 ): Promise<number> {
-  const survivors = followTree(leader, marker);
   let left = survivors();
   for (const target of left) {
     for (const signal of firstSignals) signalProcess(target, signal);

@@ -1,20 +1,20 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { finished } from "node:stream/promises";
+import { abortConnection, whenDataEnds } from "@muster/transport";
 import type { Destination, Target } from "./destination.ts";
 import { batchOptions, readInBatches } from "./read-in-batches.ts";
 
 /** Connects from the agent's machine, as the agent's user. */
 export async function openLocalPort(target: Target, signal: AbortSignal): Promise<Destination> {
   const socket = await connectToFirst(target, signal);
-  // With a plain close, the server would take half a request for the whole.
-  signal.addEventListener(
-    "abort",
-    () => socket.destroyed || (socket.writableEnded ? socket.destroy() : socket.resetAndDestroy()),
-  );
+  const dataEnded = new Promise<Error | undefined>((resolve) => whenDataEnds(socket, resolve));
+  signal.addEventListener("abort", () => abortConnection(socket));
   return {
     async run(output) {
       for await (const data of readInBatches(socket)) await output.write(data);
+      const reset = await dataEnded;
+      if (reset) throw reset;
       output.eof();
       await finished(socket);
       return undefined;

@@ -7,7 +7,7 @@ import type { Duplex, Readable, Writable } from "node:stream";
 import { childEnvironment } from "@muster/protocol";
 import { startingFolder } from "../host/local-host.ts";
 import { agentAccount } from "../runs/route.ts";
-import { markerVariable, stopTree } from "../supervisor/process-tree.ts";
+import { followTree, markerVariable, stopProcesses } from "../supervisor/process-tree.ts";
 import { anonymousPipes } from "./anonymous-pipes.ts";
 import type { Command, Destination } from "./destination.ts";
 import { messageVersion, type Reply, type Request } from "./monitor/messages.ts";
@@ -51,7 +51,8 @@ export async function openLocalProcess(
     letGo();
     await exited;
     // If the monitor was killed, it has stopped nothing.
-    if (!isReleased && child.exitCode !== 0) await stopTree(undefined, command.marker, ["SIGHUP", "SIGTERM"]);
+    if (!isReleased && child.exitCode !== 0)
+      await stopProcesses(followTree(undefined, command.marker), ["SIGHUP", "SIGTERM"]);
     for (const stream of streams) stream.destroy();
   }
 

@@ -8,6 +8,7 @@ import {
   tunnelSignals,
 } from "@muster/protocol";
 import { Endpoint } from "@muster/tunnel";
+import { Controls } from "./controls.ts";
 import type { Destination } from "./destination.ts";
 
 /** One call of ServeTunnel. */
@@ -35,6 +36,7 @@ export class ServedTunnel {
   #isClosed = false;
   #link: Link | undefined;
   #destination: Destination | undefined;
+  #controls: Controls | undefined;
   #resumeTimer: NodeJS.Timeout | undefined;
 
   constructor(link: Link, { windowBytes, resumeMs, open }: ServedTunnelOptions) {
@@ -68,8 +70,8 @@ export class ServedTunnel {
     const signal = tunnelSignals.find((known) => known === frame.signal);
     try {
       if (frame.close) this.close();
-      else if (frame.resize) this.#destination?.resize?.(frame.resize);
-      else if (signal) this.#destination?.signal?.(signal);
+      else if (frame.resize) this.#controls?.resize(frame.resize);
+      else if (signal) this.#controls?.signal(signal);
       else this.#endpoint.accept(frame);
     } catch (error) {
       this.interrupt(messageOf(error));
@@ -100,6 +102,7 @@ export class ServedTunnel {
   async #run(open: ServedTunnelOptions["open"]): Promise<TunnelEnd> {
     try {
       this.#destination = await open(this.#stop.signal);
+      this.#controls = new Controls(this.#destination);
     } catch (error) {
       const end = tunnelEnd(hasCode(error, "PERMISSION_DENIED") ? "not_allowed" : "cannot_open", messageOf(error));
       this.#link?.send({ frame: { end } });

@@ -57,15 +57,16 @@ export function addShellCommands(program: Command): void {
     );
 }
 
-/** Puts `--` after the member of `rsh`, since rsync and git do not, and the words that follow are not muster's options. */
+/**
+ * Puts `--` before the command of `rsh`, since rsync and git do not, and its words are not muster's options. The command is
+ * the third word that is no option.
+ */
 export function protectRemoteWords(argv: readonly string[]): readonly string[] {
   const operands: number[] = [];
-  for (let at = 2; at < argv.length && operands.length < 2 && argv[at] !== "--"; at++) {
+  for (let at = 2; at < argv.length && operands.length < 3 && argv[at] !== "--"; at++) {
     if (["--dir", "--user", "-l"].includes(argv[at] ?? "")) at++;
     else if (!argv[at]?.startsWith("-")) operands.push(at);
   }
-  const [name = 0, member] = operands;
-  return argv[name] !== "rsh" || member === undefined || argv[member + 1] === "--"
-    ? argv
-    : argv.toSpliced(member + 1, 0, "--");
+  const [name = 0, , program] = operands;
+  return argv[name] === "rsh" && program !== undefined ? argv.toSpliced(program, 0, "--") : argv;
 }

@@ -25,6 +25,11 @@ test.each([
   expect([filtered([`a${sequence}b`]), filtered([...`a${sequence}b`])]).toEqual(["ab", "ab"]);
 });
 
+test("a control string that is cancelled, or never ended, does not hide what follows", () => {
+  expect(filtered(["a\x1b]\x18b"])).toBe("ab");
+  expect(filtered(["\x1bP", ..."x".repeat(5000), "shown"])).toMatch(/^x+shown$/);
+});
+
 test("dropping one sequence never joins two pieces into another", () => {
   const pieces = fc.array(fc.constantFrom("\x1b", "[", "]", "6", "n", "m", "\x07", "\x00", "\\", "P", "\x1b[6n"), {
     maxLength: 12,

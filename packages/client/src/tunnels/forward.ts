@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { describeError } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
+import { abortConnection, whenDataEnds } from "@muster/transport";
 import type { Tunnel } from "./tunnel.ts";
 
 /** A port on this machine's loopback, each of whose connections is a tunnel. */
@@ -45,7 +46,7 @@ export async function listen({ port, orAnyPort, signal, open, onFailure }: Liste
   async function close(): Promise<void> {
     signal.removeEventListener("abort", close);
     server.close();
-    for (const socket of connections.keys()) abort(socket);
+    for (const socket of connections.keys()) abortConnection(socket);
     await Promise.all(connections.values());
   }
   signal.addEventListener("abort", close);
@@ -57,23 +58,22 @@ async function carry(socket: Socket, open: ListenOptions["open"]): Promise<void>
   const left = new AbortController();
   socket.on("error", () => {});
   socket.once("close", (hadError) => (hadError || !socket.readableEnded || !socket.writableFinished) && left.abort());
+  whenDataEnds(socket, (reset) => {
+    if (reset === undefined) return;
+    left.abort();
+    socket.destroy();
+  });
   const tunnel = await open(left.signal).catch((error: unknown) => {
     if (left.signal.aborted) return undefined;
-    abort(socket);
+    abortConnection(socket);
     throw error;
   });
   if (tunnel === undefined) return;
   if (left.signal.aborted) tunnel.destroy();
   left.signal.addEventListener("abort", () => tunnel.destroy());
-  tunnel.once("error", () => (tunnel.readableEnded ? socket.destroySoon() : abort(socket)));
+  tunnel.once("error", () => (tunnel.readableEnded ? socket.destroySoon() : abortConnection(socket)));
   socket.pipe(tunnel).pipe(socket);
   const { reason, error } = await tunnel.ended;
   if (reason === "finished" || reason === "caller_left") return;
   throw new MusterError(reason === "revoked" ? "UNAUTHENTICATED" : "ABORTED", `a connection ended: ${error}`);
-}
-
-/** With a plain close, the client would take half an answer for the whole. */
-function abort(socket: Socket): void {
-  if (socket.writableEnded || socket.destroyed) socket.destroy();
-  else socket.resetAndDestroy();
 }

@@ -21,8 +21,8 @@ test("the sender hears only of bytes that were consumed, have passed, and need n
   expect(acks).toEqual([10, 20, 25]);
 });
 
-test("bytes that are repeated after a resume count once", async () => {
+test("bytes that are repeated after a resume count once, and those that skip ahead not at all", async () => {
   const flow = new Flow(20, () => {});
-  for (const offset of [10, 20]) await flow.pass(frame(offset), async () => {});
+  for (const offset of [10, 20, 1e12]) await flow.pass(frame(offset), async () => {});
   expect(flow.bytes).toBe(30);
 });

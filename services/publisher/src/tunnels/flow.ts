@@ -31,7 +31,8 @@ export class Flow {
     const payload = payloadOf(frame);
     if (payload) widenHeapFor(payload);
     const endOffset = payload ? endOffsetOf(frame) : 0;
-    this.reached(endOffset);
+    // The agent refuses a frame that skips ahead, so such a frame must not count.
+    if (frame.offset <= this.bytes) this.reached(endOffset);
     await write(frame);
     this.#passedBytes = Math.max(this.#passedBytes, endOffset);
     this.acknowledge();

@@ -170,6 +170,7 @@ export class Home {
         this.#isOpen = true;
         const { recorded } = tunnel;
         call.send({ opened: { tunnelId: this.id, resumeKey, resumeWithin: fromMs(policy.resumeMs), recorded } });
+        if (order.spec) this.#recorder?.opened();
         void this.#serveCaller(agent);
       } else if (frame?.end) {
         this.#output.reached(frame.offset);
@@ -188,6 +189,7 @@ export class Home {
       this.#input.reached(frame.ack);
       return this.#input.acknowledge(frame.ack);
     }
+    this.#output.reached(frame.offset);
     this.#recorder?.output(frame);
     await this.#output.pass(frame, (each) => caller.write(each).catch(unlessEnded(call.signal)));
   }

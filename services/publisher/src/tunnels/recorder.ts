@@ -12,6 +12,8 @@ import { endOffsetOf, payloadOf } from "@muster/tunnel";
 
 /** Each write is a file, so a quiet shell's output waits this long for more. */
 const writeAfterMs = 5000;
+/** By then the first prompt is on its way. */
+const firstWriteAfterMs = 500;
 /** Half the smallest window, so that output never has to wait for the timer. */
 const writeAtBytes = 32 * 1024;
 const batchBytes = 256 * 1024;
@@ -77,6 +79,12 @@ export class Recorder {
   /** Stores the head of the file, which shows that recording works. */
   begin(): Promise<void> {
     return this.#write();
+  }
+
+  /** Has the file begun soon, so that even a shell that prints nothing can be replayed. */
+  opened(): void {
+    this.#add("o", "");
+    setTimeout(this.#due.notify, firstWriteAfterMs).unref();
   }
 
   output(frame: TunnelFrame): void {

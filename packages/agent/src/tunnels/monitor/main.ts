@@ -8,8 +8,8 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { describeError } from "@muster/base";
 import type { TerminalSize } from "@muster/protocol";
-import { identify, type ProcessId, signalProcess } from "../../supervisor/process-table.ts";
-import { followTree, stopTree } from "../../supervisor/process-tree.ts";
+import { identify, type ProcessInfo, signalProcess } from "../../supervisor/process-table.ts";
+import { followTree, stopProcesses } from "../../supervisor/process-tree.ts";
 import { descriptors, messageVersion, type Reply, type Request, type Start } from "./messages.ts";
 import { loadAddon, startOnTerminal } from "./terminal.ts";
 
@@ -19,7 +19,7 @@ interface Started {
   endInput?(): void;
 }
 
-let running: (Started & { readonly leader: ProcessId | undefined; readonly marker: string }) | undefined;
+let running: (Started & { processes(): ProcessInfo[] }) | undefined;
 
 const reply = (message: Reply): void => void process.send?.(message, () => {});
 const onExit = (exitCode: number): void => reply({ exitCode });
@@ -46,7 +46,7 @@ function start(command: Start): void {
   const data = (): Socket => new Socket({ fd: descriptors.data, allowHalfOpen: true }).on("error", () => {});
   const started = addon && terminal ? startOnTerminal(addon, command, terminal, data(), onExit) : startOnPipes(command);
   if (started.pid === undefined) return;
-  running = { ...started, leader: identify(started.pid), marker };
+  running = { ...started, processes: followTree(identify(started.pid), marker, started.pid) };
   reply({ started: true });
 }
 
@@ -55,13 +55,12 @@ function obey(request: Request): void {
   else if ("resize" in request) running?.resize?.(request.resize);
   else if ("endInput" in request) running?.endInput?.();
   else if ("release" in request) running = undefined;
-  else if (running)
-    for (const each of followTree(running.leader, running.marker)()) signalProcess(each, request.signal);
+  else if (running) for (const each of running.processes()) signalProcess(each, request.signal);
 }
 
 async function stop(): Promise<never> {
   // An interactive shell ignores TERM.
-  if (running) await stopTree(running.leader, running.marker, ["SIGHUP", "SIGTERM"]);
+  if (running) await stopProcesses(running.processes, ["SIGHUP", "SIGTERM"]);
   process.exit();
 }
 
