@@ -31,7 +31,7 @@ afterAll(async () => {
 
 const report = (news: object) =>
   store.reportPresence(
-    { leaseId: "one", sequence: sequence++, departures: [], arrivals: [], facts: [], ...news },
+    { leaseId: "one", sequence: sequence++, departures: [], arrivals: [], facts: [], peerAddress: "", ...news },
     1000,
   );
 

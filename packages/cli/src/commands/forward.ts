@@ -31,7 +31,10 @@ export function addForwardCommands(program: Command): void {
     .argument("<member>", "the member's id")
     .argument("<port>", "[HOST:]PORT")
     .option("--user <name>", userHelp)
-    .addHelpText("after", examples("ssh -o ProxyCommand='muster proxy %h %p' web-1"))
+    .addHelpText(
+      "after",
+      examples("muster proxy cache-1 6379 < commands.txt", "ssh -o ProxyCommand='muster proxy %h %p' web-1"),
+    )
     .action((member: string, text: string, { user }: Flags, command: Command) => {
       const { localPort, host, port } = parsePorts(text, "[HOST:]PORT");
       if (localPort !== undefined) throw invalid(`${quote(text)} is not [HOST:]PORT`);
