@@ -1,7 +1,18 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { luaModule } from "./scripts/lib/lua-module.js";
 
 const long = "test/**/*.long.test.ts";
+
+/** vitest starts the largest files first. These are small and take minutes, so they would run alone at the end. */
+const slowest = /\/(faults|install|compose|help|manual)(\.long)?\.test\.ts$/;
+
+class SlowestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isSlow = ({ moduleId }: TestSpecification): number => Number(slowest.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 export default defineConfig({
   plugins: [
@@ -14,6 +25,7 @@ export default defineConfig({
   test: {
     // Most of the time goes on waiting for processes and deadlines, not on computing.
     maxWorkers: 3,
+    sequence: { sequencer: SlowestFirst },
     // Node loads this large file much sooner than vitest does, and nearly every test file imports it.
     server: { deps: { external: [/generated\/codecs\.js$/] } },
     testTimeout: 120_000,
