@@ -9,7 +9,7 @@ test("the sender hears only of bytes that were consumed, have passed, and need n
   const flow = new Flow(
     0,
     (ack) => acks.push(ack),
-    () => holdAt,
+    (ack) => Math.min(ack, holdAt),
   );
   flow.acknowledge(25);
   expect(acks).toEqual([]);

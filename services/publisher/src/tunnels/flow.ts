@@ -10,16 +10,16 @@ export class Flow {
   /** How many bytes have been sent, through this home and those before it. */
   bytes: number;
   readonly #sendAck: (ack: number) => void;
-  readonly #holdAt: () => number;
+  readonly #limit: (ack: number) => number;
   #passedBytes = 0;
   #consumedBytes = 0;
   #acknowledgedBytes = 0;
 
-  /** `holdAt` gives the offset from which the sender must keep its bytes for some other reason. */
-  constructor(bytes: number, sendAck: (ack: number) => void, holdAt = () => Number.POSITIVE_INFINITY) {
+  /** `limit` lowers an acknowledgement, if the sender must keep its bytes for some other reason. */
+  constructor(bytes: number, sendAck: (ack: number) => void, limit = (ack: number) => ack) {
     this.bytes = bytes;
     this.#sendAck = sendAck;
-    this.#holdAt = holdAt;
+    this.#limit = limit;
   }
 
   /** Takes the agent's word for how far the flow has got. A home that died may not have reported its last bytes. */
@@ -41,7 +41,7 @@ export class Flow {
   /** Takes the receiver's acknowledgement, if there is a new one, and passes on as much as the sender may hear. */
   acknowledge(consumedBytes = 0): void {
     this.#consumedBytes = Math.max(this.#consumedBytes, consumedBytes);
-    const ack = Math.min(this.#consumedBytes, this.#passedBytes, this.#holdAt());
+    const ack = this.#limit(Math.min(this.#consumedBytes, this.#passedBytes));
     if (ack <= this.#acknowledgedBytes) return;
     this.#acknowledgedBytes = ack;
     this.#sendAck(ack);

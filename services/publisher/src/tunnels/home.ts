@@ -84,9 +84,9 @@ export class Home {
     const { tunnel, epoch, agentUid } = options.claim;
     [this.id, this.epoch, this.agentUid, this.#options] = [tunnel.id, epoch, agentUid, options];
     this.#recorder = tunnel.recorded ? this.#newRecorder() : undefined;
-    const holdAt = (): number => this.#recorder?.holdAt ?? Number.POSITIVE_INFINITY;
+    const limit = (ack: number): number => this.#recorder?.releasable(ack) ?? ack;
     this.#input = new Flow(tunnel.bytesIn, (ack) => void options.caller.write({ ack }).catch(() => {}));
-    this.#output = new Flow(tunnel.bytesOut, (ack) => this.#agent?.send({ frame: { ack } }), holdAt);
+    this.#output = new Flow(tunnel.bytesOut, (ack) => this.#agent?.send({ frame: { ack } }), limit);
   }
 
   /** Where it stands. Only the last report, which `run` returns, has the end. */

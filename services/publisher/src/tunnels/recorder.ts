@@ -32,7 +32,7 @@ export interface RecorderOptions {
   readonly policy: TunnelPolicy;
   /** How long the tunnel has been open. */
   readonly elapsedMs: number;
-  /** Called when `holdAt` may have changed. */
+  /** Called when `releasable` may have changed. */
   onProgress(): void;
   /** Called when writes begin to fail, and with `isFinal` when the recorder gives up. */
   onFailure(message: string, isFinal: boolean): void;
@@ -40,8 +40,6 @@ export interface RecorderOptions {
 
 interface Pending extends RecordingEvent {
   readonly costBytes: number;
-  /** For output: from where the next home would need the bytes, to decode the same text. */
-  readonly holdAt: number;
 }
 
 /**
@@ -58,8 +56,6 @@ export class Recorder {
   #pendingBytes = 0;
   /** The offset after the last output that this recorder has kept. */
   #keptBytes = 0;
-  /** Set while the output so far may end inside a character: an offset at or before the start of that. */
-  #splitAt: number | undefined;
   #failingSince: number | undefined;
   #isClosed = false;
   #writing: Promise<void> | undefined;
@@ -69,11 +65,18 @@ export class Recorder {
     this.#startedAt = performance.now() - options.elapsedMs;
   }
 
-  /** The offset of the first output that is not stored. A recording that is best-effort holds nothing up by failing. */
-  get holdAt(): number {
+  /**
+   * How much of the consumed output the agent may forget. It keeps a little more than is not stored, so that the next home
+   * can decode a character that is split there.
+   */
+  releasable(consumedBytes: number): number {
+    return Math.min(consumedBytes, this.#firstHeld?.offset ?? consumedBytes) - splitCharacterBytes;
+  }
+
+  /** The first output that is not stored. A recording that is best-effort holds nothing up by failing. */
+  get #firstHeld(): Pending | undefined {
     const isHolding = this.#options.policy.strictRecording || this.#failingSince === undefined;
-    const first = this.#pending.find(({ code }) => code === "o")?.holdAt ?? this.#splitAt;
-    return (isHolding ? first : undefined) ?? Number.POSITIVE_INFINITY;
+    return isHolding ? this.#pending.find(({ code }) => code === "o") : undefined;
   }
 
   /** Stores the head of the file, which shows that recording works. */
@@ -95,7 +98,6 @@ export class Recorder {
     const shown = this.#options.header.terminal ? text : text.replaceAll("\n", "\r\n");
     if (this.#pendingBytes < maxPendingBytes) this.#add("o", shown, frame.offset, endOffsetOf(frame));
     else this.#drop();
-    this.#splitAt = (payload.at(-1) ?? 0) < 0x80 ? undefined : endOffsetOf(frame) - splitCharacterBytes;
   }
 
   /** Takes the offset of the agent's last frame. Only the file service knows whether an earlier home stored that much. */
@@ -113,7 +115,7 @@ export class Recorder {
     this.#isClosed = true;
     this.#due.notify();
     await this.#writing;
-    const isStillHeld = isHandedOn && Number.isFinite(this.holdAt);
+    const isStillHeld = isHandedOn && this.#firstHeld !== undefined;
     if (this.#pending.length > 0 && !isStillHeld) this.isIncomplete = true;
   }
 
@@ -121,8 +123,7 @@ export class Recorder {
     if (this.#isClosed) return;
     const costBytes = endOffset - offset + eventOverheadBytes;
     this.#keptBytes = Math.max(this.#keptBytes, endOffset);
-    const [atMs, holdAt] = [performance.now() - this.#startedAt, this.#splitAt ?? offset];
-    this.#pending.push({ atMs, code, text, offset, endOffset, costBytes, holdAt });
+    this.#pending.push({ atMs: performance.now() - this.#startedAt, code, text, offset, endOffset, costBytes });
     this.#pendingBytes += costBytes;
     if (this.#pendingBytes >= writeAtBytes && this.#failingSince === undefined) this.#due.notify();
     this.#writing ??= this.#writeAll();
