@@ -26,3 +26,11 @@ test("bytes that are repeated after a resume count once, and those that skip ahe
   for (const offset of [10, 20, 1e12]) await flow.pass(frame(offset), async () => {});
   expect(flow.bytes).toBe(30);
 });
+
+test("frames that come before the agent has said how far it had got count once it has", async () => {
+  const flow = new Flow(0, () => {});
+  await flow.pass(frame(20), async () => {});
+  expect(flow.bytes).toBe(0);
+  flow.reached(20);
+  expect(flow.bytes).toBe(30);
+});
