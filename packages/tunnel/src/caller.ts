@@ -1,4 +1,4 @@
-import { Backoff, messageOf, Notifier } from "@muster/base";
+import { Backoff, messageOf, sleep } from "@muster/base";
 import {
   formatDuration,
   hasCode,
@@ -125,7 +125,7 @@ export class TunnelCaller {
         this.#giveUpAfter(resumeMs, failure);
         this.#onLinkChange?.(failure);
       }
-      await new Notifier().wait(this.#stop.signal, backoff.nextMs()).catch(() => {});
+      await sleep(backoff.nextMs(), this.#stop.signal).catch(() => {});
       if (this.#stop.signal.aborted) {
         const error = `its link was down for more than ${formatDuration(resumeMs)}: ${messageOf(failure)}`;
         return this.#end ?? tunnelEnd("link_lost", error);

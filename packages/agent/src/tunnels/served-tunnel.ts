@@ -129,9 +129,12 @@ export class ServedTunnel {
   async #passInput(destination: Destination): Promise<void> {
     for await (const { data } of this.#endpoint.receive()) {
       if (this.#isClosed) return;
-      if (data) widenHeapFor(data);
-      if (data) await destination.write(data);
-      else destination.endInput();
+      if (data) {
+        widenHeapFor(data);
+        await destination.write(data);
+      } else {
+        destination.endInput();
+      }
     }
   }
 }

@@ -1,4 +1,4 @@
-import { Notifier } from "@muster/base";
+import { sleep } from "@muster/base";
 import { isTransient, stream } from "../api/http.ts";
 import { report } from "../api/outage.ts";
 
@@ -29,7 +29,7 @@ export async function* recordingText(tunnelId: string, signal: AbortSignal): Asy
       report("ReadRecording", error);
       const delayMs = retryDelaysMs[failures];
       if (!isTransient(error) || delayMs === undefined) throw error;
-      await new Notifier().wait(signal, delayMs);
+      await sleep(delayMs, signal);
     }
   }
 }

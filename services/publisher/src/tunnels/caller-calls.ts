@@ -4,7 +4,6 @@ import {
   hasCode,
   invalid,
   MusterError,
-  type OpenTunnelResponseInit,
   type TunnelClaim,
   type TunnelPolicyInit,
   type TunnelResume,
@@ -13,7 +12,6 @@ import {
 } from "@muster/protocol";
 import {
   AuditedFailure,
-  type BidiCall,
   type Call,
   describeCaller,
   detailsOf,
@@ -26,7 +24,7 @@ import type { Stub } from "@muster/transport";
 import { checkScope } from "../check-job.ts";
 import { forCaller } from "../forward.ts";
 import type { agentCalls } from "./agent-calls.ts";
-import { type CallerLink, callerLink, withEndpoint } from "./caller-link.ts";
+import { type CallerCall, type CallerLink, callerLink, withEndpoint } from "./caller-link.ts";
 import { completeTunnel, destinationOf } from "./check-tunnel.ts";
 import { firstAndRest } from "./first-and-rest.ts";
 import { Home, type HomeOptions } from "./home.ts";
@@ -45,8 +43,6 @@ export interface CallerCallDependencies {
   readonly invite: ReturnType<typeof agentCalls>["invite"];
   readonly log: Logger;
 }
-
-type CallerCall = BidiCall<OpenTunnelResponseInit>;
 
 const tooOld = failAsTooOld("tunnels");
 

@@ -22,7 +22,7 @@ export interface CallerLink {
   write(frame: TunnelFrameInit): Promise<void>;
 }
 
-type CallerCall = BidiCall<OpenTunnelResponseInit>;
+export type CallerCall = BidiCall<OpenTunnelResponseInit>;
 
 /** `requests` are those after the first. */
 export function callerLink(requests: AsyncIterable<OpenTunnelRequest>, call: CallerCall): CallerLink {
