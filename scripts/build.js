@@ -13,10 +13,11 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { build } from "esbuild";
 import { buildConsole } from "./lib/build-console.js";
 import { luaPlugin } from "./lib/esbuild-lua.js";
+import { importTypeScript } from "./lib/import-typescript.js";
 import { root } from "./lib/root.js";
 
 /** These look for files beside themselves. Neither a client command nor an agent loads them. */
@@ -52,11 +53,29 @@ const common = {
 };
 
 const shared = {
-  muster: "packages/cli/src/main.ts",
+  "every-command": "packages/cli/src/every-command.ts",
   client: "packages/client/src/index.ts",
   reactor: "packages/reactor/src/index.ts",
   "reactor-lease": "packages/reactor/src/lease-worker.ts",
 };
+
+/** See packages/cli/src/main.ts. */
+async function buildCommand() {
+  const everyday = await build({
+    ...common,
+    banner: { js: '"use strict";' },
+    format: "cjs",
+    entryNames: "[name]-[hash]",
+    outExtension: { ".js": ".cjs" },
+    entryPoints: ["packages/cli/src/everyday-commands.ts"],
+  });
+  const [script = ""] = Object.keys(everyday.metafile?.outputs ?? {});
+  const { saveBytecode } = await importTypeScript("packages/cli/src/bytecode.ts");
+  saveBytecode(join(root, script));
+  const define = { everydayScript: JSON.stringify(basename(script)) };
+  await build({ ...common, banner: {}, define, entryPoints: { muster: "packages/cli/src/main.ts" } });
+  return everyday;
+}
 
 function writeTypes() {
   const types = join(draft, "types");
@@ -108,6 +127,7 @@ try {
     // In pieces, so that a client command loads no service, and an agent no Redis client.
     // The libraries share those pieces, so that a reactor's file and the command have one registry.
     build({ ...common, entryPoints: shared, splitting: true }),
+    buildCommand(),
     build({ ...common, entryPoints: { "reactor-hooks": "packages/cli/src/reactor/hooks.ts" } }),
     build({ ...common, banner: {}, entryPoints: { "module-runner": "packages/modules/src/javascript/runner.ts" } }),
     build({ ...common, entryPoints: { supervisor: "packages/agent/src/supervisor/main.ts" } }),

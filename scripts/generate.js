@@ -3,7 +3,7 @@
 //
 //   NAME.ts            the types of the messages in NAME.proto, with its comments
 //   services.ts        every RPC's kind, request and response
-//   codecs.js          protobufjs's encoders and decoders. Making them at run time would slow every command by a tenth
+//   codecs.js          protobufjs's encoders and decoders. Making them at run time would slow every command
 //   descriptors.json   the .proto files as buf compiles them, comments included, for server reflection
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -66,7 +66,21 @@ function codecs() {
   const format = ["--target=static-module", "--wrap=es6", "--dependency=protobufjs/minimal.js"];
   const code = tool("pbjs", [...format, ...without, `--path=${join(root, "proto")}`, ...protoFiles]);
   // protobufjs is CommonJS, so Node finds its exports only under `default`.
-  return String(code).replace("import * as $protobuf", "import $protobuf");
+  return definedOnFirstUse(String(code).replace("import * as $protobuf", "import $protobuf"));
+}
+
+/**
+ * protobufjs defines all of its hundreds of messages as it loads, and a command uses a dozen.
+ * @param {string} code
+ */
+function definedOnFirstUse(code) {
+  const definition = /^( +)v1\.(\w+) = \(function\(\) \{$(.*?)^\1\}\)\(\);$/gms;
+  return `${code.replace(definition, '$1onFirstUse(v1, "$2", () => {$3$1});')}
+function onFirstUse(namespace, name, define) {
+    const get = () => Object.defineProperty(namespace, name, { value: define() })[name];
+    Object.defineProperty(namespace, name, { get, configurable: true });
+}
+`;
 }
 
 /** @returns {string[]} one FileDescriptorProto for each file, in base64 */

@@ -34,10 +34,11 @@ interface Rpc {
 const asObjects = { longs: Number, enums: String, defaults: true, oneofs: true };
 
 function codec<Init, Whole>(name: string) {
-  const type = (muster.v1[name] ?? muster.internal.v1[name] ?? google.rpc[name]) as MessageClass;
+  // A message is defined when it is first looked up.
+  const type = () => (muster.v1[name] ?? muster.internal.v1[name] ?? google.rpc[name]) as MessageClass;
   return {
-    encode: (message: Init) => type.encode(type.fromObject(message)).finish() as Buffer,
-    decode: (bytes: Buffer) => type.toObject(type.decode(bytes), asObjects) as Whole,
+    encode: (message: Init) => type().encode(type().fromObject(message)).finish() as Buffer,
+    decode: (bytes: Buffer) => type().toObject(type().decode(bytes), asObjects) as Whole,
   };
 }
 
