@@ -190,6 +190,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     "CreateJob",
     "RunJob",
     "StoreJob",
+    "StoreAndWatchJob",
     "Carry",
     "ListOpenGrants",
     "Relay",

@@ -129,12 +129,9 @@ class World {
       ...this.policy,
       ...this.storedRollout(),
     };
-    return this.jobs.create(
-      job,
-      "*",
-      { ...emptySpec().invocation, function: "f" },
-      this.agents.map(({ uid }) => ({ id: uid, uid, online: false })),
-    );
+    const invocation = { ...emptySpec().invocation, function: "f" };
+    const members = this.agents.map(({ uid }) => ({ id: uid, uid, online: false }));
+    return this.jobs.create({ job, target: "*", invocation, members }).then(({ outcome }) => outcome);
   }
 
   storedRollout() {

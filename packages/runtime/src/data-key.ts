@@ -14,9 +14,11 @@ export function readDataKey(path: string): Buffer {
 /** Holds the key that Redis never sees. */
 export class DataKey {
   readonly #key: Buffer;
+  readonly #digestKey: Buffer;
 
   constructor(key: Buffer) {
     this.#key = key;
+    this.#digestKey = this.#derive("digest");
   }
 
   /** Encrypts with AES-256-GCM, under a key for this subject alone, such as "job ID". */
@@ -49,7 +51,7 @@ export class DataKey {
   digest(content: object): string {
     const sorted = (_key: string, value: unknown): unknown =>
       isJsonObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-    return createHmac("sha256", this.#derive("digest"))
+    return createHmac("sha256", this.#digestKey)
       .update(JSON.stringify(content, sorted))
       .digest("hex")
       .slice(0, 24);

@@ -4,6 +4,7 @@ import type { EventReader } from "./event-reader.ts";
 import type { JobIndex } from "./job-index.ts";
 import type { JobStore } from "./job-store.ts";
 import type { PayloadCipher } from "./payload-cipher.ts";
+import type { Relays } from "./relay.ts";
 import type { StoreUpgrade } from "./store-upgrade.ts";
 
 /** What the service's handlers share. */
@@ -11,6 +12,7 @@ export interface Dependencies {
   readonly store: JobStore;
   readonly index: JobIndex;
   readonly events: EventReader;
+  readonly relays: Relays;
   readonly upgrade: StoreUpgrade;
   readonly cipher: PayloadCipher;
   readonly wakeups: Wakeups;

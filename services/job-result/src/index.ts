@@ -11,7 +11,7 @@ import {
   Wakeups,
 } from "@muster/runtime";
 import { runObserver } from "@muster/telemetry";
-import { createJob } from "./create-job.ts";
+import { createAndWatchJob, createJob } from "./create-job.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { EventReader } from "./event-reader.ts";
 import { JobIndex } from "./job-index.ts";
@@ -20,7 +20,7 @@ import { jobHandlers } from "./jobs.ts";
 import { listingHandlers } from "./listings.ts";
 import { OutputMover } from "./output-mover.ts";
 import { PayloadCipher } from "./payload-cipher.ts";
-import { relayHandler } from "./relay.ts";
+import { Relays } from "./relay.ts";
 import { minFullWaitMs, outputLimits, RelayStore } from "./relay-store.ts";
 import { reportPlayHandler } from "./report-play.ts";
 import { StoreUpgrade } from "./store-upgrade.ts";
@@ -42,13 +42,13 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
     // After the retention time, all that could expire and make room has done so.
     const fullWaitMs = Math.max(config.retentionMs, minFullWaitMs);
     const settings = { graceMs: config.graceMs, fullWaitMs, limits: outputLimits };
-    const relays = new RelayStore(redis, cipher, settings, observe);
+    const relays = new Relays(new RelayStore(redis, cipher, settings, observe), wakeups);
     const [index, events, changeLog] = [
       new JobIndex(redis),
       new EventReader(redis, cipher, file),
       new ChangeLog(redis, wakeups),
     ];
-    const deps: Dependencies = { store, index, events, upgrade, cipher, wakeups, changeLog, context, log };
+    const deps: Dependencies = { store, index, events, relays, upgrade, cipher, wakeups, changeLog, context, log };
 
     limitLogSize(scope, redis, changeLogLimit);
     scope.every(1000, "expire jobs", () => store.expire(config));
@@ -65,10 +65,13 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
           ...jobHandlers(deps),
           ...listingHandlers(deps),
           ReportPlay: reportPlayHandler(redis, cipher),
-          Relay: relayHandler(relays, wakeups),
+          Relay: relays.serve,
         },
         JobViewService: jobViewHandlers(deps),
-        JobStoreService: { StoreJob: ({ job, ...added }, call) => createJob(job, added, call, deps) },
+        JobStoreService: {
+          StoreJob: (request, call) => createJob(request, call, deps),
+          StoreAndWatchJob: ({ job }, call) => createAndWatchJob(job, call, deps),
+        },
       },
     };
   });

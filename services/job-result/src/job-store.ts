@@ -49,11 +49,29 @@ interface ChangedRuns {
   readonly more: boolean;
 }
 
-type Created = "created" | "exists" | "empty" | "orphan";
+export interface JobToCreate {
+  readonly job: NewJob;
+  readonly target: string;
+  readonly invocation: Invocation;
+  readonly members: MemberRef[];
+  readonly kept?: KeptCall | undefined;
+  /** Whether the first release must never see it. */
+  readonly needsUpgrade?: boolean;
+  /** The leases whose orders this replica delivers. */
+  readonly ownLeases?: readonly string[];
+}
+
+/** An order for one of `ownLeases`, which nobody has been told of. `after` is the id of the entry before it. */
+export type HandedOrder = [lease: string, after: string, id: string, connections: string, route: string];
+
+/** See lua/create-job.lua. */
+export type Creation =
+  | { readonly outcome: "created"; readonly job: StoredJob; readonly order: HandedOrder | undefined }
+  | { readonly outcome: "exists" | "empty" | "orphan" | "old" };
 
 const create = new Script<
-  { job: NewJob; members: MemberRef[]; openRunsLimit: number; observe: boolean },
-  [Created, EndedRuns]
+  Pick<JobToCreate, "job" | "members" | "needsUpgrade"> & { ownLeases: object; openRunsLimit: number; observe: boolean },
+  [Creation["outcome"], EndedRuns, job?: string, order?: HandedOrder]
 >(createLua).newWork();
 const cancel = new Script<{ job: string; observe: boolean }, [string, EndedRuns]>(cancelLua);
 const pause = new Script<{ job: string; paused: boolean; observe: boolean }, [string, EndedRuns]>(pauseLua);
@@ -83,21 +101,22 @@ export class JobStore {
     this.#cipher = cipher;
   }
 
-  async create(
-    job: NewJob,
-    target: string,
-    invocation: Invocation,
-    members: MemberRef[],
-    kept?: KeptCall,
-  ): Promise<Created> {
+  async create({ job, target, invocation, members, kept, needsUpgrade, ownLeases = [] }: JobToCreate): Promise<Creation> {
     const blobs = new Blobs();
     blobs.values.push(target, this.#cipher.encrypt(secrecyOfArguments(job), encodeInvocation(invocation)));
     blobs.values.push(JSON.stringify(scopeFieldsOf(invocation)));
     if (kept) blobs.add(this.#cipher.encrypt(secrecyOfArguments(job), encodeKeptCall(kept)));
-    const input = { job, members, openRunsLimit: limits.openRunsPerMember, observe: Boolean(this.#observe) };
-    const [outcome, ended] = await this.#redis.run(create, input, blobs);
+    const input = {
+      job,
+      members,
+      needsUpgrade,
+      ownLeases: Object.fromEntries(ownLeases.map((lease) => [lease, true])),
+      openRunsLimit: limits.openRunsPerMember,
+      observe: Boolean(this.#observe),
+    };
+    const [outcome, ended, stored = "", order] = await this.#redis.run(create, input, blobs);
     observeAll(ended, this.#observe);
-    return outcome;
+    return outcome === "created" ? { outcome, job: JSON.parse(stored), order } : { outcome };
   }
 
   async cancel(id: string): Promise<StoredJob> {

@@ -1,6 +1,6 @@
 import { checkEdit, type JobInit } from "@muster/protocol";
 import { type Call, expectCaller, type Handlers } from "@muster/runtime";
-import { createJob } from "./create-job.ts";
+import { createAndWatchJob, createJob } from "./create-job.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { resolveJobId } from "./job-ids.ts";
 import { readableCall } from "./readable-call.ts";
@@ -28,13 +28,9 @@ export function jobHandlers(deps: Dependencies) {
   }
 
   return {
-    CreateJob: (request, call) => createJob(request, {}, call, deps),
+    CreateJob: (job, call) => createJob({ job }, call, deps),
 
-    // Only a publisher of the first release calls this.
-    async *RunJob({ job }, call) {
-      const { jobId } = await createJob(job, {}, call, deps);
-      yield* watchJob({ jobId, cursor: "", snapshot: false, member: "", statuses: [] }, call, deps);
-    },
+    RunJob: (request, call) => createAndWatchJob(request, call, deps),
 
     async GetJob({ jobId, whole: mustBeInScope }, call) {
       const visibility = new JobVisibility(call, deps);

@@ -2,6 +2,7 @@ import { sleep } from "@muster/base";
 import {
   type Ack,
   type DispatchInit,
+  type Invocation,
   limits,
   type OrderKind,
   type RelayRequest,
@@ -120,28 +121,32 @@ export class RelayStore {
     await this.#redis.run(giveUp, { lease });
   }
 
-  #toDispatch([, word, connections, text, encrypted, routeText]: OrderRow): DispatchInit | undefined {
+  #toDispatch([, word, connections, text, encrypted, route]: OrderRow): DispatchInit | undefined {
     if (text === null) return undefined;
     const job: StoredJob = JSON.parse(String(text));
-    const route = routeText.length > 0 ? JSON.parse(String(routeText)) : null;
-    const order = { jobId: job.id, sensitive: job.sensitive, digest: job.digest, route };
-    const to = { connections: JSON.parse(String(connections)) };
-    if (String(word) !== "start") {
-      return { ...to, order: { ...order, kind: `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind } };
-    }
+    const entry = { job, connections: String(connections), route: String(route) };
+    if (String(word) !== "start") return dispatchOf(entry, `ORDER_KIND_${String(word).toUpperCase()}` as OrderKind);
     try {
-      const invocation = decodeInvocation(this.#cipher.decrypt(secrecyOfArguments(job), encrypted ?? Buffer.alloc(0)));
-      const start = {
-        invocation,
-        grantId: job.grantId,
-        traceparent: job.traceparent,
-        requires: requirementsOf(invocation),
-      };
-      return { ...to, order: { ...order, kind: "ORDER_KIND_START", ...start } };
+      const decrypted = this.#cipher.decrypt(secrecyOfArguments(job), encrypted ?? Buffer.alloc(0));
+      return dispatchOf(entry, "ORDER_KIND_START", decodeInvocation(decrypted));
     } catch {
       // The arguments are erased, or encrypted with another key. That must end this run, not block all orders behind
       // it.
-      return { ...to, order: { ...order, kind: "ORDER_KIND_INQUIRE" } };
+      return dispatchOf(entry, "ORDER_KIND_INQUIRE");
     }
   }
+}
+
+/** `connections` and `route` are as in the stream of orders. Only an order to start has an invocation. */
+export function dispatchOf(
+  { job, connections, route }: { readonly job: StoredJob; readonly connections: string; readonly route: string },
+  kind: OrderKind,
+  invocation?: Invocation,
+): DispatchInit {
+  const { id: jobId, sensitive, digest, grantId, traceparent } = job;
+  const start = invocation && { invocation, grantId, traceparent, requires: requirementsOf(invocation) };
+  return {
+    connections: JSON.parse(connections),
+    order: { jobId, sensitive, digest, route: route ? JSON.parse(route) : null, kind, ...start },
+  };
 }

@@ -7,7 +7,7 @@ import {
   type WatchJobRequest,
   type WatchJobResponseInit,
 } from "@muster/protocol";
-import { type Call, checkCursor } from "@muster/runtime";
+import { type Call, checkCursor, type Subscription } from "@muster/runtime";
 import type { Dependencies } from "./dependencies.ts";
 import { toEventMessage } from "./events.ts";
 import { resolveJobId } from "./job-ids.ts";
@@ -15,19 +15,30 @@ import type { JobStore } from "./job-store.ts";
 import type { StoredJob } from "./stored.ts";
 import { JobVisibility } from "./visibility.ts";
 
+/** What a caller has who stores a job and then watches it. It subscribed before it stored the job. */
+interface Storing {
+  readonly subscription: Subscription;
+  readonly created: StoredJob | undefined;
+}
+
 export async function* watchJob(
   request: WatchJobRequest,
   call: Call,
   deps: Dependencies,
+  storing?: Storing,
 ): AsyncGenerator<WatchJobResponseInit> {
   const { snapshot, member } = request;
   checkCursor(request.cursor);
   const visibility = new JobVisibility(call, deps);
   const id = await resolveJobId(request.jobId, call, deps);
-  const subscription = deps.wakeups.subscribe(id, call.signal);
+  const subscription = storing?.subscription ?? deps.wakeups.subscribe(id, call.signal);
   const withStatus = await membersWithStatus(deps.store, id, request);
   let cursor = request.cursor || "0-0";
-  let sent: StoredJob | undefined;
+  let sent = storing?.created && hasNoEvents(storing.created) ? storing.created : undefined;
+  if (sent) {
+    yield { job: visibility.toMessage(sent), apiLevel };
+    await subscription.wait(call.signal);
+  }
   for (;;) {
     for await (const page of deps.events.pages(id, cursor, visibility.reader, { signal: call.signal })) {
       const isLast = !page.more && (snapshot || page.job.finishedAt !== undefined);
@@ -44,6 +55,11 @@ export async function* watchJob(
     }
     await subscription.wait(call.signal);
   }
+}
+
+/** The only events of a job that has just been created are results. */
+function hasNoEvents({ counts: { queued, held, sent }, total }: StoredJob): boolean {
+  return queued + held + sent === total;
 }
 
 /** The ids of the members whose runs have one of the request's statuses. Undefined if it names none. */

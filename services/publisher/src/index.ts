@@ -32,8 +32,8 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
     const file = new Multiplexer(fileChannel).stub("FileService", ["GetModule", "Grant"]);
     const jobResultChannel = scope.channel("job-result");
     const jobResult = new Multiplexer(jobResultChannel);
-    const jobs = jobResult.stub("JobResultService", ["CreateJob", "WatchJob", "WatchJobChanges"]);
-    const jobStore = jobResult.stub("JobStoreService", ["StoreJob"]);
+    const jobs = jobResult.stub("JobResultService", ["CreateJob", "RunJob", "WatchJob", "WatchJobChanges"]);
+    const jobStore = jobResult.stub("JobStoreService", ["StoreJob", "StoreAndWatchJob"]);
     const jobViews = jobResultChannel.stub("JobViewService");
     const sessions = contextChannel.stub("SessionService");
     const automation = scope.optionalChannel("automation");

@@ -1,19 +1,18 @@
-import type { AuditEntryInit, CompleteSpec, MemberRef } from "@muster/protocol";
-import { type Call, describeCaller, detailsOf } from "@muster/runtime";
+import { type AuditEntryInit, type CompleteSpec, jobIdOf, type MemberRef } from "@muster/protocol";
+import { type Call, describeCaller, detailsOf, expectCaller } from "@muster/runtime";
 
 interface AuditedJob extends CompleteSpec {
-  readonly jobId: string;
-  readonly members: readonly MemberRef[];
+  readonly requestId: string;
   readonly retryOf?: string;
   readonly origin?: Readonly<Record<string, string>>;
 }
 
 /** What the audit log is to say of a job. The names of its variables are no secret, unlike their values. */
-export function auditEntryOf(action: string, job: AuditedJob, { caller, address }: Call): AuditEntryInit {
-  const { jobId, target, title, retryOf, invocation, policy, members } = job;
+export function auditEntryOf(action: string, job: AuditedJob, members: readonly MemberRef[], { caller, address }: Call): AuditEntryInit {
+  const { requestId, target, title, retryOf, invocation, policy } = job;
   const { function: name, user, env, check } = invocation;
   const details = detailsOf({
-    job: jobId,
+    job: jobIdOf(expectCaller(caller, "token").uid, requestId),
     function: name,
     target,
     user,

@@ -7,6 +7,7 @@ import {
   emptySpec,
   invalid,
   isReactorAnnotation,
+  mayBeModule,
   type PublishAutomatedRequest,
   playFunction,
   type ResolveTargetResponse,
@@ -18,6 +19,7 @@ import { checkJob, checkScope, completeSpec, requestedSpec } from "./check-job.t
 import { chooseForRetry, chooseMembers, type Members } from "./choose-members.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller } from "./forward.ts";
+import { auditEntryOf } from "./job-audit.ts";
 import type { Peers } from "./peers.ts";
 import { retriable } from "./retriable.ts";
 
@@ -29,9 +31,11 @@ export interface Plan extends CompleteSpec, Members {
   readonly play?: true;
   /** See PublishAutomatedRequest.origin. */
   readonly origin?: Readonly<Record<string, string>>;
+  /** Whether the audit log has the job already, if it has any members. */
+  readonly isAudited?: boolean;
 }
 
-type CheckedJob = CompleteSpec & { readonly requestId: string };
+type CheckedJob = CompleteSpec & Pick<Plan, "requestId" | "origin">;
 
 function checked(spec: CompleteSpec, givenId: string, call: Call): CheckedJob {
   const requestId = givenId || randomUUID();
@@ -40,21 +44,38 @@ function checked(spec: CompleteSpec, givenId: string, call: Call): CheckedJob {
   return { ...spec, requestId };
 }
 
-export async function planJob(request: RunRequest, call: Call, peers: Peers): Promise<Plan> {
-  return withMembers(checked(requestedSpec(request), request.requestId, call), [], call, peers);
+/** `action` is for the audit log. A dry run has none. */
+export async function planJob(action: string | undefined, request: RunRequest, call: Call, peers: Peers): Promise<Plan> {
+  return withMembers(action, checked(requestedSpec(request), request.requestId, call), [], call, peers);
 }
 
 export async function planAutomated(request: PublishAutomatedRequest, call: Call, peers: Peers): Promise<Plan> {
   const { spec, requestId, uids, origin } = request;
   const job = checked(completeSpec(spec ?? emptySpec()), requestId, call);
-  return { ...(await withMembers(job, uids, call, peers)), origin };
+  return withMembers("Publish", { ...job, origin }, uids, call, peers);
 }
 
 /** If there are `uids`, they stand in for the target. */
-async function withMembers(job: CheckedJob, uids: string[], call: Call, peers: Peers): Promise<Plan> {
+async function withMembers(
+  action: string | undefined,
+  job: CheckedJob,
+  uids: string[],
+  call: Call,
+  peers: Peers,
+): Promise<Plan> {
+  const { target, policy } = job;
   const options = forCaller(call);
-  const resolved = await peers.context.ResolveTarget({ target: job.target, uids, strict: job.policy.strict }, options);
-  return { ...job, ...(await chooseMembers(resolved, job.policy, peers, options)) };
+  const intent = action && hasNoLaterChecks(job) ? auditEntryOf(action, job, [], call) : undefined;
+  const resolved = await peers.context.ResolveTarget({ target, uids, strict: policy.strict, intent }, options);
+  return { ...job, isAudited: intent !== undefined, ...(await chooseMembers(resolved, policy, peers, options)) };
+}
+
+/** Such a job runs on just the members that its target matches, so the call that finds them can log it too. */
+function hasNoLaterChecks({ invocation, policy }: CompleteSpec): boolean {
+  const { function: name, files, deliveries, stdin, okExitCodes } = invocation;
+  const { fromJob, rollout, sensitive, singleMember } = policy;
+  const needsFileService = mayBeModule(name) || name.startsWith("sys.") || files.length > 0 || deliveries;
+  return !(needsFileService || stdin || okExitCodes.length > 0 || fromJob || rollout || sensitive || singleMember);
 }
 
 export async function planRetry(request: RetryJobRequest, call: Call, peers: Peers): Promise<Plan> {

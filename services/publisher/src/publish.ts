@@ -1,5 +1,6 @@
 import { messageOf } from "@muster/base";
 import {
+  type AuditEntryInit,
   checkCommandOptions,
   contentsOf,
   failAsTooOld,
@@ -11,6 +12,7 @@ import {
   MusterError,
   needOfLaterRelease,
   noMatchWithKeys,
+  type RunJobResponse,
   unknownKeysError,
 } from "@muster/protocol";
 import { AuditedFailure, type Call, expectCaller, type Handlers, withFailure } from "@muster/runtime";
@@ -28,6 +30,11 @@ interface NewJob extends Omit<Plan, "resolved" | "whyNobody"> {
   readonly grantId?: string;
 }
 
+interface Watching {
+  readonly first: RunJobResponse | undefined;
+  readonly rest: AsyncGenerator<RunJobResponse, void>;
+}
+
 export function publishHandlers(
   peers: Peers,
 ): Pick<Handlers<"PublisherService">, "Run" | "Publish" | "RetryJob" | "BeginPlay"> & Handlers<"AutomatedJobService"> {
@@ -39,6 +46,17 @@ export function publishHandlers(
     const need = needOfLaterRelease({ invocation, policy, parent, play });
     if (need === undefined) return jobs.CreateJob(job, options);
     return jobStore.StoreJob({ job, parent, canaries, play }, options).catch(failAsTooOld(need));
+  }
+
+  /** As `store`, and then watches the job. It returns once the job is stored. */
+  async function storeAndWatch(job: NewJob, options: CallOptions): Promise<Watching> {
+    const { invocation, policy, parent, canaries, play } = job;
+    const need = needOfLaterRelease({ invocation, policy, parent, play });
+    const rest = need
+      ? jobStore.StoreAndWatchJob({ job: { job, parent, canaries, play } }, options)
+      : jobs.RunJob({ job }, options);
+    const { value: first } = await (need ? rest.next().catch(failAsTooOld(need)) : rest.next());
+    return { first: first ?? undefined, rest };
   }
 
   /** The checks that need the members or the mesh's modules. */
@@ -79,40 +97,48 @@ export function publishHandlers(
   }
 
   /**
-   * Stores a job once it has passed every check and is in the audit log, and returns its id. A job with no members is
+   * Stores a job once it has passed every check and is in the audit log. A job with no members is
    * still passed on, but not logged: it may repeat a request whose members have since changed.
    */
-  async function publish(action: string, planned: Plan, call: Call): Promise<string> {
+  async function publish<Stored>(
+    action: string,
+    planned: Plan,
+    call: Call,
+    save: (job: NewJob, options: CallOptions) => Promise<Stored>,
+  ): Promise<Stored> {
     const options = forCaller(call);
     const { members } = planned.resolved;
-    const jobId = jobIdOf(expectCaller(call.caller, "token").uid, planned.requestId);
-    const entry = members.length > 0 ? auditEntryOf(action, { ...planned, jobId, members }, call) : undefined;
+    const entry = (): AuditEntryInit => auditEntryOf(action, planned, members, call);
     try {
       const job = await withGrant(await complete(planned, options), options);
-      if (entry) await context.RecordAudit({ entries: [entry] }, options);
-      return (await store(job, options)).jobId;
+      if (members.length > 0 && !planned.isAudited) await context.RecordAudit({ entries: [entry()] }, options);
+      return await save(job, options);
     } catch (cause) {
       if (members.length === 0 && hasCode(cause, "NOT_FOUND")) throw noMembers(planned);
+      const jobId = jobIdOf(expectCaller(call.caller, "token").uid, planned.requestId);
       const error = hasCode(cause, "ALREADY_EXISTS") ? requestIdReused(jobId, cause) : cause;
-      throw entry && error instanceof MusterError ? new AuditedFailure(error, withFailure(entry, error)) : error;
+      const isLogged = members.length > 0 && error instanceof MusterError;
+      throw isLogged ? new AuditedFailure(error, withFailure(entry(), error)) : error;
     }
   }
 
   return {
     async *Run(request, call) {
-      const planned = await planJob(request, call, peers);
-      const jobId = await publish("Run", planned, call);
-      let { unknownIds, unknownKeys } = planned.resolved;
-      for await (const response of jobs.WatchJob({ jobId }, forCaller(call))) {
-        yield { ...response, unknownIds, unknownKeys };
-        [unknownIds, unknownKeys] = [[], []];
+      const planned = await planJob("Run", request, call, peers);
+      const { first, rest } = await publish("Run", planned, call, storeAndWatch);
+      const { unknownIds, unknownKeys } = planned.resolved;
+      try {
+        yield { ...first, unknownIds, unknownKeys };
+        yield* rest;
+      } finally {
+        await rest.return();
       }
     },
 
     async Publish(request, call) {
-      const planned = await planJob(request, call, peers);
+      const planned = await planJob(request.dryRun ? undefined : "Publish", request, call, peers);
       const { unknownIds, unknownKeys } = planned.resolved;
-      if (!request.dryRun) return { jobId: await publish("Publish", planned, call), unknownIds, unknownKeys };
+      if (!request.dryRun) return { ...(await publish("Publish", planned, call, store)), unknownIds, unknownKeys };
       // `--live` finds its members so. It needs no module, and so works while the file service is down.
       const isForTunnels = planned.invocation.function === "tunnel.command";
       const { members, canaries = 0 } = isForTunnels
@@ -122,17 +148,11 @@ export function publishHandlers(
       return { members: members.map((member, i) => ({ ...member, canary: i < canaries })), unknownIds, unknownKeys };
     },
 
-    PublishAutomated: async (request, call) => ({
-      jobId: await publish("Publish", await planAutomated(request, call, peers), call),
-    }),
+    PublishAutomated: async (request, call) => publish("Publish", await planAutomated(request, call, peers), call, store),
 
-    RetryJob: async (request, call) => ({
-      jobId: await publish("RetryJob", await planRetry(request, call, peers), call),
-    }),
+    RetryJob: async (request, call) => publish("RetryJob", await planRetry(request, call, peers), call, store),
 
-    BeginPlay: async (request, call) => ({
-      jobId: await publish("BeginPlay", await planPlay(request, call, peers), call),
-    }),
+    BeginPlay: async (request, call) => publish("BeginPlay", await planPlay(request, call, peers), call, store),
   };
 }
 

@@ -7,6 +7,7 @@ export const factsFunctions = [
   defineFunction({
     name: "facts.get",
     summary: "Returns the member's facts, or one of them.",
+    isBrief: true,
     honoursCheck: true,
     parameters: {
       key: { type: "text", help: "A fact's name. Colons reach inside it: ip_interfaces:eth0:0." },

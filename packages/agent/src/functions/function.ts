@@ -49,6 +49,8 @@ export interface MusterFunction<Declared extends Parameters = Parameters> {
   readonly parameters: Declared;
   /** If set, a run on a context calls the function on the context's gateway, and does not open the context. */
   readonly onGateway?: true;
+  /** Promises that the function does not use its `host`, and returns at once. Its run then needs no folder. */
+  readonly isBrief?: true;
   /** Promises that the function changes nothing under `check`. A job with `check` can call only such functions. */
   readonly honoursCheck?: boolean;
   /** Returns a Login if this call must reach its user the way ssh would. */

@@ -4,6 +4,7 @@ export const testFunctions = [
   defineFunction({
     name: "test.ping",
     summary: "Returns true, to show that the member takes jobs.",
+    isBrief: true,
     honoursCheck: true,
     parameters: {},
     run: async () => ({ value: true }),
@@ -12,6 +13,7 @@ export const testFunctions = [
   defineFunction({
     name: "test.echo",
     summary: "Returns what it is given.",
+    isBrief: true,
     honoursCheck: true,
     parameters: { text: { type: "any", required: true, help: "Any text." } },
     run: async ({ text }) => ({ value: text }),

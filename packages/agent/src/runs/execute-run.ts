@@ -24,7 +24,7 @@ export async function executeRun(
   deps: ExecuteDependencies,
   callFunction: (context: FunctionContext) => Promise<Returned>,
 ): Promise<Outcome> {
-  const { run, order, hooks } = admitted;
+  const { run, order, hooks, isBrief } = admitted;
   const since = performance.now();
   const elapsedMs = (): number => performance.now() - since;
   const timeoutMs = toMs(order.invocation.timeout);
@@ -32,7 +32,7 @@ export async function executeRun(
   const rules = { timeoutMs, okExitCodes: okExitCodes.length > 0 ? okExitCodes : undefined };
   const startedAtMs = Date.now();
   const { digest, sensitive } = run;
-  deps.journal.begin(run.id, { digest, sensitive, function: run.function, startedAtMs, ...rules });
+  deps.journal.begin(run.id, { digest, sensitive, function: run.function, startedAtMs, ...rules }, !isBrief);
   run.phase = { name: "running", startedAtMs };
 
   const startTimer = setTimeout(hooks.onProgress, reportStartAfterMs).unref();

@@ -41,6 +41,8 @@ export interface AdmittedRun {
   /** Absent for a run on the agent's machine, as the agent's user. */
   readonly leased: LeasedContext | undefined;
   readonly hooks: RunHooks;
+  /** See MusterFunction. */
+  readonly isBrief: boolean | undefined;
 }
 
 /** What a run's commands inherit from the run. */

@@ -5,6 +5,7 @@ import { describeError, writeDurably } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
 import { removeTempFile } from "@muster/transfer";
 import { RunFailure } from "../run-failure.ts";
+import { BriefRuns } from "./brief-runs.ts";
 import type { ExitRules, Outcome, Stop } from "./outcome.ts";
 import { RollbackGuard } from "./rollback-guard.ts";
 import { isRunId } from "./run.ts";
@@ -38,6 +39,7 @@ const maxUnwrittenTombstones = 25_000;
  *   guard.json, guard.stamp   see RollbackGuard
  *   runs/RUN/   from just before a run starts until the mesh has its result: run.json, outcome.json,
  *               stop.json, the supervisor's files, and `drafts`, which lists the run's temporary files elsewhere
+ *   brief.json  the same records, for runs that need no folder: see BriefRuns
  *   ended/      tombstones
  *
  * Nothing here is synced to disk. The mesh repeats an order only to the same journal in the same
@@ -48,6 +50,7 @@ export class Journal {
   readonly id: string;
   readonly bootId = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
   readonly #tombstones: Tombstones;
+  readonly #brief: BriefRuns;
   readonly #guard: RollbackGuard;
   /** The runs that have been begun and have no tombstone yet. */
   readonly #open = new Set<string>();
@@ -64,7 +67,9 @@ export class Journal {
       mkdirSync(join(dir, "runs"), { recursive: true, mode: 0o700 });
       this.#tombstones = new Tombstones(join(dir, "ended"));
       if (!isComplete) writeDurably(idPath, `${randomBytes(12).toString("hex")}\n`);
-      const hasRun = (runId: string): boolean => existsSync(this.dirOf(runId)) || this.tombstoneOf(runId) !== undefined;
+      this.#brief = new BriefRuns(join(dir, "brief.json"));
+      const hasRun = (runId: string): boolean =>
+        this.#brief.has(runId) || existsSync(this.dirOf(runId)) || this.tombstoneOf(runId) !== undefined;
       this.#guard = new RollbackGuard(this.dir, this.bootId, hasRun);
       this.id = this.#guard.journalId;
     } catch (cause) {
@@ -89,13 +94,20 @@ export class Journal {
   }
 
   /** A run may start only once this has returned. */
-  begin(runId: string, record: Omit<RunRecord, "journalId" | "bootId">): void {
+  begin(runId: string, record: Omit<RunRecord, "journalId" | "bootId">, needsFolder = true): void {
     try {
-      mkdirSync(this.dirOf(runId), { mode: 0o700 });
-      this.#write(runId, "run.json", { ...record, journalId: this.id, bootId: this.bootId });
+      // What is written to brief.json stays there for a while after its run.
+      const isBrief = !needsFolder && !record.sensitive && !this.#brief.isFull;
+      const whole = { ...record, journalId: this.id, bootId: this.bootId };
+      if (isBrief) this.#brief.write(runId, "run.json", whole);
+      else {
+        mkdirSync(this.dirOf(runId), { mode: 0o700 });
+        this.#write(runId, "run.json", whole);
+      }
       this.#guard.advance([...this.#open.add(runId)]);
     } catch (cause) {
       this.#open.delete(runId);
+      this.#brief.forget(runId);
       const advice = hasCode(cause, "ENOENT") ? "; if its folder was changed under it, restart the agent" : "";
       const message = `the agent cannot record the run in ${this.dir}, so it did not start: ${describeError(cause)}${advice}`;
       throw new RunFailure("agent_disk", message, { cause });
@@ -124,7 +136,8 @@ export class Journal {
       this.#tombstones.add(id, each);
       this.#unwritten.delete(id);
       this.#open.delete(id);
-      rmSync(this.dirOf(id), { recursive: true, force: true });
+      if (this.#brief.has(id)) this.#brief.forget(id);
+      else rmSync(this.dirOf(id), { recursive: true, force: true });
     }
   }
 
@@ -134,7 +147,7 @@ export class Journal {
 
   /** Returns the runs that an earlier agent left, and removes their temporary files. */
   recover(): RecoveredRun[] {
-    return readdirSync(join(this.dir, "runs"))
+    return [...readdirSync(join(this.dir, "runs")), ...this.#brief.ids]
       .filter(isRunId)
       .flatMap((runId) => {
         const tombstone = this.tombstoneOf(runId);
@@ -166,10 +179,12 @@ export class Journal {
   }
 
   #write(runId: string, name: string, value: unknown): void {
-    writeFileSync(join(this.dirOf(runId), name), JSON.stringify(value), { mode: 0o600 });
+    if (this.#brief.has(runId)) this.#brief.write(runId, name, value);
+    else writeFileSync(join(this.dirOf(runId), name), JSON.stringify(value), { mode: 0o600 });
   }
 
   #read<Value>(runId: string, name: string): Value | undefined {
+    if (this.#brief.has(runId)) return this.#brief.read(runId, name) as Value | undefined;
     try {
       return JSON.parse(readFileSync(join(this.dirOf(runId), name), "utf8"));
     } catch {

@@ -1,7 +1,8 @@
-import { closeSync, constants, openSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { unlessMissing, writeDurably } from "@muster/base";
+import { overwrite } from "./overwrite.ts";
 
 const stampNames = ["id", "guard.stamp"] as const;
 type StampName = (typeof stampNames)[number];
@@ -118,19 +119,12 @@ export class RollbackGuard {
 
   #touch(name: StampName): void {
     const path = join(this.#dir, name);
-    closeSync(openSync(path, "a", 0o600));
-    utimesSync(path, new Date(), new Date());
-  }
-}
-
-/**
- * Does not truncate, so that there is one write, which a kill cannot split. Only the file's first line is ever read.
- */
-function overwrite(path: string, line: string): void {
-  const fd = openSync(path, constants.O_WRONLY | constants.O_CREAT, 0o600);
-  try {
-    writeFileSync(fd, line);
-  } finally {
-    closeSync(fd);
+    const now = new Date();
+    try {
+      utimesSync(path, now, now);
+    } catch (error) {
+      unlessMissing(error);
+      closeSync(openSync(path, "a", 0o600));
+    }
   }
 }

@@ -174,6 +174,7 @@ export const rpcTable: RpcTable = {
   },
   JobStoreService: {
     StoreJob: { access: "publisher", audit: "refusals", throttle: "none" },
+    StoreAndWatchJob: { access: "publisher", audit: "refusals", throttle: "none" },
   },
   JobViewService: {
     WatchRuns: { access: "viewer", audit: "refusals", throttle: "none" },

@@ -118,6 +118,14 @@ function inItsDatabaseOnly(client: Redis): Redis {
   return client.on("error", (error) => isDatabaseRefused(error) && client.disconnect(true));
 }
 
+/** Has the commands of this turn of the event loop go in one write. Redis then syncs its disk once for them all. */
+export function gatherWrites(client: RedisClient): void {
+  if (!(client instanceof Redis) || client.status !== "ready" || client.stream.writableCorked) return;
+  const { stream } = client;
+  stream.cork();
+  process.nextTick(() => stream.uncork());
+}
+
 /** Whether this side has begun to close the connection. */
 export const isEnding = (client: RedisClient): boolean => client instanceof Redis && client.stream?.writableEnded;
 

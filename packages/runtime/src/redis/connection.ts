@@ -5,6 +5,7 @@ import checkFormatLua from "../lua/check-format.lua";
 import {
   countListeners,
   findRedis,
+  gatherWrites,
   isEnding,
   type RedisClient,
   type RedisSettings,
@@ -169,6 +170,7 @@ export class RedisConnection {
       const values = [json, this.#clock.nowMs ?? "", isFull ? "full" : "", ...(blobs?.values ?? [])];
       const args = [program, ...keysOf(this.#prefix), ...values];
       try {
+        gatherWrites(this.#commands);
         return (await (writer?.send({ method, command, args }) ?? this.#commands[method](command, args))) as Reply;
       } catch (error) {
         if (isCached && hasRedisCode(error, "NOSCRIPT")) isCached = false;

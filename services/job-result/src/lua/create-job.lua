@@ -1,9 +1,11 @@
 -- Stores a job and releases its first runs. Safe to repeat.
 --
--- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit
+-- input    job: its fixed fields; members: { id, uid, online, hops, gatewayUids }...; openRunsLimit;
+--          needsUpgrade: whether the first release must never see it; ownLeases: lease -> true, for this replica's
 -- blobs    1: the target; 2: the invocation; 3: its ScopeFields (see stored.ts); 4: for a module, its KeptCall
--- returns  { outcome, ended }. The outcome is "created"; "exists"; "empty" if there is no such job and nobody to make
---          it for; or "orphan" if its parent is not a play of the same token
+-- returns  { "created", ended, the job, perhaps an order: see `hand_over_order` }, or { outcome, ended }. That outcome is
+--          "exists"; "empty" if there is no such job and nobody to make it for; "orphan" if its parent is not a play
+--          of the same token; or "old" if the store has yet to be upgraded
 -- refuses  ALREADY_EXISTS if the id belongs to a job with another digest; FAILED_PRECONDITION if a publisher of the
 --          first release has left the options out of a retry
 -- emits    created
@@ -13,6 +15,10 @@
 -- @include ./rollout.lua
 -- @include ./indexes.lua
 -- @include ./plays.lua
+
+if input.needsUpgrade and not has_indexes() then
+  return { 'old', ended }
+end
 
 local job = input.job
 local existing = load_job(job.id)
@@ -44,7 +50,7 @@ job.counts = {
   queued = job.total, held = 0, sent = 0, running = 0,
   succeeded = 0, failed = 0, timed_out = 0, cancelled = 0, unreachable = 0, skipped = 0, lost = 0,
 }
-loaded[job.id] = job
+add_job(job)
 redis.call('HSET', key('job', job.id), 'target', blob(1), 'invocation', blob(2), 'asks', blob(3))
 if blob(4) then
   redis.call('HSET', key('job', job.id), 'kept', blob(4))
@@ -95,5 +101,6 @@ for i, member in ipairs(input.members) do
   end
 end
 
+local handed = hand_over_order(input.ownLeases)
 commit()
-return { 'created', ended }
+return { 'created', ended, cjson.encode(job), handed }

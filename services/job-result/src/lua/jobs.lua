@@ -44,6 +44,13 @@ local function load_job(id)
   return loaded[id]
 end
 
+-- Nobody is watching it yet, so nobody is woken for it.
+local new_job
+
+local function add_job(job)
+  loaded[job.id], new_job = job, job
+end
+
 local function no_such_job()
   return refuse('NOT_FOUND', 'there is no job ' .. input.job .. ': it may have expired')
 end
@@ -97,6 +104,24 @@ local function order(job, kind, uid, run, link)
   orders[name].connections[run.gateway or uid] = link.connection
 end
 
+-- Returns the entry's id.
+local function queue_order(entry)
+  entry.text = cjson.encode(entry.connections)
+  return redis.call('XADD', key('lease', entry.lease, 'orders'), '*',
+    'job', entry.job.id, 'kind', entry.kind, 'connections', entry.text, 'route', entry.route)
+end
+
+-- The replica that runs the script may itself serve the lease that its only order is for. Then it is not woken, to
+-- read what it has just written. Returns { lease, the id of the entry before, id, connections, route }.
+local function hand_over_order(own_leases)
+  local entry = order_list[1]
+  if #order_list == 1 and own_leases[entry.lease] then
+    local before = redis.call('XREVRANGE', key('lease', entry.lease, 'orders'), '+', '-', 'COUNT', 1)[1]
+    local id = queue_order(table.remove(order_list))
+    return { entry.lease, before and before[1] or '0-0', id, entry.text, entry.route }
+  end
+end
+
 local function send_orders()
   -- An agent hears of cancellations before it starts anything, and starts jobs oldest first.
   table.sort(order_list, function(a, b)
@@ -107,8 +132,7 @@ local function send_orders()
   end)
   local leases = {}
   for _, entry in ipairs(order_list) do
-    redis.call('XADD', key('lease', entry.lease, 'orders'), '*',
-      'job', entry.job.id, 'kind', entry.kind, 'connections', cjson.encode(entry.connections), 'route', entry.route)
+    queue_order(entry)
     leases[entry.lease] = true
   end
   for lease in pairs(leases) do
@@ -145,5 +169,7 @@ local function save_job(job)
   end
   job.counted = waiting
   write_json(key('job', job.id), 'job', job)
-  redis.call('PUBLISH', key('wake'), job.id)
+  if job ~= new_job then
+    redis.call('PUBLISH', key('wake'), job.id)
+  end
 end
