@@ -1,4 +1,4 @@
-import { describeRatio, limitOf, type Row, ratioOf } from "./row.ts";
+import { describeOutcome, limitOf, type Row, ratioOf } from "./row.ts";
 
 const [width, rowHeight, top, axis, perDoubling] = [980, 24, 44, 760, 28];
 
@@ -18,7 +18,7 @@ export function chartOf(all: readonly Row[]): string {
       `<text x="8" y="${y + 13}">${escaped(`${row.work}, against ${row.against}`)}</text>`,
       `<rect x="${left}" y="${y + 2}" width="${right - left || 1}" height="14" fill="${ratio <= limit ? "#2a7ab0" : "#d9822b"}"/>`,
       `<path d="M${xOf(limit)} ${y}v18" stroke="#000" stroke-width="2"/>`,
-      `<text ${label} y="${y + 13}">${describeRatio(ratio)}</text>`,
+      `<text ${label} y="${y + 13}">${describeOutcome(row)}</text>`,
     ].join("");
   });
   return [
