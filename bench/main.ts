@@ -7,6 +7,7 @@ import { fullAutomationSize, runAutomationFaults } from "./faults/automation/run
 import { fullSize, runFaults } from "./faults/run.ts";
 import { fullTunnelSize, runTunnelFaults } from "./faults/tunnels/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
+import { commands } from "./floors/commands.ts";
 import { largeFleet } from "./floors/large-fleet.ts";
 import { idleAgent, latency } from "./floors/one-member.ts";
 import { push } from "./floors/push.ts";
@@ -20,6 +21,7 @@ import { runbook } from "./runbook.ts";
 import { runSchedules } from "./schedules.ts";
 import { soak } from "./soak/run.ts";
 import { stalledReaders } from "./stalled-readers.ts";
+import { throughput } from "./throughput/run.ts";
 import { runTransfer } from "./transfer/run.ts";
 import { runTunnels, type TunnelOptions, tunnelParts } from "./tunnels/run.ts";
 import { linkNames } from "./tunnels/testbed.ts";
@@ -30,6 +32,8 @@ const comparisons = {
   modules,
   playbook,
   latency,
+  commands,
+  throughput,
   idle: idleAgent,
   growth,
   history,

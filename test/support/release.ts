@@ -4,7 +4,7 @@ import { terminalEnv } from "./fresh-checkout.ts";
 import { musterPath } from "./muster.ts";
 import { runToEnd } from "./process.ts";
 
-const releasedCommit = "2eb10dc";
+export const releasedCommit = "2eb10dc";
 
 /** Builds the release from this checkout's history, with the dependencies that it had. Returns its `dist`. */
 export async function buildRelease(folder: string): Promise<string> {
