@@ -14,7 +14,7 @@ import { push } from "./floors/push.ts";
 import { growth } from "./growth.ts";
 import { history } from "./history.ts";
 import { runOldOutput } from "./old-output.ts";
-import { modules, ping, playbook, shell } from "./peers/against-ansible.ts";
+import { delayedPlaybook, modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
 import { runbook } from "./runbook.ts";
@@ -31,6 +31,7 @@ const comparisons = {
   shell,
   modules,
   playbook,
+  "playbook-delayed": delayedPlaybook,
   latency,
   commands,
   throughput,

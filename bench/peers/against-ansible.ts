@@ -41,7 +41,7 @@ function timeAdHoc(
 export function ping(rounds: number): Promise<Row[]> {
   return PeerTestbed.with(5, async (testbed) => {
     const times = await timeAdHoc(testbed, rounds, ["run", "*", "test.ping"], ["-m", "ping"]);
-    return rowsOf("`muster run '*' test.ping`, 5 agents", times, { ssh: 4, mitogen: 8 });
+    return rowsOf("`muster run '*' test.ping`, 5 agents", times, { ssh: 8, mitogen: 15 });
   });
 }
 
@@ -78,20 +78,25 @@ export function modules(rounds: number): Promise<Row[]> {
   });
 }
 
-export function playbook(rounds: number): Promise<Row[]> {
-  return PeerTestbed.with(5, async (testbed) => {
-    const args = [resolve("test/fixtures/ansible/mixed.yml"), "-e", `root=${join(testbed.mesh.root, "work")}`];
-    const over = (transport: AnsibleTransport) => async () => {
-      const recap = recapOf(await testbed.runAnsible(transport, "ansible-playbook", args));
-      checkAnswer(
-        testbed.hosts.every((host) => recap[host]?.startsWith("ok=20 ")),
-        transport,
-      );
-    };
-    const times = await timeInterleaved(
-      { muster: over("muster"), ssh: over("ssh"), mitogen: over("mitogen") },
-      { rounds },
+export async function playbook(rounds: number): Promise<Row[]> {
+  const times = await PeerTestbed.with(5, (testbed) => timePlaybook(testbed, rounds));
+  return rowsOf("`mixed.yml`, 5 hosts", times, { ssh: 3, mitogen: 1.3 });
+}
+
+export async function delayedPlaybook(rounds: number): Promise<Row[]> {
+  const delayMs = 20;
+  const times = await PeerTestbed.with(5, (testbed) => timePlaybook(testbed, rounds), { delayMs });
+  return rowsOf(`\`mixed.yml\`, 5 hosts, ${delayMs} ms round trip`, times, { ssh: 5, mitogen: 1.5 });
+}
+
+function timePlaybook(testbed: PeerTestbed, rounds: number): Promise<Record<AnsibleTransport, Timing>> {
+  const args = [resolve("test/fixtures/ansible/mixed.yml"), "-e", `root=${join(testbed.mesh.root, "work")}`];
+  const over = (transport: AnsibleTransport) => async () => {
+    const recap = recapOf(await testbed.runAnsible(transport, "ansible-playbook", args));
+    checkAnswer(
+      testbed.hosts.every((host) => recap[host]?.startsWith("ok=20 ")),
+      transport,
     );
-    return rowsOf("`mixed.yml`, 5 hosts", times, { ssh: 3, mitogen: 1.3 });
-  });
+  };
+  return timeInterleaved({ muster: over("muster"), ssh: over("ssh"), mitogen: over("mitogen") }, { rounds });
 }

@@ -4,6 +4,7 @@ import { Ansible } from "../../test/support/ansible.ts";
 import { type Finished, runToEnd } from "../../test/support/process.ts";
 import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
+import { delayPort } from "../floors/delay-port.ts";
 
 /** How Ansible reaches the hosts. */
 export type AnsibleTransport = "muster" | "ssh" | "mitogen";
@@ -17,27 +18,47 @@ export class PeerTestbed {
   readonly ansible: Ansible;
   readonly hosts: readonly string[];
   readonly #mitogen: string;
+  /** Leads to sshd, perhaps through a relay. */
+  readonly #sshPort: number;
 
-  private constructor(mesh: TestMesh, sshd: Sshd, ansible: Ansible, hosts: readonly string[], mitogen: string) {
+  private constructor(
+    mesh: TestMesh,
+    sshd: Sshd,
+    ansible: Ansible,
+    hosts: readonly string[],
+    mitogen: string,
+    sshPort: number,
+  ) {
     this.mesh = mesh;
     this.sshd = sshd;
     this.ansible = ansible;
     this.hosts = hosts;
     this.#mitogen = mitogen;
+    this.#sshPort = sshPort;
   }
 
-  static async with<Result>(hostCount: number, work: (testbed: PeerTestbed) => Promise<Result>): Promise<Result> {
+  /** `delayMs` is added to the round trip between each agent and the publisher, and between ssh and sshd. */
+  static async with<Result>(
+    hostCount: number,
+    work: (testbed: PeerTestbed) => Promise<Result>,
+    { delayMs = 0 } = {},
+  ): Promise<Result> {
     // Makes the agents start the same Python as the peers, and not a version manager's.
     process.env.PATH = `/usr/bin:${process.env.PATH}`;
     const hosts = Array.from({ length: hostCount }, (_, i) => `host-${i + 1}`);
-    const mesh = await TestMesh.start({ split: true, agents: hosts });
+    const mesh = await TestMesh.start({ split: true });
     const sshd = await Sshd.start(join(mesh.root, "sshd"));
+    const [toMesh, toSshd] = [
+      await delayPort(mesh, mesh.ports.publisher, delayMs),
+      await delayPort(mesh, sshd.port, delayMs),
+    ];
     const ansible = await Ansible.install("debian-ansible", join(mesh.root, "ansible"), mesh.dir);
     const mitogen = succeeded(
       await runToEnd(ansible.python, ["-c", "import ansible_mitogen as m; print(m.__path__[0])"]),
     );
-    const testbed = new PeerTestbed(mesh, sshd, ansible, hosts, join(mitogen.trim(), "plugins/strategy"));
+    const testbed = new PeerTestbed(mesh, sshd, ansible, hosts, join(mitogen.trim(), "plugins/strategy"), toSshd.port);
     try {
+      await Promise.all(hosts.map((host) => mesh.startAgent(host, "--server", `127.0.0.1:${toMesh.port}`)));
       testbed.#writeInventory();
       return await work(testbed);
     } finally {
@@ -51,7 +72,8 @@ export class PeerTestbed {
     const { user, port, identityFile, knownHostsFile } = this.sshd;
     const options = {
       User: user,
-      Port: port,
+      Port: this.#sshPort,
+      HostKeyAlias: `[${this.sshd.host}]:${port}`,
       IdentityFile: identityFile,
       UserKnownHostsFile: knownHostsFile,
       ControlMaster: "auto",
