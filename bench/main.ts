@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { chartOf } from "./chart.ts";
 import { runConsole } from "./console/run.ts";
@@ -26,7 +26,9 @@ import { runTransfer } from "./transfer/run.ts";
 import { runTunnels, type TunnelOptions, tunnelParts } from "./tunnels/run.ts";
 import { linkNames } from "./tunnels/testbed.ts";
 
-const comparisons = {
+const defaultFleetSizes = [1000, 5000];
+
+const comparisonsFor = (fleetSizes: readonly number[]) => ({
   ping,
   shell,
   modules,
@@ -41,9 +43,16 @@ const comparisons = {
   soak,
   stalled: stalledReaders,
   push,
-  fleet: largeFleet,
+  fleet: (rounds: number) => largeFleet(rounds, fleetSizes),
   runbook,
-};
+});
+
+interface CompareFlags {
+  readonly rounds: number;
+  readonly fleetSizes: readonly number[];
+  readonly chart?: string;
+  readonly save?: string;
+}
 
 interface FaultFlags {
   readonly seed?: number;
@@ -139,12 +148,14 @@ export async function main(args: readonly string[]): Promise<number> {
   program
     .command("compare", { isDefault: true })
     .description("measure muster beside its peers and its floors, and print a table")
-    .addArgument(new Argument("[part...]", "default: all").choices(Object.keys(comparisons)))
+    .addArgument(new Argument("[part...]", "default: all").choices(Object.keys(comparisonsFor(defaultFleetSizes))))
     .option("--rounds <n>", "how often to time each, or for quick work a multiple of that", wholeNumber, 3)
+    .option("--fleet-sizes <n,n>", "the sizes that `fleet` grows through", ascendingNumbers, defaultFleetSizes)
     .option("--chart <file>", "also draw it, as SVG")
-    .action(async (parts: string[], { rounds, chart }: { rounds: number; chart?: string }) => {
+    .option("--save <file>", "also save its rows as JSON, after each part")
+    .action(async (parts: string[], { rounds, fleetSizes, chart, save }: CompareFlags) => {
       const rows: Row[] = [];
-      for (const [name, measure] of Object.entries(comparisons).filter(
+      for (const [name, measure] of Object.entries(comparisonsFor(fleetSizes)).filter(
         ([name]) => parts.length === 0 || parts.includes(name),
       )) {
         console.error(`Measuring ${name}`);
@@ -155,12 +166,30 @@ export async function main(args: readonly string[]): Promise<number> {
         });
         console.error(tableOf(measured).split("\n").slice(2).join("\n"));
         rows.push(...measured);
+        if (save) writeFileSync(save, `${JSON.stringify(rows, undefined, 2)}\n`);
       }
-      console.log(`\n${tableOf(rows)}`);
-      if (chart) writeFileSync(chart, chartOf(rows));
+      show(rows, chart);
+    });
+  program
+    .command("show")
+    .description("print one table of the rows that `compare --save` saved")
+    .argument("<file...>", "in the order of the table")
+    .option("--chart <file>", "also draw it, as SVG")
+    .action((files: string[], { chart }: { chart?: string }) => {
+      const rows = files.flatMap((file): Row[] => JSON.parse(readFileSync(file, "utf8")));
+      show(rows, chart);
     });
   await program.parseAsync(args, { from: "user" });
   return status;
+}
+
+function show(rows: readonly Row[], chartFile: string | undefined): void {
+  console.log(`\n${tableOf(rows)}`);
+  if (chartFile) writeFileSync(chartFile, chartOf(rows));
+}
+
+function ascendingNumbers(list: string): number[] {
+  return [...new Set(list.split(",").map(wholeNumber))].sort((a, b) => a - b);
 }
 
 function wholeNumber(text: string): number {

@@ -8,15 +8,15 @@ export interface Served {
 }
 
 /**
- * A client that makes small calls until `done` aborts, and never tries one again. Each has a new
- * connection, as a command does, and so must queue for its handshake with the agents.
+ * A client that makes small calls until `done` aborts. Each has a new connection, as a command does, and so must queue
+ * for its handshake with the agents. It tries a call again for `retryMs`, and that counts as part of the call's time.
  */
-export async function callMeanwhile(meshDir: string, done: AbortSignal): Promise<Served> {
+export async function callMeanwhile(meshDir: string, done: AbortSignal, retryMs = 0): Promise<Served> {
   const timesMs: number[] = [];
   const errors: string[] = [];
   do {
     const startMs = performance.now();
-    const client = await connect({ dir: meshDir, retryMs: 0 });
+    const client = await connect({ dir: meshDir, retryMs });
     await client
       .jobs({ limit: 1 })
       .catch((error: unknown) => errors.push(`a client's call failed: ${messageOf(error)}`));
