@@ -1,6 +1,6 @@
 import { Backoff, messageOf } from "@muster/base";
 import { type ConnectRequestInit, type Hello, hasCode, hasReason, MusterError } from "@muster/protocol";
-import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
+import { Channel, dialTargetOf, expiryOf, type KeyPair } from "@muster/transport";
 import type { Logger } from "pino";
 import type { ContextReporter } from "./contexts/context-reporter.ts";
 import type { Facts } from "./facts/facts.ts";
@@ -28,6 +28,8 @@ export class MeshConnection {
   readonly #log: Logger;
   readonly #contexts: ContextReporter;
   #send: ((request: ConnectRequestInit) => void) | undefined;
+  /** Channels that are given the same object share the work of reading it. */
+  #identity: KeyPair | undefined;
   #failures = 0;
   #welcomeTimeoutMs = firstWelcomeTimeoutMs;
   isConnected = false;
@@ -92,16 +94,18 @@ export class MeshConnection {
   }
 
   /** Opens a new connection. Each transfer has its own, so that orders do not queue behind the transfer's data. */
-  dial(): Channel {
+  dial(mayWait = false): Channel {
     const { ca, cert, key } = this.#membership;
-    return new Channel({ address: this.#server, service: "publisher", ca, identity: { cert, key }, useProxy: true });
+    if (this.#identity?.cert !== cert) this.#identity = { cert, key };
+    const identity = this.#identity;
+    return new Channel({ address: this.#server, service: "publisher", ca, identity, useProxy: true, mayWait });
   }
 
   async #runStream(runs: Runs, tunnels: Tunnels, onWelcome: () => void, signal: AbortSignal): Promise<never> {
     const attempt = new AbortController();
     const stop = (): void =>
       attempt.abort(new MusterError("UNAVAILABLE", `the mesh at ${this.#server} did not answer`));
-    const channel = this.dial();
+    const channel = this.dial(true);
     let timer = setTimeout(() => {
       if (!channel.hasConnected) return stop();
       timer = setTimeout(stop, this.#welcomeTimeoutMs - firstWelcomeTimeoutMs);

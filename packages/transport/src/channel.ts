@@ -58,13 +58,27 @@ export interface ChannelOptions {
   readonly useProxy?: boolean;
   /** How much of one stream is buffered before the caller reads it. Default: `http2WindowBytes`. */
   readonly receiveWindowBytes?: number;
+  /** Whether a busy publisher may let other connections in first. */
+  readonly mayWait?: boolean;
   /** Sent with every call. */
   readonly traceparent?: string | undefined;
 }
 
-interface KeyPair {
+export interface KeyPair {
   readonly cert: string;
   readonly key: string;
+}
+
+/** Reading a key and its certificates takes longer than a handshake. A key pair is only ever used with its own CA. */
+const credentialsByPair = new WeakMap<KeyPair, grpc.ChannelCredentials>();
+
+function credentialsOf(ca: string, pair: KeyPair | undefined): grpc.ChannelCredentials {
+  if (pair === undefined) return grpc.credentials.createSsl(Buffer.from(ca));
+  const credentials =
+    credentialsByPair.get(pair) ??
+    grpc.credentials.createSsl(Buffer.from(ca), Buffer.from(pair.key), Buffer.from(pair.cert));
+  credentialsByPair.set(pair, credentials);
+  return credentials;
 }
 
 /** A TLS connection to one service, which opens on first use and again whenever it breaks. */
@@ -108,16 +122,16 @@ export class Channel {
 
   #client(): grpc.Client {
     if (this.#closed) throw new MusterError("CANCELLED", `the connection to ${this.#peer} was closed`);
-    const { identity, ca, service } = this.#options;
+    const { identity, ca, service, mayWait } = this.#options;
     const pair = typeof identity === "function" ? identity() : identity;
     if (this.#current && this.#current.cert === pair?.cert) return this.#current.client;
     // Closing the old client lets its calls finish, but would fail a call that is still waiting for a connection.
     const { client: old } = this.#current ?? {};
     if (old) setTimeout(() => old.close(), 30_000).unref();
-    const [key, cert] = pair ? [Buffer.from(pair.key), Buffer.from(pair.cert)] : [];
-    const credentials = withOwnConnector(grpc.credentials.createSsl(Buffer.from(ca), key, cert), this.#target, () => {
+    const onConnected = (): void => {
       this.hasConnected = true;
-    });
+    };
+    const credentials = withOwnConnector(credentialsOf(ca, pair), { ...this.#target, mayWait, onConnected });
     const options = {
       ...clientOptions,
       "grpc-node.flow_control_window": this.#options.receiveWindowBytes ?? http2WindowBytes,

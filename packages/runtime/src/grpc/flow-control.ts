@@ -18,9 +18,14 @@ export function widenStreams(server: Server): void {
   (server as unknown as ServerInternals).commonServerOptions.settings = { initialWindowSize: http2WindowBytes };
 }
 
+/** Node's servers, one for each address that it has bound. */
+export function listenersOf(server: Server) {
+  return [...(server as unknown as ServerInternals).http2Servers.keys()];
+}
+
 /** Call once it has bound. */
 export function widenConnections(server: Server): void {
-  for (const listener of (server as unknown as ServerInternals).http2Servers.keys()) {
+  for (const listener of listenersOf(server)) {
     listener.on("session", (session) => session.destroyed || session.setLocalWindowSize(http2WindowBytes));
     listener._handle?.listen(acceptQueue);
   }

@@ -1,3 +1,5 @@
+import { constants } from "node:crypto";
+import type { SecureContextOptions } from "node:tls";
 import { ServerCredentials } from "@grpc/grpc-js";
 import type { Identity } from "../identity.ts";
 
@@ -22,6 +24,7 @@ export class MeshCredentials extends ServerCredentials {
 }
 
 /** The CA goes out with the certificate, for a joining agent to match against its token. */
-function contextOf({ ca, cert, key }: Identity): Identity {
-  return { ca, cert: cert + ca, key };
+function contextOf({ ca, cert, key }: Identity): SecureContextOptions {
+  // No client resumes a session, and for each ticket OpenSSL would parse the client's certificate again.
+  return { ca, cert: cert + ca, key, secureOptions: constants.SSL_OP_NO_TICKET };
 }

@@ -13,8 +13,9 @@ import { CallPipeline, type PipelineOptions } from "../calls/pipeline.ts";
 import type { HealthParts } from "../health.ts";
 import type { Identity } from "../identity.ts";
 import { demultiplexer } from "../multiplex/demultiplexer.ts";
-import { widenConnections, widenStreams } from "./flow-control.ts";
+import { listenersOf, widenConnections, widenStreams } from "./flow-control.ts";
 import { type GrpcCall, toIncomingCall } from "./grpc-call.ts";
+import { queueAgentsHandshakes } from "./handshake-queue.ts";
 import { addReflection } from "./reflection.ts";
 import { MeshCredentials } from "./server-credentials.ts";
 
@@ -131,6 +132,8 @@ export class Server {
     return new Promise((resolve, reject) => {
       server.bindAsync(target, credentials, (cause, port) => {
         widenConnections(server);
+        if (this.#options.name === "publisher" && credentials === this.#credentials)
+          listenersOf(server).forEach(queueAgentsHandshakes);
         if (!cause) return resolve(port);
         // This only shortens grpc-js's sentence for the reader.
         const reason = /listen \w+: (.+?) \S+(?:\]|$)/.exec(cause.message)?.[1] ?? messageOf(cause);
