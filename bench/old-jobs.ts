@@ -28,6 +28,7 @@ export async function addOldJobs(
   const call = { ...emptySpec().invocation, function: "test.ping" };
   const job = { digest: "", owner: "o", publisher: "o", target: "*", function: call.function, preview: "", labels };
   const refs = members.map((id) => ({ id, uid: hex(12), online: false, hops: [], gatewayUids: [] }));
-  const create = () => store.create({ job: { ...job, id: hex(10), sensitive: false }, target: "*", invocation: call, members: refs });
+  const create = () =>
+    store.create({ job: { ...job, id: hex(10), sensitive: false }, target: "*", invocation: call, members: refs });
   await inBatches(count, create, Math.ceil(500 / members.length)).finally(() => redis.close());
 }

@@ -123,6 +123,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     "PauseJob",
     "ResumeJob",
     "BeginPlay",
+    "RunPlayStep",
     "ReportPlay",
     "LabelJob",
     "AnnotateMembers",
@@ -191,6 +192,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     "RunJob",
     "StoreJob",
     "StoreAndWatchJob",
+    "CheckPlay",
     "Carry",
     "ListOpenGrants",
     "Relay",
@@ -199,6 +201,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     "RegisterTunnel",
     "ClaimTunnel",
     "LocateTunnel",
+    "LocateAgent",
     "ReportTunnels",
     "AppendRecording",
     "FetchRecording",
@@ -216,7 +219,11 @@ test("each kind of caller can call just what it should, through the publisher, d
     [asAgent(mesh(), "evil"), agent, []],
     [asService(mesh(), "file"), service, betweenServices],
     [asService(mesh(), "job-result"), service, [...betweenServices, "PutSegment", "GetSegment", "RemoveSegments"]],
-    [asService(mesh(), "publisher"), [...service, "InviteAgent", "RelayTunnel"], [...betweenServices, ...forPublisher]],
+    [
+      asService(mesh(), "publisher"),
+      [...service, "RelayPlayStep", "InviteAgent", "RelayTunnel"],
+      [...betweenServices, ...forPublisher],
+    ],
   ] as const;
 
   const described = Object.entries(rpcs).flatMap(([api, methods]) =>

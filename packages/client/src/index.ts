@@ -40,7 +40,7 @@ export type { CountOptions, FactCount, FactCounts, MemberList, MemberOptions } f
 export type { ContextFailure, Member, MemberLine } from "./members.ts";
 export type { Mesh } from "./mesh.ts";
 export type { PageOptions } from "./paging.ts";
-export type { PlayOptions, PlayReport } from "./plays.ts";
+export type { PlayOptions, PlayReport, StepOptions } from "./plays.ts";
 export type { Governor } from "./publish.ts";
 export type { Amount, RolloutOptions } from "./rollout-options.ts";
 export type { RunOptions } from "./run-options.ts";

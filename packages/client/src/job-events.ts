@@ -73,6 +73,9 @@ export type JobEvent =
   /** The mesh has gone away. The watcher waits for it, and goes on where it was. */
   | { readonly type: "interrupted"; readonly reason: string };
 
+/** The job that some events belong to. */
+type Owner = Pick<Job, "id"> & Partial<Pick<Job, "withheld" | "play">>;
+
 interface OpenRun {
   started: boolean;
   lost: boolean;
@@ -88,7 +91,7 @@ interface OpenRun {
 export class ResultAssembler {
   readonly #runs = new Map<string, OpenRun | "over">();
 
-  take({ agent, started, output, task, result }: EventMessage, job: Job): JobEvent | undefined {
+  take({ agent, started, output, task, result }: EventMessage, job: Owner): JobEvent | undefined {
     const run = this.#runs.get(agent) ?? {
       started: false,
       lost: false,
@@ -135,7 +138,7 @@ function contentOf({ stdout, stderr, stdoutBytes, stderrBytes }: RunOutput): { s
   return { stream, bytes: stdoutBytes ?? stderrBytes ?? Buffer.from(stdout ?? stderr ?? "") };
 }
 
-function toResult(job: Job, agent: string, run: OpenRun, result: RunResult): Result {
+function toResult(job: Owner, agent: string, run: OpenRun, result: RunResult): Result {
   const { status, reason, exitCode, ...rest } = endOf(result);
   const output = (stream: Stream): object => {
     const bytes = Buffer.concat(run[stream].chunks);

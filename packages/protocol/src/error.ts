@@ -29,6 +29,8 @@ export const errorReasons = [
   "member_away",
   /** A service of an earlier release would ignore an option, so the call was refused and had no effect. */
   "mesh_too_old",
+  /** The step of a play was not sent, and only a job can do its work. */
+  "needs_job",
   /** The caller showed no token, and no certificate that is valid by the service's clock. */
   "no_credential",
   /** The target matches no member, so the job was not stored. */

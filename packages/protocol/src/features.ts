@@ -3,6 +3,8 @@ import { fromStruct } from "./struct.ts";
 
 /** No run needs this one. The mesh invites only an agent that has it to a tunnel. */
 export const tunnelsFeature = "tunnels";
+/** Nor this. Only an agent that has it gets the steps of a play, and any other gets jobs. */
+export const playStepsFeature = "play-steps";
 
 /** For each optional feature of an agent: whether a run needs it. See Order.requires. */
 const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = {
@@ -16,6 +18,7 @@ const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = 
     name === "file.push" && ["delete", "exclude"].some((key) => key in fromStruct(kwargs)),
   "script-modules": ({ module }) => module?.style === "MODULE_STYLE_SCRIPT",
   [tunnelsFeature]: () => false,
+  [playStepsFeature]: () => false,
 };
 
 /** The features that this release's agent has. */

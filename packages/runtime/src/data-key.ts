@@ -51,10 +51,7 @@ export class DataKey {
   digest(content: object): string {
     const sorted = (_key: string, value: unknown): unknown =>
       isJsonObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-    return createHmac("sha256", this.#digestKey)
-      .update(JSON.stringify(content, sorted))
-      .digest("hex")
-      .slice(0, 24);
+    return createHmac("sha256", this.#digestKey).update(JSON.stringify(content, sorted)).digest("hex").slice(0, 24);
   }
 
   #derive(purpose: string): Buffer {

@@ -20,9 +20,9 @@ import { jobHandlers } from "./jobs.ts";
 import { listingHandlers } from "./listings.ts";
 import { OutputMover } from "./output-mover.ts";
 import { PayloadCipher } from "./payload-cipher.ts";
+import { checkPlayHandler, reportPlayHandler } from "./plays.ts";
 import { Relays } from "./relay.ts";
 import { minFullWaitMs, outputLimits, RelayStore } from "./relay-store.ts";
-import { reportPlayHandler } from "./report-play.ts";
 import { StoreUpgrade } from "./store-upgrade.ts";
 import { oldestStoreFormat, storeFormat } from "./stored.ts";
 import { jobViewHandlers } from "./views/handlers.ts";
@@ -70,6 +70,7 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
         JobViewService: jobViewHandlers(deps),
         JobStoreService: {
           StoreJob: (request, call) => createJob(request, call, deps),
+          CheckPlay: checkPlayHandler(redis),
           StoreAndWatchJob: ({ job }, call) => createAndWatchJob(job, call, deps),
         },
       },

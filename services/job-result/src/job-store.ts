@@ -70,7 +70,11 @@ export type Creation =
   | { readonly outcome: "exists" | "empty" | "orphan" | "old" };
 
 const create = new Script<
-  Pick<JobToCreate, "job" | "members" | "needsUpgrade"> & { ownLeases: object; openRunsLimit: number; observe: boolean },
+  Pick<JobToCreate, "job" | "members" | "needsUpgrade"> & {
+    ownLeases: object;
+    openRunsLimit: number;
+    observe: boolean;
+  },
   [Creation["outcome"], EndedRuns, job?: string, order?: HandedOrder]
 >(createLua).newWork();
 const cancel = new Script<{ job: string; observe: boolean }, [string, EndedRuns]>(cancelLua);
@@ -101,7 +105,15 @@ export class JobStore {
     this.#cipher = cipher;
   }
 
-  async create({ job, target, invocation, members, kept, needsUpgrade, ownLeases = [] }: JobToCreate): Promise<Creation> {
+  async create({
+    job,
+    target,
+    invocation,
+    members,
+    kept,
+    needsUpgrade,
+    ownLeases = [],
+  }: JobToCreate): Promise<Creation> {
     const blobs = new Blobs();
     blobs.values.push(target, this.#cipher.encrypt(secrecyOfArguments(job), encodeInvocation(invocation)));
     blobs.values.push(JSON.stringify(scopeFieldsOf(invocation)));

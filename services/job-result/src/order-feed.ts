@@ -47,7 +47,8 @@ export class OrderFeed {
   async run(): Promise<never> {
     for (let more = false; ; ) {
       if (!more) await this.#subscription.wait(this.#stream.signal);
-      if (this.#subscription.interrupted) throw new MusterError("UNAVAILABLE", "the connection to Redis was interrupted");
+      if (this.#subscription.interrupted)
+        throw new MusterError("UNAVAILABLE", "the connection to Redis was interrupted");
       this.#isReading = true;
       const page = await this.#read(this.#cursor);
       if (page.dispatches.length > 0) await this.#stream.write({ dispatches: page.dispatches });

@@ -23,6 +23,7 @@ export function connectHandler(presence: Presence, relay: Relay, log: Logger): H
         log.info({ member, address: call.address }, "an agent connected");
         session.onEnd(() => log.info({ member }, "an agent disconnected"));
       } else if (request.report) {
+        if (session.takeStepReport(request.report)) continue;
         if (relay.report(session, request.report)) await session.expectAck();
       } else {
         const news = newsIn(request);

@@ -7,6 +7,8 @@ import { connectHandler } from "./connect.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
 import { forCaller, forwardTo } from "./forward.ts";
 import { functionHandlers } from "./functions.ts";
+import { RecentGrants } from "./grants.ts";
+import { playStepHandlers } from "./play-steps/index.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
@@ -33,11 +35,12 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
     const jobResultChannel = scope.channel("job-result");
     const jobResult = new Multiplexer(jobResultChannel);
     const jobs = jobResult.stub("JobResultService", ["CreateJob", "RunJob", "WatchJob", "WatchJobChanges"]);
-    const jobStore = jobResult.stub("JobStoreService", ["StoreJob", "StoreAndWatchJob"]);
+    const jobStore = jobResult.stub("JobStoreService", ["StoreJob", "StoreAndWatchJob", "CheckPlay"]);
     const jobViews = jobResultChannel.stub("JobViewService");
     const sessions = contextChannel.stub("SessionService");
     const automation = scope.optionalChannel("automation");
-    const { PublishAutomated, ...publishing } = publishHandlers({ context, file, jobs, jobStore });
+    const peers = { context, file, grants: new RecentGrants(file, config), jobs, jobStore };
+    const { PublishAutomated, ...publishing } = publishHandlers(peers);
     const { listen, consoleUrl, CreateLink } = webParts(scope, contextChannel);
     const publishers = new Publishers(scope);
     const presence = new Presence(context, log, () => publishers.ownAddress);
@@ -48,12 +51,20 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
       publishers,
       relay,
     });
+    const steps = playStepHandlers({
+      ...peers,
+      registry: contextChannel.stub("TunnelRegistryService"),
+      publishers,
+      relay,
+      graceMs: config.graceMs,
+      isAdmitting: () => presence.admitting,
+    });
     scope.background((signal) => presence.run(signal));
     scope.background((signal) => relay.run(signal));
     // The file service deletes only when it has just been told what is in use, so no outage costs a job its files.
     scope.every(5000, "sweep files", async () => {
       const { grantIds } = await jobs.ListOpenGrants({}, { timeoutMs: 3000 });
-      await file.Sweep({ openGrantIds: grantIds }, { timeoutMs: 3000 });
+      await file.Sweep({ openGrantIds: [...grantIds, ...steps.openGrants()] }, { timeoutMs: 3000 });
     });
 
     /** Forwards a call that may remove members, for whom job-result must then stop waiting. */
@@ -77,6 +88,7 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
       apis: {
         PublisherService: {
           ...publishing,
+          RunPlayStep: steps.RunPlayStep,
           ...functionHandlers(file),
           GetHealth: async () => ({
             parts: { ...scope.parts, ...(await automationHealth(automation)) },
@@ -91,6 +103,7 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
         SessionService: { ...forwardTo("SessionService", sessions), CreateLink },
         JobViewService: forwardTo("JobViewService", jobViews),
         AgentService: { Connect: connectHandler(presence, relay, log), ServeTunnel },
+        PlayStepPeerService: steps.PlayStepPeerService,
         ...tunnelApis,
         ContextService: {
           ...forwardTo("ContextService", context),

@@ -2,17 +2,23 @@ import { type AuditEntryInit, type CompleteSpec, jobIdOf, type MemberRef } from 
 import { type Call, describeCaller, detailsOf, expectCaller } from "@muster/runtime";
 
 interface AuditedJob extends CompleteSpec {
-  readonly requestId: string;
+  /** Absent for the step of a play, which is logged under the id of its parent. */
+  readonly requestId?: string;
   readonly retryOf?: string;
   readonly origin?: Readonly<Record<string, string>>;
 }
 
 /** What the audit log is to say of a job. The names of its variables are no secret, unlike their values. */
-export function auditEntryOf(action: string, job: AuditedJob, members: readonly MemberRef[], { caller, address }: Call): AuditEntryInit {
+export function auditEntryOf(
+  action: string,
+  job: AuditedJob,
+  members: readonly MemberRef[],
+  { caller, address }: Call,
+): AuditEntryInit {
   const { requestId, target, title, retryOf, invocation, policy } = job;
   const { function: name, user, env, check } = invocation;
   const details = detailsOf({
-    job: jobIdOf(expectCaller(caller, "token").uid, requestId),
+    job: requestId === undefined ? job.parent : jobIdOf(expectCaller(caller, "token").uid, requestId),
     function: name,
     target,
     user,

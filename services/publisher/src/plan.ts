@@ -45,7 +45,12 @@ function checked(spec: CompleteSpec, givenId: string, call: Call): CheckedJob {
 }
 
 /** `action` is for the audit log. A dry run has none. */
-export async function planJob(action: string | undefined, request: RunRequest, call: Call, peers: Peers): Promise<Plan> {
+export async function planJob(
+  action: string | undefined,
+  request: RunRequest,
+  call: Call,
+  peers: Peers,
+): Promise<Plan> {
   return withMembers(action, checked(requestedSpec(request), request.requestId, call), [], call, peers);
 }
 

@@ -38,7 +38,7 @@ interface Watching {
 export function publishHandlers(
   peers: Peers,
 ): Pick<Handlers<"PublisherService">, "Run" | "Publish" | "RetryJob" | "BeginPlay"> & Handlers<"AutomatedJobService"> {
-  const { context, file, jobs, jobStore } = peers;
+  const { context, file, grants, jobs, jobStore } = peers;
 
   /** A job that the first release would understand goes by the RPC that it has, so that it runs during an upgrade. */
   async function store(job: NewJob, options: CallOptions): Promise<{ jobId: string }> {
@@ -79,13 +79,16 @@ export function publishHandlers(
     return { ...job, invocation, members };
   }
 
-  async function withGrant(job: NewJob, options: CallOptions): Promise<NewJob> {
+  async function withGrant(job: NewJob, call: Call): Promise<NewJob> {
+    const options = forCaller(call);
     const { deliveries, files } = job.invocation;
     const sha256 = contentsOf(job.invocation);
     if (sha256.length === 0 && !deliveries) return job;
     const request = { sha256, namedSha256: files, deliveries, members: job.members, sensitive: job.policy.sensitive };
     try {
-      return { ...job, grantId: (await file.Grant(request, options)).grantId };
+      const isOnlyCode = files.length === 0 && !deliveries;
+      const grantId = isOnlyCode ? await grants.idFor(request, call) : (await file.Grant(request, options)).grantId;
+      return { ...job, grantId };
     } catch (error) {
       if (!hasCode(error, "RESOURCE_EXHAUSTED")) throw error;
       // Redis is full. A repeat of a stored job must still succeed, and without members CreateJob only looks for that.
@@ -110,7 +113,7 @@ export function publishHandlers(
     const { members } = planned.resolved;
     const entry = (): AuditEntryInit => auditEntryOf(action, planned, members, call);
     try {
-      const job = await withGrant(await complete(planned, options), options);
+      const job = await withGrant(await complete(planned, options), call);
       if (members.length > 0 && !planned.isAudited) await context.RecordAudit({ entries: [entry()] }, options);
       return await save(job, options);
     } catch (cause) {
@@ -148,7 +151,8 @@ export function publishHandlers(
       return { members: members.map((member, i) => ({ ...member, canary: i < canaries })), unknownIds, unknownKeys };
     },
 
-    PublishAutomated: async (request, call) => publish("Publish", await planAutomated(request, call, peers), call, store),
+    PublishAutomated: async (request, call) =>
+      publish("Publish", await planAutomated(request, call, peers), call, store),
 
     RetryJob: async (request, call) => publish("RetryJob", await planRetry(request, call, peers), call, store),
 

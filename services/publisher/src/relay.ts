@@ -39,6 +39,10 @@ export class Relay {
     });
   }
 
+  sessionOf(uid: string): Session | undefined {
+    return this.#sessions.get(uid);
+  }
+
   /** Returns false if this publisher does not hold that agent's stream. */
   send(uid: string, response: ConnectResponseInit): boolean {
     this.#sessions.get(uid)?.send(response);

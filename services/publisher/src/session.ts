@@ -1,6 +1,7 @@
 import { Notifier } from "@muster/base";
-import { type Ack, type ConnectResponseInit, type Hello, MusterError } from "@muster/protocol";
+import { type Ack, type ConnectResponseInit, type Hello, MusterError, type Report } from "@muster/protocol";
 import type { BidiCall } from "@muster/runtime";
+import type { StepReports } from "./play-steps/step-reports.ts";
 
 /** Reports that one agent may have on their way to Redis. Past this, its stream is not read. */
 const maxUnanswered = 16;
@@ -21,6 +22,8 @@ export class Session {
   readonly #call: BidiCall<ConnectResponseInit>;
   readonly #answered = new Notifier();
   #unanswered = 0;
+  /** By the id of a play's step. */
+  #steps: Map<string, StepReports> | undefined;
 
   constructor(uid: string, hello: Introduction, call: BidiCall<ConnectResponseInit>) {
     this.uid = uid;
@@ -52,6 +55,31 @@ export class Session {
     this.#unanswered = 0;
     this.#answered.notify();
     this.send({ welcome: {} });
+    // The agent now drops the steps that it has not started.
+    this.#interruptSteps();
+  }
+
+  /** Has a step's reports go to `reports` and not to job-result, until the returned function is called. */
+  followStep(id: string, reports: StepReports): () => void {
+    if (this.#steps === undefined) this.onEnd(() => this.#interruptSteps());
+    this.#steps ??= new Map();
+    const steps = this.#steps;
+    steps.get(id)?.fail(new MusterError("ABORTED", "a later call has taken over this step"));
+    steps.set(id, reports);
+    if (this.ended) this.#interruptSteps();
+    return () => void (steps.get(id) === reports && steps.delete(id));
+  }
+
+  /** Returns false unless the report is about a step that somebody follows. */
+  takeStepReport(report: Report): boolean {
+    const ack = report.contextUid ? undefined : this.#steps?.get(report.jobId)?.take(report);
+    if (ack) this.send({ ack });
+    return ack !== undefined;
+  }
+
+  #interruptSteps(): void {
+    for (const reports of this.#steps?.values() ?? [])
+      reports.fail(new MusterError("UNAVAILABLE", "the agent's stream was interrupted"));
   }
 
   /** Counts a report, and waits until the agent may send another. */

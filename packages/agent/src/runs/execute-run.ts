@@ -31,8 +31,12 @@ export async function executeRun(
   const { okExitCodes } = order.invocation;
   const rules = { timeoutMs, okExitCodes: okExitCodes.length > 0 ? okExitCodes : undefined };
   const startedAtMs = Date.now();
-  const { digest, sensitive } = run;
-  deps.journal.begin(run.id, { digest, sensitive, function: run.function, startedAtMs, ...rules }, !isBrief);
+  const { digest, sensitive, isStep } = run;
+  deps.journal.begin(
+    run.id,
+    { digest, sensitive, isStep: isStep || undefined, function: run.function, startedAtMs, ...rules },
+    !isBrief,
+  );
   run.phase = { name: "running", startedAtMs };
 
   const startTimer = setTimeout(hooks.onProgress, reportStartAfterMs).unref();

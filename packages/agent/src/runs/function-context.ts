@@ -117,7 +117,7 @@ function hostOf(
     env: {
       ...(traceparent && { TRACEPARENT: traceparent }),
       ...env,
-      MUSTER_JOB_ID: run.jobId,
+      MUSTER_JOB_ID: order.play || run.jobId,
       MUSTER_MEMBER_ID: memberIdOf(order, memberId),
     },
     signal,

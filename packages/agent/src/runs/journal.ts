@@ -15,6 +15,7 @@ import { type Tombstone, Tombstones } from "./tombstones.ts";
 export interface RunRecord extends ExitRules {
   readonly digest: string;
   readonly sensitive: boolean;
+  readonly isStep?: boolean | undefined;
   readonly function: string;
   readonly startedAtMs: number;
   readonly journalId: string;
@@ -147,23 +148,21 @@ export class Journal {
 
   /** Returns the runs that an earlier agent left, and removes their temporary files. */
   recover(): RecoveredRun[] {
-    return [...readdirSync(join(this.dir, "runs")), ...this.#brief.ids]
-      .filter(isRunId)
-      .flatMap((runId) => {
-        const tombstone = this.tombstoneOf(runId);
-        if (tombstone) {
-          this.retire(runId, tombstone);
-          return [];
-        }
-        this.#open.add(runId);
-        this.#removeTempFiles(runId);
-        return {
-          runId,
-          record: this.#read<RunRecord>(runId, "run.json"),
-          outcome: this.#read<Outcome>(runId, "outcome.json"),
-          stop: this.#read<RecoveredRun["stop"]>(runId, "stop.json"),
-        };
-      });
+    return [...readdirSync(join(this.dir, "runs")), ...this.#brief.ids].filter(isRunId).flatMap((runId) => {
+      const tombstone = this.tombstoneOf(runId);
+      if (tombstone) {
+        this.retire(runId, tombstone);
+        return [];
+      }
+      this.#open.add(runId);
+      this.#removeTempFiles(runId);
+      return {
+        runId,
+        record: this.#read<RunRecord>(runId, "run.json"),
+        outcome: this.#read<Outcome>(runId, "outcome.json"),
+        stop: this.#read<RecoveredRun["stop"]>(runId, "stop.json"),
+      };
+    });
   }
 
   #removeTempFiles(runId: string): void {

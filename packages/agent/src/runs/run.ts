@@ -44,6 +44,8 @@ export interface Run {
   digest: string;
   sensitive: boolean;
   phase: Phase;
+  /** Whether it is the step of a play, whose result only its caller collects. See Order.play. */
+  isStep: boolean;
 }
 
 /** An order that says what to run. */

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { describeError, type Json, Notifier } from "@muster/base";
-import { type Ack, inferReason, type Order, type ReportInit } from "@muster/protocol";
+import { type Ack, inferReason, type Order, type ReportInit, stepKeptMs } from "@muster/protocol";
 import type { RunObserver } from "@muster/telemetry";
 import type { Logger } from "pino";
 import type { Slots } from "../executors/slots.ts";
@@ -25,7 +25,9 @@ const closeTimeoutMs = 7000;
 export class Runs {
   readonly #options: RunsOptions;
   readonly #runs = new Map<string, Run>();
-  readonly #reporter = new Reporter((run) => this.#retire(run));
+  readonly #reporter = new Reporter((run) => this.#retireOrKeep(run));
+  /** The steps whose results wait for their callers. */
+  readonly #kept = new Map<Run, NodeJS.Timeout>();
   readonly #runEnded = new Notifier();
 
   constructor(options: RunsOptions) {
@@ -39,6 +41,7 @@ export class Runs {
       const startedAtMs = record?.startedAtMs ?? 0;
       const phase: Phase = outcome ? { name: "ended", startedAtMs, outcome } : { name: "running", startedAtMs };
       const run = this.#add(runId, { digest: "", sensitive: true, ...record }, phase, record?.function);
+      run.isStep = record?.isStep ?? false;
       if (stop) run.stop.abort(new Stop(stop.status, stop.message));
       const onProgress = (): void => this.#reporter.notify(run);
       const finish = (): Promise<Outcome> => resume(run, record, this.#options, onProgress);
@@ -64,6 +67,7 @@ export class Runs {
     const { kind } = order;
     const id = runIdOf(order.jobId, order.route?.contextUid ?? "");
     if (!isRunId(id)) return;
+    if (kind === "ORDER_KIND_FORGET") return this.#forget(this.#runs.get(id));
     const run = this.#runs.get(id) ?? this.#findPastRun(id, order);
     const isStart = kind === "ORDER_KIND_START";
 
@@ -77,6 +81,7 @@ export class Runs {
     } else if (run.phase.name !== "waiting") {
       if (kind === "ORDER_KIND_CANCEL") run.stop.abort(Stop.cancelled());
       if (run.digest === "") Object.assign(run, { digest: order.digest, sensitive: order.sensitive });
+      this.#stopKeeping(run);
       this.#reporter.resend(run);
     }
   }
@@ -100,7 +105,17 @@ export class Runs {
 
   #add(id: string, { digest, sensitive }: Pick<Run, "digest" | "sensitive">, phase: Phase, name = ""): Run {
     const dir = this.#options.journal.dirOf(id);
-    const run = { id, ...parseRunId(id), digest, sensitive, function: name, phase, dir, stop: new AbortController() };
+    const run = {
+      id,
+      ...parseRunId(id),
+      digest,
+      sensitive,
+      function: name,
+      phase,
+      dir,
+      isStep: false,
+      stop: new AbortController(),
+    };
     const { signal } = run.stop;
     // A transfer adds a listener to the signal for each file that is under way.
     setMaxListeners(0, signal);
@@ -131,7 +146,10 @@ export class Runs {
 
   #start(id: string, order: Order): void {
     const run = this.#add(id, order, { name: "waiting" }, order.invocation?.function);
-    const hooks = { onProgress: () => this.#reporter.notify(run), otherRuns: () => this.#describeOthers(run) };
+    run.isStep = order.play !== "";
+    // The caller of a step wants nothing before its end.
+    const onProgress = (): void => void (run.isStep || this.#reporter.notify(run));
+    const hooks = { onProgress, otherRuns: () => this.#describeOthers(run) };
     this.#awaitOutcome(run, startRun(run, order, this.#options, hooks));
   }
 
@@ -161,6 +179,24 @@ export class Runs {
       this.#runs.delete(run.id);
       run.stop.abort(droppedError);
     }
+  }
+
+  /** The mesh wants no more reports. Of a step, that does not mean that anybody has the result. */
+  #retireOrKeep(run: Run): void {
+    if (run.isStep) this.#kept.set(run, setTimeout(() => this.#forget(run), stepKeptMs).unref());
+    else this.#retire(run);
+  }
+
+  #stopKeeping(run: Run): boolean {
+    clearTimeout(this.#kept.get(run));
+    return this.#kept.delete(run);
+  }
+
+  /** A step that is still being reported is retired once that is done, as any run is. */
+  #forget(run: Run | undefined): void {
+    if (run?.phase.name !== "ended") return;
+    run.isStep = false;
+    if (this.#stopKeeping(run)) this.#retire(run);
   }
 
   #retire(run: Run): void {

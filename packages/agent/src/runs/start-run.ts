@@ -32,7 +32,9 @@ export async function startRun(run: Run, order: Order, deps: StartDependencies, 
     const leased = fn.onGateway ? undefined : await leaseContext(order, fn.loginOf?.(args), deps, signal);
     try {
       signal.throwIfAborted();
-      return await executeRun({ run, order, leased, hooks, isBrief: fn.isBrief }, deps, (context) => fn.run(args, context));
+      return await executeRun({ run, order, leased, hooks, isBrief: fn.isBrief }, deps, (context) =>
+        fn.run(args, context),
+      );
     } finally {
       await leased?.release();
     }

@@ -45,7 +45,7 @@ const ownPollMs = 5000;
 /** A supervisor's control socket is queried for such changes at most this often. */
 const queryIntervalMs = 1000;
 /** A command's start is reported only after this long, so that a short command needs one report and not two. */
-const startReportDelayMs = 25;
+const startReportDelayMs = 100;
 /**
  * How long to wait for a claim. If an earlier agent died before it sent the command, no supervisor will ever claim it.
  */

@@ -7,14 +7,14 @@ import type { Mesh } from "@muster/client";
 import { MusterError } from "@muster/protocol";
 import { encodeFrame, type Frame, FrameReader } from "./frames.ts";
 import { type InventoryRequest, inventory } from "./inventory.ts";
-import type { Worker } from "./member-jobs.ts";
+import { cancel, type Work, type Worker } from "./member-jobs.ts";
 import { PlayRecorder, type PlayRequest } from "./play-recorder.ts";
 import { type TaskRequest, Tasks } from "./tasks.ts";
 
-/** Cancels a job that an earlier helper process published before it was killed. */
+/** Cancels what an earlier helper process began before it was killed. */
 interface CancelRequest {
   readonly op: "cancel";
-  readonly job: string;
+  readonly work: Work;
 }
 
 type Request = InventoryRequest | CancelRequest | PlayRequest | TaskRequest;
@@ -37,7 +37,7 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
       case "inventory":
         return inventory(mesh, request);
       case "cancel":
-        await mesh.watch(request.job).cancel();
+        await cancel(mesh, request.work);
         return { head: { done: true } };
       case "begin play":
         return { head: { play: await recorder.begin(request) } };
@@ -72,7 +72,7 @@ export async function serveHelper(mesh: Mesh, path: string, idleMs: number, onRe
     });
     socket.on("data", (chunk) => {
       for (const { head, body } of reader.take(chunk)) {
-        const worker = { signal: gone.signal, onJob: (job: string) => send({ head: { job } }) };
+        const worker = { signal: gone.signal, onWork: (work: Work) => send({ head: { work } }) };
         finishBeforeExit(answer(head, body, worker, recorder).catch(refusalOf).then(send));
       }
     });

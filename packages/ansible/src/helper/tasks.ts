@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { readFile, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { excerpt, formatBytes, type JsonObject } from "@muster/base";
-import type { Mesh, Result, RunOptions } from "@muster/client";
+import type { Mesh, Result, StepOptions } from "@muster/client";
 import { checkName, hasCode, limits, MusterError } from "@muster/protocol";
 import { applyCipher } from "@muster/transfer";
 import type { Frame } from "./frames.ts";
@@ -20,6 +20,7 @@ interface Common {
   readonly title: string;
   /** The id of its play's record, if it has one. */
   readonly play: string | null;
+  readonly storesSteps: boolean;
 }
 
 interface Program extends Common {
@@ -60,7 +61,7 @@ const largestInlineBytes = limits.argumentBytes / 2;
 /** Asks the plugin to run the task as it would over ssh. Nothing has run. */
 const declined: Frame = { head: { declined: true } };
 
-/** Makes a sensitive job of each thing that the connection plugin asks of a member. */
+/** Makes a step or a sensitive job of each thing that the connection plugin asks of a member. */
 export class Tasks {
   readonly #mesh: Mesh;
   readonly #payloads = new Payloads();
@@ -74,8 +75,8 @@ export class Tasks {
 
   async perform(request: TaskRequest, body: Buffer, worker: Worker): Promise<Frame> {
     checkName("the member's id", request.member);
-    const { member, user, title, play } = request;
-    const options = { user: user ?? undefined, title: excerpt(title, 200), parent: play ?? undefined };
+    const { member, user, title, play, storesSteps } = request;
+    const options = { user: user ?? undefined, title: excerpt(title, 200), parent: play ?? undefined, storesSteps };
     const job = new MemberJobs(this.#mesh, member, options, worker);
     switch (request.op) {
       case "command":
@@ -126,7 +127,7 @@ export class Tasks {
     });
   }
 
-  #run(job: MemberJobs, name: string, { sudoFrom }: Program, call: RunOptions, input: Buffer): Promise<Result> {
+  #run(job: MemberJobs, name: string, { sudoFrom }: Program, call: StepOptions, input: Buffer): Promise<Result> {
     const attempt = async (more: JsonObject, upload: () => Promise<{ sha256: string }>): Promise<Result> => {
       const uploaded = input.length > largestInlineBytes ? await upload() : undefined;
       const kwargs = { ...call.kwargs, ...more, ...(uploaded ?? { base64: input.toString("base64") }) };

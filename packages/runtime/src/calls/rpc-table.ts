@@ -165,7 +165,7 @@ export const rpcTable: RpcTable = {
     CancelJob: { access: "operator", audit: { describe: nameJob }, throttle: "none" },
     PauseJob: { access: "operator", audit: { describe: nameJob }, throttle: "none" },
     ResumeJob: { access: "operator", audit: { describe: nameJob }, throttle: "none" },
-    // BeginPlay is logged, and so is each job that does the play's work.
+    // BeginPlay is logged, and so is what does the play's work.
     ReportPlay: { access: "operator", audit: "refusals", throttle: "none" },
     RunJob: { access: "publisher", audit: "refusals", throttle: "none" },
     CreateJob: { access: "publisher", audit: "refusals", throttle: "none" },
@@ -175,7 +175,9 @@ export const rpcTable: RpcTable = {
   JobStoreService: {
     StoreJob: { access: "publisher", audit: "refusals", throttle: "none" },
     StoreAndWatchJob: { access: "publisher", audit: "refusals", throttle: "none" },
+    CheckPlay: { access: "publisher", audit: "refusals", throttle: "none" },
   },
+  PlayStepPeerService: { RelayPlayStep: { access: "publisher", audit: "refusals", throttle: "none" } },
   JobViewService: {
     WatchRuns: { access: "viewer", audit: "refusals", throttle: "none" },
     FoldResults: { access: "viewer", audit: "refusals", throttle: "none" },
@@ -198,6 +200,14 @@ export const rpcTable: RpcTable = {
     BeginPlay: {
       access: "operator",
       audit: { describe: ({ title, hosts }) => ({ title, target: hosts }), byHandler: true },
+      throttle: "none",
+    },
+    RunPlayStep: {
+      access: "operator",
+      audit: {
+        describe: ({ play, member, invocation }) => ({ parent: play, target: member, function: invocation?.function }),
+        byHandler: true,
+      },
       throttle: "none",
     },
     Run: { access: "operator", audit: { describe: describeJob, byHandler: true }, throttle: "none" },

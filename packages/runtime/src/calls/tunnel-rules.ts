@@ -25,6 +25,7 @@ export const tunnelRules: { readonly [Api in TunnelApi]: RulesOf<Api> } = {
     RegisterTunnel: betweenServices,
     ClaimTunnel: betweenServices,
     LocateTunnel: betweenServices,
+    LocateAgent: betweenServices,
     ReportTunnels: betweenServices,
   },
   TunnelPeerService: { InviteAgent: betweenServices, RelayTunnel: betweenServices },

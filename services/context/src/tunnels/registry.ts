@@ -89,6 +89,8 @@ export function registryHandlers(store: TunnelStore, directory: Directory): Hand
       return { home: tunnel.home };
     },
 
+    LocateAgent: async ({ uid }) => ({ publisher: await store.publisherOf(uid) }),
+
     async ReportTunnels({ reports }) {
       const verdicts = await store.report(
         reports.map(({ tunnelId: id, end, ...progress }) => ({

@@ -5,6 +5,7 @@ import endLua from "../lua/end-tunnel.lua";
 import expireLua from "../lua/expire-tunnels.lua";
 import findLua from "../lua/find-tunnels.lua";
 import listLua from "../lua/list-tunnels.lua";
+import locateLua from "../lua/locate-agent.lua";
 import registerLua from "../lua/register-tunnel.lua";
 import reportLua from "../lua/report-tunnels.lua";
 
@@ -61,6 +62,7 @@ export interface Claimed {
 type Claim = Pick<NewTunnel, "id" | "ownerUid" | "keyHash" | "home" | "address">;
 type Listing = { index: "open" | "recorded"; after: string; count: number };
 
+const locate = new Script<{ uid: string }, string>(locateLua).unreplicated();
 const register = new Script<{ tunnel: NewTunnel; env: string }, [string, string]>(registerLua);
 const claim = new Script<Claim, [string, string] | null>(claimLua);
 const report = new Script<{ reports: Report[] }, [string, number, string][]>(reportLua);
@@ -77,6 +79,11 @@ export class TunnelStore {
 
   constructor(redis: RedisConnection) {
     this.#redis = redis;
+  }
+
+  /** Empty if the agent is away, or its publisher has given no address. */
+  publisherOf(uid: string): Promise<string> {
+    return this.#redis.run(locate, { uid });
   }
 
   async register(tunnel: NewTunnel, env: string): Promise<Claimed> {

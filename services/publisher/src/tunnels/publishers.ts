@@ -25,9 +25,13 @@ export class Publishers {
   }
 
   at(address: string): Stub<"TunnelPeerService"> {
+    return this.channelTo(address).stub("TunnelPeerService");
+  }
+
+  channelTo(address: string): Channel {
     const channel = this.#channels.get(address) ?? this.#scope.dial("publisher", address);
     this.#channels.set(address, channel);
-    return channel.stub("TunnelPeerService");
+    return channel;
   }
 }
 

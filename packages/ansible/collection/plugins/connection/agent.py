@@ -19,7 +19,7 @@ DOCUMENTATION = """
 name: agent
 short_description: Runs tasks on the members of a muster mesh
 description:
-  - Each step of a task is a sensitive job. Credentials are found as the muster command finds them.
+  - Credentials are found as the muster command finds them.
 author: The muster project
 options:
   member:
@@ -41,6 +41,11 @@ options:
     type: boolean
     default: true
     vars: [{name: muster_pipelining}]
+  store_steps:
+    description: Whether each step of a task is a job of its own, which is slower.
+    type: boolean
+    default: false
+    vars: [{name: muster_store_steps}]
 """
 
 CommandResult = tuple[int, bytes, bytes]
@@ -171,11 +176,12 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def _request(self, what: str, request: Head, body: bytes = b"") -> tuple[Head, bytes]:
         member = self.get_option("member") or self._play_context.remote_addr
         request = {**request, "member": member, "title": self._title, "play": running_play(self.get_option("dir"))}
+        request["storesSteps"] = self.get_option("store_steps")
         # The helper is put back only once it has answered. If the task times out first, its socket is closed.
         helper, self._helper = self._helper, None
         try:
             helper = helper or Helper(self.get_option("dir"))
-            answer = helper.request(request, body, lambda job: display.vvv(f"{what} (muster job {job})", host=member))
+            answer = helper.request(request, body, lambda work: display.vvv(f"{what} (muster {work})", host=member))
         except HelperError as error:
             is_unreachable = error.code in ("UNAVAILABLE", "UNAUTHENTICATED")
             raise (AnsibleConnectionFailure if is_unreachable else AnsibleError)(str(error)) from None

@@ -34,7 +34,7 @@ def mesh_dir_of(given: str | None) -> str:
 
 
 class Helper:
-    """A connection to the helper. Closing it cancels the job that it was waiting for."""
+    """A connection to the helper. Closing it cancels what it was waiting for."""
 
     def __init__(self, mesh_dir: str | None) -> None:
         mesh_dir = mesh_dir_of(mesh_dir)
@@ -54,18 +54,19 @@ class Helper:
         encoded = json.dumps(head).encode("ascii")
         self._socket.sendall(LENGTHS.pack(len(encoded), len(body)) + encoded + body)
 
-    def request(self, head: Head, body: bytes = b"", on_job: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
-        job = None
+    def request(self, head: Head, body: bytes = b"", on_work: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
+        """`on_work` is told of each job or step that the helper begins."""
+        work = None
         try:
             self.send(head, body)
             answer, data = self._receive()
-            while "job" in answer:
-                job = answer["job"]
-                if on_job:
-                    on_job(job)
+            while "work" in answer:
+                work = answer["work"]
+                if on_work:
+                    on_work(_name_of(work))
                 answer, data = self._receive()
         except (EOFError, ConnectionError) as error:
-            outcome = f", and {self._cancel(job)}" if job else ""
+            outcome = f", and {self._cancel(work)}" if work else ""
             raise HelperError(f"muster's helper has gone{outcome}; the task may have run") from error
         if "error" in answer:
             raise HelperError(answer["error"], answer["code"])
@@ -74,14 +75,14 @@ class Helper:
     def close(self) -> None:
         self._socket.close()
 
-    def _cancel(self, job: str) -> str:
-        """Cancels a job through a new helper, since nothing else would stop it. Returns a phrase on how that went."""
+    def _cancel(self, work: Head) -> str:
+        """Cancels through a new helper, since nothing else would stop the work. Returns a phrase on how that went."""
         try:
             with closing(Helper(self._mesh_dir)) as successor:
-                successor.request({"op": "cancel", "job": job})
+                successor.request({"op": "cancel", "work": work})
         except HelperError as error:
-            return f"the job {job} could not be cancelled ({error})"
-        return f"the job {job} was cancelled"
+            return f"the {_name_of(work)} could not be cancelled ({error})"
+        return f"the {_name_of(work)} was cancelled"
 
     def _connect(self, path: str) -> bool:
         self._socket = socket.socket(socket.AF_UNIX)
@@ -105,6 +106,10 @@ class Helper:
                 raise EOFError
             data += chunk
         return bytes(data)
+
+
+def _name_of(work: Head) -> str:
+    return f"job {work['job']}" if "job" in work else f"step of the play {work['play']}"
 
 
 def _socket_path(mesh_dir: str, command_file: str) -> str:

@@ -1,6 +1,7 @@
 import { excerpt } from "@muster/base";
 import { checkName, fromTaskOutcome, invalid, isJobId, limits, type OutcomeWord, taskOutcomes } from "@muster/protocol";
 import { Blobs, expectCaller, type Handlers, type RedisConnection, Script } from "@muster/runtime";
+import checkLua from "./lua/check-play.lua";
 import reportLua from "./lua/report-play.lua";
 import type { PayloadCipher } from "./payload-cipher.ts";
 import { alwaysSecret } from "./stored.ts";
@@ -16,11 +17,19 @@ interface Input {
 
 const report = new Script<Input, null>(reportLua);
 
+const check = new Script<{ job: string; owner: string; uid: string }, 0 | 1>(checkLua).unreplicated();
+
 const endings = {
   PLAY_END_UNSPECIFIED: undefined,
   PLAY_END_FINISHED: "finished",
   PLAY_END_INTERRUPTED: "interrupted",
 } as const;
+
+export function checkPlayHandler(redis: RedisConnection): Handlers<"JobStoreService">["CheckPlay"] {
+  return async ({ jobId: job, uid }, { caller }) => ({
+    open: (await redis.run(check, { job, uid, owner: expectCaller(caller, "token").uid })) === 1,
+  });
+}
 
 export function reportPlayHandler(
   redis: RedisConnection,
