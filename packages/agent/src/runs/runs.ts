@@ -67,7 +67,10 @@ export class Runs {
     const { kind } = order;
     const id = runIdOf(order.jobId, order.route?.contextUid ?? "");
     if (!isRunId(id)) return;
-    if (kind === "ORDER_KIND_FORGET") return this.#forget(this.#runs.get(id));
+    if (kind === "ORDER_KIND_FORGET") {
+      this.#forget(this.#runs.get(id));
+      return;
+    }
     const run = this.#runs.get(id) ?? this.#findPastRun(id, order);
     const isStart = kind === "ORDER_KIND_START";
 

@@ -17,7 +17,7 @@ export function queueAgentsHandshakes(server: Server): void {
   /** With their ClientHellos, in the order in which they came. */
   const waiting = new Map<Socket, Buffer>();
   let hasAccepted = false;
-  let nextTurn: NodeJS.Immediate | undefined;
+  let isTakingTurns = false;
 
   function shakeHands(socket: Socket, received: Buffer): void {
     waiting.delete(socket);
@@ -30,7 +30,8 @@ export function queueAgentsHandshakes(server: Server): void {
     const mustSkip = hasAccepted && skipped < maxTurnsSkipped;
     if (first && !mustSkip) shakeHands(...first);
     hasAccepted = false;
-    nextTurn = waiting.size > 0 ? setImmediate(takeTurn, mustSkip ? skipped + 1 : 0) : undefined;
+    isTakingTurns = waiting.size > 0;
+    if (isTakingTurns) setImmediate(takeTurn, mustSkip ? skipped + 1 : 0);
   }
 
   server.removeAllListeners("connection").on("connection", (socket: Socket) => {
@@ -43,7 +44,7 @@ export function queueAgentsHandshakes(server: Server): void {
       if (earlier) return shakeHands(socket, Buffer.concat([earlier, data]));
       if (!data.includes(mayWaitProtocol)) return shakeHands(socket, data);
       waiting.set(socket, data);
-      nextTurn ??= setImmediate(takeTurn, 0);
+      if (!isTakingTurns) takeTurn(0);
     });
   });
 }
