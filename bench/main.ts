@@ -15,6 +15,7 @@ import { growth } from "./growth.ts";
 import { history } from "./history.ts";
 import { runOldOutput } from "./old-output.ts";
 import { delayedPlaybook, modules, ping, playbook, shell } from "./peers/against-ansible.ts";
+import { clusterShellCalls, clusterShellCopy } from "./peers/clustershell/run.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
 import { runbook } from "./runbook.ts";
@@ -34,6 +35,8 @@ const comparisonsFor = (fleetSizes: readonly number[]) => ({
   modules,
   playbook,
   "playbook-delayed": delayedPlaybook,
+  clush: clusterShellCalls,
+  "clush-copy": clusterShellCopy,
   latency,
   commands,
   throughput,

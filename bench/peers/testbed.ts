@@ -5,6 +5,7 @@ import { type Finished, runToEnd } from "../../test/support/process.ts";
 import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { delayPort } from "../floors/delay-port.ts";
+import { startAgentAtHome } from "./homes.ts";
 
 /** How Ansible reaches the hosts. */
 export type AnsibleTransport = "muster" | "ssh" | "mitogen";
@@ -58,7 +59,7 @@ export class PeerTestbed {
     );
     const testbed = new PeerTestbed(mesh, sshd, ansible, hosts, join(mitogen.trim(), "plugins/strategy"), toSshd.port);
     try {
-      await Promise.all(hosts.map((host) => mesh.startAgent(host, "--server", `127.0.0.1:${toMesh.port}`)));
+      await Promise.all(hosts.map((host) => startAgentAtHome(mesh, host, "--server", `127.0.0.1:${toMesh.port}`)));
       testbed.#writeInventory();
       return await work(testbed);
     } finally {
