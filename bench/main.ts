@@ -16,6 +16,7 @@ import { history } from "./history.ts";
 import { runOldOutput } from "./old-output.ts";
 import { delayedPlaybook, modules, ping, playbook, shell } from "./peers/against-ansible.ts";
 import { clusterShellCalls, clusterShellCopy } from "./peers/clustershell/run.ts";
+import { againstSalt } from "./peers/salt/run.ts";
 import { printReport, type Report } from "./report.ts";
 import { type Row, tableOf } from "./row.ts";
 import { runbook } from "./runbook.ts";
@@ -37,6 +38,8 @@ const comparisonsFor = (fleetSizes: readonly number[]) => ({
   "playbook-delayed": delayedPlaybook,
   clush: clusterShellCalls,
   "clush-copy": clusterShellCopy,
+  salt: (rounds: number) => againstSalt("calls", rounds),
+  "salt-copy": (rounds: number) => againstSalt("copy", rounds),
   latency,
   commands,
   throughput,
