@@ -54,6 +54,7 @@ export function describeRatio(ratio: number, unit: Row["unit"]): string {
 /** How muster compares, in the terms of the row's goal. */
 export function describeOutcome(row: Row): string {
   const { goal, unit, ours, theirs } = row;
+  if (goal && "atMost" in goal) return `${ours.median} ${unit}`;
   if (!goal || !("plus" in goal)) return describeRatio(ratioOf(row), unit);
   const difference = rounded(ours.median - theirs.median);
   return `${difference < 0 ? "" : "+"}${difference} ${unit}`;
