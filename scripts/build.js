@@ -24,6 +24,7 @@ import { root } from "./lib/root.js";
 const external = ["@grpc/proto-loader", "@grpc/reflection", "grpc-health-check", "esbuild"];
 
 await import("./generate.js");
+const { saveBytecode } = await importTypeScript("packages/cli/src/bytecode.ts");
 
 const dist = join(root, "dist");
 mkdirSync(dist, { recursive: true });
@@ -59,22 +60,39 @@ const shared = {
   "reactor-lease": "packages/reactor/src/lease-worker.ts",
 };
 
-/** See packages/cli/src/main.ts. */
-async function buildCommand() {
-  const everyday = await build({
+/**
+ * Builds one script and its bytecode, and returns its name.
+ * @param {string} entry
+ * @param {boolean} isMostlyUsed whether to compile all of its functions
+ * @param {import("esbuild").Plugin[]} plugins
+ */
+async function buildScript(entry, isMostlyUsed, plugins = []) {
+  const { metafile } = await build({
     ...common,
     banner: { js: '"use strict";' },
     format: "cjs",
     entryNames: "[name]-[hash]",
     outExtension: { ".js": ".cjs" },
-    entryPoints: ["packages/cli/src/everyday-commands.ts"],
+    entryPoints: [entry],
+    plugins,
   });
-  const [script = ""] = Object.keys(everyday.metafile?.outputs ?? {});
-  const { saveBytecode } = await importTypeScript("packages/cli/src/bytecode.ts");
-  saveBytecode(join(root, script));
-  const define = { everydayScript: JSON.stringify(basename(script)) };
-  await build({ ...common, banner: {}, define, entryPoints: { muster: "packages/cli/src/main.ts" } });
-  return everyday;
+  const [script = ""] = Object.keys(metafile?.outputs ?? {});
+  saveBytecode(join(root, script), isMostlyUsed);
+  return basename(script);
+}
+
+/** See packages/cli/src/main.ts. Loading the bytecode of every message's codec would add a tenth to a command. */
+async function buildCommand() {
+  const codecs = await buildScript("packages/protocol/src/generated/codecs.js", false);
+  const everyday = await buildScript("packages/cli/src/everyday-commands.ts", true, [
+    {
+      name: "codecs apart",
+      setup: ({ onResolve }) =>
+        onResolve({ filter: /\/generated\/codecs\.js$/ }, () => ({ path: `./${codecs}`, external: true })),
+    },
+  ]);
+  const define = { everydayScript: JSON.stringify(everyday) };
+  return build({ ...common, banner: {}, define, entryPoints: { muster: "packages/cli/src/main.ts" } });
 }
 
 function writeTypes() {

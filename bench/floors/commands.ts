@@ -27,7 +27,6 @@ function everydayCommands(jobId: string): Record<string, Everyday> {
     (await job.results()).filter(({ status }) => status === "succeeded");
   return {
     "--version": { args: ["--version"], item: /^\d+\.\d+\.\d+/gm, count: 1 },
-    "--help": { args: ["--help"], item: /^Usage: muster/gm, count: 1 },
     whoami: { args: ["whoami"], item: /^role:? +admin/gm, count: 1, call: async (mesh) => [await mesh.whoami()] },
     agents: {
       args: ["agents"],

@@ -26,6 +26,7 @@ const servedBy: Record<ApiName, ServiceName> = {
   JobStoreService: "job-result",
   JobViewService: "job-result",
   PersonService: "context",
+  PlayStepPeerService: "publisher",
   SegmentService: "file",
   SessionService: "context",
   TrunkService: "context",

@@ -42,7 +42,7 @@ describe.each(ansibleReleases)("%s", (release) => {
       { name: "breaks", shell: "echo no-such-unit >&2; [ {{ inventory_hostname }} = a ]" },
     ];
     const { code, stdout, stderr } = await playbook([
-      { name: "first", hosts: "all", serial: "100%", vars: { secret: "hunter22" }, tasks },
+      { name: "first", hosts: "all", serial: "100%", vars: { secret: "hunter22", muster_store_steps: true }, tasks },
       { name: "here", hosts: "localhost", tasks: [{ debug: {} }] },
       { name: "second", hosts: "all", tasks: [{ debug: {} }] },
     ]).finished;

@@ -107,10 +107,12 @@ describe.each(ansibleReleases)("%s", (release) => {
     expect(stderr.replace(/\s+/g, " ")).toContain("has no option targets");
   });
 
-  test("jobs are sensitive and named, -vvv prints their ids, and modules share a warm parent", async () => {
+  const storing = { vars: { muster_store_steps: true } };
+
+  test("stored steps are sensitive and named, -vvv prints their ids, and modules share a warm parent", async () => {
     const probe = (name: string) => ({ name, probe: { secret: "s3cr3t-word" }, register: name });
     const same = { assert: { that: "first.parent == second.parent" } };
-    const stdout = await passes("web-1", [probe("first"), probe("second"), same], {}, "-vvv");
+    const stdout = await passes("web-1", [probe("first"), probe("second"), same], storing, "-vvv");
     const jobs = await Promise.all(
       [...stdout.matchAll(/muster job (\w+)/g)].map(([, id = ""]) => mesh().client.job(id)),
     );
@@ -126,7 +128,7 @@ describe.each(ansibleReleases)("%s", (release) => {
     const steps = async () =>
       [
         ...(await passes("web-1", copy, { vars: { ansible_remote_tmp: folders } }, "-vvv")).matchAll(
-          /^<web-1> (\w+ \S+).*muster job/gm,
+          /^<web-1> (\w+ \S+).*muster step/gm,
         ),
       ].map(([, step = ""]) => step.replace(/ansible\.modules\.| \/.*/, ""));
     expect(await steps()).toEqual(["MODULE stat", "EXEC (", "PUT", "MODULE copy", "EXEC rm"]);
@@ -142,7 +144,7 @@ describe.each(ansibleReleases)("%s", (release) => {
     const path = join(ansible.dir, "key");
     writeFileSync(path, "s3cr3t-key");
     const task = { name: "get {{ item }}", fetch: { src: path, dest: `${path}.got`, flat: true } };
-    await passes("db-1", [{ ...task, loop: ["s3cr3t-item"], no_log: true }]);
+    await passes("db-1", [{ ...task, loop: ["s3cr3t-item"], no_log: true }], storing);
     expect(readFileSync(`${path}.got`, "utf8")).toBe("s3cr3t-key");
     const { stdout } = await mesh().muster("job", "list", "--json");
     expect(jsonLines(stdout)[0]).toMatchObject({ title: "fetch", function: "file.read" });
@@ -171,7 +173,7 @@ describe.each(ansibleReleases)("%s", (release) => {
   });
 
   test("reset_connection ends what is kept warm, and leaves no failed job", async () => {
-    const stdout = await passes("web-1", [{ ping: {} }, { meta: "reset_connection" }], {}, "-vvv");
+    const stdout = await passes("web-1", [{ ping: {} }, { meta: "reset_connection" }], storing, "-vvv");
     const [, id = ""] = /RESET \(muster job (\w+)/.exec(stdout) ?? [];
     expect(await mesh().client.runs(id)).toEqual([{ agent: "web-1", status: "succeeded" }]);
     const probe = (register: string) => ({ probe: {}, register });
@@ -210,7 +212,7 @@ describe.each(ansibleReleases)("%s", (release) => {
         failed_when: "out.rc != 127",
       },
     ];
-    expect(await passes("web-1", tasks, {}, "-vvv")).toMatch(/EXEC \S+wrapper \(muster job/);
+    expect(await passes("web-1", tasks, {}, "-vvv")).toMatch(/EXEC \S+wrapper \(muster step/);
   });
 
   test("a member that is away is UNREACHABLE, and the others go on", async () => {
@@ -245,14 +247,19 @@ describe.each(ansibleReleases)("%s", (release) => {
     await until("the command to end", () => !started.lines.some((pid) => isRunning(Number(pid))));
   });
 
-  test("a helper that is killed leaves no job running", async () => {
+  test.each([
+    ["job", storing],
+    ["step", {}],
+  ])("a helper that is killed leaves no %s running", async (work, keywords) => {
     const started = new Marker(mesh());
-    const playbook = play("web-1", [endless(started)], {}, "-vvv");
+    const playbook = play("web-1", [endless(started)], keywords, "-vvv");
     const [pid] = await started.untilLines();
-    await playbook.prints(/MODULE \S+ \(muster job/);
+    await playbook.prints(new RegExp(`MODULE \\S+ \\(muster ${work}`));
     const helper = allProcesses().find(({ pid }) => commandLineOf(pid).includes(`helper\0${ansible.dir}/`));
     if (helper) signalProcess(helper, "SIGKILL");
-    expect((await playbook.finished).stdout).toMatch(/UNREACHABLE.*helper has gone, and the job \w+ was cancelled/s);
+    expect((await playbook.finished).stdout).toMatch(
+      new RegExp(`UNREACHABLE.*helper has gone, and the ${work} [\\w ]+ was cancelled`, "s"),
+    );
     await until("the command to end", () => !isRunning(Number(pid)));
   });
 

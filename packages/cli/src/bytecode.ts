@@ -14,21 +14,30 @@ function bytecodePathOf(script: string): string {
 }
 
 function compile(filename: string, cachedData?: Buffer): Script {
-  return new vm.Script(`(function (require) {${readFileSync(filename, "utf8")}\n})`, { filename, cachedData });
+  const source = `(function (require, module) {${readFileSync(filename, "utf8")}\n})`;
+  return new vm.Script(source, { filename, cachedData });
 }
 
-/** For the build. The script must be CommonJS that exports nothing. */
-export function saveBytecode(script: string): void {
+/** For the build. Unless `isWhole`, V8 leaves each function until its first call. */
+export function saveBytecode(script: string, isWhole: boolean): void {
   const { setFlagsFromString } = process.getBuiltinModule("node:v8");
-  // V8 would leave each function until its first call. It takes bytecode only under the flags that it was saved under.
-  setFlagsFromString("--no-lazy");
+  setFlagsFromString(isWhole ? "--no-lazy" : "--lazy");
   const compiled = compile(script);
+  // V8 takes bytecode only under the flags that it was saved under.
   setFlagsFromString("--lazy");
   writeFileSync(bytecodePathOf(script), compiled.createCachedData());
 }
 
-/** Any Node but the one that made the build finds no bytecode, and compiles the script as usual. */
-export function runWithBytecode(script: string): void {
+/**
+ * Runs a CommonJS bundle, and returns its exports. It may require another by a relative path, once. Any Node but the one
+ * that made the build finds no bytecode, and compiles the script as usual.
+ */
+export function runWithBytecode(script: string): unknown {
   const path = bytecodePathOf(script);
-  compile(script, existsSync(path) ? readFileSync(path) : undefined).runInThisContext()(createRequire(script));
+  const nodeRequire = createRequire(script);
+  const require = (name: string): unknown =>
+    name.startsWith(".") ? runWithBytecode(nodeRequire.resolve(name)) : nodeRequire(name);
+  const module = { exports: {} };
+  compile(script, existsSync(path) ? readFileSync(path) : undefined).runInThisContext()(require, module);
+  return module.exports;
 }

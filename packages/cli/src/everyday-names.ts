@@ -1,6 +1,6 @@
 /** The commands in everyday-commands.ts. */
 export const everydayNames = [
-  ...["sh", "exec", "run", "push", "pull", "job", "history", "function"],
+  ...["run", "sh", "exec", "push", "pull", "job", "history", "function"],
   ...["shell", "rsh", "forward", "proxy", "tunnel", "execution", "schedule", "notify"],
   ...["agents", "label", "annotate", "remove", "context", "group", "token", "whoami", "audit"],
 ];

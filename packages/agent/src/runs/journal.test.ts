@@ -3,6 +3,7 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -130,4 +131,39 @@ test("removes the spare folder that the first release left, and keeps its id and
   expect(next.id).toBe(journal.id);
   expect(next.tombstoneOf(retired)).toEqual(ended);
   expect(next.recover().map(({ runId }) => runId)).toEqual([open]);
+});
+
+const ping = { digest: "d", sensitive: false, function: "test.ping", startedAtMs: 1 };
+const pong = { status: "succeeded", reason: undefined, valueJson: "true" } as const;
+
+test("the next agent finds the runs that needed no folder, and not those that were retired", () => {
+  const { dir, journal } = setUp();
+  for (const number of [1, 2, 3]) journal.begin(runId(number), ping, false);
+  for (const number of [2, 3]) journal.end(runId(number), pong);
+  journal.retire(runId(3), ended);
+  expect(readdirSync(join(dir, "runs"))).toEqual([]);
+
+  const next = new Journal(dir);
+  expect([next.id, next.tombstoneOf(runId(3))]).toEqual([journal.id, ended]);
+  expect(next.recover()).toMatchObject([
+    { runId: runId(1), record: ping, outcome: undefined },
+    { runId: runId(2), record: ping, outcome: { valueJson: "true" } },
+  ]);
+});
+
+test.each(["rm journal/brief.json", "echo [ > journal/brief.json", "echo '[]' > journal/brief.json"])(
+  "has another id if `%s` has lost a run that needed no folder",
+  async (damage) => {
+    const { dir, sh, journal } = setUp();
+    journal.begin(runId(1), ping, false);
+    await sh(damage);
+    expect(new Journal(dir).id).not.toBe(journal.id);
+  },
+);
+
+test("a sensitive run gets a folder all the same, and so does one among too many", () => {
+  const { dir, journal } = setUp();
+  journal.begin(runId(0), { ...ping, sensitive: true }, false);
+  for (let number = 1; number <= 17; number++) journal.begin(runId(number), ping, false);
+  expect(readdirSync(join(dir, "runs")).sort()).toEqual([runId(0), runId(17)]);
 });
