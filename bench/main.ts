@@ -4,6 +4,7 @@ import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { chartOf } from "./chart.ts";
 import { runConsole } from "./console/run.ts";
 import { fullAutomationSize, runAutomationFaults } from "./faults/automation/run.ts";
+import { fullStepSize, runStepFaults } from "./faults/play-steps.ts";
 import { fullSize, runFaults } from "./faults/run.ts";
 import { fullTunnelSize, runTunnelFaults } from "./faults/tunnels/run.ts";
 import { runFleetReturns } from "./fleet-returns/run.ts";
@@ -66,6 +67,7 @@ interface FaultFlags {
   readonly executions: number;
   readonly slots: number;
   readonly tunnels: number;
+  readonly steps: number;
   readonly resume: number;
 }
 
@@ -80,16 +82,19 @@ export async function main(args: readonly string[]): Promise<number> {
   const program = new Command("npm run bench --");
   program
     .command("faults")
-    .description("run jobs, then executions and schedules, then tunnels, while processes, links, disks and clocks fail")
-    .addArgument(new Argument("[part]", "default: all").choices(["jobs", "automation", "tunnels"]))
+    .description(
+      "run jobs, executions and schedules, tunnels, and plays' steps while processes, links, disks and clocks fail",
+    )
+    .addArgument(new Argument("[part]", "default: all").choices(["jobs", "automation", "tunnels", "steps"]))
     .option("--seed <n>", "decides the jobs and the faults (default: a random one)", wholeNumber)
     .option("--runs <n>", "publish at least this many runs", wholeNumber, fullSize.runs)
     .option("--executions <n>", "start this many executions", wholeNumber, fullAutomationSize.executions)
     .option("--slots <n>", "go on for at least this many slots", wholeNumber, fullAutomationSize.slots)
     .option("--tunnels <n>", "open at least this many tunnels", wholeNumber, fullTunnelSize.tunnels)
+    .option("--steps <n>", "take at least this many steps of plays", wholeNumber, fullStepSize.steps)
     .option("--resume <seconds>", "how long a tunnel waits for its link", wholeNumber, fullTunnelSize.resumeMs / 1000)
     .action(async (part: string | undefined, options: FaultFlags) => {
-      const { seed = randomInt(1, 1_000_000), runs, executions, slots, tunnels, resume } = options;
+      const { seed = randomInt(1, 1_000_000), runs, executions, slots, tunnels, steps, resume } = options;
       if ((part ?? "jobs") === "jobs") {
         console.error(`Publishing ${runs} runs under faults, with the seed ${seed}`);
         finish(await runFaults({ ...fullSize, seed, runs }));
@@ -101,6 +106,10 @@ export async function main(args: readonly string[]): Promise<number> {
       if ((part ?? "tunnels") === "tunnels") {
         console.error(`Opening ${tunnels} tunnels under faults, with the seed ${seed}`);
         finish(await runTunnelFaults({ ...fullTunnelSize, seed, tunnels, resumeMs: resume * 1000 }));
+      }
+      if ((part ?? "steps") === "steps") {
+        console.error(`Taking ${steps} steps of plays under faults, with the seed ${seed}`);
+        finish(await runStepFaults({ ...fullStepSize, seed, steps }));
       }
     });
   program

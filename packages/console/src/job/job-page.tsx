@@ -128,7 +128,7 @@ function Call({ job, spec: { invocation, policy, target } }: { job: JobJson; spe
           "Part of the play": linkTo("jobs", job.parent),
           Steps: job.play && (
             <Anchor component={Link} href={hrefOf("/jobs", { parent: job.id })} inherit>
-              The jobs that did its work
+              Those that were jobs
             </Anchor>
           ),
         }}

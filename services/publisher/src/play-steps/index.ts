@@ -156,6 +156,7 @@ export function playStepHandlers(deps: StepDependencies) {
 
     PlayStepPeerService: {
       async *RelayPlayStep({ agentUid, ...step }, { signal }) {
+        if (agentUid === "") throw invalid("the request names no agent");
         const session = relay.sessionOf(agentUid);
         if (!session) throw new MusterError("UNAVAILABLE", "the agent has just left its publisher");
         for await (const response of sendStep(session, step, signal)) yield { response };
