@@ -71,6 +71,8 @@ async function buildScript(entry, isMostlyUsed, plugins = []) {
     ...common,
     banner: { js: '"use strict";' },
     format: "cjs",
+    // `import()` throws in a vm.Script, so it becomes `require`.
+    supported: { "dynamic-import": false },
     entryNames: "[name]-[hash]",
     outExtension: { ".js": ".cjs" },
     entryPoints: [entry],
