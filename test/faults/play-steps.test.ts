@@ -3,7 +3,9 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { connect, type Mesh, type StepOptions } from "@muster/client";
+import type { RunPlayStepRequestInit } from "@muster/protocol";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, sharedMesh } from "../support/fixtures.ts";
 import { freePort, TcpProxy } from "../support/network.ts";
 import { isRunning, until } from "../support/process.ts";
@@ -116,6 +118,20 @@ test("another client of the token can cancel a step, and one that is cancelled f
   await client.plays.cancelStep(play, "web", "early");
   expect(await step(client, play, ran.add(), { requestId: "early" })).toMatchObject({ status: "skipped" });
   expect(ran.lines).toEqual([]);
+});
+
+test("a repeated call gets the result of a step whose files have expired since it started", async () => {
+  const { play, requestId, finish, result } = await startStep(mesh().client);
+  const publisher = dial(mesh(), asAdmin(mesh())).stub("PublisherService");
+  const call = (request: RunPlayStepRequestInit) =>
+    Readable.from(publisher.RunPlayStep({ play, member: "web", ...request })).toArray();
+  const [{ journal }] = await call({});
+  await finish();
+  await result;
+  const invocation = { function: "playbook.command", args: ["true"], files: ["0".repeat(64)] };
+  await expect(call({ invocation, journal, requestId: "new" })).rejects.toThrow("has expired");
+  const responses = await call({ invocation, journal, requestId, repeated: true });
+  expect(responses.at(-1).events.at(-1).result).toMatchObject({ status: "RUN_STATUS_FAILED", exitCode: 3 });
 });
 
 describe("a step runs once, and its whole result arrives, if it ends while", () => {

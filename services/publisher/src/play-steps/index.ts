@@ -128,10 +128,14 @@ export function playStepHandlers(deps: StepDependencies) {
 
     // No job has such an id, and no other token can name the step.
     const idOf = (id: string): string => jobIdOf(`step of ${expectCaller(call.caller, "token").uid}`, id);
-    const what: OrderInit =
+    const start =
       mayStart && invocation
-        ? await startOf(play, invocation, agent, call)
-        : { kind: cancel ? "ORDER_KIND_CANCEL" : "ORDER_KIND_INQUIRE" };
+        ? await startOf(play, invocation, agent, call).catch((error: unknown) => {
+            // Its files have expired, or Redis is full. A refusal would say that the step has not run, and it may have.
+            if (!repeated || !hasCode(error, "FAILED_PRECONDITION", "RESOURCE_EXHAUSTED")) throw error;
+          })
+        : undefined;
+    const what: OrderInit = start ?? { kind: cancel ? "ORDER_KIND_CANCEL" : "ORDER_KIND_INQUIRE" };
     const order = requestId === "" ? null : { ...what, jobId: idOf(requestId), play, digest: "step", sensitive: true };
     yield* route({ order, journal, repeated, finished: request.finished.map(idOf) });
   }

@@ -19,7 +19,7 @@ export interface CheckedStep {
 const neverStarted: RunResultInit = {
   status: "RUN_STATUS_SKIPPED",
   reason: "RESULT_REASON_CANCELLED",
-  error: "the step was cancelled, or its play ended, before it started",
+  error: "the step was cancelled, or could no longer be sent, before it started",
 };
 
 export const forgotten: RunResultInit = {
