@@ -92,6 +92,8 @@ export class Session {
     this.#unanswered--;
     this.#answered.notify();
     this.send({ ack });
+    // job-result knows no step, so it has told the agent to stop reporting one that somebody has since begun to follow.
+    this.#steps?.get(ack.jobId)?.inquire();
   }
 
   end(error: MusterError): void {

@@ -16,8 +16,6 @@ interface ReportState {
   sent: "nothing" | "start" | "end";
   /** The mesh wants no more reports about the run. */
   done: boolean;
-  /** The answers that are still to come are from somebody who no longer follows the run. */
-  isSuperseded?: boolean;
 }
 
 /**
@@ -44,7 +42,7 @@ export class Reporter {
     this.#send = send;
     this.#unanswered = 0;
     for (const [run, state] of this.#states) {
-      Object.assign(state, { unanswered: 0, sent: "nothing", done: false, isSuperseded: false });
+      Object.assign(state, { unanswered: 0, sent: "nothing", done: false });
       this.notify(run);
     }
   }
@@ -53,10 +51,6 @@ export class Reporter {
   resend(run: Run): void {
     const state = this.#states.get(run);
     if (state?.done) Object.assign(state, { sent: "nothing", done: false });
-    // Each call for a step wants all of its output, and may have come after the last report went to somebody else.
-    if (state && run.isStep) {
-      Object.assign(state, { stdout: 0, stderr: 0, sent: "nothing", isSuperseded: state.unanswered > 0 });
-    }
     this.notify(run);
   }
 
@@ -73,8 +67,7 @@ export class Reporter {
     const state = run && this.#states.get(run);
     if (run && state) {
       state.unanswered = Math.max(0, state.unanswered - 1);
-      if (state.isSuperseded) state.isSuperseded = state.unanswered > 0;
-      else if (state.unanswered === 0) {
+      if (state.unanswered === 0) {
         // If the mesh did not accept the end, the end is sent again, after the output that the mesh still lacks.
         const sent = state.sent === "end" ? "nothing" : state.sent;
         Object.assign(state, { stdout: ack.stdoutOffset, stderr: ack.stderrOffset, done: ack.done, sent });
@@ -97,7 +90,7 @@ export class Reporter {
         this.#onDone(run);
         continue;
       }
-      const report = state.done || state.isSuperseded ? undefined : nextReport(run, state);
+      const report = state.done ? undefined : nextReport(run, state);
       if (report === undefined) continue;
       state.unanswered++;
       this.#unanswered++;

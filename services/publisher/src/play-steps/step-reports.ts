@@ -19,8 +19,9 @@ const maxUnreadBytes = 1024 * 1024;
  * can hold up the agent's other runs.
  */
 export class StepReports {
+  /** Has the agent report again, after it was told to stop. */
+  readonly inquire: () => void;
   readonly #ifNotStarted: RunResultInit;
-  readonly #inquire: () => void;
   readonly #notifier = new Notifier();
   readonly #offsets = { stdout: 0, stderr: 0 };
   #unread: JobEventInit[] = [];
@@ -28,10 +29,9 @@ export class StepReports {
   #hasResult = false;
   #failure: MusterError | undefined;
 
-  /** `inquire` has the agent report again, after it was told to stop. */
   constructor(ifNotStarted: RunResultInit, inquire: () => void) {
     this.#ifNotStarted = ifNotStarted;
-    this.#inquire = inquire;
+    this.inquire = inquire;
   }
 
   take(report: Report): AckInit {
@@ -59,7 +59,7 @@ export class StepReports {
       }
       const [events, isLast, wasFull] = [this.#unread, this.#hasResult, this.#unreadBytes >= maxUnreadBytes];
       [this.#unread, this.#unreadBytes] = [[], 0];
-      if (wasFull && !isLast) this.#inquire();
+      if (wasFull && !isLast) this.inquire();
       yield events;
       if (isLast) return;
     }
