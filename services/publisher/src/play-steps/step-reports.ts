@@ -1,4 +1,4 @@
-import { excerpt, Notifier } from "@muster/base";
+import { excerpt, isDeeperThan, Notifier } from "@muster/base";
 import {
   type AckInit,
   fromMs,
@@ -92,7 +92,7 @@ export class StepReports {
 /** A member may send anything. The caller gets only what a job's result could have held. */
 function resultOf({ status, durationMs, valueJson, error, ...rest }: Outcome, startedAtMs: number): RunResultInit {
   const isReportable = /_(SUCCEEDED|FAILED|TIMED_OUT|CANCELLED|LOST)$/.test(status);
-  if (!isReportable || !isJson(valueJson)) {
+  if (!isReportable || !isValue(valueJson)) {
     return {
       status: "RUN_STATUS_FAILED",
       reason: "RESULT_REASON_INVALID_REPORT",
@@ -110,10 +110,9 @@ function resultOf({ status, durationMs, valueJson, error, ...rest }: Outcome, st
   };
 }
 
-function isJson(text: string): boolean {
+function isValue(json: string): boolean {
   try {
-    JSON.parse(text || "null");
-    return true;
+    return Buffer.byteLength(json) <= limits.valueBytes && !isDeeperThan(JSON.parse(json || "null"), limits.valueDepth);
   } catch {
     return false;
   }
