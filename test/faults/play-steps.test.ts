@@ -134,6 +134,14 @@ test("a repeated call gets the result of a step whose files have expired since i
   expect(responses.at(-1).events.at(-1).result).toMatchObject({ status: "RUN_STATUS_FAILED", exitCode: 3 });
 });
 
+test("a step cannot have a splay, which could start it long after its play", async () => {
+  const play = await mesh().client.plays.begin(["web"]);
+  const invocation = { function: "playbook.command", args: ["true"], splay: { seconds: 3600 } };
+  const publisher = dial(mesh(), asAdmin(mesh())).stub("PublisherService");
+  const responses = publisher.RunPlayStep({ play, member: "web", requestId: "late", invocation });
+  await expect(responses.next()).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+});
+
 describe("a step runs once, and its whole result arrives, if it ends while", () => {
   test.each(["publisher", "job-result"] as const)("the %s service is dead", async (name) => {
     const { started, finish, result } = await startStep(mesh().client);

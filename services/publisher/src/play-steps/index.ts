@@ -176,9 +176,9 @@ function checkStep({ play, member, requestId, invocation, cancel, finished }: Ru
   if (requestId === "" || cancel) return;
   const spec = completeSpec({ ...emptySpec(), invocation });
   checkJob(spec, requestId);
-  const { function: name, deliveries, stdin, okExitCodes } = spec.invocation;
+  const { function: name, deliveries, stdin, okExitCodes, splay } = spec.invocation;
   if (!isStepFunction(name)) throw invalid(`a step cannot call ${name}: publish a job`);
-  if (deliveries || stdin || okExitCodes.length > 0)
-    throw invalid("a step cannot have deliveries, stdin or ok_exit_codes: publish a job");
+  if (deliveries || stdin || okExitCodes.length > 0 || splay)
+    throw invalid("a step cannot have deliveries, stdin, ok_exit_codes or a splay: publish a job");
   checkScope(spec.invocation, call.caller);
 }
