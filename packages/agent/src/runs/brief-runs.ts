@@ -8,8 +8,8 @@ const maxRuns = 16;
  * The journal's record of runs that need no folder, as one line of JSON. Making and removing a folder costs several times
  * as much as all the rest of such a run.
  *
- * The first release does not read this file. It finds these runs open in guard.json with no folder, takes its journal for
- * a restored one, and so starts none of them again.
+ * The first release does not read this file. But it makes its journal's id from the ctime of the file `id`, which each
+ * run here changes, so the mesh sends it none of these runs again.
  */
 export class BriefRuns {
   readonly #path: string;
