@@ -11,7 +11,7 @@ import { runFleetReturns } from "./fleet-returns/run.ts";
 import { commands } from "./floors/commands.ts";
 import { largeFleet } from "./floors/large-fleet.ts";
 import { idleAgent, latency } from "./floors/one-member.ts";
-import { push } from "./floors/push.ts";
+import { push, pushToMany } from "./floors/push.ts";
 import { growth } from "./growth.ts";
 import { history } from "./history.ts";
 import { runOldOutput } from "./old-output.ts";
@@ -26,6 +26,7 @@ import { soak } from "./soak/run.ts";
 import { stalledReaders } from "./stalled-readers.ts";
 import { throughput } from "./throughput/run.ts";
 import { runTransfer } from "./transfer/run.ts";
+import { smallFiles, tinyPush } from "./transfer/small-files.ts";
 import { runTunnels, type TunnelOptions, tunnelParts } from "./tunnels/run.ts";
 import { linkNames } from "./tunnels/testbed.ts";
 
@@ -50,6 +51,9 @@ const comparisonsFor = (fleetSizes: readonly number[]) => ({
   soak,
   stalled: stalledReaders,
   push,
+  "push-many": pushToMany,
+  "small-files": smallFiles,
+  "tiny-push": tinyPush,
   fleet: (rounds: number) => largeFleet(rounds, fleetSizes),
   runbook,
 });

@@ -45,12 +45,13 @@ export class BareServer {
     return Number(await promisify(this.#client.fanOut).call(this.#client, message));
   }
 
-  /** Uploads from this process, and then downloads in another. `port` may lead through a relay. */
+  /** Sends from this process, through the server, to another. `port` may add a delay. */
   async copy(source: string, copy: string, port: number): Promise<void> {
     const client = dial(this.#dir, port);
+    const fetch = this.#start("fetch", port, copy);
     await promisify((done) => createReadStream(source, { highWaterMark: chunkBytes }).pipe(client.upload(done)))();
     client.close();
-    succeeded(await this.#start("fetch", port, copy).finished);
+    succeeded(await fetch.finished);
   }
 
   #start(role: string, port: number, ...more: string[]): Process {

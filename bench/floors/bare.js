@@ -2,9 +2,10 @@
 //
 //   node bare.js server DIR PORT        DIR has ca.pem, cert.pem and key.pem
 //   node bare.js agents DIR PORT COUNT  so many connections, each answering every message
-//   node bare.js fetch DIR PORT FILE    downloads what was uploaded last
-import { createReadStream, createWriteStream, readFileSync } from "node:fs";
+//   node bare.js fetch DIR PORT FILE    downloads what is being uploaded
+import { createWriteStream, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import * as grpc from "@grpc/grpc-js";
 
@@ -59,7 +60,7 @@ export function dial(dir, port) {
 function serve(dir, port) {
   /** @type {Set<grpc.ServerDuplexStream<Buffer, Buffer>>} */
   const agents = new Set();
-  const stored = join(dir, `bare-${port}`);
+  let relay = new PassThrough({ objectMode: true });
   let onAnswer = () => {};
   /** @type {any} */
   const server = new grpc.Server({ "grpc.enable_channelz": 0 });
@@ -74,10 +75,8 @@ function serve(dir, port) {
       for (const agent of agents) agent.write(message);
     },
     upload: (call, respond) =>
-      pipeline(call.iterator({ destroyOnReturn: false }), createWriteStream(stored, { flush: true })).then(() =>
-        respond(null, message),
-      ),
-    download: (call) => createReadStream(stored, { highWaterMark: chunkBytes }).pipe(call),
+      pipeline(call.iterator({ destroyOnReturn: false }), relay).then(() => respond(null, message)),
+    download: (call) => relay.once("end", () => (relay = new PassThrough({ objectMode: true }))).pipe(call),
   };
   server.addService(api, handlers);
   // As muster does, or an upload over a slow link would crawl.

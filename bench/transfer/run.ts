@@ -1,5 +1,4 @@
-import { randomBytes } from "node:crypto";
-import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { sleep } from "@muster/base";
 import { type Process, runToEnd } from "../../test/support/process.ts";
@@ -7,8 +6,8 @@ import { Sshd } from "../../test/support/sshd.ts";
 import { TestMesh } from "../../test/support/test-mesh.ts";
 import { peakMemoryMiB } from "../memory.ts";
 import { type Report, secondsSince } from "../report.ts";
+import { makeLarge, makeSmall, tarOverSsh } from "./trees.ts";
 
-const MiB = 2 ** 20;
 /** 250 MB. */
 const memoryGoalMiB = 238;
 
@@ -83,45 +82,11 @@ export async function runTransfer(largeMiB: number): Promise<Report<TransferFigu
   }
 }
 
-function makeLarge(dir: string, sizeMiB: number): void {
-  mkdirSync(dir);
-  for (let i = 0; i < sizeMiB; i++) appendFileSync(join(dir, "large"), randomBytes(MiB));
-}
-
-function makeSmall(dir: string): void {
-  for (let i = 0; i < 10_000; i++) {
-    mkdirSync(join(dir, `d${i % 100}`), { recursive: true });
-    writeFileSync(join(dir, `d${i % 100}`, `f${i}`), randomBytes(500).toString("hex"));
-  }
-}
-
-async function timePeer(
-  { user, host, port, identityFile, knownHostsFile }: Sshd,
-  source: string,
-  copy: string,
-): Promise<number> {
-  mkdirSync(copy);
+async function timePeer(sshd: Sshd, source: string, copy: string): Promise<number> {
   await runToEnd("sync", []);
-  const ssh = [
-    "ssh",
-    "-i",
-    identityFile,
-    "-o",
-    `UserKnownHostsFile=${knownHostsFile}`,
-    "-p",
-    String(port),
-    `${user}@${host}`,
-  ];
   const startMs = performance.now();
-  const { code, stderr } = await runToEnd("sh", [
-    "-c",
-    'tar -C "$0" -c . | "$@" && sync',
-    source,
-    ...ssh,
-    `tar -C '${copy}' -x`,
-  ]);
+  await tarOverSsh(sshd, source, copy);
   const seconds = secondsSince(startMs);
-  if (code !== 0) throw new Error(`the peer failed: ${stderr}`);
   rmSync(copy, { recursive: true });
   return seconds;
 }

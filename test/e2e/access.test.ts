@@ -17,6 +17,7 @@ const servedBy: Record<ApiName, ServiceName> = {
   AgentService: "publisher",
   AutomatedJobService: "publisher",
   AutomationService: "automation",
+  GrantService: "file",
   HoldService: "file",
   OwnerService: "context",
   PublisherService: "publisher",
@@ -133,6 +134,10 @@ test("each kind of caller can call just what it should, through the publisher, d
     "Upload",
     "FindMissing",
     "Fetch",
+    "Offer",
+    "RenewOffer",
+    "AwaitOffer",
+    "EndOffer",
     "OpenTunnel",
     "CheckTunnel",
     "ListTunnels",
@@ -181,13 +186,24 @@ test("each kind of caller can call just what it should, through the publisher, d
     "SaveProgress",
   ];
   const scoped = await mesh().client.tokens.createApi({ name: "scoped", role: "admin", scope: { target: "good" } });
-  const agent = [...anyone, "Connect", "ServeTunnel", "Fetch", "Upload", "FindMissing", "RenewCertificate"];
+  const agent = [
+    ...anyone,
+    "Connect",
+    "ServeTunnel",
+    "Fetch",
+    "Upload",
+    "FindMissing",
+    "Offer",
+    "RenewOffer",
+    "RenewCertificate",
+  ];
   const service = [...anyone, "RenewCertificate"];
   const betweenServices = ["Authenticate", "RecordAudit", "ResolveScope"];
   const forPublisher = [
     "ResolveTarget",
     "ReportPresence",
     "Grant",
+    "CheckFetch",
     "Sweep",
     "CreateJob",
     "RunJob",
@@ -238,9 +254,14 @@ test("each kind of caller can call just what it should, through the publisher, d
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
         // The publisher does not have these at all.
-        if (!direct && /^(Hold|JobStore|Owner|Person|Segment|TunnelRegistry|Recording)Service$/.test(api)) continue;
+        if (!direct && /^(Grant|Hold|JobStore|Owner|Person|Segment|TunnelRegistry|Recording)Service$/.test(api))
+          continue;
         const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
-        for (const rpc of Object.keys(definitionOf(api))) if (await admits(channel, api, rpc)) admitted.push(rpc);
+        const publisher = dial(mesh(), credentials, "publisher");
+        for (const rpc of Object.keys(definitionOf(api))) {
+          const isPublishersOwn = ["Offer", "AwaitOffer", "EndOffer"].includes(rpc);
+          if (await admits(isPublishersOwn ? publisher : channel, api, rpc)) admitted.push(rpc);
+        }
       }
       expect(admitted.sort()).toEqual([...anywhere, ...directly.filter((rpc) => direct || rpc === "Carry")].sort());
     }
@@ -249,7 +270,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     const admitted: string[] = [];
     for (const path of described) if (await admitsOverHttp(credentials, path)) admitted.push(path.split("/")[1]);
     expect(admitted.sort()).toEqual(
-      anywhere.filter((rpc) => !["Upload", "PutModules", "OpenTunnel"].includes(rpc)).sort(),
+      anywhere.filter((rpc) => !["Upload", "Offer", "PutModules", "OpenTunnel"].includes(rpc)).sort(),
     );
   }
 });

@@ -100,7 +100,7 @@ test("stores nothing under a hash that the upload does not have, and grants noth
     yield { sha256, data: Buffer.from("forged") };
   }
   await expect(files.Upload(forged())).rejects.toMatchObject({ code: "DATA_LOSS" });
-  expect(await files.FindMissing({ sha256: [sha256] })).toEqual({ sha256: [sha256], received: {} });
+  expect(await files.FindMissing({ sha256: [sha256] })).toEqual({ sha256: [sha256], received: {}, takesOffers: true });
   await expect(files.FindMissing({ sha256: ["../../ca.key"] })).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
   await expect(mesh().client.run("a", "test.ping", { files: [sha256] }).id).rejects.toMatchObject({
     code: "FAILED_PRECONDITION",

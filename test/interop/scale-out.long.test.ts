@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CreateBucketCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { connect } from "@muster/client";
-import { type ServiceName, serviceNames } from "@muster/protocol";
+import { type ServiceName, serviceNames, smallestOfferBytes } from "@muster/protocol";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { freePort } from "../support/network.ts";
@@ -136,6 +136,18 @@ describe("two replicas of each service behind haproxy, on Sentinel and S3", () =
     expect(
       readdirSync(join(mesh().dir, "file"), { recursive: true }).filter((name) => /[0-9a-f]{64}/.test(String(name))),
     ).toEqual([]);
+  });
+
+  test("a large file reaches one member and comes back, wherever the balancer puts their connections", async () => {
+    const [source, content] = [join(mesh().root, "large"), Buffer.alloc(smallestOfferBytes, randomBytes(16))];
+    writeFileSync(source, content);
+    const copies = await Promise.all(
+      agents.slice(0, 2).map(async (id) => {
+        await only(mesh().client.push(id, source, `${source}-${id}`));
+        return (await only(mesh().client.pull(id, `${source}-${id}`, join(mesh().root, "large-copies")))).value.path;
+      }),
+    );
+    expect(copies.map((path) => readFileSync(path).equals(content))).toEqual([true, true]);
   });
 
   test("a bucket in a newer format is refused", async () => {

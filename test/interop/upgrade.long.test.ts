@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { connect } from "@muster/client";
-import { coreServiceNames, type ServiceName, serviceNames } from "@muster/protocol";
+import { coreServiceNames, type ServiceName, serviceNames, smallestOfferBytes } from "@muster/protocol";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Ansible } from "../support/ansible.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
@@ -113,11 +113,12 @@ async function expectWorkingMesh(members: readonly string[]): Promise<void> {
     expect(await json(build, "run", "I@role:web", "twice", "n:=21")).toMatchObject([{ value: 42 }]);
     const failed = jsonLines((await start(build, "--dir", dir, "sh", "kept", "exit 3", "--json").finished).stdout);
     expect(failed).toMatchObject([{ exitCode: 3, ...(build === today && { reason: "exit_code" }) }]);
-    const text = randomBytes(8).toString("hex");
+    // Large enough to go straight through wherever every part allows it.
+    const text = randomBytes(8).toString("hex").padEnd(smallestOfferBytes);
     writeFileSync(at("sent"), text);
     await muster(build, "push", "kept", "sent", at("pushed"));
     await muster(build, "pull", "kept", at("pushed"), "pulled");
-    expect(readFileSync(at("pulled/kept/pushed"), "utf8")).toBe(text);
+    expect(readFileSync(at("pulled/kept/pushed"), "utf8") === text).toBe(true);
   }
 }
 

@@ -80,6 +80,7 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       functions: builtins,
       executor: chain(allowList(options), splay, slots.executor),
       dial: () => mesh.dial(),
+      connection: () => mesh.channel,
       contexts,
       contextReporter,
       facts,

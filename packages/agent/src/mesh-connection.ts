@@ -33,6 +33,8 @@ export class MeshConnection {
   #failures = 0;
   #welcomeTimeoutMs = firstWelcomeTimeoutMs;
   isConnected = false;
+  /** While it is connected. Only calls that carry little may share it. */
+  channel: Channel | undefined;
 
   constructor(membership: Membership, hello: Introduction, facts: Facts, contexts: ContextReporter, log: Logger) {
     this.#membership = membership;
@@ -93,7 +95,7 @@ export class MeshConnection {
     return servers[this.#failures % servers.length] ?? "";
   }
 
-  /** Opens a new connection. Each transfer has its own, so that orders do not queue behind the transfer's data. */
+  /** Opens a new connection. A large transfer has its own, so that orders do not queue behind the transfer's data. */
   dial(mayWait = false): Channel {
     const { ca, cert, key } = this.#membership;
     if (this.#identity?.cert !== cert) this.#identity = { cert, key };
@@ -123,6 +125,7 @@ export class MeshConnection {
         else if (welcome) {
           clearTimeout(timer);
           this.#welcomeTimeoutMs = firstWelcomeTimeoutMs;
+          this.channel = channel;
           this.#contexts.connected(send);
           runs.connected((report) => send({ report }));
           onWelcome();
@@ -134,6 +137,7 @@ export class MeshConnection {
       signal.removeEventListener("abort", stop);
       this.isConnected = false;
       this.#send = undefined;
+      this.channel = undefined;
       this.#contexts.disconnected();
       runs.disconnected();
       tunnels.disconnected();

@@ -1,21 +1,18 @@
-import { basename, join, resolve } from "node:path";
-import { cleanScript, isJsonObject, type JsonObject, messageOf } from "@muster/base";
-import { checkName, type Delivery, invalid, isOctalMode, MusterError, type OptionNames } from "@muster/protocol";
+import { basename, resolve } from "node:path";
+import { cleanScript, type JsonObject, messageOf } from "@muster/base";
+import { type Delivery, invalid, isOctalMode, type OptionNames } from "@muster/protocol";
 import {
+  type Content,
   checkMayDeleteIn,
   exclusionsOf,
   FileClient,
   gather,
   LocalFiles,
   pack,
-  pathOf,
   sha256Of,
-  under,
-  unpack,
 } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
-import type { Result } from "./job-events.ts";
 import { jobOptions, type RunOptions } from "./run-options.ts";
 
 interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files" | "stdin" | "okExitCodes"> {
@@ -26,6 +23,8 @@ interface TransferOptions extends Omit<RunOptions, "args" | "kwargs" | "files" |
    * file that is a mount point, has hard links or lies in a closed folder. A reader may see it half written.
    */
   readonly inPlace?: boolean | undefined;
+  /** Always go through the file service, even for one large file and one member that could be sent straight through. */
+  readonly store?: boolean | undefined;
   /** Told how far this end has come: with the upload of a push, or with one member's files in a pull. */
   readonly onProgress?: ((doneBytes: number, totalBytes: number) => void) | undefined;
 }
@@ -51,6 +50,7 @@ export type PullOptions = TransferOptions & Pick<RunOptions, "kwargs">;
 export const transferOptions: OptionNames<TransferOptions> = {
   preserve: true,
   inPlace: true,
+  store: true,
   onProgress: true,
   ...jobOptions,
 };
@@ -92,13 +92,16 @@ export async function uploadBytes({ fileClient }: Transfer, bytes: Buffer): Prom
   return sha256;
 }
 
+/** A job's options, and perhaps one of its files that is yet to be sent. */
+export type Prepared = RunOptions & { readonly heldBack?: Content | undefined };
+
 /** Uploads a file or a folder, and returns the call of `file.push` that puts it in place. */
 export async function preparePush(
   { local, fileClient }: Transfer,
   source: string,
   remote: string,
-  { mode, owner, preserve, inPlace, delete: deletes, exclude, onProgress, onSkipped, ...options }: PushOptions,
-): Promise<RunOptions> {
+  { mode, owner, preserve, inPlace, delete: deletes, exclude, store, onProgress, onSkipped, ...options }: PushOptions,
+): Promise<Prepared> {
   if (source === "" || remote === "") throw invalid(`the ${source === "" ? "local" : "remote"} path is empty`);
   if (mode !== undefined && !isOctalMode(mode)) throw invalid("the mode must be octal, such as 0644");
   const isExcluded = exclusionsOf(exclude);
@@ -110,7 +113,13 @@ export async function preparePush(
     checkMayDeleteIn(/^\/+$/.test(remote) ? remote : path);
     if ((await local.stat(source))?.type === "file") throw invalid(`--delete needs a folder, and ${source} is a file`);
   }
-  const { manifest, contents, skipped } = await pack(local, source, fileClient, onProgress, isExcluded);
+  // A timeout would count this end's time too. And what an offer leaves in the store is not erased with a sensitive job.
+  const holdBack = !(store || options.timeoutMs || options.sensitive);
+  const { manifest, contents, skipped, heldBack } = await pack(local, source, fileClient, {
+    onProgress,
+    isExcluded,
+    holdBack,
+  });
   if (skipped.length > 0) onSkipped?.(skipped);
   // Without a deletion, the member need not know what was left out. So such a push works on any agent.
   const deletion = deletes && { delete: true, exclude: exclude && [...exclude] };
@@ -130,51 +139,8 @@ export async function preparePush(
       ...deletion,
     }) as JsonObject,
     files: contents,
+    heldBack,
   };
-}
-
-/** Brings what one member sent for a pull into its own folder. A result whose files cannot be had becomes a failure. */
-export async function collect(
-  connection: Connection,
-  result: Result,
-  {
-    grantId,
-    signal,
-    remote,
-    localDir,
-    preserve,
-    inPlace,
-    onProgress,
-  }: PullOptions & { grantId: string; signal: AbortSignal; remote: string; localDir: string },
-): Promise<Result> {
-  const { agent, value, ...rest } = result;
-  if (result.status !== "succeeded") return result;
-  try {
-    checkName("the member's id", agent);
-    if (!isJsonObject(value) || typeof value.manifest !== "string") throw invalid("the member sent no list of files");
-    // Neither name comes from the member.
-    const name = basename(remote);
-    const folder = join(resolve(localDir), agent);
-    const copy = under(folder, ["", ".", "..", "~"].includes(name) ? "" : name);
-    const { local, fileClient } = new Transfer(connection, signal, { grantId, memberId: agent });
-    await local.makeFolder(folder, { parents: true });
-    const unpacked = await unpack(local, copy, value.manifest, fileClient, {
-      preserve,
-      inPlace,
-      onProgress,
-      distrust: true,
-    });
-    return { ...result, value: compact({ ...unpacked, path: pathOf(copy), skipped: value.skipped }) as JsonObject };
-  } catch (error) {
-    if (!(error instanceof MusterError) || error.code === "UNAVAILABLE") throw error;
-    return {
-      agent,
-      ...rest,
-      status: "failed",
-      reason: "download_failed",
-      error: `cannot collect its files: ${messageOf(error)}`,
-    };
-  }
 }
 
 /** Uploads the script that is the first argument of a call of `cmd.script`, and returns the call with its hash. */

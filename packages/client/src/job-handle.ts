@@ -37,6 +37,8 @@ interface WatchOptions extends WatchFilter {
   readonly watch?: (request: WatchJobRequestInit, options: CallOptions) => AsyncIterable<WatchStepResponse>;
   /** Stops this end of the job's transfers. */
   readonly abandon?: () => void;
+  /** Told of the job as a loop begins or resumes. */
+  readonly begin?: (job: Job, grantId: string) => void;
   /** Is applied to each result before the caller sees it. It may turn a success into a failure. */
   readonly finish?: (result: Result, grantId: string) => Promise<Result>;
 }
@@ -90,7 +92,7 @@ export class JobHandle implements AsyncIterable<Result> {
   async *events(): AsyncGenerator<JobEvent> {
     const connection = this.#connection;
     const { jobId, takeStream } = await this.#published;
-    const { snapshot, member, known, finish, watch = connection.jobs.WatchJob } = this.#watching;
+    const { snapshot, member, known, begin, finish, watch = connection.jobs.WatchJob } = this.#watching;
     checkFilters({ member });
     const statuses = this.#watching.statuses?.map((status) => toRunStatus(checkStatus(status, statusWords)));
     if (statuses?.length === 0) throw invalid("the list of statuses is empty");
@@ -112,6 +114,7 @@ export class JobHandle implements AsyncIterable<Result> {
           grantId = response.job?.grantId ?? grantId;
           awaySince = undefined;
           backoff.reset();
+          if (isFirst) begin?.(job, grantId);
           if (isFirst || (job.paused !== wasPaused && job.state === "running")) yield { type: "job", job };
           for (const message of response.events) {
             const event = assembler.take(message, job);

@@ -6,6 +6,7 @@ import {
   hasReason,
   invalid,
   MusterError,
+  type RunRequestInit,
   requestFor,
 } from "@muster/protocol";
 import { type AuditEntry, type AuditOptions, auditOptions, readAudit } from "./audit.ts";
@@ -16,9 +17,10 @@ import { Schedules } from "./automation/schedules.ts";
 import { Changes } from "./changes.ts";
 import { Connection } from "./connection.ts";
 import { Contexts } from "./contexts.ts";
+import { publishWithContent } from "./direct-push.ts";
 import { type PairChanges, toEdit } from "./fields.ts";
 import {
-  collect,
+  type Prepared,
   type PullOptions,
   type PushOptions,
   preparePush,
@@ -33,7 +35,6 @@ import { Functions } from "./functions.ts";
 import { Groups } from "./groups.ts";
 import { type Health, readHealth } from "./health.ts";
 import { type JobCall, toJobCall } from "./job-call.ts";
-import type { Result } from "./job-events.ts";
 import { JobHandle, type WatchFilter } from "./job-handle.ts";
 import {
   type HistoryFilter,
@@ -61,6 +62,7 @@ import { Modules } from "./modules.ts";
 import type { PageOptions } from "./paging.ts";
 import { Plays } from "./plays.ts";
 import { explainRefusal, type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
+import { Collector } from "./pull.ts";
 import { Reactors } from "./reactors.ts";
 import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
@@ -166,19 +168,13 @@ export class Mesh {
    * Copies a file or a folder from each member into `localDir/<its id>/`. A member's files arrive as its result is
    * read.
    */
-  pull(
-    target: string,
-    remote: string,
-    localDir: string,
-    { preserve, inPlace, onProgress, ...options }: PullOptions = {},
-  ): JobHandle {
+  pull(target: string, remote: string, localDir: string, given: PullOptions = {}): JobHandle {
+    const { preserve, inPlace, store, onProgress, ...options } = given;
     const prepare = async (): Promise<RunOptions> => {
       if (remote === "" || localDir === "") throw invalid(`the ${remote === "" ? "remote" : "local"} path is empty`);
       return { ...options, args: [remote] };
     };
-    return this.#publish(target, "file.pull", prepare, (result, grantId, signal) =>
-      collect(this.#connection, result, { grantId, signal, remote, localDir, preserve, inPlace, onProgress }),
-    );
+    return this.#publish(target, "file.pull", prepare, new Collector(this.#connection, { ...given, remote, localDir }));
   }
 
   /** Checks a job and the right to publish it, and lists its members. Nothing runs. */
@@ -330,8 +326,8 @@ export class Mesh {
   #publish(
     target: string,
     name: string,
-    prepare: (transfer: Transfer) => Promise<RunOptions>,
-    finish?: (result: Result, grantId: string, signal: AbortSignal) => Promise<Result>,
+    prepare: (transfer: Transfer) => Promise<Prepared>,
+    collector?: Collector,
   ): JobHandle {
     const connection = this.#connection;
     // Closing waits for a publish, so only a cancellation stops its transfers.
@@ -342,7 +338,7 @@ export class Mesh {
     const publish = async (): Promise<Published> => {
       const { signal } = transfers;
       const transfer = new Transfer(connection, signal);
-      const options = await prepare(transfer);
+      const { heldBack, ...options } = await prepare(transfer);
       const secrecy = options.sensitive
         ? { token: connection.settings.token, requestId: options.requestId || governedId }
         : undefined;
@@ -350,12 +346,16 @@ export class Mesh {
         options.stdin === undefined ? undefined : await uploadInput(options.stdin, { ...transfer, signal, secrecy });
       const annotations = { ...options.annotations, ...governor?.annotations };
       const spec = toSpec(target, name, { ...options, annotations }, stdin);
-      const request = requestFor({ ...spec, invocation: { ...spec.invocation, deliveries: finish !== undefined } });
+      const request = requestFor({ ...spec, invocation: { ...spec.invocation, deliveries: collector !== undefined } });
       const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };
-      try {
-        return await publishOnce(connection, options.requestId || governedId, (requestId, call) =>
+      const send = (request: RunRequestInit): Promise<Published> =>
+        publishOnce(connection, options.requestId || governedId, (requestId, call) =>
           publishAndWatch(connection, { ...request, requestId }, { ...call, ...traced }),
         );
+      try {
+        return await (heldBack
+          ? publishWithContent(connection, transfer.fileClient, heldBack, request, send)
+          : send(request));
       } catch (error) {
         const jobId = hasReason(error, "request_id_reused") && error.details.jobId;
         if (!jobId || !governor || options.requestId) throw error;
@@ -368,7 +368,10 @@ export class Mesh {
     return new JobHandle(connection, published, {
       known: true,
       abandon,
-      finish: finish && ((result, grantId) => finish(result, grantId, transfers.signal)),
+      ...(collector && {
+        begin: (job, grantId) => collector.begin(job, grantId, transfers.signal),
+        finish: (result, grantId) => collector.finish(result, grantId, transfers.signal),
+      }),
     });
   }
 }

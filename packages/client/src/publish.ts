@@ -25,6 +25,7 @@ export interface Governor {
 
 export interface Published extends Partial<Selected> {
   readonly jobId: string;
+  readonly grantId?: string;
   /** Hands the stream of the `Run` call to the first watcher, if that asks in the same turn of the event loop. */
   takeStream?(): AsyncIterable<RunResponse> | undefined;
 }
@@ -72,7 +73,7 @@ export async function publishAndWatch(
     return taken;
   };
   setImmediate(() => takeStream() && drop());
-  return { jobId: first.job.id, ...toSelected(first), takeStream };
+  return { jobId: first.job.id, grantId: first.job.grantId, ...toSelected(first), takeStream };
 }
 
 /** Makes a call that stores a job or an execution, as often as it takes, under one request id. */

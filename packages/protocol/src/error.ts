@@ -25,6 +25,8 @@ export type ErrorCode = Exclude<(typeof errorCodes)[number], "OK">;
 export const errorReasons = [
   /** The member's agent is of a release that has no tunnels. */
   "agent_too_old",
+  /** The content has been offered and is not stored, and its sender is still there. A publisher waits on this. */
+  "content_on_its_way",
   /** The member is away or did not answer, so its tunnel was not opened. */
   "member_away",
   /** A service of an earlier release would ignore an option, so the call was refused and had no effect. */

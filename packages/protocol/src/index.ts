@@ -17,6 +17,7 @@ export * from "./labels.ts";
 export * from "./limits.ts";
 export * from "./modules.ts";
 export * from "./names.ts";
+export * from "./offer.ts";
 export * from "./options.ts";
 export * from "./play.ts";
 export * from "./result-reason.ts";

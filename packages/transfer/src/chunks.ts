@@ -23,12 +23,24 @@ export async function* verified(data: Chunks, sha256: string): AsyncGenerator<Bu
     throw new MusterError("DATA_LOSS", `what arrived does not have the SHA-256 ${sha256}`);
 }
 
+/** See FetchRequest.accept_large. Pieces of this size take a sixth less CPU, but a stalled stream holds 16 of them. */
+export const largePieceBytes = 1024 * 1024;
+
+export function pieceBytesFor({ acceptLarge }: { readonly acceptLarge: boolean }): number {
+  return acceptLarge ? largePieceBytes : limits.chunkBytes;
+}
+
 /** The bytes from `start` up to `end`, in pieces that fit a message. */
-export async function* slice(data: Chunks, start: number, end: number): AsyncGenerator<Buffer> {
+export async function* slice(
+  data: Chunks,
+  start: number,
+  end: number,
+  pieceBytes = limits.chunkBytes,
+): AsyncGenerator<Buffer> {
   let position = 0;
   for await (const chunk of data) {
     const wanted = chunk.subarray(Math.max(0, start - position), end - position);
-    for (let at = 0; at < wanted.length; at += limits.chunkBytes) yield wanted.subarray(at, at + limits.chunkBytes);
+    for (let at = 0; at < wanted.length; at += pieceBytes) yield wanted.subarray(at, at + pieceBytes);
     position += chunk.length;
     if (position >= end) return;
   }

@@ -9,20 +9,32 @@ export interface Piece {
   readonly deflated: boolean;
 }
 
-const [deflate, inflate] = [promisify(deflateRaw), promisify(inflateRaw)];
+const [deflateRawAsync, inflate] = [promisify(deflateRaw), promisify(inflateRaw)];
 const options = { level: 1, chunkSize: limits.chunkBytes };
 
+export function deflatePiece(data: Buffer): Promise<Buffer> {
+  return deflateRawAsync(data, options);
+}
+
 /**
- * Deflates each piece that shrinks by a fifth. After a piece that does not, it skips more and more pieces before it
- * tries again, so that incompressible data costs little CPU.
+ * Deflates each piece that shrinks by a fifth. After a piece that does not, it skips more and more data before it tries
+ * again, so that incompressible data costs little CPU. A chunk is split only to be deflated.
  */
-export async function* compress(chunks: Chunks): AsyncGenerator<Piece> {
-  let [skip, nextSkip] = [0, 1];
-  for await (const data of chunks) {
-    const deflatedData = data.length >= 1024 && skip-- <= 0 ? await deflate(data, options) : undefined;
-    const shrinks = deflatedData !== undefined && deflatedData.length < 0.8 * data.length;
-    if (deflatedData) [skip, nextSkip] = shrinks ? [0, 1] : [nextSkip, Math.min(2 * nextSkip, 128)];
-    yield shrinks ? { data: deflatedData, deflated: true } : { data, deflated: false };
+export async function* compress(chunks: Chunks, deflate = deflatePiece): AsyncGenerator<Piece> {
+  let [skipBytes, nextSkip] = [0, 1];
+  for await (let rest of chunks) {
+    while (rest.length >= 1024 && skipBytes <= 0) {
+      const data = rest.subarray(0, limits.chunkBytes);
+      const deflated = await deflate(data);
+      if (deflated.length < 0.8 * data.length) {
+        yield { data: deflated, deflated: true };
+        [rest, nextSkip] = [rest.subarray(data.length), 1];
+      } else {
+        [skipBytes, nextSkip] = [(1 + nextSkip) * data.length, Math.min(2 * nextSkip, 128)];
+      }
+    }
+    if (rest.length > 0) yield { data: rest, deflated: false };
+    skipBytes -= rest.length;
   }
 }
 

@@ -34,6 +34,14 @@ export interface WriteOptions extends Attributes {
   readonly inPlace?: boolean | undefined;
 }
 
+/** A small file that does not exist yet. */
+export interface NewFile {
+  /** As in a Location. */
+  readonly path: string;
+  readonly data: Buffer;
+  readonly options: Attributes & Pick<WriteOptions, "newMode">;
+}
+
 export interface Written {
   /** Also true without the option `inPlace`, on a machine that cannot copy the old file's ACL to a new file. */
   readonly inPlace: boolean;
@@ -65,6 +73,11 @@ export interface FileSystem {
    * the write is refused if a rename would lose something. If anything fails, even reading `data`, the old file stays.
    */
   write(path: string | Location, data: Chunks, options?: WriteOptions): Promise<Written>;
+  /**
+   * Does what `write` would for many files, in less time. It may leave out any of them, as it does those that fail, and
+   * returns the paths of those that it created.
+   */
+  createFiles?(root: string, files: readonly NewFile[]): Promise<ReadonlySet<string>>;
   /** Returns once the path, and the folder that names it, are on disk. Until then a crash can undo a new name. */
   sync(path: string | Location): Promise<void>;
   /** The names in a folder, in no order. */

@@ -1,14 +1,17 @@
-import { closeSync, constants, open, type Stats } from "node:fs";
+import { closeSync, constants, open, openSync, readlinkSync, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { unlessMissing } from "@muster/base";
 import { hasCode } from "@muster/protocol";
+import { isOnLocalDisk } from "./blocking-calls.ts";
 import { toBytes } from "./names.ts";
 
 const { O_DIRECTORY, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
 /** Opens a folder that may be entered but not listed. Node does not name it. */
 const O_PATH = 0o10000000;
+
+const openDescriptor = promisify(open);
 
 /** Node has no `openat`, but on Linux a path through /proc/self/fd does the same. Elsewhere, paths have to do. */
 const byDescriptor = process.platform === "linux";
@@ -26,6 +29,7 @@ export class Folder {
    */
   followsLinks = false;
   #appendOnly: Promise<boolean> | undefined;
+  #onLocalDisk: Promise<boolean> | undefined;
 
   private constructor(path: string, fd: number) {
     this.path = path;
@@ -33,7 +37,7 @@ export class Folder {
   }
 
   static async root(): Promise<Folder> {
-    return new Folder("/", await promisify(open)("/", byDescriptor ? O_PATH : O_RDONLY));
+    return new Folder("/", await openDescriptor("/", byDescriptor ? O_PATH : O_RDONLY));
   }
 
   /** The path to give a system call for this name in this folder. */
@@ -41,14 +45,29 @@ export class Folder {
     return toBytes(`${byDescriptor ? `/proc/self/fd/${this.#fd}` : this.path}/${name}`);
   }
 
+  /** The path by which a child process finds this folder, on Linux. */
+  get pathForChildren(): string {
+    return `/proc/${readlinkSync("/proc/self")}/fd/${this.#fd}/.`;
+  }
+
+  /** If so, quick calls in it may block: see blocking-calls.ts. */
+  isOnLocalDisk(): Promise<boolean> {
+    this.#onLocalDisk ??= isOnLocalDisk(this.at("."));
+    return this.#onLocalDisk;
+  }
+
   async openFolder(name: string): Promise<Folder> {
     const flags = (byDescriptor ? O_PATH : O_RDONLY) | O_DIRECTORY | this.#noFollow;
-    return new Folder(join(this.path, name), await promisify(open)(this.at(name), flags));
+    return new Folder(join(this.path, name), await openDescriptor(this.at(name), flags));
   }
 
   /** Without O_NONBLOCK, opening a named pipe would hang where no timeout can reach it. */
   open(name: string, flags: number, mode?: number): Promise<fs.FileHandle> {
     return fs.open(this.at(name), flags | O_NONBLOCK | O_NOCTTY | this.#noFollow, mode);
+  }
+
+  openSync(name: string, flags: number, mode?: number): number {
+    return openSync(this.at(name), flags | O_NONBLOCK | O_NOCTTY | this.#noFollow, mode);
   }
 
   /** Opens a regular file, and nothing else. */

@@ -9,6 +9,7 @@ export * from "./local-files.ts";
 export * from "./location.ts";
 export * from "./map-concurrently.ts";
 export { toBytes } from "./names.ts";
+export * from "./offer.ts";
 export * from "./pack.ts";
 export { Spool } from "./spool.ts";
 export * from "./system-folders.ts";

@@ -1,12 +1,14 @@
 import { execFile } from "node:child_process";
-import { constants, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, readSync, type Stats } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { describeError, quote } from "@muster/base";
 import { childEnvironment, hasCode, limits, MusterError } from "@muster/protocol";
-import { sha256OfChunks, slice } from "./chunks.ts";
-import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions, Written } from "./file-system.ts";
+import { blocking } from "./blocking-calls.ts";
+import { largePieceBytes, sha256OfChunks, slice } from "./chunks.ts";
+import { createFiles } from "./create-files.ts";
+import type { Attributes, Chunks, FileInfo, FileSystem, NewFile, WriteOptions, Written } from "./file-system.ts";
 import { type Location, pathOf, toLocation, under } from "./location.ts";
 import { toBytes, toName } from "./names.ts";
 import { OpenFolders } from "./open-folders.ts";
@@ -41,28 +43,22 @@ export class LocalFiles implements FileSystem {
     });
   }
 
-  async *read(path: string | Location): AsyncGenerator<Buffer> {
-    const { file, info } = await this.#inFolder("read", path, ({ folder, name }) =>
-      folder.openFile(name, constants.O_RDONLY),
-    );
-    try {
-      // The size is only a hint: a file may grow, and those in /proc claim to be empty.
-      const bufferBytes = Math.min(limits.chunkBytes, Math.max(info.size, 4096));
-      for (;;) {
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(bufferBytes));
-        this.#options.signal?.throwIfAborted();
-        if (bytesRead === 0) return;
-        yield buffer.subarray(0, bytesRead);
-      }
-    } catch (cause) {
-      throw this.#failure("read", path, cause);
-    } finally {
-      await file.close();
-    }
+  read(path: string | Location): AsyncGenerator<Buffer> {
+    return this.#read(path, (bytes) => Buffer.allocUnsafe(Math.min(bytes, largePieceBytes)));
   }
 
-  async hash(path: string | Location, length = Number.POSITIVE_INFINITY): Promise<string> {
-    return sha256OfChunks(slice(this.read(path), 0, length));
+  hash(path: string | Location, length = Number.POSITIVE_INFINITY): Promise<string> {
+    // One buffer is being hashed while the other is filled.
+    let [current, spare]: (Buffer | undefined)[] = [];
+    const nextBuffer = (bytes: number): Buffer => {
+      [current, spare] = [spare ?? Buffer.allocUnsafe(Math.min(bytes, largePieceBytes)), current];
+      return current;
+    };
+    return sha256OfChunks(slice(this.#read(path, nextBuffer), 0, length, largePieceBytes));
+  }
+
+  createFiles(root: string, files: readonly NewFile[]): Promise<ReadonlySet<string>> {
+    return createFiles(this.#absolute(root).root, files, this.#options);
   }
 
   write(path: string | Location, data: Chunks, options: WriteOptions = {}): Promise<Written> {
@@ -143,6 +139,35 @@ export class LocalFiles implements FileSystem {
     return Number(id);
   }
 
+  /** Reads one buffer ahead of the caller. `nextBuffer` is told how large a buffer is worth having. */
+  async *#read(path: string | Location, nextBuffer: (bytes: number) => Buffer): AsyncGenerator<Buffer> {
+    const opened = await this.#inFolder("read", path, async (entry) => {
+      const whole = (await entry.folder.isOnLocalDisk()) && (await blocking(() => readNowIfSmall(entry)));
+      return whole || entry.folder.openFile(entry.name, constants.O_RDONLY);
+    });
+    if (Buffer.isBuffer(opened)) return yield* opened.length > 0 ? [opened] : [];
+    const { file, info } = opened;
+    const readNext = () => {
+      // The size is only a hint: a file may grow, and those in /proc claim to be empty.
+      const reading = file.read(nextBuffer(Math.max(info.size, 4096)));
+      reading.catch(() => {});
+      return reading;
+    };
+    try {
+      for (let reading = readNext(); ; ) {
+        const { buffer, bytesRead } = await reading;
+        this.#options.signal?.throwIfAborted();
+        if (bytesRead === 0) return;
+        reading = readNext();
+        yield buffer.subarray(0, bytesRead);
+      }
+    } catch (cause) {
+      throw this.#failure("read", path, cause);
+    } finally {
+      await file.close();
+    }
+  }
+
   #inFolder<Result>(
     verb: string,
     path: string | Location,
@@ -174,6 +199,23 @@ export class LocalFiles implements FileSystem {
     // If the source of the data failed, its error code is kept.
     const code = cause instanceof MusterError ? cause.code : "INVALID_ARGUMENT";
     return new MusterError(code, `cannot ${verb} ${pathOf(this.#absolute(path))}: ${describeError(cause)}`, { cause });
+  }
+}
+
+/** Returns undefined for whatever is not a small, regular file, or cannot be read. */
+function readNowIfSmall({ folder, name }: DirectoryEntry): Buffer | undefined {
+  let fd: number | undefined;
+  try {
+    fd = folder.openSync(name, constants.O_RDONLY);
+    const info = fstatSync(fd);
+    if (!info.isFile() || info.size > limits.chunkBytes) return undefined;
+    // One more byte shows whether the size is true.
+    const buffer = Buffer.allocUnsafe(info.size + 1);
+    return readSync(fd, buffer) === info.size ? buffer.subarray(0, info.size) : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
 

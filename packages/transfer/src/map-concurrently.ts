@@ -1,5 +1,5 @@
 /** Enough that a slow link to a context is kept full, and few enough for the limit on open files. */
-const concurrency = 64;
+const usualConcurrency = 64;
 
 /**
  * Maps items concurrently, and returns the results in order. After a failure it starts no more items. It throws only
@@ -8,6 +8,7 @@ const concurrency = 64;
 export async function mapConcurrently<Item, Result>(
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,
+  concurrency = usualConcurrency,
 ): Promise<Result[]> {
   const results: Result[] = [];
   const queue = items.entries();

@@ -13,7 +13,11 @@ test("uploads small files together as one content, and a large file by itself", 
   const large = Buffer.alloc(smallFileBytes + 1);
   for (const [name, content] of Object.entries({ a: "one", b: "two", large })) writeFileSync(join(dir, name), content);
   const uploads = new Map<string, Buffer>();
-  const fileClient = { upload: async ({ sha256, size, read }) => uploads.set(sha256, await gather(read(), size)) };
+  const fileClient = {
+    async upload(...contents) {
+      for (const { sha256, size, read } of contents) uploads.set(sha256, await gather(read(), size));
+    },
+  };
 
   const { manifest } = await pack(new LocalFiles(), dir, fileClient);
   const packed = sha256Of(Buffer.from("onetwo"));

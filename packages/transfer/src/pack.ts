@@ -1,7 +1,7 @@
-import { hasCode, invalid, limits, MusterError } from "@muster/protocol";
+import { hasCode, invalid, limits, smallestOfferBytes } from "@muster/protocol";
 import { gather, sha256Of } from "./chunks.ts";
 import type { IsExcluded } from "./exclusions.ts";
-import type { FileClient } from "./file-client.ts";
+import type { Content, FileClient } from "./file-client.ts";
 import type { FileInfo, FileSystem } from "./file-system.ts";
 import { type Location, pathOf, under } from "./location.ts";
 import {
@@ -14,6 +14,7 @@ import {
   tooManyEntries,
 } from "./manifest.ts";
 import { mapConcurrently } from "./map-concurrently.ts";
+import { UploadQueue } from "./upload-queue.ts";
 
 /** Reports how many of the files' bytes are done, including those that did not have to be sent. */
 export type OnProgress = (doneBytes: number, totalBytes: number) => void;
@@ -26,6 +27,18 @@ export interface Packed {
   readonly bytes: number;
   /** Sockets, devices and named pipes, which are left out. */
   readonly skipped: string[];
+  /** With `holdBack`: the one of `contents` that has not been uploaded. */
+  readonly heldBack?: Content | undefined;
+}
+
+export interface PackOptions {
+  readonly onProgress?: OnProgress | undefined;
+  readonly isExcluded?: IsExcluded | undefined;
+  /**
+   * Leave it to the caller to send a single large file. A folder's files are never held back: one that vanishes must be
+   * left out of the manifest.
+   */
+  readonly holdBack?: boolean;
 }
 
 type Found = FileInfo & { readonly path: string };
@@ -37,8 +50,7 @@ export async function pack(
   source: FileSystem,
   root: string,
   fileClient: FileClient,
-  onProgress?: OnProgress,
-  isExcluded?: IsExcluded,
+  { onProgress, isExcluded, holdBack }: PackOptions = {},
 ): Promise<Packed> {
   const found = await walk(source, root, isExcluded);
   const files = found.filter(({ type }) => type === "file");
@@ -56,20 +68,27 @@ export async function pack(
   const describeFile = (file: Found) =>
     ({ ...describe(file), type: "file", ...(file.sparse ? { sparse: true } : {}) }) as const;
   let done = 0;
+  let heldBack: Content | undefined;
+  const uploads = new UploadQueue(fileClient);
 
-  async function uploadBytes(bytes: Buffer): Promise<string> {
+  function contentOf(bytes: Buffer): Content {
     const sha256 = sha256Of(bytes);
-    await fileClient.upload({ sha256, size: bytes.length, read: () => [bytes] });
     contents.add(sha256);
-    return sha256;
+    return { sha256, size: bytes.length, read: () => [bytes] };
   }
 
-  async function uploadPack(members: { entry: FileEntry; bytes: Buffer }[]): Promise<void> {
-    const sha256 = await uploadBytes(Buffer.concat(members.map(({ bytes }) => bytes)));
-    for (const { entry } of members) entry.pack = sha256;
+  async function addPack(members: { entry: FileEntry; bytes: Buffer }[]): Promise<void> {
+    const content = contentOf(Buffer.concat(members.map(({ bytes }) => bytes)));
+    for (const { entry } of members) entry.pack = content.sha256;
+    const after = done;
+    await uploads.add({
+      ...content,
+      onProgress: (bytes) => onProgress?.(Math.max(0, after - content.size + bytes), total),
+    });
   }
 
   for (const batch of batches) {
+    await uploads.start();
     // Each file is read once, to its end, since its size may have changed or, as in /proc, may mean nothing.
     const read = await mapConcurrently(batch, (file) =>
       unlessGone(root, file, async (path) => ({ file, bytes: await gather(source.read(path), smallFileBytes) })),
@@ -81,7 +100,7 @@ export async function pack(
         continue;
       }
       if (offset > packBytes) {
-        await uploadPack(open);
+        await addPack(open);
         [open, offset] = [[], 0];
       }
       const entry: FileEntry = { ...describeFile(file), size: bytes.length, sha256: sha256Of(bytes), offset };
@@ -90,18 +109,25 @@ export async function pack(
       offset += bytes.length;
       done += file.size;
     }
-    await uploadPack(open);
-    onProgress?.(done, total);
+    await addPack(open);
   }
 
+  if (large.length > 0) await uploads.finish();
   for (const file of large) {
     // Only as many bytes as the file had when it was found are sent, so that a log that is still growing can be copied.
     const { size } = file;
     await unlessGone(root, file, async (path) => {
       const sha256 = await source.hash(path, size);
-      await fileClient
-        .upload({ sha256, size, read: () => source.read(path) }, (bytes) => onProgress?.(done + bytes, total))
-        .catch((error: unknown) => Promise.reject(hasCode(error, "DATA_LOSS") ? changed(path) : error));
+      const before = done;
+      const content: Content = {
+        sha256,
+        size,
+        path: pathOf(path),
+        read: () => source.read(path),
+        onProgress: (bytes) => onProgress?.(before + bytes, total),
+      };
+      if (holdBack && file.path === "" && size >= smallestOfferBytes) heldBack = content;
+      else await fileClient.upload(content);
       entries.set(file.path, { ...describeFile(file), size, sha256 });
       contents.add(sha256);
     });
@@ -117,8 +143,11 @@ export async function pack(
       target: await source.readLink(path),
     }));
   });
+  const list = contentOf(encodeManifest(manifest.filter((entry) => entry !== undefined)));
+  await uploads.finish(list);
   return {
-    manifest: await uploadBytes(encodeManifest(manifest.filter((entry) => entry !== undefined))),
+    manifest: list.sha256,
+    heldBack,
     contents: [...contents],
     files: entries.size,
     bytes: [...entries.values()].reduce((sum, { size }) => sum + size, 0),
@@ -148,10 +177,6 @@ async function lengthOf(chunks: AsyncIterable<Buffer>): Promise<number> {
     if (length > limits.fileBytes) throw tooManyBytes();
   }
   return length;
-}
-
-function changed(path: Location): MusterError {
-  return new MusterError("ABORTED", `${pathOf(path)} changed while it was being sent`);
 }
 
 /** Walks breadth first and in the order of names, so that the same folder always gives the same contents. */

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { rmdirSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Folder } from "./folder.ts";
@@ -16,26 +16,43 @@ function removeAll(): void {
   for (const path of livePaths) removeTempFile(path);
 }
 
+/** The name for a temporary file. Until it is released, the file is removed if the process exits. */
+export class TempFile {
+  readonly name = `.muster-${randomUUID()}.tmp`;
+  readonly #pathByDescriptor: string;
+
+  constructor(folder: Folder, onTempFile: OnTempFile | undefined) {
+    onTempFile?.(join(folder.path, this.name));
+    this.#pathByDescriptor = folder.at(this.name).toString();
+    if (livePaths.size === 0) process.on("exit", removeAll);
+    livePaths.add(this.#pathByDescriptor);
+  }
+
+  release(): void {
+    livePaths.delete(this.#pathByDescriptor);
+    if (livePaths.size === 0) process.off("exit", removeAll);
+  }
+
+  remove(): void {
+    removeTempFile(this.#pathByDescriptor);
+    this.release();
+  }
+}
+
 /** Gives `work` a name for a temporary file. The file is removed if `work` fails, or if the process exits meanwhile. */
 export async function withTempFile<Result>(
   folder: Folder,
   onTempFile: OnTempFile | undefined,
   work: (name: string) => Promise<Result>,
 ): Promise<Result> {
-  const name = `.muster-${randomBytes(8).toString("hex")}.tmp`;
-  const path = join(folder.path, name);
-  onTempFile?.(path);
-  const pathByDescriptor = folder.at(name).toString();
-  if (livePaths.size === 0) process.on("exit", removeAll);
-  livePaths.add(pathByDescriptor);
+  const temp = new TempFile(folder, onTempFile);
   try {
-    return await work(name);
+    const result = await work(temp.name);
+    temp.release();
+    return result;
   } catch (error) {
-    removeTempFile(pathByDescriptor);
+    temp.remove();
     throw error;
-  } finally {
-    livePaths.delete(pathByDescriptor);
-    if (livePaths.size === 0) process.off("exit", removeAll);
   }
 }
 

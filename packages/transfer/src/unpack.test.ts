@@ -14,7 +14,9 @@ test("looks for existing files only in a folder that it did not just make", asyn
   writeFileSync(join(dir, "source/file"), "content");
   const contents = new Map<string, Buffer>();
   const fileClient = {
-    upload: async ({ sha256, size, read }) => contents.set(sha256, await gather(read(), size)),
+    async upload(...uploads) {
+      for (const { sha256, size, read } of uploads) contents.set(sha256, await gather(read(), size));
+    },
     fetch: (sha256, start = 0, length = Infinity) => slice([contents.get(sha256)], start, start + length),
   };
   const files = new LocalFiles();

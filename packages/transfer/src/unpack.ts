@@ -1,10 +1,11 @@
-import { hasCode, invalid, MusterError } from "@muster/protocol";
-import { gather, verified } from "./chunks.ts";
+import { hasCode, invalid } from "@muster/protocol";
+import { gather, sha256Of, verified } from "./chunks.ts";
 import type { IsExcluded } from "./exclusions.ts";
 import { deleteExtraneous, type Extraneous, findExtraneous } from "./extraneous.ts";
-import type { FileClient } from "./file-client.ts";
+import { type FileClient, shortCallBytes } from "./file-client.ts";
 import { diffsOf, type FileDiff, type StaleFile } from "./file-diffs.ts";
-import type { Attributes, FileInfo, FileSystem } from "./file-system.ts";
+import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions } from "./file-system.ts";
+import { groupBy } from "./group-by.ts";
 import { type Location, pathOf, toLocation, under } from "./location.ts";
 import { decodeManifest, type Entry, type FileEntry, maxManifestBytes, parentOf } from "./manifest.ts";
 import { mapConcurrently } from "./map-concurrently.ts";
@@ -69,9 +70,19 @@ export async function unpack(
   fileClient: FileClient,
   options: UnpackOptions,
 ): Promise<Unpacked> {
-  const bytes = await gather(verified(fileClient.fetch(manifest), manifest), maxManifestBytes);
+  const bytes = await gather(verified(fetchManifest(fileClient, manifest), manifest), maxManifestBytes);
   if (bytes === undefined) throw invalid("the list of files is too long");
   return new Unpacker(target, root, fileClient, options).run(withoutExcluded(decodeManifest(bytes), options));
+}
+
+/** Its size is not known, and most are small. So the first call asks for no more than a short call may carry. */
+async function* fetchManifest(fileClient: FileClient, sha256: string): AsyncGenerator<Buffer> {
+  let size = 0;
+  for await (const chunk of fileClient.fetch(sha256, 0, shortCallBytes)) {
+    size += chunk.length;
+    yield chunk;
+  }
+  if (size === shortCallBytes) yield* fileClient.fetch(sha256, size);
 }
 
 function withoutExcluded(entries: readonly Entry[], { isExcluded }: UnpackOptions): Entry[] {
@@ -81,6 +92,10 @@ function withoutExcluded(entries: readonly Entry[], { isExcluded }: UnpackOption
   }
   return entries.filter(({ path }) => !excluded.has(path));
 }
+
+type FetchedFile = StaleFile & { readonly data: Buffer };
+
+const sizeOf = (files: readonly FetchedFile[]): number => files.reduce((sum, { data }) => sum + data.length, 0);
 
 const ownerOnly = 0o700;
 
@@ -126,7 +141,7 @@ class Unpacker {
       stale = (await mapConcurrently(files, (entry) => this.#ifStale(entry))).flat();
       diff = diffsUnder === undefined ? undefined : await this.#diffsOf(stale, diffsUnder);
       before = this.#fileClient.transferred;
-      if (!check) await this.#writeFiles(stale.map(({ entry }) => entry));
+      if (!check) await this.#writeFiles(stale);
       // Links come last, so that nothing is ever written through one.
       await mapConcurrently(
         entries.filter((entry) => entry.type === "symlink"),
@@ -279,49 +294,75 @@ class Unpacker {
     if (!this.#options.check) await this.#target.setAttributes(this.#pathOf(entry), wanted);
   }
 
-  async #writeFiles(stale: readonly FileEntry[]): Promise<void> {
-    const total = stale.reduce((sum, { size }) => sum + size, 0);
+  async #writeFiles(stale: readonly StaleFile[]): Promise<void> {
+    const total = stale.reduce((sum, { entry }) => sum + entry.size, 0);
     let done = 0;
-    const write = async (entry: FileEntry, data: AsyncIterable<Buffer> | Buffer[]): Promise<void> => {
-      const { onProgress, inPlace } = this.#options;
+    const count = (bytes: number): void => {
+      done += bytes;
+      this.#options.onProgress?.(done, total);
+    };
+    const write = async (entry: FileEntry, data: Chunks): Promise<void> => {
       async function* counted(): AsyncGenerator<Buffer> {
         for await (const chunk of verified(data, entry.sha256)) {
-          done += chunk.length;
-          onProgress?.(done, total);
+          count(chunk.length);
           yield chunk;
         }
       }
-      const options = {
-        ...this.#wantedAttributes(entry),
-        newMode: this.#sourceMode(entry),
-        sparse: entry.sparse === true,
-        inPlace,
-      };
-      if ((await this.#target.write(this.#pathOf(entry), counted(), options)).inPlace) this.#inPlace++;
+      if ((await this.#target.write(this.#pathOf(entry), counted(), this.#writeOptions(entry))).inPlace)
+        this.#inPlace++;
     };
 
-    const writeGroup = async (group: readonly [FileEntry, ...FileEntry[]]): Promise<void> => {
-      const [{ pack, sha256, size }] = group;
-      if (pack === undefined) return write(group[0], this.#fileClient.fetch(sha256, 0, size));
-      const start = group.reduce((min, { offset = 0 }) => Math.min(min, offset), Number.POSITIVE_INFINITY);
-      const end = group.reduce((max, { offset = 0, size }) => Math.max(max, offset + size), 0);
-      const bytes = await gather(this.#fileClient.fetch(pack, start, end - start), end - start);
-      if (bytes === undefined) throw new MusterError("DATA_LOSS", "the file service sent more than it was asked for");
-      await mapConcurrently(group, (entry) =>
-        write(entry, [bytes.subarray((entry.offset ?? 0) - start).subarray(0, entry.size)]),
-      );
+    const writeGroup = async (group: readonly [StaleFile, ...StaleFile[]]): Promise<void> => {
+      const [{ entry: first }] = group;
+      if (first.pack === undefined) return write(first, this.#fileClient.fetch(first.sha256, 0, first.size));
+      const files = await this.#fetchFromPack(first.pack, group);
+      const left = await this.#createAtOnce(files);
+      count(sizeOf(files) - sizeOf(left));
+      await mapConcurrently(left, ({ entry, data }) => write(entry, [data]));
     };
 
     // The file service deletes a damaged content when it is fetched. So every content is fetched even after a failure,
     // and one more push then repairs them all.
     let dataLoss: unknown;
-    for (const group of groupBy(stale, (entry) => entry.pack ?? entry)) {
-      await writeGroup(group).catch((error: unknown) => {
+    const writeOrGoOn = (group: readonly [StaleFile, ...StaleFile[]]): Promise<void> =>
+      writeGroup(group).catch((error: unknown) => {
         if (this.#options.distrust || !hasCode(error, "DATA_LOSS")) throw dataLoss ?? error;
         dataLoss ??= error;
       });
-    }
+    const groups = groupBy(stale, ({ entry }) => entry.pack ?? entry);
+    // Two at a time, so that one is written while the other is fetched or synced.
+    await mapConcurrently(groups, writeOrGoOn, 2);
     if (dataLoss) throw dataLoss;
+  }
+
+  async #fetchFromPack(pack: string, files: readonly StaleFile[]): Promise<FetchedFile[]> {
+    const start = files.reduce((min, { entry }) => Math.min(min, entry.offset ?? 0), Number.POSITIVE_INFINITY);
+    const end = files.reduce((max, { entry }) => Math.max(max, (entry.offset ?? 0) + entry.size), 0);
+    const chunks: Buffer[] = [];
+    for await (const chunk of this.#fileClient.fetch(pack, start, end - start)) chunks.push(chunk);
+    const bytes = Buffer.concat(chunks);
+    return files.map(({ entry, old }) => ({
+      entry,
+      old,
+      data: bytes.subarray((entry.offset ?? 0) - start).subarray(0, entry.size),
+    }));
+  }
+
+  /** Returns the files that are left to be written one by one. */
+  async #createAtOnce(files: readonly FetchedFile[]): Promise<readonly FetchedFile[]> {
+    if (!this.#target.createFiles || this.#options.inPlace) return files;
+    const { root } = toLocation(this.#root);
+    const plain = files
+      .filter(({ entry, old, data }) => !old && !entry.sparse && sha256Of(data) === entry.sha256)
+      .map(({ entry, data }) => ({ path: this.#pathOf(entry).path, data, options: this.#writeOptions(entry) }));
+    const created = await this.#target.createFiles(root, plain);
+    return files.filter(({ entry }) => !created.has(this.#pathOf(entry).path));
+  }
+
+  #writeOptions(entry: FileEntry): WriteOptions {
+    const { mode, uid, gid } = this.#wantedAttributes(entry);
+    const { inPlace } = this.#options;
+    return { mode, uid, gid, newMode: this.#sourceMode(entry), sparse: entry.sparse === true, inPlace };
   }
 
   async #writeLink(entry: Entry & { type: "symlink" }): Promise<void> {
@@ -332,15 +373,4 @@ class Unpacker {
     if (!same) this.#note(old ? "update" : "create", entry);
     await this.#applyAttributes(entry, same ? old : undefined);
   }
-}
-
-/** In the order in which each key is first met. */
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
-  const groups = new Map<unknown, [Item, ...Item[]]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return [...groups.values()];
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { widenHeapFor } from "@muster/base";
 import { hasCode, MusterError } from "@muster/protocol";
 import type { Logger } from "@muster/runtime";
 import { sha256OfChunks } from "@muster/transfer";
@@ -15,12 +16,14 @@ export async function* checkedRead(
   store: ContentStore,
   { sha256, offset, length }: { readonly sha256: string; readonly offset: number; readonly length: number },
   log: Logger,
+  pieceBytes?: number,
 ): AsyncGenerator<Buffer> {
-  if (offset > marginBytes) return yield* store.read(sha256, offset, length);
+  if (offset > marginBytes) return yield* store.read(sha256, offset, length, pieceBytes);
   const end = length > 0 ? offset + length : Number.POSITIVE_INFINITY;
   const hash = createHash("sha256");
   let position = 0;
-  for await (const chunk of store.read(sha256, 0, 0)) {
+  for await (const chunk of store.read(sha256, 0, 0, pieceBytes)) {
+    widenHeapFor(chunk);
     hash.update(chunk);
     const wanted = chunk.subarray(Math.max(0, offset - position), Math.max(0, end - position));
     if (wanted.length > 0) yield wanted;

@@ -2,8 +2,8 @@
 export interface ContentStore {
   /** Nothing if it is not there. */
   sizeOf(sha256: string): Promise<number | undefined>;
-  /** Throws NOT_FOUND if it is not there. A `length` of 0 is all of it. */
-  read(sha256: string, offset: number, length: number): AsyncIterable<Buffer>;
+  /** Throws NOT_FOUND if it is not there. A `length` of 0 is all of it. Pieces have at most 256 KiB, or `pieceBytes`. */
+  read(sha256: string, offset: number, length: number, pieceBytes?: number): AsyncIterable<Buffer>;
   /** Stores a content durably. If `data` throws it is not stored, and what had arrived is kept as a fragment. */
   put(sha256: string, uploader: string, data: AsyncIterable<Buffer>): Promise<void>;
   remove(sha256: string): Promise<void>;

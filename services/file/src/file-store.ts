@@ -10,7 +10,9 @@ import grantLua from "./lua/grant.lua";
 import holdLua from "./lua/hold-contents.lua";
 import keepLua from "./lua/keep-contents.lua";
 import noteUploaderLua from "./lua/note-uploader.lua";
+import offerAgeLua from "./lua/offer-age.lua";
 import releaseLua from "./lua/release-hold.lua";
+import renewOfferLua from "./lua/renew-offer.lua";
 
 /** The version of all the file service's keys. */
 export const storeFormat = 1;
@@ -22,6 +24,8 @@ export type Right =
   /** The agent may fetch the grant's contents, and the hash is among them. */
   | `fetch:${Uid}`
   | `content:${string}`
+  /** The job's publisher offers this content. That gives no right to a stored copy, which may be another token's. */
+  | `offered:${string}`
   /** This agent may deliver for this member. */
   | `deliver:${Uid}:${MemberId}`
   /** The token may read the grant's deliveries, and the member has one. */
@@ -43,6 +47,8 @@ const hold = new Script<{ id: string; hashes: string[] }, null>(holdLua).newWork
 const release = new Script<{ id: string }, null>(releaseLua);
 const noteUploader = new Script<{ hash: string; token: string }, null>(noteUploaderLua);
 const checkUploader = new Script<{ hashes: string[]; token: string }, string[]>(checkUploaderLua).unreplicated();
+const renewOffer = new Script<{ id: string; member: string }, null>(renewOfferLua).unreplicated();
+const offerAge = new Script<{ id: string; member: string }, number | null>(offerAgeLua).unreplicated();
 const beginSweep = new Script<{ open: string[] } & Retention, [string[], string[]]>(beginSweepLua);
 const endSweep = new Script<Expired, null>(endSweepLua);
 
@@ -62,6 +68,21 @@ export class FileStore {
     const id = randomUUID();
     await this.#redis.run(grant, { id, rights, hashes, sensitive });
     return id;
+  }
+
+  /** Adds a content to a grant that is not a sensitive job's. */
+  async extend(id: string, hash: string): Promise<void> {
+    await this.#redis.run(grant, { id, rights: [], hashes: [hash], sensitive: false });
+  }
+
+  /** `member` is empty for the offer of a push. */
+  async renewOffer(id: string, member: MemberId): Promise<void> {
+    await this.#redis.run(renewOffer, { id, member });
+  }
+
+  /** How long ago an offer was last renewed, if it ever was. */
+  async offerAgeMs(id: string, member: MemberId): Promise<number | undefined> {
+    return (await this.#redis.run(offerAge, { id, member })) ?? undefined;
   }
 
   async allows(id: string, ...rights: Right[]): Promise<boolean> {

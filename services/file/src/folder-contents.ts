@@ -62,12 +62,13 @@ export class FolderStore implements ContentStore {
     return rm(this.pathOf(sha256), { force: true });
   }
 
-  read(sha256: string, offset: number, length: number): AsyncIterable<Buffer> {
+  read(sha256: string, offset: number, length: number, pieceBytes?: number): AsyncIterable<Buffer> {
     return readRange(
       this.pathOf(sha256),
       offset,
       length,
       new MusterError("NOT_FOUND", `the content ${sha256} is not stored`),
+      pieceBytes,
     );
   }
 
@@ -127,12 +128,18 @@ async function filesIn(dir: string, prefix: string): Promise<{ name: string; inf
     .sort((a, b) => a.info.size - b.info.size);
 }
 
-async function* readRange(path: string, start: number, length: number, whenMissing: Error): AsyncGenerator<Buffer> {
+async function* readRange(
+  path: string,
+  start: number,
+  length: number,
+  whenMissing: Error,
+  pieceBytes = limits.chunkBytes,
+): AsyncGenerator<Buffer> {
   try {
     yield* createReadStream(path, {
       start,
       end: length ? start + length - 1 : undefined,
-      highWaterMark: limits.chunkBytes,
+      highWaterMark: pieceBytes,
     });
   } catch (error) {
     throw hasCode(error, "ENOENT") ? whenMissing : error;

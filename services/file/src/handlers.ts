@@ -1,22 +1,36 @@
 import { setImmediate } from "node:timers/promises";
-import { formatBytes } from "@muster/base";
-import { checkSha256, type Delivery, type FetchRequest, hasCode, invalid, limits, MusterError } from "@muster/protocol";
+import { formatBytes, widenHeapFor } from "@muster/base";
+import {
+  checkSha256,
+  type Delivery,
+  type FetchRequest,
+  hasCode,
+  invalid,
+  limits,
+  MusterError,
+  offerRenewalMs,
+} from "@muster/protocol";
 import { type Caller, expectCaller, type Handlers, type Logger, type Retention, scopeOf } from "@muster/runtime";
-import { compress, decompress, mapConcurrently, verified } from "@muster/transfer";
+import { compress, decompress, mapConcurrently, pieceBytesFor, verified } from "@muster/transfer";
 import { checkedRead } from "./checked-read.ts";
 import type { ContentStore, Contents } from "./contents.ts";
+import { DeflatedPieces } from "./deflated-pieces.ts";
 import type { FileStore, Right } from "./file-store.ts";
 import type { ModuleRpc } from "./modules.ts";
 
 /** An upload counts against its delivery's limit in advance, in steps of this size. So even tiny uploads use it up. */
 const chargeBytes = 4 * 1024 * 1024;
 
+type PublisherRpc = "Offer" | "AwaitOffer" | "EndOffer";
+
 export function fileHandlers(
   contents: Contents,
   files: FileStore,
   retention: Retention,
   log: Logger,
-): Omit<Handlers<"FileService">, ModuleRpc> & Handlers<"HoldService"> {
+): Omit<Handlers<"FileService">, ModuleRpc | PublisherRpc> & Handlers<"HoldService"> & Handlers<"GrantService"> {
+  const deflatedPieces = new DeflatedPieces();
+
   /** A refusal is the same whether or not a content exists, so a hash tells a member nothing. */
   async function demand(caller: Caller, grantId: string, rights: Right[], refusal: string): Promise<void> {
     if (await files.allows(grantId, ...rights)) return;
@@ -38,15 +52,16 @@ export function fileHandlers(
     return { store: contents.delivery(grantId, memberId), uploader: caller.uid };
   }
 
-  async function storeToRead(caller: Caller, { grantId, sha256, delivery }: FetchRequest): Promise<ContentStore> {
+  /** Returns undefined for a content that the job's publisher has offered, and has not stored. */
+  async function storeToRead(
+    caller: Caller,
+    { grantId, sha256, delivery }: FetchRequest,
+  ): Promise<ContentStore | undefined> {
     if (caller.kind === "agent") {
-      await demand(
-        caller,
-        grantId,
-        [`fetch:${caller.uid}`, `content:${sha256}`],
-        `no job of this member grants the content ${sha256}`,
-      );
-      return contents.shared;
+      const refusal = `no job of this member grants the content ${sha256}`;
+      if (await files.allows(grantId, `fetch:${caller.uid}`, `content:${sha256}`)) return contents.shared;
+      await demand(caller, grantId, [`fetch:${caller.uid}`, `offered:${sha256}`], refusal);
+      return undefined;
     }
     const { grantId: id = "", memberId = "" } = delivery ?? {};
     const rights: Right[] = [`collect:${expectCaller(caller, "token").uid}`, `delivery:${memberId}`];
@@ -90,12 +105,17 @@ export function fileHandlers(
 
       async function* sent(): AsyncGenerator<Buffer> {
         if (offset > 0) yield* store.readFragment(sha256, uploader, offset);
-        for (let next = first; !next.done; next = await messages.next()) yield await decompress(next.value);
+        for (let next = first; !next.done; next = await messages.next()) {
+          const data = await decompress(next.value);
+          deflatedPieces.note(next.value, data);
+          yield data;
+        }
       }
       let size = 0;
       async function* received(): AsyncGenerator<Buffer> {
         let charged = 0;
         for await (const data of sent()) {
+          widenHeapFor(data);
           size += data.length;
           if (size > limits.fileBytes)
             throw invalid(`the upload is over the limit of ${formatBytes(limits.fileBytes)}`);
@@ -126,21 +146,56 @@ export function fileHandlers(
       const { store, uploader } = await storeToWrite(caller, delivery);
       const missing = await missingOf(store, sha256, caller, { sizes });
       const fragments = missing.length > 0 ? [...(await store.fragments(uploader))] : [];
-      return { sha256: missing, received: Object.fromEntries(fragments.filter(([hash]) => missing.includes(hash))) };
+      const received = Object.fromEntries(fragments.filter(([hash]) => missing.includes(hash)));
+      return { sha256: missing, received, takesOffers: true };
     },
 
     async *Fetch(request, { caller }) {
-      const { sha256, offset, length, acceptDeflated } = request;
+      const { sha256, offset, length, acceptDeflated, delivery } = request;
       const store = await storeToRead(caller, request);
       checkSha256(sha256);
       if ([offset, length].some((n) => n < 0 || n > limits.fileBytes))
         throw invalid("the range is outside the content");
-      const chunks = checkedRead(store, request, log);
-      if (acceptDeflated) yield* compress(chunks);
-      else for await (const data of chunks) yield { data };
+      if (store === undefined) throw notYetStored(await files.offerAgeMs(request.grantId, ""));
+      try {
+        const chunks = checkedRead(store, request, log, pieceBytesFor(request));
+        if (acceptDeflated) yield* compress(chunks, deflatedPieces.deflate);
+        else for await (const data of chunks) yield { data };
+      } catch (error) {
+        if (!delivery || store === contents.shared || !hasCode(error, "NOT_FOUND")) throw error;
+        const ageMs = await files.offerAgeMs(delivery.grantId, delivery.memberId);
+        throw ageMs === undefined ? error : notYetStored(ageMs);
+      }
     },
 
-    async Grant({ sha256, namedSha256, members, deliveries, sensitive }, { caller }) {
+    async CheckFetch({ fetch }, { caller }) {
+      if (fetch === null) throw invalid("the request has no fetch");
+      await storeToRead(caller, fetch);
+      return {};
+    },
+
+    async RenewOffer({ terms }, { caller }) {
+      if (terms === null) throw invalid("the request has no terms");
+      const { grantId, delivery, sha256 } = terms;
+      const { store, uploader } = await storeToWrite(caller, delivery);
+      checkSha256(sha256);
+      if (caller.kind === "agent" && delivery) {
+        await files.renewOffer(delivery.grantId, delivery.memberId);
+        return {};
+      }
+      if (delivery) throw invalid("only an agent offers a delivery");
+      await demand(caller, grantId, [`collect:${uploader}`], "this token has no such job, or it has expired");
+      // A repeated request gets the first one's job, which may have been given a stored content.
+      if (!(await files.allows(grantId, `offered:${sha256}`))) return {};
+      await files.renewOffer(grantId, "");
+      if ((await missingOf(store, [sha256], caller, {})).length === 0) await files.extend(grantId, sha256);
+      return {};
+    },
+
+    async Grant({ sha256: all, namedSha256, offeredSha256, members, deliveries, sensitive }, { caller }) {
+      const sha256 = all.filter((hash) => hash !== offeredSha256);
+      const offered: Right[] = sha256.length < all.length ? [`offered:${offeredSha256}`] : [];
+      if (sensitive && offered.length > 0) throw invalid("a sensitive job's files must be uploaded first");
       const [missing] = await missingOf(contents.shared, sha256, caller, { named: namedSha256 });
       if (missing) {
         const problem = namedSha256.includes(missing)
@@ -155,9 +210,8 @@ export function fileHandlers(
           ? [...toFetch, ...agents.map((agent): Right => `deliver:${agent}:${id}`), `delivery:${id}`]
           : toFetch;
       });
-      return {
-        grantId: await files.grant([`collect:${expectCaller(caller, "token").uid}`, ...rights], sha256, sensitive),
-      };
+      const toCollect: Right = `collect:${expectCaller(caller, "token").uid}`;
+      return { grantId: await files.grant([toCollect, ...offered, ...rights], sha256, sensitive) };
     },
 
     async HoldContents({ holdId, sha256 }, { caller }) {
@@ -181,4 +235,11 @@ export function fileHandlers(
       return {};
     },
   };
+}
+
+/** For a fetch of an offered content. Its receiver keeps trying for a while even if the sender is gone. */
+function notYetStored(offerAgeMs = Number.POSITIVE_INFINITY): MusterError {
+  return offerAgeMs < 3 * offerRenewalMs
+    ? new MusterError("UNAVAILABLE", "the content is still being sent", { reason: "content_on_its_way" })
+    : new MusterError("UNAVAILABLE", "the content was being sent straight through, and its sender has gone away");
 }

@@ -20,7 +20,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
     }
     const recordings = new RecordingStore(redis);
     scope.every(10_000, "delete old recordings", () => recordings.expire((id) => contents.removeRecording(id)));
-    const { HoldContents, ReleaseHold, ...handlers } = fileHandlers(contents, files, config, scope.log);
+    const { CheckFetch, HoldContents, ReleaseHold, ...handlers } = fileHandlers(contents, files, config, scope.log);
     return {
       authority: scope.channel("context").stub("ContextService"),
       apis: {
@@ -28,6 +28,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
           ...handlers,
           ...moduleHandlers(new ModuleStore(redis), files, contents.shared, scope.log),
         },
+        GrantService: { CheckFetch },
         HoldService: { HoldContents, ReleaseHold },
         SegmentService: segmentHandlers(contents.output),
         RecordingService: recordingHandlers(contents, recordings),

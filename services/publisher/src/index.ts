@@ -12,6 +12,7 @@ import { playStepHandlers } from "./play-steps/index.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
+import { transferHandlers } from "./transfers/index.ts";
 import { startTunnels } from "./tunnels/index.ts";
 import { Publishers } from "./tunnels/publishers.ts";
 import { loadWeb } from "./web.ts";
@@ -31,7 +32,8 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
       "WatchMemberChanges",
     ]);
     const fileChannel = scope.channel("file");
-    const file = new Multiplexer(fileChannel).stub("FileService", ["GetModule", "Grant"]);
+    const fileMultiplexer = new Multiplexer(fileChannel);
+    const file = fileMultiplexer.stub("FileService", ["GetModule", "Grant", "FindMissing"]);
     const jobResultChannel = scope.channel("job-result");
     const jobResult = new Multiplexer(jobResultChannel);
     const jobs = jobResult.stub("JobResultService", ["CreateJob", "RunJob", "WatchJob", "WatchJobChanges"]);
@@ -116,7 +118,7 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
           SaveProgress: removing(context.SaveProgress),
           RemoveReactor: removing(context.RemoveReactor),
         },
-        FileService: forwardTo("FileService", file),
+        FileService: { ...forwardTo("FileService", file), ...transferHandlers(fileChannel, fileMultiplexer) },
         JobResultService: {
           ...forwardTo("JobResultService", jobs),
           GetJob: async (request, call) =>

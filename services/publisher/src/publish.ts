@@ -79,7 +79,7 @@ export function publishHandlers(
     return { ...job, invocation, members };
   }
 
-  async function withGrant(job: NewJob, call: Call): Promise<NewJob> {
+  async function withGrant(job: NewJob, call: Call, offeredSha256?: string): Promise<NewJob> {
     const options = forCaller(call);
     const { deliveries, files } = job.invocation;
     const sha256 = contentsOf(job.invocation);
@@ -87,7 +87,9 @@ export function publishHandlers(
     const request = { sha256, namedSha256: files, deliveries, members: job.members, sensitive: job.policy.sensitive };
     try {
       const isOnlyCode = files.length === 0 && !deliveries;
-      const grantId = isOnlyCode ? await grants.idFor(request, call) : (await file.Grant(request, options)).grantId;
+      const grantId = isOnlyCode
+        ? await grants.idFor(request, call)
+        : (await file.Grant({ ...request, offeredSha256 }, options)).grantId;
       return { ...job, grantId };
     } catch (error) {
       if (!hasCode(error, "RESOURCE_EXHAUSTED")) throw error;
@@ -108,12 +110,13 @@ export function publishHandlers(
     planned: Plan,
     call: Call,
     save: (job: NewJob, options: CallOptions) => Promise<Stored>,
+    offeredFile?: string,
   ): Promise<Stored> {
     const options = forCaller(call);
     const { members } = planned.resolved;
     const entry = (): AuditEntryInit => auditEntryOf(action, planned, members, call);
     try {
-      const job = await withGrant(await complete(planned, options), call);
+      const job = await withGrant(await complete(planned, options), call, offeredFile);
       if (members.length > 0 && !planned.isAudited) await context.RecordAudit({ entries: [entry()] }, options);
       return await save(job, options);
     } catch (cause) {
@@ -128,7 +131,7 @@ export function publishHandlers(
   return {
     async *Run(request, call) {
       const planned = await planJob("Run", request, call, peers);
-      const { first, rest } = await publish("Run", planned, call, storeAndWatch);
+      const { first, rest } = await publish("Run", planned, call, storeAndWatch, request.offeredFile);
       const { unknownIds, unknownKeys } = planned.resolved;
       try {
         yield { ...first, unknownIds, unknownKeys };
@@ -141,7 +144,8 @@ export function publishHandlers(
     async Publish(request, call) {
       const planned = await planJob(request.dryRun ? undefined : "Publish", request, call, peers);
       const { unknownIds, unknownKeys } = planned.resolved;
-      if (!request.dryRun) return { ...(await publish("Publish", planned, call, store)), unknownIds, unknownKeys };
+      if (!request.dryRun)
+        return { ...(await publish("Publish", planned, call, store, request.offeredFile)), unknownIds, unknownKeys };
       // `--live` finds its members so. It needs no module, and so works while the file service is down.
       const isForTunnels = planned.invocation.function === "tunnel.command";
       const { members, canaries = 0 } = isForTunnels

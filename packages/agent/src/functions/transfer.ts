@@ -1,5 +1,5 @@
 import { excerpt } from "@muster/base";
-import { pack } from "@muster/transfer";
+import { Offer, pack } from "@muster/transfer";
 import { defineFunction } from "./function.ts";
 import { encryptedCopy, keyParameter } from "./playbook.ts";
 import { pushFunction } from "./push.ts";
@@ -13,7 +13,13 @@ export const transferFunctions = [
     parameters: { path: { type: "text", required: true, help: "What to send." }, key: keyParameter },
     async run({ path: given, key }, { host, fileClient }) {
       const path = key === undefined ? given : await encryptedCopy(host, given, key);
-      const { manifest, files, bytes, skipped } = await pack(host, path, fileClient());
+      const client = fileClient();
+      const { manifest, files, bytes, skipped, heldBack } = await pack(host, path, client, { holdBack: true });
+      if (heldBack) {
+        const { delivery, signal } = client.options;
+        const offer = new Offer(client, heldBack, { delivery, manifest });
+        if (!(await offer.serve(signal))) await offer.store(signal);
+      }
       const skippedNames = skipped.length > 0 && { skipped: skipped.slice(0, 100).map((name) => excerpt(name, 200)) };
       return { value: { manifest, files, bytes, ...skippedNames } };
     },

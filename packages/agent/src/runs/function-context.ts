@@ -32,6 +32,8 @@ export interface FunctionDependencies {
   readonly contextReporter: ContextReporter;
   readonly facts: Facts;
   dial(): Channel;
+  /** The connection that carries the agent's orders, while it is up. */
+  connection(): Channel | undefined;
 }
 
 /** A run that has passed the executors. */
@@ -72,6 +74,7 @@ export function openFunctionContext(
     return new FileClient(channel.stub("FileService"), {
       grantId,
       delivery: { grantId, memberId: memberIdOf(order, agentId) },
+      connected: () => deps.connection()?.stub("FileService"),
       signal: run.stop.signal,
       retryMs: transferRetryMs,
       resumeMs: transferRetryMs,

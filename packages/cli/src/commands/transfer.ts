@@ -9,13 +9,14 @@ import { warn } from "../display/terminal.ts";
 import { examples } from "../options.ts";
 import { jobCommand, submit } from "./run.ts";
 
-type Flags = Pick<PushOptions, "mode" | "owner" | "preserve" | "inPlace" | "delete" | "exclude"> & {
+type Flags = Pick<PushOptions, "mode" | "owner" | "preserve" | "inPlace" | "store" | "delete" | "exclude"> & {
   readonly async?: boolean;
 };
 
 const asGlobs = (glob: string, earlier: string[] = []): string[] => [...earlier, glob];
 
 const inPlaceHelp = "write into each file itself, as cp does; a reader may see it half written";
+const storeHelp = "go through the file service, even for one large file and one member";
 
 export function addTransferCommands(program: Command): void {
   jobCommand(program, "push")
@@ -26,6 +27,7 @@ export function addTransferCommands(program: Command): void {
     .option("--owner <user:group>", "set this user, group or both on everything (default: a replaced file's own)")
     .option("--preserve", "give everything the local mode and numeric owner, whether it is new or not")
     .option("--in-place", inPlaceHelp)
+    .option("--store", storeHelp)
     .option("--delete", "delete what the remote folder has and the local one does not; try it with --check")
     .option("--exclude <glob>", "neither copy nor delete this, such as '*.log' or cache/; may be repeated", asGlobs)
     .addHelpText(
@@ -48,6 +50,7 @@ export function addTransferCommands(program: Command): void {
           owner,
           preserve,
           inPlace,
+          store: flags.store || flags.async,
           delete: flags.delete,
           exclude,
           onProgress,
@@ -62,6 +65,7 @@ export function addTransferCommands(program: Command): void {
     .argument("<local-dir>", "each member's copy goes in a folder here that has its id")
     .option("--preserve", "give everything the remote mode and numeric owner, whether it is new or not")
     .option("--in-place", inPlaceHelp)
+    .option("--store", storeHelp)
     .addHelpText("after", examples("muster pull 'web-*' /var/log/nginx logs"))
     .action((target: string, remote: string, localDir: string, flags: Flags, command: Command) => {
       if (flags.async) throw invalid("a pull cannot be --async, for it is this command that collects the files");
@@ -69,7 +73,8 @@ export function addTransferCommands(program: Command): void {
       for (const signal of ["SIGTERM", "SIGHUP", "SIGQUIT"] as const) {
         process.on(signal, () => process.exit(128 + constants.signals[signal]));
       }
-      const more = { preserve: flags.preserve, inPlace: flags.inPlace, onProgress: showProgressBar("collecting") };
+      const { preserve, inPlace, store } = flags;
+      const more = { preserve, inPlace, store, onProgress: showProgressBar("collecting") };
       return submit(command, target, "file.pull", {}, (mesh, options) =>
         mesh.pull(target, remote, localDir, { ...options, ...more }),
       );

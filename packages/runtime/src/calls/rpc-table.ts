@@ -126,6 +126,11 @@ export const rpcTable: RpcTable = {
     Upload: { access: "operator or agent", audit: "refusals", throttle: "none" },
     FindMissing: { access: "operator or agent", audit: "refusals", throttle: "none" },
     Fetch: { access: "operator or agent", audit: "refusals", throttle: "none" },
+    // These demand a grant from everyone. The job that it belongs to is in the audit log.
+    Offer: { access: "operator or agent", audit: "refusals", throttle: "none" },
+    RenewOffer: { access: "operator or agent", audit: "refusals", throttle: "none" },
+    AwaitOffer: { access: "operator", audit: "refusals", throttle: "none" },
+    EndOffer: { access: "operator", audit: "refusals", throttle: "none" },
     GetModule: { access: "viewer", audit: "refusals", throttle: "none" },
     ListModules: { access: "viewer", audit: "refusals", throttle: "none" },
     PutModules: {
@@ -140,6 +145,9 @@ export const rpcTable: RpcTable = {
     },
     Grant: { access: "publisher", audit: "refusals", throttle: "none" },
     Sweep: { access: "publisher", audit: "refusals", throttle: "none" },
+  },
+  GrantService: {
+    CheckFetch: { access: "publisher", audit: "refusals", throttle: "none" },
   },
   HoldService: {
     HoldContents: { access: "automation", audit: "refusals", throttle: "none" },

@@ -25,7 +25,7 @@ for _, id in ipairs(grants) do
       redis.call('ZADD', key('contents'), 'NX', 0, hash)
     end
   end
-  redis.call('UNLINK', key('grant', id), key('delivered', id))
+  redis.call('UNLINK', key('grant', id), key('delivered', id), key('offers', id))
 end
 
 local doomed = due('doomed', 60000)

@@ -1,4 +1,4 @@
--- Stores a grant, which keeps its contents for as long as it exists.
+-- Stores a grant, or adds to one. It keeps its contents for as long as it exists.
 --
 -- input    id; rights; hashes; sensitive
 --
