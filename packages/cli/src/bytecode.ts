@@ -1,9 +1,10 @@
+import { createRequire } from "node:module";
 import type { Script } from "node:vm";
 
 // An `import` would load all that these modules can lazily export.
-const { existsSync, readFileSync, statSync, writeFileSync } = process.getBuiltinModule("node:fs");
-const { createRequire } = process.getBuiltinModule("node:module");
-const vm = process.getBuiltinModule("node:vm");
+const builtin = createRequire(process.execPath);
+const { existsSync, readFileSync, statSync, writeFileSync }: typeof import("node:fs") = builtin("node:fs");
+const vm: typeof import("node:vm") = builtin("node:vm");
 
 /**
  * V8 takes the bytecode of another build of Node, and of any script of the same length, and may then crash. So the
@@ -20,7 +21,7 @@ function compile(filename: string, cachedData?: Buffer): Script {
 
 /** For the build. Unless `isWhole`, V8 leaves each function until its first call. */
 export function saveBytecode(script: string, isWhole: boolean): void {
-  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+  const { setFlagsFromString }: typeof import("node:v8") = builtin("node:v8");
   setFlagsFromString(isWhole ? "--no-lazy" : "--lazy");
   const compiled = compile(script);
   // V8 takes bytecode only under the flags that it was saved under.
