@@ -2,8 +2,9 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { JsonObject, RunOptions } from "@muster/client";
-import { describe, expect, test } from "vitest";
+import { connect, type JsonObject, type RunOptions } from "@muster/client";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { asAdmin, dial } from "../support/callers.ts";
 import { Marker, only, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
 import { uses } from "../support/programs.ts";
@@ -19,6 +20,25 @@ function add(name: string, content: string | Buffer, ...args: string[]) {
 
 const call = (name: string, kwargs: JsonObject = {}, options: RunOptions = {}) =>
   only(mesh().client.run("a", name, { kwargs, ...options }));
+
+test("calls of a module share a grant only if they have the same token and the same members", async () => {
+  await add("granted.sh", "#!/bin/sh\necho {}\n");
+  const token = await mesh().client.tokens.createApi({ name: "other", role: "operator" });
+  const other = await connect({ dir: mesh().dir, token });
+  onTestFinished(() => other.close());
+  const jobs = dial(mesh(), asAdmin(mesh())).stub("JobResultService");
+
+  const grants = [];
+  for (const [client, member] of [
+    [mesh().client, "a"],
+    [mesh().client, "a"],
+    [mesh().client, "b"],
+    [other, "a"],
+  ]) {
+    grants.push((await jobs.GetJob({ jobId: await client.run(member, "granted").id })).job.grantId);
+  }
+  expect(grants.map((grant) => grants.indexOf(grant))).toEqual([0, 0, 2, 3]);
+});
 
 describe("an Ansible-style module", () => {
   const word = `it's "$(id)" \\ \`x\` é`;

@@ -107,7 +107,8 @@ export function damagedContents(mesh: () => TestMesh, store: () => Store): void 
     const [bundle = ""] = await storedBy(add);
     await damage(bundle, "corrupt");
     expect((await run()).error).toContain("add the module, again");
-    await expect(run()).rejects.toThrow("add the module, again");
+    // While the last job's grant is still used, it is the member that finds the bundle gone. After that, the mesh does.
+    expect(await run().then(({ error }) => error, String)).toMatch(/no longer stored: .* add the module, again/);
     await add();
     expect((await run()).value).toMatchObject({ said: "hello" });
 

@@ -162,7 +162,8 @@ export function fileHandlers(
         if (acceptDeflated) yield* compress(chunks, deflatedPieces.deflate);
         else for await (const data of chunks) yield { data };
       } catch (error) {
-        if (!delivery || store === contents.shared || !hasCode(error, "NOT_FOUND")) throw error;
+        if (!hasCode(error, "NOT_FOUND")) throw error;
+        if (!delivery || store === contents.shared) throw new MusterError("NOT_FOUND", noLongerStored(sha256));
         const ageMs = await files.offerAgeMs(delivery.grantId, delivery.memberId);
         throw ageMs === undefined ? error : notYetStored(ageMs);
       }
@@ -200,7 +201,7 @@ export function fileHandlers(
       if (missing) {
         const problem = namedSha256.includes(missing)
           ? `the content ${missing} has not been uploaded, or has expired`
-          : `the content ${missing} is no longer stored: send the file, or add the module, again`;
+          : noLongerStored(missing);
         throw new MusterError("FAILED_PRECONDITION", problem);
       }
       const rights = members.flatMap(({ id, uid, hops, gatewayUids }): Right[] => {
@@ -235,6 +236,10 @@ export function fileHandlers(
       return {};
     },
   };
+}
+
+function noLongerStored(sha256: string): string {
+  return `the content ${sha256} is no longer stored: send the file, or add the module, again`;
 }
 
 /** For a fetch of an offered content. Its receiver keeps trying for a while even if the sender is gone. */

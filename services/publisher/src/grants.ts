@@ -7,8 +7,8 @@ import { forCaller } from "./forward.ts";
 const maxAgeMs = 10_000;
 
 /**
- * Grants of code, which a caller runs again and again, and which its members have mostly fetched already. A request that
- * repeats a recent one gets the same grant, and so just the rights that a new grant would give.
+ * Grants for modules and for the steps of plays, which a caller asks for again and again. A request that repeats a recent
+ * one gets the same grant, and so just the rights that a new grant would give.
  */
 export class RecentGrants {
   readonly #file: Stub<"FileService">;
