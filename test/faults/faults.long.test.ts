@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { runAutomationFaults } from "../../bench/faults/automation/run.ts";
+import { runStepFaults } from "../../bench/faults/play-steps.ts";
 import { runFaults } from "../../bench/faults/run.ts";
 import { runTunnelFaults } from "../../bench/faults/tunnels/run.ts";
 import { uses } from "../support/programs.ts";
@@ -48,4 +49,12 @@ test("accounts for every tunnel and its bytes on two publishers, through the sam
   expect(figures.tunnels).toBeGreaterThanOrEqual(size.tunnels);
   expect(figures.opened).toBeGreaterThan(0);
   expect(figures.faultsByKind["kill publisher"]).toBeGreaterThanOrEqual(2);
+});
+
+test("starts no step of a play twice, and loses none, through the same faults", { timeout: 400_000 }, async () => {
+  const { figures, violations } = await runStepFaults({ steps: 120, agents: 3, maxOutageMs: 3000, seed: 1 });
+
+  expect(violations).toEqual([]);
+  expect(figures.results.succeeded).toBeGreaterThan(0);
+  expect(figures.faults).toBeGreaterThan(0);
 });
