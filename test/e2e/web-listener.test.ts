@@ -235,7 +235,17 @@ test("HTTPS uses the operator's certificate, serves both versions of HTTP, and t
 
 test("neither `muster run` nor an agent loads the gateway or the console", async () => {
   const hook = `export async function load(url, context, next) { console.error("loaded " + url); return next(url, context); }`;
-  const register = `import { register } from "node:module"; register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});`;
+  // The everyday commands are not imported, but compiled as scripts.
+  const register = `
+    import { register } from "node:module";
+    import vm from "node:vm";
+    register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
+    vm.Script = class extends vm.Script {
+      constructor(source, options) {
+        console.error("loaded file://" + options.filename);
+        super(source, options);
+      }
+    };`;
   const traced = (...args: string[]) =>
     mesh().track(
       new Process(

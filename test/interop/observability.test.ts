@@ -58,7 +58,7 @@ test("one trace runs from the caller through the services and the agent into the
   };
   expect(await until("the spans", () => ancestry(stdout.split("-")[2]))).toEqual([
     "muster-publisher Run",
-    "muster-job-result CreateJob",
+    "muster-job-result RunJob",
     "muster-agent exec.cmd.run",
   ]);
 });

@@ -20,7 +20,7 @@ const spec = {
 test.each([Run, Publish])("every flat field of $path reaches the spec", (rpc) => {
   const request = overTheWire(requestFor(spec), rpc);
   const unset = Object.keys(request).filter((key) => !request[key]);
-  expect(unset.filter((key) => key !== "dryRun")).toEqual(["requestId", "spec"]);
+  expect(unset.filter((key) => key !== "dryRun")).toEqual(["requestId", "spec", "offeredFile"]);
   expect(specOf(request)).toEqual(codecOf("JobSpec").decode(codecOf("JobSpec").encode(spec)));
 });
 

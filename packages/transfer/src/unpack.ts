@@ -317,7 +317,7 @@ class Unpacker {
       if (first.pack === undefined) return write(first, this.#fileClient.fetch(first.sha256, 0, first.size));
       const files = await this.#fetchFromPack(first.pack, group);
       const left = await this.#createAtOnce(files);
-      count(sizeOf(files) - sizeOf(left));
+      if (left.length < files.length) count(sizeOf(files) - sizeOf(left));
       await mapConcurrently(left, ({ entry, data }) => write(entry, [data]));
     };
 

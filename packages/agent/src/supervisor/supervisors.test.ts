@@ -31,7 +31,7 @@ test("does not report the start of a command that ends within the delay", async 
 
 test("reports the start of a silent command once the delay has passed", async () => {
   const run = setUp()();
-  vi.advanceTimersByTime(25);
+  vi.advanceTimersByTime(100);
   await run.exit;
   expect(run.onOutput).toHaveBeenCalled();
 });
