@@ -37,6 +37,7 @@ test("lists every service, and describes each with its comments", async () => {
   expect((await grpcurl(["list"])).stdout.trim().split("\n")).toEqual([
     "grpc.health.v1.Health",
     "muster.internal.v1.AutomatedJobService",
+    "muster.internal.v1.PlayStepPeerService",
     "muster.internal.v1.TunnelPeerService",
     ...services,
   ]);
