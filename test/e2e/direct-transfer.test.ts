@@ -33,6 +33,10 @@ async function clientAt(server: string, token?: string) {
   return client;
 }
 
+async function grantOf(jobId: string): Promise<string> {
+  return (await dial(mesh(), asAdmin(mesh())).stub("JobResultService").GetJob({ jobId })).job.grantId;
+}
+
 /** A caller whose link stops carrying anything a quarter of the way through the file. */
 async function stallingCaller() {
   const link = await TcpProxy.to(mesh().ports.publisher);
@@ -73,6 +77,31 @@ test("a pull from one member is not stored, and can be read twice", async () => 
   const { value } = await only(job);
   expect([value.written, hashOf(value.path), isStored(sha256)]).toEqual([1, sha256, false]);
   expect((await only(job)).status).toBe("succeeded");
+});
+
+describe("once a pull's run has ended", () => {
+  test("a repeated request fails, and does not wait for a file that was never stored", async () => {
+    const { source } = largeFile();
+    const pull = () => only(mesh().client.pull("a", source, scratch(), { requestId: "pulled" }));
+    expect((await pull()).status).toBe("succeeded");
+    expect(await pull()).toMatchObject({ status: "failed", reason: "download_failed" });
+  });
+
+  test("a member cannot hold up the caller with an offer that it never answers", async () => {
+    const job = mesh().client.pull("L@a,b", file("small"), scratch());
+    await mesh()
+      .client.watch(await job.id)
+      .results();
+    const delivery = { grantId: await grantOf(await job.id), memberId: "a" };
+    const terms = { delivery, sha256: sha256Of(Buffer.from("small")), resumed: true };
+    const files = dial(mesh(), asAgent(mesh(), "a")).stub("FileService");
+    const { send, responses } = files.Offer();
+    send({ terms });
+    // The offer is open by the time that this has made the same trip.
+    await files.RenewOffer({ terms });
+    expect(await statuses(job)).toEqual({ a: "succeeded", b: "succeeded" });
+    expect((await responses.next()).done).toBe(true);
+  });
 });
 
 test.each([
@@ -139,7 +168,7 @@ describe("in mid-transfer", () => {
     const job = client.push("a", source, copy);
     await stalled();
     const [{ id: jobId }] = (await mesh().client.jobs({ limit: 1 })).jobs;
-    const { grantId } = (await dial(mesh(), asAdmin(mesh())).stub("JobResultService").GetJob({ jobId })).job;
+    const grantId = await grantOf(jobId);
 
     const token = await mesh().client.tokens.createApi({ name: "other", role: "admin" });
     const denied = { code: "PERMISSION_DENIED" };

@@ -67,15 +67,22 @@ export const pushOptions: OptionNames<PushOptions> = {
 /** Larger than this, a script is taken to be a program or an archive, and is sent as it is. */
 const largestTextScriptBytes = 8 * 1024 * 1024;
 
+/** Where a pull finds one member's files. */
+export interface PullSource {
+  readonly delivery: Delivery;
+  /** Only while the member's run lasts. After that, an offer would let it hold up the other members' results. */
+  readonly acceptOffered?: boolean;
+}
+
 /** This end of one transfer. */
 export class Transfer {
   readonly local: LocalFiles;
   readonly fileClient: FileClient;
 
-  constructor({ file, retryMs, resumeMs }: Connection, signal: AbortSignal, delivery?: Delivery) {
+  constructor({ file, retryMs, resumeMs }: Connection, signal: AbortSignal, source?: PullSource) {
     this.local = new LocalFiles({ signal });
     // A delivery is known to exist, so the download waits for the mesh even if its first call fails.
-    this.fileClient = new FileClient(file, { signal, retryMs: delivery ? resumeMs : retryMs, resumeMs, delivery });
+    this.fileClient = new FileClient(file, { signal, retryMs: source ? resumeMs : retryMs, resumeMs, ...source });
   }
 }
 

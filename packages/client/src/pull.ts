@@ -1,10 +1,10 @@
 import { basename, join, resolve } from "node:path";
 import { isJsonObject, type JsonObject, messageOf } from "@muster/base";
-import { checkName, type Delivery, invalid, MusterError } from "@muster/protocol";
+import { checkName, invalid, MusterError } from "@muster/protocol";
 import { pathOf, type Unpacked, under, unpack } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
 import { compact } from "./fields.ts";
-import { type PullOptions, Transfer } from "./files.ts";
+import { type PullOptions, type PullSource, Transfer } from "./files.ts";
 import type { Result } from "./job-events.ts";
 import type { Job } from "./jobs.ts";
 
@@ -60,7 +60,7 @@ export class Collector {
       if (typeof manifest !== "string") throw invalid("the member sent no list of files");
       const copy =
         (direct?.manifest === manifest && downloaded) ||
-        (await this.#download({ grantId, memberId: agent }, manifest, signal));
+        (await this.#download({ delivery: { grantId, memberId: agent } }, manifest, signal));
       return { ...result, value: compact({ ...copy, skipped }) as JsonObject };
     } catch (error) {
       if (!(error instanceof MusterError) || error.code === "UNAVAILABLE") throw error;
@@ -79,21 +79,22 @@ export class Collector {
     for await (const { terms } of file.AwaitOffer({ grantId }, { signal })) {
       if (!terms?.delivery) break;
       direct.manifest = terms.manifest;
-      const copy = await this.#download(terms.delivery, terms.manifest, signal);
+      const copy = await this.#download({ delivery: terms.delivery, acceptOffered: true }, terms.manifest, signal);
       // If this is lost, the member stores the file, and only then ends its run.
       await file.EndOffer({ terms }, { signal }).catch(() => {});
       return copy;
     }
   }
 
-  async #download(delivery: Delivery, manifest: string, signal: AbortSignal): Promise<Copy> {
+  async #download(source: PullSource, manifest: string, signal: AbortSignal): Promise<Copy> {
     const { remote, localDir, preserve, inPlace, onProgress } = this.#options;
-    checkName("the member's id", delivery.memberId);
+    const { memberId } = source.delivery;
+    checkName("the member's id", memberId);
     // Neither name comes from the member.
     const name = basename(remote);
-    const folder = join(resolve(localDir), delivery.memberId);
+    const folder = join(resolve(localDir), memberId);
     const copy = under(folder, ["", ".", "..", "~"].includes(name) ? "" : name);
-    const { local, fileClient } = new Transfer(this.#connection, signal, delivery);
+    const { local, fileClient } = new Transfer(this.#connection, signal, source);
     await local.makeFolder(folder, { parents: true });
     const unpacked = await unpack(local, copy, manifest, fileClient, { preserve, inPlace, onProgress, distrust: true });
     return { ...unpacked, path: pathOf(copy) };

@@ -23,6 +23,8 @@ export interface FileClientOptions extends RetryLimits {
   readonly grantId?: string | undefined;
   /** For an agent that uploads, or an operator that fetches. */
   readonly delivery?: Delivery | undefined;
+  /** For an operator that fetches: see FetchRequest.accept_offered. */
+  readonly acceptOffered?: boolean | undefined;
   readonly signal: AbortSignal;
   /** The service over a connection that is open anyway, if there is one now. Short calls take it. */
   readonly connected?: () => Stub<"FileService"> | undefined;
@@ -84,10 +86,10 @@ export class FileClient {
 
   /** Streams a content, or `length` bytes of it. The caller checks the hash. */
   async *fetch(sha256: string, start = 0, length = Number.POSITIVE_INFINITY): AsyncGenerator<Buffer> {
-    const { grantId, delivery, signal } = this.options;
+    const { grantId, delivery, acceptOffered, signal } = this.options;
     for (let done = 0; done < length; ) {
       const range = { offset: start + done, length: Number.isFinite(length) ? length - done : 0 };
-      const request = { grantId, delivery, sha256, ...range, acceptDeflated: true, acceptLarge: true };
+      const request = { grantId, delivery, sha256, ...range, acceptDeflated: true, acceptLarge: true, acceptOffered };
       try {
         for await (const piece of this.#serviceFor(length).Fetch(request, { signal })) {
           const data = await decompress(piece);

@@ -151,7 +151,7 @@ export function fileHandlers(
     },
 
     async *Fetch(request, { caller }) {
-      const { sha256, offset, length, acceptDeflated, delivery } = request;
+      const { sha256, offset, length, acceptDeflated, acceptOffered, delivery } = request;
       const store = await storeToRead(caller, request);
       checkSha256(sha256);
       if ([offset, length].some((n) => n < 0 || n > limits.fileBytes))
@@ -164,6 +164,7 @@ export function fileHandlers(
       } catch (error) {
         if (!hasCode(error, "NOT_FOUND")) throw error;
         if (!delivery || store === contents.shared) throw new MusterError("NOT_FOUND", noLongerStored(sha256));
+        if (!acceptOffered) throw error;
         const ageMs = await files.offerAgeMs(delivery.grantId, delivery.memberId);
         throw ageMs === undefined ? error : notYetStored(ageMs);
       }

@@ -30,9 +30,11 @@ export class Offers {
 
   /** The offer that can answer this fetch, if there is one. Throws if the caller may not fetch the content. */
   async find(request: FetchRequest, call: Call): Promise<Offer | undefined> {
+    const isAgent = call.caller.kind === "agent";
+    if (!request.acceptDeflated || !(isAgent || request.acceptOffered)) return undefined;
     // The key must be made of the very fields that the file service checks for this kind of caller.
-    const key = call.caller.kind === "agent" ? pushKey(request) : pullKey(request);
-    if (!request.acceptDeflated || !this.#open.has(key)) return undefined;
+    const key = isAgent ? pushKey(request) : pullKey(request);
+    if (!this.#open.has(key)) return undefined;
     await this.#checkFetch(request, call);
     return this.#open.get(key);
   }
