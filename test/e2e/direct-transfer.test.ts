@@ -184,23 +184,40 @@ describe("in mid-transfer", () => {
     expect([(await only(job)).status, hashOf(copy), isStored(sha256)]).toEqual(["succeeded", sha256, false]);
   });
 
-  test("a push whose caller was killed goes on when its request is repeated", async () => {
-    const { source, sha256 } = largeFile();
-    const copy = join(scratch(), "copy");
+  /** Leaves a run that waits for the rest of its file. Returns the link that the caller had, which works again. */
+  async function killedPush(source: string, copy: string, requestId: string): Promise<TcpProxy> {
     const link = await TcpProxy.to(mesh().ports.publisher);
     link.silentAtBytes = 3_000_000;
-    const command = ["--dir", mesh().dir, "push", "a", source, copy, "--request-id", "once"];
+    const command = ["--dir", mesh().dir, "push", "a", source, copy, "--request-id", requestId];
     const first = mesh().track(startMuster(command, { env: cleanEnv({ MUSTER_SERVER: link.address }) }));
     await until("a stall", () => link.forwardedBytes >= link.silentAtBytes);
     await first.stop("SIGKILL");
     link.silentAtBytes = Number.POSITIVE_INFINITY;
     link.restore();
     onTestFinished(() => link.close());
+    return link;
+  }
+
+  test("a push whose caller was killed goes on when its request is repeated", async () => {
+    const { source, sha256 } = largeFile();
+    const copy = join(scratch(), "copy");
+    const link = await killedPush(source, copy, "once");
 
     const before = link.forwardedBytes;
     const result = await only((await clientAt(link.address)).push("a", source, copy, { requestId: "once" }));
     expect([result.status, hashOf(copy)]).toEqual(["succeeded", sha256]);
     expect(link.forwardedBytes - before).toBeLessThan(3_000_000);
+  });
+
+  test.each(["the mesh has the file by then", "the repeat has `store`"])("it goes on too if %s", async (when) => {
+    const { source, sha256 } = largeFile();
+    const copy = join(scratch(), "copy");
+    await killedPush(source, copy, when);
+
+    const store = when.includes("store");
+    if (!store) await mesh().client.upload(readFileSync(source));
+    const result = await only(mesh().client.push("a", source, copy, { requestId: when, store }));
+    expect([result.status, hashOf(copy)]).toEqual(["succeeded", sha256]);
   });
 
   test("a pull whose caller's link breaks goes on", async () => {

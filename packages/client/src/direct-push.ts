@@ -1,6 +1,7 @@
 import type { RunRequestInit } from "@muster/protocol";
 import { type Content, type FileClient, Offer } from "@muster/transfer";
 import type { Connection } from "./connection.ts";
+import type { HeldBack } from "./files.ts";
 import { JobHandle } from "./job-handle.ts";
 import type { Published } from "./publish.ts";
 
@@ -12,15 +13,21 @@ import type { Published } from "./publish.ts";
 export async function publishWithContent(
   connection: Connection,
   fileClient: FileClient,
-  content: Content,
+  { content, mustStore }: HeldBack,
   request: RunRequestInit,
   publish: (request: RunRequestInit) => Promise<Published>,
+  hasRequestId: boolean,
 ): Promise<Published> {
-  if (!(await isWorthOffering(connection, fileClient, content, request))) {
-    await fileClient.upload(content);
-    return publish(request);
-  }
   const { signal } = fileClient.options;
+  if (mustStore || !(await isWorthOffering(connection, fileClient, content, request))) {
+    await fileClient.upload(content);
+    const published = await publish(request);
+    if (!hasRequestId) return published;
+    // A repeated request gets the first one's job, which may be waiting for an offer. Any other job needs no such call,
+    // and an older mesh refuses it.
+    await new Offer(fileClient, content, { grantId: published.grantId ?? "" }).announceStored(signal).catch(() => {});
+    return published;
+  }
   signal.throwIfAborted();
   const { takeStream: _, ...published } = await publish({ ...request, offeredFile: content.sha256 });
   const { jobId, grantId = "" } = published;

@@ -100,7 +100,12 @@ export async function uploadBytes({ fileClient }: Transfer, bytes: Buffer): Prom
 }
 
 /** A job's options, and perhaps one of its files that is yet to be sent. */
-export type Prepared = RunOptions & { readonly heldBack?: Content | undefined };
+export type Prepared = RunOptions & { readonly heldBack?: HeldBack | undefined };
+
+export interface HeldBack {
+  readonly content: Content;
+  readonly mustStore: boolean;
+}
 
 /** Uploads a file or a folder, and returns the call of `file.push` that puts it in place. */
 export async function preparePush(
@@ -121,7 +126,7 @@ export async function preparePush(
     if ((await local.stat(source))?.type === "file") throw invalid(`--delete needs a folder, and ${source} is a file`);
   }
   // A timeout would count this end's time too. And what an offer leaves in the store is not erased with a sensitive job.
-  const holdBack = !(store || options.timeoutMs || options.sensitive);
+  const holdBack = !(options.timeoutMs || options.sensitive);
   const { manifest, contents, skipped, heldBack } = await pack(local, source, fileClient, {
     onProgress,
     isExcluded,
@@ -146,7 +151,7 @@ export async function preparePush(
       ...deletion,
     }) as JsonObject,
     files: contents,
-    heldBack,
+    heldBack: heldBack && { content: heldBack, mustStore: Boolean(store) },
   };
 }
 

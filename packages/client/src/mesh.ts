@@ -348,13 +348,14 @@ export class Mesh {
       const spec = toSpec(target, name, { ...options, annotations }, stdin);
       const request = requestFor({ ...spec, invocation: { ...spec.invocation, deliveries: collector !== undefined } });
       const traced = validTraceparent(options.traceparent) && { metadata: { traceparent: options.traceparent } };
+      const givenId = options.requestId || governedId;
       const send = (request: RunRequestInit): Promise<Published> =>
-        publishOnce(connection, options.requestId || governedId, (requestId, call) =>
+        publishOnce(connection, givenId, (requestId, call) =>
           publishAndWatch(connection, { ...request, requestId }, { ...call, ...traced }),
         );
       try {
         return await (heldBack
-          ? publishWithContent(connection, transfer.fileClient, heldBack, request, send)
+          ? publishWithContent(connection, transfer.fileClient, heldBack, request, send, Boolean(givenId))
           : send(request));
       } catch (error) {
         const jobId = hasReason(error, "request_id_reused") && error.details.jobId;

@@ -47,22 +47,29 @@ export class Offer {
   /** Uploads the content. Meanwhile it renews the offer, so that a receiver waits however long the upload takes. */
   async store(signal: AbortSignal): Promise<void> {
     const { service, options } = this.#fileClient;
-    const renew = () => service.RenewOffer({ terms: this.#terms }, { signal });
-    const renewing = setInterval(() => renew().catch(() => {}), offerRenewalMs);
+    const renewing = setInterval(() => this.#renew(signal).catch(() => {}), offerRenewalMs);
     try {
       await new FileClient(service, { ...options, retryMs: options.resumeMs, signal }).upload(this.#content);
     } finally {
       clearInterval(renewing);
     }
-    if ("delivery" in this.#terms) return;
-    // This renewal finds the content stored, and lets the job's member fetch it.
+    if ("grantId" in this.#terms) await this.announceStored(signal);
+  }
+
+  /** Lets the member of a push fetch the content, which has been uploaded. */
+  async announceStored(signal: AbortSignal): Promise<void> {
+    this.#retries.recordProgress();
     for (;;) {
       try {
-        return void (await renew());
+        return await this.#renew(signal);
       } catch (error) {
         await this.#retries.waitAfter(error, signal);
       }
     }
+  }
+
+  async #renew(signal: AbortSignal): Promise<void> {
+    await this.#fileClient.service.RenewOffer({ terms: this.#terms }, { signal });
   }
 
   /** A write fails only if the call has ended, and its responses then say why. */
