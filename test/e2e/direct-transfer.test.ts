@@ -230,6 +230,16 @@ describe("in mid-transfer", () => {
   });
 });
 
+test("a sender is refused as soon as it sends what nobody has asked for", async () => {
+  const job = mesh().client.pull("a", file("small"), scratch());
+  await job.results();
+  const delivery = { grantId: await grantOf(await job.id), memberId: "a" };
+  const { send, responses } = dial(mesh(), asAgent(mesh(), "a")).stub("FileService").Offer();
+  send({ terms: { delivery, sha256: sha256Of(Buffer.from("other")), resumed: true } });
+  send({ data: Buffer.from("other") });
+  await expect(responses.next()).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+});
+
 test("offering a hash does not get a token with a scope another's stored content", async () => {
   const sha256 = await mesh().client.upload(Buffer.from("secret"));
   const token = await mesh().client.tokens.createApi({ name: "guess", role: "operator", scope: { target: "b" } });
