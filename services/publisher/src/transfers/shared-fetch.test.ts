@@ -63,6 +63,14 @@ test("goes on when its first reader leaves, and stops when the last does", async
   expect([source.isOpen, budget.freeBytes]).toEqual([false, 100]);
 });
 
+test("takes no new reader once its source has failed, though a slow one is still there", async () => {
+  const { shared } = sharing(2, 100, new MusterError("DATA_LOSS", "damaged"));
+  const [fast, slow] = [shared.read(), shared.read()];
+  await take(slow, 1);
+  await expect(take(fast)).rejects.toMatchObject({ code: "DATA_LOSS" });
+  expect(shared.isJoinable).toBe(false);
+});
+
 test("gives every reader the source's failure, after the pieces before it", async () => {
   const { shared } = sharing(2, 100, new MusterError("DATA_LOSS", "damaged"));
   const readers = [shared.read(), shared.read()];

@@ -24,6 +24,7 @@ export class SharedFetch {
   #first = 0;
   /** Resolves to whether there was another piece. It stays once the source has ended or failed. */
   #reading: Promise<boolean> | undefined;
+  #hasFailed = false;
 
   constructor(source: AsyncGenerator<FetchResponse, void>, budget: Budget) {
     this.#source = source;
@@ -32,7 +33,7 @@ export class SharedFetch {
 
   /** Whether a new reader would get all of the pieces. */
   get isJoinable(): boolean {
-    return this.#first === 0 && this.#readers.size > 0;
+    return this.#first === 0 && this.#readers.size > 0 && !this.#hasFailed;
   }
 
   /** When the last reader leaves, the source is stopped. */
@@ -61,7 +62,10 @@ export class SharedFetch {
   }
 
   async #readPiece(): Promise<boolean> {
-    const { done, value } = await this.#source.next();
+    const { done, value } = await this.#source.next().catch((error: unknown) => {
+      this.#hasFailed = true;
+      throw error;
+    });
     if (done) return false;
     this.#budget.freeBytes -= value.data.length;
     this.#dropWhile(() => this.#budget.freeBytes < 0 || (this.#first > 0 && !this.#isNeeded(this.#first)));
