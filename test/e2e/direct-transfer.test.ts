@@ -79,6 +79,18 @@ test("a pull from one member is not stored, and can be read twice", async () => 
   expect((await only(job)).status).toBe("succeeded");
 });
 
+test("a caller that has left a pull's loop takes no offer, and can still read the result later", async () => {
+  const { source, sha256 } = largeFile();
+  const into = scratch();
+  const job = mesh().client.pull("a", source, into, { splayMs: 1000 });
+  for await (const _ of job.events()) break;
+  await mesh()
+    .client.watch(await job.id)
+    .results();
+  expect([readdirSync(into), isStored(sha256)]).toEqual([[], true]);
+  expect(hashOf((await only(job)).value.path)).toBe(sha256);
+});
+
 describe("once a pull's run has ended", () => {
   test("a repeated request fails, and does not wait for a file that was never stored", async () => {
     const { source } = largeFile();

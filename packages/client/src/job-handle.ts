@@ -39,6 +39,8 @@ interface WatchOptions extends WatchFilter {
   readonly abandon?: () => void;
   /** Told of the job as a loop begins or resumes. */
   readonly begin?: (job: Job, grantId: string) => void;
+  /** Told that a loop has ended, or been left. */
+  readonly end?: () => void;
   /** Is applied to each result before the caller sees it. It may turn a success into a failure. */
   readonly finish?: (result: Result, grantId: string) => Promise<Result>;
 }
@@ -92,7 +94,7 @@ export class JobHandle implements AsyncIterable<Result> {
   async *events(): AsyncGenerator<JobEvent> {
     const connection = this.#connection;
     const { jobId, takeStream } = await this.#published;
-    const { snapshot, member, known, begin, finish, watch = connection.jobs.WatchJob } = this.#watching;
+    const { snapshot, member, known, begin, end, finish, watch = connection.jobs.WatchJob } = this.#watching;
     checkFilters({ member });
     const statuses = this.#watching.statuses?.map((status) => toRunStatus(checkStatus(status, statusWords)));
     if (statuses?.length === 0) throw invalid("the list of statuses is empty");
@@ -103,53 +105,57 @@ export class JobHandle implements AsyncIterable<Result> {
     let failedByClient = 0;
     let awaySince: number | undefined;
 
-    for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
-      try {
-        for await (const response of takeStream?.() ??
-          watch({ jobId: job?.id ?? jobId, cursor, snapshot, member, statuses }, connection.options)) {
-          // The first message has the job, and comes before its events. So does the last, and it comes after them.
-          const isFirst = job === undefined || awaySince !== undefined;
-          const wasPaused = job?.paused;
-          job = response.job ? toJob(response.job) : (job ?? toJob(null));
-          grantId = response.job?.grantId ?? grantId;
-          awaySince = undefined;
-          backoff.reset();
-          if (isFirst) begin?.(job, grantId);
-          if (isFirst || (job.paused !== wasPaused && job.state === "running")) yield { type: "job", job };
-          for (const message of response.events) {
-            const event = assembler.take(message, job);
-            cursor = message.cursor;
-            if (finish && event?.type === "result") {
-              const result = await finish(event.result, grantId).catch((error: unknown) =>
-                Promise.reject(new NotRetried(error)),
-              );
-              failedByClient += Number(result.status !== event.result.status);
-              yield { ...event, result };
-            } else if (event) yield event;
+    try {
+      for (let cursor = ""; ; await backoff.wait(connection.options.signal)) {
+        try {
+          for await (const response of takeStream?.() ??
+            watch({ jobId: job?.id ?? jobId, cursor, snapshot, member, statuses }, connection.options)) {
+            // The first message has the job, and comes before its events. So does the last, and it comes after them.
+            const isFirst = job === undefined || awaySince !== undefined;
+            const wasPaused = job?.paused;
+            job = response.job ? toJob(response.job) : (job ?? toJob(null));
+            grantId = response.job?.grantId ?? grantId;
+            awaySince = undefined;
+            backoff.reset();
+            if (isFirst) begin?.(job, grantId);
+            if (isFirst || (job.paused !== wasPaused && job.state === "running")) yield { type: "job", job };
+            for (const message of response.events) {
+              const event = assembler.take(message, job);
+              cursor = message.cursor;
+              if (finish && event?.type === "result") {
+                const result = await finish(event.result, grantId).catch((error: unknown) =>
+                  Promise.reject(new NotRetried(error)),
+                );
+                failedByClient += Number(result.status !== event.result.status);
+                yield { ...event, result };
+              } else if (event) yield event;
+            }
           }
-        }
-        yield { type: "job", job: withFailures(job ?? toJob(null), failedByClient) };
-        return;
-      } catch (cause) {
-        if (cause instanceof NotRetried) throw cause.error;
-        const isKnownJob = known || job !== undefined;
-        if (hasCode(cause, "NOT_FOUND") && isKnownJob && awaySince !== undefined) {
-          throw new MusterError("DATA_LOSS", `the mesh came back without the job ${jobId}, which may have run`, {
-            cause,
-            details: { jobId },
-          });
-        }
-        if (!hasCode(cause, "UNAVAILABLE")) throw cause;
-        if (isKnownJob && awaySince === undefined) yield { type: "interrupted", reason: messageOf(cause) };
-        awaySince ??= performance.now();
-        if (performance.now() - awaySince < (isKnownJob ? connection.resumeMs : connection.retryMs)) continue;
-        throw isKnownJob
-          ? new MusterError("UNAVAILABLE", `${messageOf(cause)}; the job ${jobId} goes on`, {
+          yield { type: "job", job: withFailures(job ?? toJob(null), failedByClient) };
+          return;
+        } catch (cause) {
+          if (cause instanceof NotRetried) throw cause.error;
+          const isKnownJob = known || job !== undefined;
+          if (hasCode(cause, "NOT_FOUND") && isKnownJob && awaySince !== undefined) {
+            throw new MusterError("DATA_LOSS", `the mesh came back without the job ${jobId}, which may have run`, {
               cause,
               details: { jobId },
-            })
-          : cause;
+            });
+          }
+          if (!hasCode(cause, "UNAVAILABLE")) throw cause;
+          if (isKnownJob && awaySince === undefined) yield { type: "interrupted", reason: messageOf(cause) };
+          awaySince ??= performance.now();
+          if (performance.now() - awaySince < (isKnownJob ? connection.resumeMs : connection.retryMs)) continue;
+          throw isKnownJob
+            ? new MusterError("UNAVAILABLE", `${messageOf(cause)}; the job ${jobId} goes on`, {
+                cause,
+                details: { jobId },
+              })
+            : cause;
+        }
       }
+    } finally {
+      end?.();
     }
   }
 

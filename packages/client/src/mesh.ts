@@ -371,6 +371,7 @@ export class Mesh {
       abandon,
       ...(collector && {
         begin: (job, grantId) => collector.begin(job, grantId, transfers.signal),
+        end: () => collector.end(),
         finish: (result, grantId) => collector.finish(result, grantId, transfers.signal),
       }),
     });

@@ -48,6 +48,11 @@ export class Collector {
     this.#direct = direct;
   }
 
+  /** Stops waiting for an offer, or downloading it. The member then stores its file, for any other loop to collect. */
+  end(): void {
+    this.#direct?.stop.abort();
+  }
+
   /** A result whose files cannot be had becomes a failure. */
   async finish(result: Result, grantId: string, signal: AbortSignal): Promise<Result> {
     const { agent, value, ...rest } = result;
