@@ -252,6 +252,21 @@ test("a sender is refused as soon as it sends what nobody has asked for", async 
   await expect(responses.next()).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
 });
 
+test("a fetch that waits for an upload hears that its sender is there, so that the wait is no outage", async () => {
+  const sha256 = sha256Of(Buffer.from("late"));
+  const channel = dial(mesh(), asAdmin(mesh()));
+  const request = { target: "b", function: "test.ping", files: [sha256], offeredFile: sha256 };
+  const grantId = await grantOf((await channel.stub("PublisherService").Publish(request)).jobId);
+  const renew = () => channel.stub("FileService").RenewOffer({ terms: { grantId, sha256 } });
+  await renew();
+
+  const pieces = dial(mesh(), asAgent(mesh(), "b")).stub("FileService").Fetch({ grantId, sha256 });
+  expect((await pieces.next()).value.data).toHaveLength(0);
+  await mesh().client.upload(Buffer.from("late"));
+  await renew();
+  expect([String((await pieces.next()).value.data), (await pieces.next()).done]).toEqual(["late", true]);
+});
+
 test("offering a hash does not get a token with a scope another's stored content", async () => {
   const sha256 = await mesh().client.upload(Buffer.from("secret"));
   const token = await mesh().client.tokens.createApi({ name: "guess", role: "operator", scope: { target: "b" } });

@@ -23,7 +23,7 @@ export function transferHandlers(
   async function* fetch(request: FetchRequest, call: Call): AsyncGenerator<FetchResponse> {
     // Sharing one piece would save no more than the call that checks the right to it.
     const isShort = request.length > 0 && request.length <= limits.chunkBytes;
-    for (; ; await sleep(pollMs, call.signal)) {
+    for (let isFirst = true; ; isFirst = false) {
       const offer = await offers.find(request, call);
       try {
         if (offer?.isIdle) return yield* offer.fetch(request);
@@ -31,6 +31,9 @@ export function transferHandlers(
       } catch (error) {
         if (!hasReason(error, "content_on_its_way")) throw error;
       }
+      // The receiver takes this for progress. It would otherwise count the whole wait as part of an earlier outage.
+      if (isFirst) yield { data: Buffer.alloc(0), deflated: false };
+      await sleep(pollMs, call.signal);
     }
   }
 
