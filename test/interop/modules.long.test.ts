@@ -63,6 +63,10 @@ describe.each(ansibleReleases)("%s", (release) => {
     expect((await call("probe")).value.parent).toBe(parent);
   });
 
+  test("run_command does not wait for output once its pipes are closed", async () => {
+    expect((await call("probe", { act: "race" })).value).toMatchObject({ rc: 0, waits: 0 });
+  });
+
   test("a module outlives its agent, and runs once", async () => {
     const marker = new Marker(mesh());
     const result = call("probe", { act: "wait", marker: marker.path });

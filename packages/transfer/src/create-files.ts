@@ -1,8 +1,10 @@
+import { execFile } from "node:child_process";
 import { closeSync, constants, fchmodSync, fchownSync, lstatSync, renameSync, writeFileSync } from "node:fs";
 import { release } from "node:os";
+import { promisify } from "node:util";
+import { childEnvironment } from "@muster/protocol";
 import { blocking } from "./blocking-calls.ts";
 import type { NewFile } from "./file-system.ts";
-import { FileSystemSync } from "./file-system-sync.ts";
 import type { Folder } from "./folder.ts";
 import { groupBy } from "./group-by.ts";
 import { parentOf } from "./manifest.ts";
@@ -53,7 +55,6 @@ async function createBatch(
 ): Promise<void> {
   const folders: Folder[] = [];
   const drafts: Draft[] = [];
-  const sync = new FileSystemSync();
   try {
     await mapConcurrently(byFolder, async (files) => {
       const { folder } = await walkTo({ root, path: files[0].path });
@@ -70,7 +71,7 @@ async function createBatch(
       }
     });
     // Without this sync, a crash could leave the new names on empty files.
-    await sync.run(new Set(drafts.map(({ folder }) => folder)), signal);
+    await syncFileSystemsOf(new Set(drafts.map(({ folder }) => folder)), signal);
     for (const { file, folder, name, temp } of drafts) {
       await blocking(() => {
         signal?.throwIfAborted();
@@ -97,4 +98,11 @@ function fill({ file: { data, options }, folder, temp }: Draft): void {
   } finally {
     closeSync(fd);
   }
+}
+
+/** Node has no syncfs. The `sync` of GNU and of BusyBox does, and is given folders that are already open. */
+async function syncFileSystemsOf(folders: ReadonlySet<Folder>, signal: AbortSignal | undefined): Promise<void> {
+  const byDevice = new Map([...folders].map((folder) => [lstatSync(folder.at(".")).dev, folder.pathForChildren]));
+  if (byDevice.size === 0) return;
+  await promisify(execFile)("sync", ["-f", ...byDevice.values()], { env: childEnvironment(), signal });
 }

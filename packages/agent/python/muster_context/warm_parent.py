@@ -3,13 +3,15 @@
 import gc
 import os
 import select
+import selectors
 import signal
 import site
 import socket
 import sys
 from contextlib import closing, suppress
 from importlib import import_module
-from typing import Dict, List
+from types import ModuleType, SimpleNamespace
+from typing import Any, Dict, List, Optional
 
 from . import forked, ipc
 from .module_importer import ModuleImporter
@@ -54,7 +56,7 @@ class WarmParent:
 
     def _preload(self, library: List[str]) -> None:
         self._importer.use(library)
-        import_module("ansible.module_utils.basic")
+        _skip_empty_waits(import_module("ansible.module_utils.basic"))
         _redirect_to_null(1, 2)
         paths = [sys.executable, site.getusersitepackages(), *sys.path]
         ipc.send(self._control, {"pid": os.getpid(), "paths": paths})
@@ -108,6 +110,19 @@ class WarmParent:
             if pid > 1:
                 with suppress(OSError):
                     os.killpg(pid, signal.SIGKILL)
+
+
+class _Selector(selectors.PollSelector):
+    def select(self, timeout: Optional[float] = None) -> List[Any]:
+        return super().select(timeout) if self.get_map() else []
+
+
+def _skip_empty_waits(basic: ModuleType) -> None:
+    """Ansible's `run_command` asks twice whether its process has ended. If that happens in between, as it does for
+    a few in a hundred quick commands, it waits a whole second for output from no pipe at all.
+    """
+    replaced = {"DefaultSelector": _Selector, "PollSelector": _Selector}
+    vars(basic)["selectors"] = SimpleNamespace(**{**vars(selectors), **replaced})
 
 
 def _freeze() -> None:
