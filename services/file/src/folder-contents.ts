@@ -136,11 +136,9 @@ async function* readRange(
   pieceBytes = limits.chunkBytes,
 ): AsyncGenerator<Buffer> {
   try {
-    yield* createReadStream(path, {
-      start,
-      end: length ? start + length - 1 : undefined,
-      highWaterMark: pieceBytes,
-    });
+    // Without an end, each read of a small content would take a whole piece's memory.
+    const end = Math.min((await stat(path)).size, length ? start + length : Number.POSITIVE_INFINITY);
+    if (start < end) yield* createReadStream(path, { start, end: end - 1, highWaterMark: pieceBytes });
   } catch (error) {
     throw hasCode(error, "ENOENT") ? whenMissing : error;
   }
