@@ -54,7 +54,9 @@ class Helper:
         encoded = json.dumps(head).encode("ascii")
         self._socket.sendall(LENGTHS.pack(len(encoded), len(body)) + encoded + body)
 
-    def request(self, head: Head, body: bytes = b"", on_work: Callable[[str], None] | None = None) -> tuple[Head, bytes]:
+    def request(
+        self, head: Head, body: bytes = b"", on_work: Callable[[str], None] | None = None
+    ) -> tuple[Head, bytes]:
         """`on_work` is told of each job or step that the helper begins."""
         work = None
         try:
