@@ -38,16 +38,11 @@ test("creates nothing if the sync fails", async () => {
   expect([(await new LocalFiles().createFiles(root, files)).size, readdirSync(root)]).toEqual([0, []]);
 });
 
-test("creates nothing if another batch's sync fails meanwhile, since only one sync is told of an error", async () => {
-  const [first, second] = [setUp(), setUp()];
-  const bothWritten = `[ $(find '${first.root}' '${second.root}' -type f | wc -l) -ge 400 ]`;
-  const waitForBoth = `for i in $(seq 200); do ${bothWritten} && break; sleep 0.05; done`;
-  replaceSync(first.dir, `mkdir '${first.dir}/told' || exit 0\n${waitForBoth}\nexit 1`);
-  const created = await Promise.all(
-    [first, second].map(({ root, files }) => new LocalFiles().createFiles(root, files)),
-  );
-  expect(created.map(({ size }) => size)).toEqual([0, 0]);
-  expect((await new LocalFiles().createFiles(first.root, first.files)).size).toBe(200);
+test("creates nothing if a file's own fsync fails, whatever the sync said", async () => {
+  const { dir, root, files } = setUp();
+  // A named pipe cannot be synced.
+  replaceSync(dir, `set -- '${root}'/.muster-*; rm "$1"; mkfifo "$1"`);
+  expect([(await new LocalFiles().createFiles(root, files)).size, readdirSync(root)]).toEqual([0, []]);
 });
 
 test("leaves out a file that exists", async () => {

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { closeSync, constants, fchmodSync, fchownSync, lstatSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, constants, fchmodSync, fchownSync, fsync, lstatSync, renameSync, writeFileSync } from "node:fs";
 import { release } from "node:os";
 import { promisify } from "node:util";
 import { childEnvironment } from "@muster/protocol";
@@ -13,7 +13,8 @@ import { walkTo } from "./path-walk.ts";
 import { TempFile } from "./temp-files.ts";
 import type { WriteFileOptions } from "./write-file.ts";
 
-const { O_CREAT, O_EXCL, O_WRONLY } = constants;
+const { O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
+const syncDescriptor = promisify(fsync);
 
 /** Syncing a file system also waits for what others have written to it. For fewer files than this, it does not pay. */
 const minFiles = 200;
@@ -33,7 +34,7 @@ interface Draft {
 
 /**
  * Implements FileSystem's `createFiles`, for files with one absolute root. It takes the steps of `writeFile` for a whole
- * batch at a time, so that one syncfs can stand in for an fsync of each file.
+ * batch at a time, so that one syncfs writes them all out together.
  */
 export async function createFiles(root: string, files: readonly NewFile[], options: Options): Promise<Set<string>> {
   const created = new Set<string>();
@@ -72,6 +73,7 @@ async function createBatch(
     });
     // Without this sync, a crash could leave the new names on empty files.
     await syncFileSystemsOf(new Set(drafts.map(({ folder }) => folder)), signal);
+    await mapConcurrently(drafts, confirmSynced);
     for (const { file, folder, name, temp } of drafts) {
       await blocking(() => {
         signal?.throwIfAborted();
@@ -98,6 +100,12 @@ function fill({ file: { data, options }, folder, temp }: Draft): void {
   } finally {
     closeSync(fd);
   }
+}
+
+/** Only the first syncfs is told of a failed write, and it may be another program's. The file's own fsync is told too. */
+async function confirmSynced({ folder, temp }: Draft): Promise<void> {
+  const fd = await blocking(() => folder.openSync(temp.name, O_RDONLY));
+  await syncDescriptor(fd).finally(() => closeSync(fd));
 }
 
 /** Node has no syncfs. The `sync` of GNU and of BusyBox does, and is given folders that are already open. */

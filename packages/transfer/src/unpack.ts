@@ -7,7 +7,7 @@ import { diffsOf, type FileDiff, type StaleFile } from "./file-diffs.ts";
 import type { Attributes, Chunks, FileInfo, FileSystem, WriteOptions } from "./file-system.ts";
 import { groupBy } from "./group-by.ts";
 import { type Location, pathOf, toLocation, under } from "./location.ts";
-import { decodeManifest, type Entry, type FileEntry, maxManifestBytes, parentOf } from "./manifest.ts";
+import { decodeManifest, type Entry, type FileEntry, maxManifestBytes, packBytes, parentOf } from "./manifest.ts";
 import { mapConcurrently } from "./map-concurrently.ts";
 import type { OnProgress } from "./pack.ts";
 
@@ -350,7 +350,8 @@ class Unpacker {
 
   /** Returns the files that are left to be written one by one. */
   async #createAtOnce(files: readonly FetchedFile[]): Promise<readonly FetchedFile[]> {
-    if (!this.#target.createFiles || this.#options.inPlace) return files;
+    // A hostile list can name the same bytes thousands of times, and hashing them all here would block the process.
+    if (!this.#target.createFiles || this.#options.inPlace || sizeOf(files) > 2 * packBytes) return files;
     const { root } = toLocation(this.#root);
     const plain = files
       .filter(({ entry, old, data }) => !old && !entry.sparse && sha256Of(data) === entry.sha256)
