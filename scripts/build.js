@@ -1,5 +1,5 @@
-// Builds dist/: the command, the libraries with their types, the agent's supervisor and monitor, the console and
-// the Ansible collection.
+// Builds dist/: the command, the libraries with their types, the agent's supervisor and monitor, the console, the
+// Ansible collection, and the shell scripts of a release.
 // Dependencies are bundled too, since Node takes longer to find and load their files than a command takes to run.
 import { execFileSync } from "node:child_process";
 import {
@@ -134,7 +134,8 @@ function writeLicences(inputs) {
 /** Each file is replaced at one stroke, so a mesh that is running from dist/ never meets half a build. */
 function moveIntoPlace() {
   const fresh = readdirSync(draft);
-  for (const folder of ["ansible", "console", "types"]) rmSync(join(dist, folder), { recursive: true, force: true });
+  for (const folder of ["ansible", "console", "shell", "types"])
+    rmSync(join(dist, folder), { recursive: true, force: true });
   for (const name of fresh) renameSync(join(draft, name), join(dist, name));
   for (const name of readdirSync(dist)) {
     if (!fresh.includes(name) && !name.startsWith(".draft-")) rmSync(join(dist, name), { recursive: true });
@@ -164,6 +165,8 @@ try {
   cpSync(join(root, "packages/ansible/collection"), join(draft, "ansible/ansible_collections/muster/mesh"), {
     recursive: true,
   });
+  cpSync(join(root, "packages/release/shell"), join(draft, "shell"), { recursive: true });
+  cpSync(join(root, "deploy/muster-agent.service"), join(draft, "shell/muster-agent.service"));
   writeLicences([...consoleInputs, ...built.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}))]);
   writeTypes();
   moveIntoPlace();

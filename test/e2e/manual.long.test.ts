@@ -23,7 +23,7 @@ async function readerWithCheckout(): Promise<Reader> {
 test("a reader gets what the tutorial shows", async () => {
   const reader = await readerWithCheckout();
   // In place of the scp that is not run.
-  const tarball = "muster-mesh-0.1.0.tgz";
+  const tarball = "muster-mesh-0.2.0.tgz";
   symlinkSync(join(reader.homeOf(), "muster", tarball), join(reader.homeOf("web-1"), tarball));
   await reader.follow("docs/tutorial.md");
 });

@@ -3,7 +3,15 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { Backoff, messageOf, writeDurably } from "@muster/base";
-import { checkFormat, checkName, hasCode, invalid, readJsonFile, readTextFile } from "@muster/protocol";
+import {
+  agentFolderFormat,
+  checkFormat,
+  checkName,
+  hasCode,
+  invalid,
+  readJsonFile,
+  readTextFile,
+} from "@muster/protocol";
 import {
   Channel,
   dialTargetOf,
@@ -15,9 +23,6 @@ import {
 } from "@muster/transport";
 import type { Logger } from "pino";
 import { fetchCa } from "./pin-ca.ts";
-
-/** The version of the agent's folder, its journal included. */
-const folderFormat = 1;
 
 export interface JoinOptions {
   readonly dir: string;
@@ -73,7 +78,7 @@ export async function membershipOf(options: JoinOptions, signal: AbortSignal): P
   }
 
   let stored = readJsonFile(path) as unknown as StoredMembership;
-  checkFormat(dir, stored.format, folderFormat);
+  checkFormat(dir, stored.format, agentFolderFormat);
   if (id !== undefined && id !== stored.id) {
     throw invalid(`the folder ${dir} belongs to ${stored.id}, not ${id}: use another --dir for another member`);
   }
@@ -156,7 +161,7 @@ async function joinMesh(
       channel = new Channel({ address, service: "publisher", ca, useProxy: true });
       const request = { token: formatJoinToken(token), id, publicKeyPem };
       const { certificatePem } = await channel.stub("ContextService").Join(request, { signal });
-      return { format: folderFormat, id, servers, ca, cert: certificatePem };
+      return { format: agentFolderFormat, id, servers, ca, cert: certificatePem };
     } catch (error) {
       if (!hasCode(error, "UNAVAILABLE")) throw error;
       failure = error;

@@ -1,6 +1,6 @@
 namespace: muster
 name: mesh
-version: 0.1.0
+version: 0.2.0
 description: Runs playbooks over a muster mesh.
 readme: README.md
 authors: [The muster project]

@@ -20,6 +20,7 @@ export * from "./names.ts";
 export * from "./offer.ts";
 export * from "./options.ts";
 export * from "./play.ts";
+export * from "./release.ts";
 export * from "./result-reason.ts";
 export * from "./rpc-paths.ts";
 export * from "./runbook-file.ts";

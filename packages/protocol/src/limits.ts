@@ -70,6 +70,14 @@ export const limits = {
   /** A module's own files, or the module_utils of one collection. */
   bundleBytes: 64 * MiB,
   modulesPerSource: 50_000,
+  releaseBytes: 256 * MiB,
+  unpackedReleaseBytes: 1024 * MiB,
+  /** Archives, over all versions and architectures. */
+  releases: 100,
+  /** Those that one publisher sends at once, to callers with no token. */
+  releaseDownloads: 100,
+  /** How long a new agent may be given to prove itself. */
+  trialMs: 3600 * 1000,
   /** For each of the two logs of changes. Past it, the oldest entries are dropped. */
   changeLogBytes: 128 * MiB,
   auditLogBytes: 1024 * MiB,

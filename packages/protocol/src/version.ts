@@ -1,2 +1,2 @@
 /** This release. A test holds it equal to the version in package.json. */
-export const version = "0.1.0";
+export const version = "0.2.0";

@@ -1,0 +1,35 @@
+import { quote } from "@muster/base";
+import { invalid } from "./error.ts";
+
+/** The version of an agent's folder, its journal included. */
+export const agentFolderFormat = 1;
+
+/** The functions whose jobs carry a release. See Invocation.releases. */
+export const upgradeFunction = "agent.upgrade";
+export const installFunction = "agent.install";
+
+/** How long a new agent has to prove itself, unless its job says otherwise. */
+export const defaultTrialMs = 60_000;
+
+/** Node's name for each architecture that a release may have, by the kernel's. */
+export const architectures: Readonly<Record<string, "x64" | "arm64">> = { x86_64: "x64", aarch64: "arm64" };
+
+/** A version names a folder on every machine, so one from outside must pass this first. */
+export function isVersion(text: string): boolean {
+  return text.length <= 64 && /^\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$/.test(text);
+}
+
+export function checkVersion(text: string): void {
+  if (!isVersion(text)) throw invalid(`${quote(text)} is not a version, such as 1.4.0 or 1.5.0-rc.1`);
+}
+
+/** For sorting. Numbers count as numbers, and a version with a suffix comes before the same one without. */
+export function compareVersions(a: string, b: string): number {
+  const keyOf = (version: string): string => (version.includes("-") ? version.replace("-", " a") : `${version} b`);
+  return keyOf(a).localeCompare(keyOf(b), "en", { numeric: true });
+}
+
+/** How install.sh is told of one archive. */
+export function installerArgument(release: { arch: string; glibc: string; sha256: string }): string {
+  return [release.arch, release.glibc, release.sha256].join();
+}
