@@ -27,6 +27,7 @@ export async function hostAgents(dir: string, ids: readonly string[], joinToken:
         maxRuns: 1,
         supervisorPath,
         monitorPath: join(process.cwd(), "dist", "tunnel-monitor.cjs"),
+        packageDir: process.cwd(),
         log: pino({}, { write }),
       };
       void runAgent(options, new AbortController().signal);

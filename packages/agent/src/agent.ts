@@ -14,6 +14,7 @@ import { splay } from "./executors/splay.ts";
 import { Facts } from "./facts/facts.ts";
 import { defaultFactsIntervalMs, keepFresh } from "./facts/keep-fresh.ts";
 import { builtins } from "./functions/builtins.ts";
+import { Launch, type LaunchOptions } from "./installation/launch.ts";
 import { lockFile } from "./lock.ts";
 import { type JoinOptions, membershipOf, renew } from "./membership.ts";
 import { MeshConnection } from "./mesh-connection.ts";
@@ -23,6 +24,8 @@ import { Runs } from "./runs/runs.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
 import { forwardRules } from "./tunnels/forward-rules.ts";
 import { Tunnels } from "./tunnels/tunnels.ts";
+import { tryCommand } from "./upgrade/trial.ts";
+import { Upgrades } from "./upgrade/upgrades.ts";
 
 export interface AgentOptions extends JoinOptions, AllowListOptions {
   /** A JSON or YAML file whose top-level keys replace collected facts. */
@@ -38,6 +41,10 @@ export interface AgentOptions extends JoinOptions, AllowListOptions {
   readonly supervisorPath: string;
   /** The built program that runs a tunnel's process. */
   readonly monitorPath: string;
+  /** The folder that holds the agent's `dist`. */
+  readonly packageDir: string;
+  /** Set if an installation's launcher started the agent. */
+  readonly launch?: LaunchOptions | undefined;
   /** The hosts, besides loopback, to which a port may be forwarded. See tunnels/forward-rules.ts. */
   readonly allowForward?: readonly string[] | undefined;
   /** Called when the agent stops. By default its commands keep running, and the next agent takes them over. */
@@ -46,8 +53,21 @@ export interface AgentOptions extends JoinOptions, AllowListOptions {
   readonly tracer?: Tracer | undefined;
 }
 
-/** Runs an agent until `signal` aborts. Throws only for failures that a retry would not fix. */
+/** Runs an agent until `signal` aborts, or it makes way for an upgrade. Throws only for what a retry would not fix. */
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
+  const launch = options.launch && new Launch(options.launch);
+  launch?.report({ state: "starting" });
+  try {
+    await serve(options, launch, signal);
+  } catch (error) {
+    if (!signal.aborted) launch?.report({ state: "failed", problem: messageOf(error) });
+    throw error;
+  }
+}
+
+async function serve(options: AgentOptions, launch: Launch | undefined, stop: AbortSignal): Promise<void> {
+  const exit = new AbortController();
+  const signal = AbortSignal.any([stop, exit.signal]);
   const { dir, metrics, tracer, factsIntervalMs = defaultFactsIntervalMs } = options;
   if (process.platform !== "linux") throw new MusterError("FAILED_PRECONDITION", "the agent runs on Linux only");
   const mayForward = forwardRules(options.allowForward);
@@ -75,7 +95,20 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
     };
     const contextReporter = new ContextReporter();
     const mesh = new MeshConnection(membership, hello, facts, contextReporter, log);
-    const runs = new Runs({
+    mesh.onChange = (problem) => launch?.report(problem ? { state: "retrying", problem } : { state: "connected" });
+    const upgrades = new Upgrades({
+      installation: launch?.installation,
+      packageDir: options.packageDir,
+      log,
+      jobsAtRisk: () => runs.jobsAtRisk(),
+      exit() {
+        runs.stopStarting();
+        launch?.makeSureOfRestart();
+        exit.abort();
+      },
+    });
+    const runs: Runs = new Runs({
+      upgrades,
       memberId: membership.id,
       functions: builtins,
       executor: chain(allowList(options), splay, slots.executor),
@@ -127,9 +160,12 @@ export async function runAgent(options: AgentOptions, signal: AbortSignal): Prom
       for (const subject of [facts, contextReporter]) {
         void keepFresh(() => subject.resurvey(), factsIntervalMs, log, stopUpkeep.signal);
       }
-      await mesh.run(runs, tunnels, signal);
+      if (launch && upgrades.isOnTrial) await tryCommand(launch.installation, supervisors, signal);
+      const trial = upgrades.isOnTrial && upgrades.commitWhenSteady(() => mesh.isConnected, signal);
+      await Promise.all([mesh.run(runs, tunnels, signal), trial]);
     } finally {
       stopUpkeep.abort();
+      exit.abort();
       await Promise.all([runs.close(options.cancelRunsOnStop?.() ?? false), tunnels.close()]);
       supervisors.close();
       contexts.close();

@@ -33,6 +33,8 @@ export class MeshConnection {
   #failures = 0;
   #welcomeTimeoutMs = firstWelcomeTimeoutMs;
   isConnected = false;
+  /** Told when it connects, and with the reason when it fails to or is cut off. */
+  onChange: (problem: string | undefined) => void = () => {};
   /** While it is connected. Only calls that carry little may share it. */
   channel: Channel | undefined;
 
@@ -58,6 +60,7 @@ export class MeshConnection {
     const onWelcome = (): void => {
       this.isConnected = true;
       this.#log.info({ event: "connected", server: dialTargetOf(this.#server, true).name }, "connected");
+      this.onChange(undefined);
       backoff.reset();
       cloneBackoff.reset();
       refusedSince = undefined;
@@ -79,7 +82,10 @@ export class MeshConnection {
       const reason = isClockOff
         ? "the mesh does not accept its certificate: check the clocks of both machines"
         : messageOf(error);
-      if (reason !== lastReason) this.#log.warn(`not connected, and trying again: ${reason}`);
+      if (reason !== lastReason) {
+        this.#log.warn(`not connected, and trying again: ${reason}`);
+        this.onChange(reason);
+      }
       lastReason = reason;
       this.#failures++;
       // If the agent crashed while the network was down, the mesh holds the old stream until its keepalive fails. An

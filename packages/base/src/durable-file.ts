@@ -9,14 +9,19 @@ export function writeDurably(path: string, content: string, mode = 0o600): void 
   try {
     writeFileSync(tempPath, content, { mode, flag: "wx", flush: true });
     renameSync(tempPath, path);
-    const folder = openSync(dirname(path), "r");
-    try {
-      fsyncSync(folder);
-    } finally {
-      closeSync(folder);
-    }
+    syncFolder(dirname(path));
   } catch (cause) {
     rmSync(tempPath, { force: true });
     throw new FileError("write", path, cause);
+  }
+}
+
+/** Returns once the names in a folder are on the disk. */
+export function syncFolder(path: string): void {
+  const folder = openSync(path, "r");
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
   }
 }

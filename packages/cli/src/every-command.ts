@@ -15,6 +15,7 @@ import { addMemberCommands } from "./commands/members.ts";
 import { addModuleCommands } from "./commands/module.ts";
 import { addNotifyCommands } from "./commands/notify.ts";
 import { addReactorCommands } from "./commands/react.ts";
+import { addReleaseCommands } from "./commands/release.ts";
 import { addRunCommands } from "./commands/run.ts";
 import { addRunbookCommands } from "./commands/runbook.ts";
 import { addScheduleCommands } from "./commands/schedule.ts";
@@ -51,6 +52,7 @@ await runProgram((program) => {
   addWhoamiCommand(program);
   addSignInCommands(program);
   addAuditCommand(program);
+  addReleaseCommands(program.commandsGroup("Installing and upgrading:"));
   addDevCommand(program.commandsGroup("Running a mesh:"));
   addInitCommand(program);
   addServeCommands(program);

@@ -17,12 +17,17 @@ export function examples(...commands: string[]): string {
  */
 export function setting(flags: string, description: string, { emptyCounts = false } = {}): Option {
   const option = new Option(flags, description);
-  const variable = `MUSTER_${option.name().toUpperCase().replaceAll("-", "_")}`;
+  dropIfUnset(option.env(`MUSTER_${option.name().toUpperCase().replaceAll("-", "_")}`), emptyCounts);
+  return option;
+}
+
+/** Deletes an option's variable if that says nothing. */
+export function dropIfUnset(option: Option, emptyCounts: boolean): void {
+  const { envVar: variable = "" } = option;
   const value = process.env[variable] ?? "";
   // Commander would take any value at all for "on".
   const unset = option.isBoolean() ? !/^(1|true|yes|on)$/i.test(value) : value === "" && !emptyCounts;
   if (unset) delete process.env[variable];
-  return option.env(variable);
 }
 
 /** The folder that the user named, if any. */

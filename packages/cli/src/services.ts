@@ -1,13 +1,15 @@
+import { resolve } from "node:path";
 import { messageOf } from "@muster/base";
 import { type ServiceName, serviceNames } from "@muster/protocol";
 import type { RunningService, ServiceConfig } from "@muster/runtime";
 import { formatAddress, freePort } from "@muster/transport";
+import { builtPath } from "./built.ts";
 import { dialable, type Layout } from "./layout.ts";
 
 /** A process loads only the services that it runs. */
 const starters: Record<ServiceName, (config: ServiceConfig) => Promise<RunningService>> = {
   context: async (config) => (await import("@muster/context")).startContext(config),
-  file: async (config) => (await import("@muster/file")).startFile(config),
+  file: async (config) => (await import("@muster/file")).startFile({ ...config, packageDir: resolve(builtPath("..")) }),
   "job-result": async (config) => (await import("@muster/job-result")).startJobResult(config),
   automation: async (config) => (await import("@muster/automation")).startAutomation(config),
   publisher: async (config) => (await import("@muster/publisher")).startPublisher(config),

@@ -11,6 +11,7 @@ export class Connection {
   readonly file: Stub<"FileService">;
   readonly jobs: Stub<"JobResultService">;
   readonly publisher: Stub<"PublisherService">;
+  readonly releases: Stub<"ReleaseService">;
   readonly sessions: Stub<"SessionService">;
   readonly tunnels: Stub<"TunnelService">;
   readonly views: Stub<"JobViewService">;
@@ -43,6 +44,7 @@ export class Connection {
     this.file = this.#channel.stub("FileService");
     this.jobs = this.#channel.stub("JobResultService");
     this.publisher = this.#channel.stub("PublisherService");
+    this.releases = this.#channel.stub("ReleaseService");
     this.sessions = this.#channel.stub("SessionService");
     this.tunnels = this.#channel.stub("TunnelService");
     this.views = this.#channel.stub("JobViewService");

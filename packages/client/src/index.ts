@@ -42,6 +42,14 @@ export type { Mesh } from "./mesh.ts";
 export type { PageOptions } from "./paging.ts";
 export type { PlayOptions, PlayReport, StepOptions } from "./plays.ts";
 export type { Governor } from "./publish.ts";
+export type {
+  InstallLine,
+  InstallLineOptions,
+  InstallOptions,
+  Release,
+  ReleaseList,
+  UpgradeOptions,
+} from "./releases.ts";
 export type { Amount, RolloutOptions } from "./rollout-options.ts";
 export type { RunOptions } from "./run-options.ts";
 export type { UnknownKey } from "./selection.ts";

@@ -4,10 +4,12 @@ import {
   fromRunStatus,
   guardMethods,
   hasReason,
+  installFunction,
   invalid,
   MusterError,
   type RunRequestInit,
   requestFor,
+  upgradeFunction,
 } from "@muster/protocol";
 import { type AuditEntry, type AuditOptions, auditOptions, readAudit } from "./audit.ts";
 import { Executions } from "./automation/executions.ts";
@@ -64,6 +66,14 @@ import { Plays } from "./plays.ts";
 import { explainRefusal, type Governor, type Published, publishAndWatch, publishOnce } from "./publish.ts";
 import { Collector } from "./pull.ts";
 import { Reactors } from "./reactors.ts";
+import {
+  type InstallOptions,
+  installOptions,
+  prepareRelease,
+  Releases,
+  type UpgradeOptions,
+  upgradeOptions,
+} from "./releases.ts";
 import { type RunOptions, runOptions, toSpec } from "./run-options.ts";
 import { type Selected, type StrictOption, toSelected } from "./selection.ts";
 import { Sessions } from "./sessions.ts";
@@ -87,6 +97,7 @@ export class Mesh {
   readonly groups: Groups;
   readonly contexts: Contexts;
   readonly modules: Modules;
+  readonly releases: Releases;
   readonly functions: Functions;
   readonly views: JobViews;
   readonly plays: Plays;
@@ -108,6 +119,8 @@ export class Mesh {
         run: [_, _, runOptions],
         push: [_, _, _, pushOptions],
         pull: [_, _, _, { ...transferOptions, kwargs: true }],
+        install: [_, installOptions],
+        upgrade: [_, upgradeOptions],
         dryRun: [_, _, runOptions],
         upload: [_],
         watch: [_, { snapshot: true, member: true, statuses: true }],
@@ -129,7 +142,7 @@ export class Mesh {
         governedBy: [_],
         close: [],
       },
-      { run: failed, push: failed, pull: failed, watch: failed, retry: failed },
+      { run: failed, push: failed, pull: failed, install: failed, upgrade: failed, watch: failed, retry: failed },
     );
   }
 
@@ -143,6 +156,7 @@ export class Mesh {
     this.contexts = new Contexts(connection);
     this.groups = new Groups(connection);
     this.modules = new Modules(connection);
+    this.releases = new Releases(connection);
     this.functions = new Functions(connection);
     this.views = new JobViews(connection);
     this.plays = new Plays(connection);
@@ -175,6 +189,16 @@ export class Mesh {
       return { ...options, args: [remote] };
     };
     return this.#publish(target, "file.pull", prepare, new Collector(this.#connection, { ...given, remote, localDir }));
+  }
+
+  /** Makes agents of the target's ssh contexts. It takes an administrator with no scope. */
+  install(target: string, options: InstallOptions = {}): JobHandle {
+    return this.#publish(target, installFunction, () => prepareRelease(this.#connection, installFunction, options));
+  }
+
+  /** Changes the target's agents to one of the mesh's releases. An agent on which that fails goes back by itself. */
+  upgrade(target: string, options: UpgradeOptions = {}): JobHandle {
+    return this.#publish(target, upgradeFunction, () => prepareRelease(this.#connection, upgradeFunction, options));
   }
 
   /** Checks a job and the right to publish it, and lists its members. Nothing runs. */

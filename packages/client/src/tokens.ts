@@ -1,5 +1,6 @@
 import {
   notOptions as _,
+  type CreateJoinTokenRequestInit,
   checkOptions,
   failAsTooOld,
   fromMs,
@@ -77,13 +78,29 @@ export async function whoami(connection: Connection): Promise<Identity> {
 
 const scopeOptions: OptionNames<Scope> = { target: true, functions: true, env: true, users: true, runbooks: true };
 
+export const joinTokenOptions: OptionNames<JoinTokenOptions> = {
+  name: true,
+  labels: true,
+  idPattern: true,
+  ttlMs: true,
+  uses: true,
+};
+
+export function toJoinRequest({ ttlMs, ...rest }: JoinTokenOptions): CreateJoinTokenRequestInit {
+  // On the wire 0 means "any number", and what does not fit in 32 bits would wrap round.
+  const { uses = 1 } = rest;
+  if (!Number.isInteger(uses) || uses < 1 || uses >= 2 ** 32)
+    throw invalid("the number of uses must be a whole number, at least 1");
+  return { ...rest, ttl: fromMs(ttlMs) };
+}
+
 export class Tokens {
   readonly #connection: Connection;
 
   static {
     guardMethods(Tokens, {
       createApi: [{ name: true, role: true, ttlMs: true, scope: true }],
-      createJoin: [{ name: true, labels: true, idPattern: true, ttlMs: true, uses: true }],
+      createJoin: [joinTokenOptions],
       list: [],
       revoke: [_],
     });
@@ -114,13 +131,8 @@ export class Tokens {
   }
 
   /** Returns the token, which cannot be read again. */
-  async createJoin({ ttlMs, ...rest }: JoinTokenOptions = {}): Promise<string> {
-    // On the wire 0 means "any number", and what does not fit in 32 bits would wrap round.
-    const { uses = 1 } = rest;
-    if (!Number.isInteger(uses) || uses < 1 || uses >= 2 ** 32)
-      throw invalid("the number of uses must be a whole number, at least 1");
-    return (await this.#connection.context.CreateJoinToken({ ...rest, ttl: fromMs(ttlMs) }, this.#connection.options))
-      .secret;
+  async createJoin(options: JoinTokenOptions = {}): Promise<string> {
+    return (await this.#connection.context.CreateJoinToken(toJoinRequest(options), this.#connection.options)).secret;
   }
 
   async list(): Promise<Token[]> {

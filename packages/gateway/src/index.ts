@@ -1,6 +1,7 @@
 import { messageOf } from "@muster/base";
 import type { Listener, Serve, ServiceScope, WebConfig } from "@muster/runtime";
 import type { Stub } from "@muster/transport";
+import { downloadRoute } from "./api/download-route.ts";
 import { openApiOf } from "./api/openapi.ts";
 import { outputRoute } from "./api/output-route.ts";
 import { PipelineCalls } from "./api/pipeline-calls.ts";
@@ -55,6 +56,7 @@ export async function startGateway(
       exchange.sendJson({ status: scope.isHealthy ? "serving" : "not_serving" }, scope.isHealthy ? 200 : 503),
     "GET /openapi.json": (exchange) => exchange.sendJson(openApi),
     "POST /v1/run": runRoute(calls),
+    "GET /download/*": downloadRoute(calls),
     "GET /v1/output": outputRoute(calls),
     [`GET ${webSocketPath}`]: tunnelRoute(calls),
     ...rpcRoutes(calls),

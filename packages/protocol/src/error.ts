@@ -41,6 +41,8 @@ export const errorReasons = [
   "no_such_parent",
   /** There was no connection, so the call cannot have had any effect. */
   "not_sent",
+  /** The mesh is packing its own release. The call had no effect, and is to be repeated. */
+  "release_not_ready",
   /** The request id belongs to a job with other content. `details.jobId` is that job. */
   "request_id_reused",
   /** A strict call named a label or a fact that no member has, and had no effect. */

@@ -17,6 +17,7 @@ const isNeeded: Readonly<Record<string, (invocation: Invocation) => boolean>> = 
   "push-delete": ({ function: name, kwargs }) =>
     name === "file.push" && ["delete", "exclude"].some((key) => key in fromStruct(kwargs)),
   "script-modules": ({ module }) => module?.style === "MODULE_STYLE_SCRIPT",
+  releases: ({ releases }) => releases.length > 0,
   [tunnelsFeature]: () => false,
   [playStepsFeature]: () => false,
 };

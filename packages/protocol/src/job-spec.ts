@@ -62,10 +62,10 @@ export function requestFor(spec: JobSpecInit): RunRequestInit {
 
 /** The names of the job's options that the first release does not know. */
 export function addedOptionsOf({ invocation, policy, ...rest }: JobSpecInit): string[] {
-  // The mesh sets these two, and the first release's did as well.
-  const { module: _, catalogue: __, ...call } = invocation ?? {};
+  // These are no options: the mesh sets them.
+  const { module: _, catalogue: __, releases: ___, ...call } = invocation ?? {};
   // This is no field. It says which of the two sizes is set.
-  const { size: ___, ...rollout } = policy?.rollout ?? {};
+  const { size: ____, ...rollout } = policy?.rollout ?? {};
   return [
     ...setBeyond(flatFields.spec, rest),
     ...setBeyond(flatFields.invocation, call),

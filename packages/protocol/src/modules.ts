@@ -64,7 +64,8 @@ export function isListed({ alias, refusal }: Module): boolean {
 }
 
 /** Every content that a run of this invocation may fetch. */
-export function contentsOf({ files, module, catalogue }: Invocation): string[] {
+export function contentsOf({ files, module, catalogue, releases }: Invocation): string[] {
+  const archives = releases.flatMap(({ sha256, installerSha256 }) => [sha256, installerSha256]);
   const documented = catalogue.flatMap(({ bundles }) => bundles.slice(0, 1));
-  return [...new Set([...files, ...(module?.bundles ?? []), ...documented])];
+  return [...new Set([...files, ...(module?.bundles ?? []), ...documented, ...archives])];
 }

@@ -1,5 +1,8 @@
 import { quote } from "@muster/base";
 import { invalid } from "./error.ts";
+import type { Invocation } from "./generated/index.ts";
+import { fromStruct } from "./struct.ts";
+import { parseDuration } from "./time.ts";
 
 /** The version of an agent's folder, its journal included. */
 export const agentFolderFormat = 1;
@@ -10,6 +13,8 @@ export const installFunction = "agent.install";
 
 /** How long a new agent has to prove itself, unless its job says otherwise. */
 export const defaultTrialMs = 60_000;
+/** It must stay connected for half of this. */
+export const minTrialMs = 10_000;
 
 /** Node's name for each architecture that a release may have, by the kernel's. */
 export const architectures: Readonly<Record<string, "x64" | "arm64">> = { x86_64: "x64", aarch64: "arm64" };
@@ -32,4 +37,16 @@ export function compareVersions(a: string, b: string): number {
 /** How install.sh is told of one archive. */
 export function installerArgument(release: { arch: string; glibc: string; sha256: string }): string {
   return [release.arch, release.glibc, release.sha256].join();
+}
+
+/** How long the new agent of an upgrade has to prove itself. */
+export function trialMsOf({ kwargs }: Pick<Invocation, "kwargs">): number {
+  const { trial } = fromStruct(kwargs);
+  return trial === undefined ? defaultTrialMs : parseDuration(String(trial));
+}
+
+/** `problem` is ListReleasesResponse.own_problem. */
+export function howToAddOwn(problem: string): string {
+  const advice = "make an archive with `npm run package -- --node PATH`, and give it to `muster release add`";
+  return `the mesh cannot pack its own release, since ${problem}: ${advice}`;
 }

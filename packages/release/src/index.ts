@@ -1,4 +1,4 @@
-export { buildIdOf } from "./files.ts";
+export { buildIdOf, packageJsonIn } from "./files.ts";
 export type { Manifest } from "./manifest.ts";
 export { type PackOptions, packRelease, whyNotPortable } from "./pack.ts";
 export { type ArchiveSummary, readArchive } from "./read-archive.ts";

@@ -14,6 +14,8 @@ export interface ServiceConfig {
   readonly redis: RedisSettings;
   /** For the file service: `s3://BUCKET/PREFIX`. Default: its own folder. */
   readonly s3Url?: string | undefined;
+  /** For the file service: the folder that holds `dist`, from which it packs the mesh's own release. */
+  readonly packageDir?: string | undefined;
   /** For the publisher: where it takes WebSockets. */
   readonly webSocketListen?: Address | undefined;
   /** For the publisher: the HTTP API and the console. */

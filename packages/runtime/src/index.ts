@@ -1,5 +1,5 @@
 export type { Logger } from "pino";
-export { isPublic } from "./calls/access.ts";
+export { authorize, isPublic } from "./calls/access.ts";
 export { detailsOf } from "./calls/audit-entry.ts";
 export { AuditedFailure, withFailure } from "./calls/auditor.ts";
 export * from "./calls/authenticator.ts";

@@ -31,7 +31,7 @@ import { SessionStore } from "./session-store.ts";
 import { sessionHandlers } from "./sessions.ts";
 import { signInHandlers } from "./sign-in.ts";
 import { TokenStore } from "./token-store.ts";
-import { tokenHandlers } from "./tokens.ts";
+import { takeoverHandlers, tokenHandlers } from "./tokens.ts";
 import { tunnelHandlers } from "./tunnels/handlers.ts";
 import { registryHandlers } from "./tunnels/registry.ts";
 import { TunnelStore } from "./tunnels/tunnel-store.ts";
@@ -70,6 +70,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
     limitLogSize(scope, redis, changeLogLimit);
     addMemberMetrics(config.metrics, directory);
 
+    const mesh = { address: bootstrap.address, caFingerprint: ca.fingerprint };
     const { OpenSession, ...signIn } = signInHandlers(sessions, credentials, audit, config.sessionTtlMs);
     return {
       authority,
@@ -81,13 +82,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
             checkCursor(request.cursor);
             return { ...(await audit.read(request)), apiLevel };
           },
-          ...tokenHandlers(
-            tokens,
-            credentials,
-            directory,
-            { address: bootstrap.address, caFingerprint: ca.fingerprint },
-            log,
-          ),
+          ...tokenHandlers(tokens, credentials, directory, mesh, log),
           ...joinHandlers(tokens, members, ca, audit, log),
           ...listingHandlers(directory),
           ...memberHandlers(members, directory, audit, log),
@@ -100,6 +95,7 @@ export function startContext(config: ServiceConfig): Promise<RunningService> {
         SessionService: { ...signIn, ...sessionHandlers(sessions) },
         TunnelService: tunnelHandlers(tunnels),
         TunnelRegistryService: registryHandlers(tunnels, directory),
+        TakeoverService: takeoverHandlers(tokens, directory, mesh),
         PersonService: { OpenSession },
         OwnerService: { CheckOwner: async (_request, { caller }) => ({ valid: await credentials.stillHolds(caller) }) },
       },

@@ -21,6 +21,8 @@ export type NewToken = { readonly name: string; readonly uid: string; readonly h
       readonly labels: Readonly<Record<string, string>>;
       readonly idPattern: string;
       readonly usesLeft: number | undefined;
+      /** The context whose place it lets an agent take. The first release ignores this, and finds the id taken. */
+      readonly contextUid?: string;
     }
 );
 

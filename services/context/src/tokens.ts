@@ -5,6 +5,7 @@ import {
   type Duration,
   fromMs,
   invalid,
+  MusterError,
   refuseRunbookScope,
   type Scope,
   type TokenInit,
@@ -21,6 +22,7 @@ import { toSessionMessage } from "./sessions.ts";
 import type { StoredToken, TokenStore } from "./token-store.ts";
 
 const defaultJoinTtlMs = 3_600_000;
+const takeoverTtlMs = 600_000;
 const maxTtlMs = 3650 * 86_400_000;
 
 export function tokenHandlers(
@@ -93,6 +95,23 @@ export function tokenHandlers(
       return {};
     },
   } satisfies Partial<Handlers<"ContextService">>;
+}
+
+export function takeoverHandlers(
+  tokens: TokenStore,
+  directory: Directory,
+  mesh: Omit<JoinToken, "secret">,
+): Handlers<"TakeoverService"> {
+  return {
+    async CreateTakeoverToken({ uid: contextUid }) {
+      const [member] = (await directory.selectUids([contextUid])).members;
+      if (!member?.stored.context) throw new MusterError("FAILED_PRECONDITION", "the member is no longer a context");
+      const [name, secret] = [`install-${randomBytes(8).toString("hex")}`, newSecret()];
+      const bound = { labels: {}, idPattern: member.id, usesLeft: 1, contextUid };
+      await tokens.create({ kind: "join", name, uid: newUid(), hash: hashOf(secret), ...bound }, takeoverTtlMs);
+      return { secret: formatJoinToken({ ...mesh, secret }), name, member: member.id };
+    },
+  };
 }
 
 function ttlMsOf(ttl: Duration | null): number | undefined {

@@ -7,6 +7,8 @@ import { ModuleStore } from "./module-store.ts";
 import { moduleHandlers } from "./modules.ts";
 import { RecordingStore } from "./recording-store.ts";
 import { recordingHandlers } from "./recordings.ts";
+import { ReleaseStore } from "./release-store.ts";
+import { releaseHandlers } from "./releases.ts";
 import { segmentHandlers } from "./segments.ts";
 
 export function startFile(config: ServiceConfig): Promise<RunningService> {
@@ -28,6 +30,7 @@ export function startFile(config: ServiceConfig): Promise<RunningService> {
           ...handlers,
           ...moduleHandlers(new ModuleStore(redis), files, contents.shared, scope.log),
         },
+        ReleaseService: releaseHandlers(new ReleaseStore(redis), files, contents.shared, config.packageDir, scope.log),
         GrantService: { CheckFetch },
         HoldService: { HoldContents, ReleaseHold },
         SegmentService: segmentHandlers(contents.output),

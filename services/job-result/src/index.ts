@@ -70,6 +70,9 @@ export function startJobResult(config: ServiceConfig): Promise<RunningService> {
         JobViewService: jobViewHandlers(deps),
         JobStoreService: {
           StoreJob: (request, call) => createJob(request, call, deps),
+          CheckInstall: async ({ jobId, uid, gatewayUid }) => ({
+            underWay: await store.isInstalling(jobId, uid, gatewayUid),
+          }),
           CheckPlay: checkPlayHandler(redis),
           StoreAndWatchJob: ({ job }, call) => createAndWatchJob(job, call, deps),
         },

@@ -3,6 +3,7 @@ import { Blobs, type Edits, editLimits, pairsOf, type RedisConnection, type Rete
 import type { RunObserver } from "@muster/telemetry";
 import { type EndedRuns, observeAll } from "./ended-runs.ts";
 import cancelLua from "./lua/cancel-job.lua";
+import checkInstallLua from "./lua/check-install.lua";
 import countVisibleLua from "./lua/count-visible.lua";
 import countWaitingLua from "./lua/count-waiting.lua";
 import createLua from "./lua/create-job.lua";
@@ -80,6 +81,7 @@ const create = new Script<
 const cancel = new Script<{ job: string; observe: boolean }, [string, EndedRuns]>(cancelLua);
 const pause = new Script<{ job: string; paused: boolean; observe: boolean }, [string, EndedRuns]>(pauseLua);
 const label = new Script<{ job: string; edits: Edits; limits: object }, 0 | 1>(labelLua);
+const checkInstall = new Script<{ job: string; uid: string; gateway: string }, 0 | 1>(checkInstallLua).unreplicated();
 const countVisible = new Script<{ jobs: string[]; uids: string[] }, string[][]>(countVisibleLua).unreplicated();
 const countWaiting = new Script<object, number>(countWaitingLua).unreplicated();
 const expire = new Script<Retention, number>(expireLua);
@@ -194,6 +196,10 @@ export class JobStore {
   async countRuns(jobs: string[], uids: string[]): Promise<Partial<Record<StatusWord, number>>[]> {
     const rows = await this.#redis.run(countVisible, { jobs, uids });
     return rows.map((flat) => Object.fromEntries(pairsOf(flat).map(([status, count]) => [status, Number(count)])));
+  }
+
+  async isInstalling(job: string, uid: string, gateway: string): Promise<boolean> {
+    return (await this.#redis.run(checkInstall, { job, uid, gateway })) === 1;
   }
 
   countWaiting(): Promise<number> {

@@ -5,11 +5,14 @@ import {
   codecOf,
   fromStruct,
   type Invocation,
+  installFunction,
   isReactorAnnotation,
   isSet,
   jobIdOf,
   type StoreJobRequest,
   toMs,
+  trialMsOf,
+  upgradeFunction,
 } from "@muster/protocol";
 import { describeRollout } from "./new-rollout.ts";
 import type { PayloadCipher } from "./payload-cipher.ts";
@@ -17,6 +20,8 @@ import { alwaysSecret, type NewJob } from "./stored.ts";
 import type { KeptCall } from "./stored-call.ts";
 
 const previewLength = 200;
+/** The time for an old agent to come back, after a new one has had its whole trial. */
+const startOfOldAgentMs = 60_000;
 const policies = codecOf("JobPolicy");
 
 /** A request to store a job, whichever of the two RPCs brought it. */
@@ -37,6 +42,7 @@ export function describeJob(
   const metadata = metadataOf(request);
   const sensitive = policy?.sensitive ?? false;
   const hasAddedOptions = addedOptionsOf({ invocation, policy, parent }).length > 0;
+  const hasRelease = invocation.releases.length > 0;
   return {
     id,
     digest: cipher.digest(withoutDefaults({ target, invocation, policy, retryOf, title, parent, play })),
@@ -59,6 +65,9 @@ export function describeJob(
     play: play || undefined,
     policy: hasAddedOptions ? policies.encode(policy ?? {}).toString("base64") : undefined,
     waitOnlineMs: Math.ceil(toMs(policy?.waitOnline ?? null) ?? 0) || undefined,
+    installs: (hasRelease && invocation.function === installFunction) || undefined,
+    restartMs:
+      hasRelease && invocation.function === upgradeFunction ? trialMsOf(invocation) + startOfOldAgentMs : undefined,
     ...(policy?.rollout && describeRollout(policy.rollout, members.length, canaries)),
   };
 }
@@ -81,8 +90,8 @@ function withoutDefaults({
 }: Pick<JobRequest, "target" | "retryOf" | "invocation" | "policy" | "title" | "parent" | "play">): object {
   const onlySet = (fields: object): object =>
     Object.fromEntries(Object.entries(fields).filter(([, value]) => isSet(value)));
-  // A request that is repeated after a module was replaced is still the same request.
-  const { module: _, catalogue: __, ...asked } = invocation;
+  // A request that is repeated after a module or a release was replaced is still the same request.
+  const { module: _, catalogue: __, releases: ___, ...asked } = invocation;
   // The first release hashed a rollout's limit on failures even when that was 0.
   const rollout = policy?.rollout && { ...onlySet(policy.rollout), maxFailures: policy.rollout.maxFailures };
   return onlySet({ ...rest, ...asked, ...policy, rollout, kwargs: fromStruct(invocation.kwargs) });

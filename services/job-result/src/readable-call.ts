@@ -30,6 +30,6 @@ export function readableCall({ job, ...stored }: WholeJob, reader: Reader): Read
   }
   // A module's job has nothing kept if the first release stored it. Nobody knows which of its arguments are secret.
   return whole && (job.sensitive || !job.secretArguments)
-    ? { whole, shown: { ...whole, module: null, catalogue: [] }, withheld: [] }
+    ? { whole, shown: { ...whole, module: null, catalogue: [], releases: [] }, withheld: [] }
     : { whole, shown: { function: job.function }, withheld: ["*"] };
 }

@@ -38,6 +38,10 @@ export interface NewJob extends StoredRollout {
   readonly play?: true | undefined;
   /** Its JobPolicy, in base64. Set only if the job has an option that the first release does not know. */
   readonly policy?: string | undefined;
+  /** Whether its gateways may ask for the tokens with which agents take their contexts' places. */
+  readonly installs?: true | undefined;
+  /** For an upgrade: how much longer than the grace an agent that is running it may be away. */
+  readonly restartMs?: number | undefined;
 }
 
 /** A rollout as lua/rollout.lua takes it. Every width is in members. */

@@ -39,8 +39,8 @@ export function requestedSpec(request: RunRequest): CompleteSpec {
 
 export function completeSpec(spec: JobSpec): CompleteSpec {
   const invocation = spec.invocation ?? emptySpec().invocation;
-  if (invocation.module || invocation.catalogue.length > 0) {
-    throw invalid("only the mesh sets an invocation's module and catalogue: leave them out");
+  if (invocation.module || invocation.catalogue.length > 0 || invocation.releases.length > 0) {
+    throw invalid("only the mesh sets an invocation's module, catalogue and releases: leave them out");
   }
   return { ...spec, invocation, policy: spec.policy ?? emptySpec().policy };
 }

@@ -12,6 +12,7 @@ import { playStepHandlers } from "./play-steps/index.ts";
 import { Presence } from "./presence.ts";
 import { publishHandlers } from "./publish.ts";
 import { Relay } from "./relay.ts";
+import { releaseHandlers, takeoverHandler } from "./releases.ts";
 import { transferHandlers } from "./transfers/index.ts";
 import { startTunnels } from "./tunnels/index.ts";
 import { Publishers } from "./tunnels/publishers.ts";
@@ -41,7 +42,8 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
     const jobViews = jobResultChannel.stub("JobViewService");
     const sessions = contextChannel.stub("SessionService");
     const automation = scope.optionalChannel("automation");
-    const peers = { context, file, grants: new RecentGrants(file, config), jobs, jobStore };
+    const releases = fileChannel.stub("ReleaseService");
+    const peers = { context, file, releases, grants: new RecentGrants(file, config), jobs, jobStore };
     const { PublishAutomated, ...publishing } = publishHandlers(peers);
     const { listen, consoleUrl, CreateLink } = webParts(scope, contextChannel);
     const publishers = new Publishers(scope);
@@ -104,7 +106,12 @@ export async function startPublisher(config: ServiceConfig): Promise<RunningServ
         AutomatedJobService: { PublishAutomated },
         SessionService: { ...forwardTo("SessionService", sessions), CreateLink },
         JobViewService: forwardTo("JobViewService", jobViews),
-        AgentService: { Connect: connectHandler(presence, relay, log), ServeTunnel },
+        AgentService: {
+          Connect: connectHandler(presence, relay, log),
+          ServeTunnel,
+          RequestJoinToken: takeoverHandler(peers, contextChannel.stub("TakeoverService")),
+        },
+        ReleaseService: releaseHandlers(peers, consoleUrl),
         PlayStepPeerService: steps.PlayStepPeerService,
         ...tunnelApis,
         ContextService: {

@@ -20,6 +20,7 @@ export function auditEntryOf(
   const details = detailsOf({
     job: requestId === undefined ? job.parent : jobIdOf(expectCaller(caller, "token").uid, requestId),
     function: name,
+    version: invocation.releases[0]?.version,
     target,
     user,
     env: Object.keys(env).join(),

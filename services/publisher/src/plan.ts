@@ -18,6 +18,7 @@ import type { Call } from "@muster/runtime";
 import { checkJob, checkScope, completeSpec, requestedSpec } from "./check-job.ts";
 import { chooseForRetry, chooseMembers, type Members } from "./choose-members.ts";
 import { forCallerWithFiles } from "./file-scope.ts";
+import { keepEligible } from "./find-releases.ts";
 import { forCaller } from "./forward.ts";
 import { auditEntryOf } from "./job-audit.ts";
 import type { Peers } from "./peers.ts";
@@ -72,7 +73,9 @@ async function withMembers(
   const options = forCaller(call);
   const intent = action && hasNoLaterChecks(job) ? auditEntryOf(action, job, [], call) : undefined;
   const resolved = await peers.context.ResolveTarget({ target, uids, strict: policy.strict, intent }, options);
-  return { ...job, isAudited: intent !== undefined, ...(await chooseMembers(resolved, policy, peers, options)) };
+  const eligible = await keepEligible(resolved, job.invocation.function, peers, options);
+  const chosen = await chooseMembers(eligible.resolved, policy, peers, options);
+  return { ...job, isAudited: intent !== undefined, ...eligible, ...chosen };
 }
 
 /** Such a job runs on just the members that its target matches, so the call that finds them can log it too. */

@@ -19,6 +19,7 @@ import { AuditedFailure, type Call, expectCaller, type Handlers, withFailure } f
 import type { CallOptions } from "@muster/transport";
 import { checkGateways } from "./check-job.ts";
 import { withModules } from "./find-modules.ts";
+import { withReleases } from "./find-releases.ts";
 import { forCaller } from "./forward.ts";
 import { auditEntryOf } from "./job-audit.ts";
 import type { Peers } from "./peers.ts";
@@ -59,10 +60,10 @@ export function publishHandlers(
     return { first: first ?? undefined, rest };
   }
 
-  /** The checks that need the members or the mesh's modules. */
-  async function complete({ resolved, whyNobody: _, ...job }: Plan, options: CallOptions): Promise<NewJob> {
+  /** The checks that need the members, or the mesh's modules or releases. */
+  async function complete({ resolved, whyNobody: _, ...job }: Plan, call: Call): Promise<NewJob> {
     const { members, usesFacts } = resolved;
-    const invocation = await withModules(job.invocation, file, options);
+    const invocation = await withReleases(await withModules(job.invocation, file, forCaller(call)), call, peers);
     if (job.policy.sensitive && usesFacts) {
       throw invalid(
         "a sensitive job cannot choose its members by facts (C@, G@, P@, S@), which a member can forge: use ids or labels",
@@ -114,9 +115,11 @@ export function publishHandlers(
   ): Promise<Stored> {
     const options = forCaller(call);
     const { members } = planned.resolved;
-    const entry = (): AuditEntryInit => auditEntryOf(action, planned, members, call);
+    let { invocation } = planned;
+    const entry = (): AuditEntryInit => auditEntryOf(action, { ...planned, invocation }, members, call);
     try {
-      const job = await withGrant(await complete(planned, options), call, offeredFile);
+      const job = await withGrant(await complete(planned, call), call, offeredFile);
+      ({ invocation } = job);
       if (members.length > 0 && !planned.isAudited) await context.RecordAudit({ entries: [entry()] }, options);
       return await save(job, options);
     } catch (cause) {
@@ -150,7 +153,7 @@ export function publishHandlers(
       const isForTunnels = planned.invocation.function === "tunnel.command";
       const { members, canaries = 0 } = isForTunnels
         ? { ...planned, ...planned.resolved }
-        : await complete(planned, forCaller(call));
+        : await complete(planned, call);
       if (members.length === 0) throw noMembers(planned);
       return { members: members.map((member, i) => ({ ...member, canary: i < canaries })), unknownIds, unknownKeys };
     },

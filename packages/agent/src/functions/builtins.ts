@@ -1,3 +1,4 @@
+import { agentFunctions } from "./agent.ts";
 import { cmdFunctions } from "./cmd.ts";
 import { factsFunctions } from "./facts.ts";
 import { fileFunctions } from "./file.ts";
@@ -8,6 +9,7 @@ import { testFunctions } from "./test.ts";
 import { transferFunctions } from "./transfer.ts";
 
 export const builtins: readonly MusterFunction[] = [
+  ...agentFunctions,
   ...cmdFunctions,
   ...factsFunctions,
   ...fileFunctions,

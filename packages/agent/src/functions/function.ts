@@ -1,9 +1,10 @@
 import type { Json, JsonObject } from "@muster/base";
-import type { Module, StandardInput } from "@muster/protocol";
+import type { Module, Release, StandardInput } from "@muster/protocol";
 import type { FileClient } from "@muster/transfer";
 import type { Exit } from "../command/exit.ts";
 import type { Host } from "../host/host.ts";
 import type { Bundles } from "../modules/bundle-cache.ts";
+import type { UpgradeRequest } from "../upgrade/upgrades.ts";
 import type { Arguments, Parameters } from "./parameters.ts";
 
 /** What a function may use. */
@@ -12,8 +13,9 @@ export interface FunctionContext {
   /** The member's facts. `refresh` collects them again, and gives them to the mesh. */
   readonly facts: { readonly values: JsonObject; refresh(): Promise<void> };
   readonly functions: readonly MusterFunction[];
-  /** `catalogue`, `check`, `diff` and `stdin` are those of the job's Invocation. */
+  /** `catalogue`, `releases`, `check`, `diff` and `stdin` are those of the job's Invocation. */
   readonly catalogue: readonly Module[];
+  readonly releases: readonly Release[];
   readonly check: boolean;
   readonly diff: boolean;
   readonly stdin: StandardInput | null;
@@ -30,6 +32,10 @@ export interface FunctionContext {
   resetContext(): boolean;
   /** Makes the member's later runs log in again. Runs that are under way are not affected. */
   renewContexts(): Promise<void>;
+  /** See Upgrades.begin. */
+  upgrade(request: UpgradeRequest): Promise<JsonObject>;
+  /** The token with which an agent takes the place of the member, which must be a context, and the id to join as. */
+  requestJoinToken(): Promise<{ readonly secret: string; readonly member: string }>;
 }
 
 /** A function returns a value, or the exit of the program that it ran. To fail, it throws. */

@@ -13,6 +13,7 @@ import type { LeasedContext } from "../host/leased-context.ts";
 import { LocalHost } from "../host/local-host.ts";
 import type { BundleCache } from "../modules/bundle-cache.ts";
 import type { Supervisors } from "../supervisor/supervisors.ts";
+import type { Upgrades } from "../upgrade/upgrades.ts";
 import type { Journal } from "./journal.ts";
 import { hopsOf } from "./route.ts";
 import type { Run, RunHooks, StartOrder } from "./run.ts";
@@ -31,6 +32,7 @@ export interface FunctionDependencies {
   readonly contexts: ContextPool;
   readonly contextReporter: ContextReporter;
   readonly facts: Facts;
+  readonly upgrades: Upgrades;
   dial(): Channel;
   /** The connection that carries the agent's orders, while it is up. */
   connection(): Channel | undefined;
@@ -86,6 +88,7 @@ export function openFunctionContext(
     facts: factsOf(admitted, deps),
     functions: deps.functions,
     catalogue: invocation.catalogue,
+    releases: invocation.releases,
     check: invocation.check,
     diff: invocation.diff,
     stdin: invocation.stdin,
@@ -101,6 +104,12 @@ export function openFunctionContext(
     renewContexts() {
       if (route === null) deps.supervisors.renewContexts();
       return contexts.renew(hopsOf(route, "", agentId));
+    },
+    upgrade: (request) => deps.upgrades.begin(run.id, request, run.stop.signal),
+    requestJoinToken() {
+      channel ??= deps.dial();
+      const { jobId, contextUid, stop } = run;
+      return channel.stub("AgentService").RequestJoinToken({ jobId, contextUid }, { signal: stop.signal });
     },
   };
   return { context, close: () => channel?.close() };

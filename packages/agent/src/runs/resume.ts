@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { readRecord } from "../supervisor/process-record.ts";
-import type { Supervisors } from "../supervisor/supervisors.ts";
 import { ExitUnknown } from "../supervisor/supervisors.ts";
-import type { Journal, RunRecord } from "./journal.ts";
+import type { FunctionDependencies } from "./function-context.ts";
+import type { RunRecord } from "./journal.ts";
 import { type Outcome, outcomeOf, outcomeOfError } from "./outcome.ts";
 import type { Run } from "./run.ts";
 
@@ -11,11 +11,12 @@ import type { Run } from "./run.ts";
 export async function resume(
   run: Run,
   record: RunRecord | undefined,
-  { journal, supervisors }: { readonly journal: Journal; readonly supervisors: Supervisors },
+  { journal, supervisors, upgrades }: Pick<FunctionDependencies, "journal" | "supervisors" | "upgrades">,
   onOutput: () => void,
 ): Promise<Outcome> {
   const { dir, contextUid } = run;
   const { signal } = run.stop;
+  if (upgrades.spansRestart(run.id)) return outcomeOf({ value: await upgrades.end() }, run, {});
   // The context stopped the run when the gateway's pipe closed, but the run may have finished just before.
   if (contextUid !== "")
     return {

@@ -29,6 +29,7 @@ export class Runs {
   /** The steps whose results wait for their callers. */
   readonly #kept = new Map<Run, NodeJS.Timeout>();
   readonly #runEnded = new Notifier();
+  #mayStart = true;
 
   constructor(options: RunsOptions) {
     this.#options = options;
@@ -75,7 +76,7 @@ export class Runs {
     const isStart = kind === "ORDER_KIND_START";
 
     if (run === undefined && isStart) {
-      this.#start(id, order);
+      if (this.#mayStart) this.#start(id, order);
     } else if (run === undefined || (run.phase.name === "waiting" && !isStart)) {
       run?.stop.abort(droppedError);
       const withdrawn = this.#add(id, order, { name: "withdrawn" });
@@ -93,10 +94,23 @@ export class Runs {
     this.#reporter.acknowledge(this.#runs.get(runIdOf(ack.jobId, ack.contextUid)), ack);
   }
 
+  /** The jobs of the runs that would not outlive this process. */
+  jobsAtRisk(): string[] {
+    const atRisk = ({ phase, dir }: Run): boolean => phase.name === "running" && !readRecord(dir)?.claimed;
+    return [...this.#runs.values()].filter(atRisk).map(({ jobId }) => jobId);
+  }
+
+  /** From now on no run starts. The mesh repeats its orders to the next agent. */
+  stopStarting(): void {
+    this.#mayStart = false;
+    this.#dropWaiting();
+  }
+
   /** Stops the runs that cannot outlive this process. With `cancelCommands`, also stops supervised commands. */
   async close(cancelCommands: boolean): Promise<void> {
     const stopping = [...this.#runs.values()].filter(
-      ({ phase, dir }) => phase.name === "running" && (cancelCommands || !readRecord(dir)),
+      ({ id, phase, dir }) =>
+        phase.name === "running" && (cancelCommands || !readRecord(dir)) && !this.#options.upgrades.spansRestart(id),
     );
     for (const { stop } of stopping)
       stop.abort(new Stop("failed", "interrupted: the agent was stopped during the run"));

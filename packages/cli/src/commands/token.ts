@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { print, printJson, printTable, timeText } from "../display/terminal.ts";
 import { asInteger, asList, asMs, asPairs, examples, withMesh } from "../options.ts";
 import { warnOfKeysIn } from "../target-keys.ts";
+import { printLine, releaseHelp } from "./install-line.ts";
 import { formatLabels } from "./members.ts";
 
 interface JoinFlags {
@@ -11,6 +12,8 @@ interface JoinFlags {
   readonly id?: string;
   readonly ttl?: number;
   readonly uses?: number;
+  readonly install?: boolean;
+  readonly release?: string;
 }
 
 interface ApiFlags {
@@ -43,13 +46,17 @@ export function addTokenCommands(program: Command): void {
     .option("--label <key=value>", "give each machine this label; may be repeated", asPairs)
     .option("--id <glob>", "let in only ids that match this")
     .option("--ttl <duration>", "how long the token works (default: 1h)", asMs)
-    .option("--uses <n>", "how many machines may join with it (default: any number)", asInteger(1))
+    .option("--uses <n>", "how many machines may join with it (default: any number, or 1 with --install)", asInteger(1))
     .option("--name <name>", "what listings call it (default: join- and a random suffix)")
-    .addHelpText("after", examples(joinExample))
-    .action(({ name, label, id, ttl, uses }: JoinFlags, command: Command) =>
-      withMesh(command, async (mesh) =>
-        print(await mesh.tokens.createJoin({ name, labels: label, idPattern: id, ttlMs: ttl, uses })),
-      ),
+    .option("--install", "print a line of shell that installs the agent on a bare machine, and joins with the token")
+    .addOption(new Option("--release <version>", releaseHelp).implies({ install: true }))
+    .addHelpText("after", examples("muster token create join --install --label role=web", joinExample))
+    .action(({ name, label, id, ttl, uses, install, release: version }: JoinFlags, command: Command) =>
+      withMesh(command, async (mesh) => {
+        const token = { name, labels: label, idPattern: id, ttlMs: ttl, uses };
+        if (install) printLine(await mesh.releases.installLine({ token, version }));
+        else print(await mesh.tokens.createJoin(token));
+      }),
     );
 
   create

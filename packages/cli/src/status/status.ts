@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "@muster/base";
 import { connect, findSettings, type Member } from "@muster/client";
-import { hasCode, readJsonFile } from "@muster/protocol";
+import { compareVersions, hasCode, readJsonFile } from "@muster/protocol";
 import { healthOf } from "@muster/runtime";
 import { plural } from "@muster/text";
 import { Channel, dialTargetOf, expiryOf } from "@muster/transport";
@@ -32,8 +32,10 @@ export async function* findings(dir: string | undefined): AsyncGenerator<Finding
     const { members } = await mesh.members();
     yield { part: "token", ok: true, detail: "accepted" };
     yield { part: "members", ok: true, detail: describe(members) };
+    const health = await mesh.health().catch(() => undefined);
+    if (health) yield { part: "version", ok: true, detail: describeVersion(health.version, members) };
     // A mesh need not run this service, so the publisher's own health leaves it out.
-    const automation = (await mesh.health().catch(() => undefined))?.parts.automation;
+    const automation = health?.parts.automation;
     if (automation) yield { part: "automation", ok: automation === "serving", detail: automationWords[automation] };
   } catch (error) {
     yield { part: hasCode(error, "UNAVAILABLE") ? "members" : "token", ok: false, detail: messageOf(error) };
@@ -73,6 +75,13 @@ function describe(members: readonly Member[]): string {
   const releases = new Map<string, number>();
   for (const { version } of members) if (version) releases.set(version, (releases.get(version) ?? 0) + 1);
   const online = members.filter((member) => member.online).length;
-  const agents = [...releases].map(([version, count]) => `${plural(count, "agent")} of ${version}`);
+  const agents = [...releases]
+    .sort(([a], [b]) => compareVersions(b, a))
+    .map(([version, count]) => `${plural(count, "agent")} of ${version}`);
   return [`${online} of ${members.length} online`, ...agents].join(", ");
+}
+
+function describeVersion(own: string, members: readonly Member[]): string {
+  const older = members.filter(({ version }) => version && compareVersions(version, own) < 0).length;
+  return older === 0 ? own : `${own}, with ${plural(older, "older agent")}: see \`muster upgrade\``;
 }

@@ -61,6 +61,7 @@ export function openApiOf(url: string): object {
     },
     "/v1/output": { get: outputOperation },
     [webSocketPath]: { get: tunnelOperation(methodOf("TunnelService", "OpenTunnel"), schemas) },
+    "/download/{sha256}": { get: downloadOperation },
     "/healthz": { get: healthOperation },
     ...Object.fromEntries(methods.map((method) => [method.definition.path, { post: operationOf(method, schemas) }])),
   };
@@ -129,6 +130,15 @@ const outputOperation = {
     { name: "stream", in: "query", schema: { ...text, enum: ["stdout", "stderr"], default: "stdout" } },
   ],
   responses: responsesOf("The output.", "application/octet-stream", { ...text, format: "binary" }),
+};
+
+const downloadOperation = {
+  operationId: "DownloadRelease",
+  tags: ["ReleaseService"],
+  description: "A release's archive, or its install.sh.",
+  security: [],
+  parameters: [{ name: "sha256", in: "path", required: true, schema: text }],
+  responses: responsesOf("The file.", "application/octet-stream", { ...text, format: "binary" }),
 };
 
 const health = { "application/json": { schema: { type: "object", properties: { status: text } } } };

@@ -7,11 +7,11 @@ import type { Site } from "./site.ts";
 
 export type Route = (exchange: Exchange) => void | Promise<void>;
 
-/** By method and path, as in "POST /v1/run". */
+/** By method and path, as in "POST /v1/run". A star stands for the path's last part. */
 export type Routes = Readonly<Record<string, Route>>;
 
 /** Under these, an unknown path is an error. Any other may be a view of the console. */
-const reservedPaths = /^\/(v1|auth|assets|muster\.[\w.]+)\/|^\/favicon\.ico$/;
+const reservedPaths = /^\/(v1|auth|assets|download|muster\.[\w.]+)\/|^\/favicon\.ico$/;
 
 /** For every response. The console's page and files replace some. */
 const commonHeaders = {
@@ -29,12 +29,14 @@ export function router(site: Site, routes: Routes, page: Route, log: Logger) {
   function routeOf(exchange: Exchange): Route {
     const { request, response, url } = exchange;
     // For a stream, or a step of a sign-in, HEAD would do all the work of GET.
-    const method = request.method === "HEAD" && !/^\/(v1|auth)\//.test(url.pathname) ? "GET" : request.method;
+    const method = request.method === "HEAD" && !/^\/(v1|auth|download)\//.test(url.pathname) ? "GET" : request.method;
     site.checkHost(exchange);
     if (method !== "GET" || exchange.header("upgrade")?.toLowerCase() === "websocket") site.checkOrigin(exchange);
-    const route = routes[`${method} ${url.pathname}`];
+    const routeFor = (verb = method): Route | undefined =>
+      routes[`${verb} ${url.pathname}`] ?? routes[`${verb} ${url.pathname.replace(/[^/]*$/, "*")}`];
+    const route = routeFor();
     if (route) return route;
-    const allowed = ["GET", "POST"].find((other) => routes[`${other} ${url.pathname}`]);
+    const allowed = ["GET", "POST"].find((other) => routeFor(other));
     if (allowed) {
       response.setHeader("allow", allowed);
       throw new HttpError(405, "UNIMPLEMENTED", `${url.pathname} takes ${allowed}`);

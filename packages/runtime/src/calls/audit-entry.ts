@@ -14,3 +14,9 @@ export function detailsOf(details: Readonly<Record<string, unknown>>): Record<st
     Object.entries(details).flatMap(([key, value]) => (value ? [[key, excerpt(String(value), 1000)]] : [])),
   );
 }
+
+/** As `muster label` takes them: `KEY=VALUE` for each that is set, and `KEY-` for each that is removed. */
+export function changesOf(set: Record<string, string>, remove: string[], withValues = true): string {
+  const assignments = Object.entries(set).map(([key, value]) => `${key}=${withValues ? value : "..."}`);
+  return [...assignments, ...remove.map((key) => `${key}-`)].join(" ");
+}

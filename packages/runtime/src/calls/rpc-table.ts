@@ -1,6 +1,7 @@
 import { type ApiName, type JobInit, type RunRequest, specOf } from "@muster/protocol";
-import type { CallDescription } from "./audit-entry.ts";
+import { type CallDescription, changesOf } from "./audit-entry.ts";
 import { automationRules } from "./automation-rules.ts";
+import { releaseRules } from "./release-rules.ts";
 import type { RpcRule, RulesOf } from "./rpc-rule.ts";
 import { tunnelRules } from "./tunnel-rules.ts";
 
@@ -16,6 +17,12 @@ export const rpcTable: RpcTable = {
     Connect: { access: "agent", audit: "refusals", throttle: "none", handlesRevocation: true },
     // Each second, the registry ends the tunnels of the agents that were removed.
     ServeTunnel: { access: "agent", audit: "refusals", throttle: "none", handlesRevocation: true },
+    // The handler demands a job that is under way, which only an administrator with no scope can have published.
+    RequestJoinToken: {
+      access: "agent",
+      audit: { describe: ({ jobId }, { name, member }) => ({ job: jobId, name, members: member ? [member] : [] }) },
+      throttle: "none",
+    },
   },
   AutomatedJobService: {
     // The handler logs each job, as for Publish.
@@ -183,6 +190,7 @@ export const rpcTable: RpcTable = {
   JobStoreService: {
     StoreJob: { access: "publisher", audit: "refusals", throttle: "none" },
     StoreAndWatchJob: { access: "publisher", audit: "refusals", throttle: "none" },
+    CheckInstall: { access: "publisher", audit: "refusals", throttle: "none" },
     CheckPlay: { access: "publisher", audit: "refusals", throttle: "none" },
   },
   PlayStepPeerService: { RelayPlayStep: { access: "publisher", audit: "refusals", throttle: "none" } },
@@ -252,6 +260,7 @@ export const rpcTable: RpcTable = {
   TrunkService: {
     Carry: { access: "publisher or automation", audit: "refusals", throttle: "none" },
   },
+  ...releaseRules,
   ...tunnelRules,
 };
 
@@ -268,12 +277,6 @@ function describeJob(request: RunRequest): CallDescription {
 /** The request may have only a prefix of the id. */
 function nameJob({ jobId }: { jobId: string }, { job }: { job?: JobInit | null }): CallDescription {
   return { job: job?.id ?? jobId };
-}
-
-/** As `muster label` takes them: `KEY=VALUE` for each that is set, and `KEY-` for each that is removed. */
-function changesOf(set: Record<string, string>, remove: string[], withValues = true): string {
-  const assignments = Object.entries(set).map(([key, value]) => `${key}=${withValues ? value : "..."}`);
-  return [...assignments, ...remove.map((key) => `${key}-`)].join(" ");
 }
 
 /** An address with a password is refused, and the refusal is logged. */

@@ -100,6 +100,11 @@ local function admit(arrival)
   end
 
   evict(member, 'replaced')
+  -- See join.lua.
+  if member.context then
+    member.context = nil
+    redis.call('HDEL', key('reachability'), member.uid)
+  end
   if member.clone and member.clone.origin == arrival.origin then
     member.clone = nil
   end
@@ -134,6 +139,10 @@ end
 for _, update in ipairs(input.facts) do
   local member = load_member(update.uid)
   local subject = member and member.lease == lease and load_member(update.context or update.uid)
+  -- A gateway may still have a connection to what is now an agent.
+  if subject and update.context and not subject.context then
+    subject = nil
+  end
   if subject and update.failure then
     note_failure(subject.uid, update.failure)
   elseif subject then

@@ -10,6 +10,15 @@ local function same_journal(run, link)
   return run.journal == link.journal and run.boot == link.boot
 end
 
+-- A context that has become an agent leaves its earlier runs to their gateways.
+local function each_run_of_agent(agent, visit)
+  each_run_through(agent, function(job, member, run)
+    if member ~= agent or not run.hops then
+      visit(job, member, run)
+    end
+  end)
+end
+
 local function attach(lease, attachment)
   local uid = attachment.uid
   local before = read_json(key('links'), uid)
@@ -28,7 +37,7 @@ local function attach(lease, attachment)
   redis.call('SADD', key('lease', lease, 'members'), uid)
   redis.call('ZREM', key('absences'), uid)
 
-  each_run_through(uid, function(job, member, run)
+  each_run_of_agent(uid, function(job, member, run)
     if run.status == 'held' and job.batch then
       set_status(job, member, run, 'queued')
       redis.call('LPUSH', key('job', job.id, 'queue'), member)
@@ -44,7 +53,8 @@ end
 -- An agent's grace has run out, or a member has been removed.
 local function give_up_on(uid, removed)
   redis.call('ZREM', key('absences'), uid)
-  each_run_through(uid, function(job, member, run)
+  local each = removed and each_run_through or each_run_of_agent
+  each(uid, function(job, member, run)
     local gone = removed and member == uid
     if run.status == 'sent' or run.status == 'running' then
       finish(job, member, run, { status = 'lost', reason = gone and 'removed' or 'silent' })
@@ -56,13 +66,24 @@ local function give_up_on(uid, removed)
   end)
 end
 
+-- An agent that is being upgraded may be away for a whole trial, and none of its runs is lost for that.
+local function time_to_restart(uid)
+  local ms = 0
+  each_run_of_agent(uid, function(job, _, run)
+    if job.restartMs and (run.status == 'sent' or run.status == 'running') then
+      ms = math.max(ms, job.restartMs)
+    end
+  end)
+  return ms
+end
+
 -- A detachment of an old connection, or from an old publisher, changes nothing. A removal counts from any publisher.
 local function detach(lease, uid, connection, removed)
   local link = read_json(key('links'), uid)
   if link and (removed or (link.lease == lease and link.connection == (connection or link.connection))) then
     redis.call('HDEL', key('links'), uid)
     redis.call('SREM', key('lease', link.lease, 'members'), uid)
-    redis.call('ZADD', key('absences'), now, uid)
+    redis.call('ZADD', key('absences'), now + time_to_restart(uid), uid)
   end
   if removed then
     give_up_on(uid, true)

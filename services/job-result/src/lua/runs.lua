@@ -11,7 +11,7 @@
 -- to becomes its `gateway`, for good.
 --
 -- links              hash: uid -> { lease, connection, journal, boot }, while its agent is attached
--- absences           sorted set: uid -> when its link dropped, until its grace has run out
+-- absences           sorted set: uid -> when its grace begins, from when its link drops until that has run out
 -- member:UID:runs    sorted set: job id -> the job's number, for each of its runs that is open or lost
 -- gateway:UID:runs   the same, as "JOB:UID", for the runs on contexts that an agent carries or may carry
 

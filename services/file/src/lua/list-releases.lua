@@ -1,0 +1,3 @@
+-- returns  every release, as JSON. See releases.lua.
+
+return redis.call('HVALS', key('releases'))
