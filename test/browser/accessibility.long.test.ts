@@ -100,6 +100,7 @@ test.each([
     "/notifications": "chat",
     "/audit": "SetGroup",
     "/sessions": "this browser",
+    "/releases": "the mesh's own",
     "/health": "CA expires",
     "/tokens": "membership",
   };

@@ -66,6 +66,7 @@ test("labels and groups are edited, and a member's page has its facts and histor
 test("the line from the console joins a machine, which appears, goes away and is removed with no reload", async () => {
   const page = await open();
   await button(page, "Add a machine").click();
+  await page.getByLabel("The machine has muster already").check();
   await button(page, "Make the line").click();
   const [, , ...args] = (await page.getByRole("figure", { name: "The line that joins" }).innerText()).trim().split(" ");
   await button(page, "Done").click();

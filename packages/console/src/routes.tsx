@@ -9,6 +9,7 @@ import {
   Layers,
   ListChecks,
   type LucideIcon,
+  Package,
   Play,
   ScrollText,
   Server,
@@ -34,6 +35,7 @@ import { Empty } from "./components/states.tsx";
 import { FleetPage } from "./fleet/fleet-page.tsx";
 import { GroupsPage } from "./fleet/groups-page.tsx";
 import { MemberPage } from "./fleet/member-page.tsx";
+import { ReleasesPage } from "./fleet/releases-page.tsx";
 import { HealthPage } from "./health-page.tsx";
 import { JobPage } from "./job/job-page.tsx";
 import { RunOfMemberPage } from "./job/run-of-member-page.tsx";
@@ -87,6 +89,7 @@ const meshSections: readonly Section[] = [
   { path: "/audit", label: "Audit", icon: ScrollText, page: AuditPage, isFor: forAdministrators },
   { path: "/tokens", label: "Tokens", icon: KeyRound, page: TokensPage, isFor: forAdministrators },
   { path: "/sessions", label: "Sessions", icon: Users, page: SessionsPage, isFor: () => true },
+  { path: "/releases", label: "Releases", icon: Package, page: ReleasesPage },
   { path: "/health", label: "Health", icon: Activity, page: HealthPage },
 ];
 

@@ -7,11 +7,11 @@
 # SOURCE is a URL or a folder, under which each archive has its SHA-256 as its name. Whoever runs this has saved it in
 # a temporary file, which it deletes.
 set -eu
-rm -f -- "$0"
 
 # Only the last step gets the token.
 token=${MUSTER_JOIN-}
 unset MUSTER_JOIN
+rm -f -- "$0"
 source=$1 archives=$2
 shift 2
 

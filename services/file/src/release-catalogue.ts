@@ -31,16 +31,23 @@ export class ReleaseCatalogue {
 
   /** `build` is given for an archive that the mesh packed. */
   async add(sha256: string, build?: string): Promise<StoredRelease> {
-    await this.#files.keep([sha256]);
-    const size = await this.#contents.sizeOf(sha256);
-    if (size === undefined) throw new MusterError("FAILED_PRECONDITION", `${sha256} has not been uploaded`);
-    if (size > limits.releaseBytes)
-      throw invalid(`the archive is over the limit of ${formatBytes(limits.releaseBytes)}`);
-    const { manifest, installer, unpackedBytes: unpackedSize } = await readArchive(this.#contents.read(sha256, 0, 0));
-    const installerSha256 = sha256Of(installer);
-    await this.store(installerSha256, Readable.from([installer]));
-    const { format: _, ...described } = manifest;
-    return this.#releases.put({ ...described, sha256, size, unpackedSize, installerSha256, build });
+    // Reading the archive takes a while, in which nothing else would keep it from the sweep.
+    const holdId = `adding-${sha256}`;
+    await this.#files.hold(holdId, [sha256]);
+    try {
+      const size = await this.#contents.sizeOf(sha256);
+      if (size === undefined) throw new MusterError("FAILED_PRECONDITION", `${sha256} has not been uploaded`);
+      if (size > limits.releaseBytes)
+        throw invalid(`the archive is over the limit of ${formatBytes(limits.releaseBytes)}`);
+      const { manifest, installer, unpackedBytes: unpackedSize } = await readArchive(this.#contents.read(sha256, 0, 0));
+      const installerSha256 = sha256Of(installer);
+      await this.#files.hold(holdId, [installerSha256]);
+      await this.store(installerSha256, Readable.from([installer]));
+      const { format: _, ...described } = manifest;
+      return await this.#releases.put({ ...described, sha256, size, unpackedSize, installerSha256, build });
+    } finally {
+      await this.#files.release(holdId);
+    }
   }
 
   /** A damaged content is dropped when it is read, and a backup may have lacked one. */

@@ -6,7 +6,7 @@
 //   launcher             starts that version, or tries the next. It is packages/release/shell/launcher
 //   data, agent.env      the agent's folder and its settings, or links to them
 //   status.json          whether the agent is connected, for the installer
-//   loop.pid, agent.log  without systemd: the launcher's lock and pid, and the agent's log
+//   agent.log, loop.pid, start.lock   without systemd: the agent's log, and the launcher's pid and locks
 //
 // An upgrade makes the link `next`. The launcher renames that to `trial`, and the new agent renames that to `current`.
 // upgrade/upgrade-record.ts has the other files of an upgrade.

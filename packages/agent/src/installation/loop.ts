@@ -50,7 +50,7 @@ export class LoopService implements Service {
   async check(): Promise<void> {}
 
   async start(restart: boolean): Promise<string[]> {
-    for (const name of ["loop.pid", "agent.log"])
+    for (const name of ["loop.pid", "start.lock", "agent.log"])
       writeFileSync(this.#installation.path(name), "", { flag: "a", mode: 0o600 });
     if (restart) await stop(readStatus(this.#installation)?.process);
     startLoop(this.#installation);

@@ -1,5 +1,5 @@
-import { NumberInput, Text, TextInput } from "@mantine/core";
-import { parseDuration } from "@muster/protocol";
+import { Checkbox, NumberInput, Text, TextInput } from "@mantine/core";
+import { parseDuration, type TokenJson } from "@muster/protocol";
 import { Plus } from "lucide-react";
 import { useState } from "react";
 import { call } from "../api/http.ts";
@@ -7,6 +7,7 @@ import { ActionForm, DialogButton } from "../components/action-dialog.tsx";
 import { type Pairs, toRecord } from "../components/pairs.ts";
 import { PairsInput } from "../components/pairs-input.tsx";
 import { toDuration } from "../run/draft.ts";
+import { JoinedMachines } from "./joined-machines.tsx";
 import { ShownOnce } from "./shown-once.tsx";
 
 export function JoinButton() {
@@ -22,31 +23,37 @@ function JoinForm({ close }: { close: () => void }) {
   const [idPattern, setIdPattern] = useState("");
   const [ttl, setTtl] = useState("1h");
   const [uses, setUses] = useState<string | number>(1);
-  const [secret, setSecret] = useState("");
+  const [hasMuster, setHasMuster] = useState(false);
+  const [made, setMade] = useState<{ line: string; token?: TokenJson }>();
   async function create(): Promise<void> {
-    const request = { labels: toRecord("label", labels), idPattern: idPattern.trim(), uses: Number(uses) };
-    setSecret((await call("CreateJoinToken", { ...request, ttl: toDuration(parseDuration(ttl.trim())) })).secret);
+    const request = {
+      labels: toRecord("label", labels),
+      idPattern: idPattern.trim(),
+      uses: Number(uses),
+      ttl: toDuration(parseDuration(ttl.trim())),
+    };
+    if (!hasMuster) return setMade(await call("CreateInstallLine", { token: request }));
+    const { secret, token } = await call("CreateJoinToken", request);
+    setMade({ line: `muster agent --dir /var/lib/muster-agent --join ${secret}`, token });
   }
-  if (secret) {
+  if (made) {
+    const arrivals = made.token && <JoinedMachines token={made.token} />;
     return (
-      <ShownOnce
-        label="The line that joins"
-        text={`muster agent --dir /var/lib/muster-agent --join ${secret}`}
-        close={close}
-      >
-        Install muster on the machine, and run this line there as root. The machine takes its host name as its id,
-        unless you add --id.
+      <ShownOnce label="The line that joins" text={made.line} close={close} after={arrivals}>
+        Run this line on the machine, as root.{" "}
+        {!hasMuster && "It needs only curl. For any other user, it installs into that user's home folder. "}
+        The machine takes its host name as its id, unless you add --id.
       </ShownOnce>
     );
   }
   return (
     <ActionForm verb="Make the line" act={create} close={close} staysOpen>
-      <Text size="sm">This makes a join token, and the line with which a machine uses it.</Text>
+      <Text size="sm">This makes a join token, and a line that installs the agent and joins with it.</Text>
       <div className="fields">
         <TextInput label="Works for" value={ttl} onChange={({ target }) => setTtl(target.value)} />
         <NumberInput
           label="Machines"
-          placeholder="Any number"
+          placeholder={hasMuster ? "Any number" : "1"}
           min={1}
           allowDecimal={false}
           allowNegative={false}
@@ -62,6 +69,11 @@ function JoinForm({ close }: { close: () => void }) {
         />
       </div>
       <PairsInput noun="label" label="Labels for each machine" pairs={labels} onChange={setLabels} />
+      <Checkbox
+        label="The machine has muster already"
+        checked={hasMuster}
+        onChange={({ target }) => setHasMuster(target.checked)}
+      />
     </ActionForm>
   );
 }

@@ -10,18 +10,22 @@ export function ShownOnce({
   close,
   caution = "Copy it now. The mesh keeps only the token's hash, and cannot show it again.",
   children,
+  after,
 }: {
   caution?: string;
   label: string;
   text: string;
   close: () => void;
   children: ReactNode;
+  /** What becomes of it. */
+  after?: ReactNode;
 }) {
   return (
     <Stack gap="sm">
       <Text size="sm">{children}</Text>
       <Copyable label={label} text={text} />
       <Caution>{caution}</Caution>
+      {after}
       <Group justify="flex-end">
         <Button onClick={close} autoFocus>
           Done

@@ -5,6 +5,7 @@ type Rpcs = Apis["AutomationService"] &
   Apis["JobResultService"] &
   Apis["JobViewService"] &
   Apis["PublisherService"] &
+  Omit<Apis["ReleaseService"], "FetchRelease"> &
   Apis["SessionService"] &
   Omit<Apis["TunnelService"], "OpenTunnel">;
 

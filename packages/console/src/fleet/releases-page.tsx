@@ -1,0 +1,110 @@
+import { Button, Group, Text } from "@mantine/core";
+import { formatBytes } from "@muster/base";
+import { compareVersions, howToAddOwn, isVersion, type ReleaseJson, upgradeFunction } from "@muster/protocol";
+import { Link } from "wouter";
+import { call } from "../api/http.ts";
+import { useIdentity } from "../api/identity.ts";
+import { useEveryPage, useRpc } from "../api/queries.ts";
+import { ActionForm, DialogButton } from "../components/action-dialog.tsx";
+import { Page, Panel } from "../components/page.tsx";
+import { Caution, Loaded, sentenceOf } from "../components/states.tsx";
+import { Table } from "../components/table.tsx";
+import { counted } from "../components/text.tsx";
+import { hrefOf } from "../components/url-state.ts";
+
+const fact = "muster_version";
+
+export function ReleasesPage() {
+  const { mayRun, mayCall } = useIdentity();
+  const query = useRpc("ListReleases", {}, { everyMs: 10_000 });
+  const { data: counts = [] } = useEveryPage("CountMembers", { fact }, (page) => page.counts, { everyMs: 3000 });
+  const agents = new Map(counts.map(({ value, count }) => [String(value), count]));
+  return (
+    <Page
+      title="Releases"
+      summary="The versions that agents run, and those that the mesh can install. To add one, use muster release add."
+      actions={
+        mayRun &&
+        mayCall(upgradeFunction) && (
+          <Button component={Link} href={hrefOf("/run", { target: "*", function: upgradeFunction })}>
+            Upgrade agents
+          </Button>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {({ releases, ownVersion, ownProblem }) => {
+          const versions = new Set([ownVersion, ...releases.map(({ version }) => version), ...agents.keys()]);
+          const archivesOf = (wanted: string) => releases.filter(({ version }) => version === wanted);
+          return (
+            <>
+              {ownProblem && archivesOf(ownVersion).length === 0 && (
+                <Caution>{sentenceOf(howToAddOwn(ownProblem))}</Caution>
+              )}
+              <Panel flush>
+                <Table label="Releases" headings={["Version", "Agents", "Archives", ""]}>
+                  {[...versions]
+                    .filter(isVersion)
+                    .sort((a, b) => compareVersions(b, a))
+                    .map((version) => (
+                      <Row
+                        key={version}
+                        version={version}
+                        isOwn={version === ownVersion}
+                        agents={agents.get(version) ?? 0}
+                        archives={archivesOf(version)}
+                      />
+                    ))}
+                </Table>
+              </Panel>
+            </>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}
+
+interface RowProps {
+  readonly version: string;
+  readonly isOwn: boolean;
+  readonly agents: number;
+  readonly archives: readonly ReleaseJson[];
+}
+
+function Row({ version, isOwn, agents, archives }: RowProps) {
+  const { mayAdminister } = useIdentity();
+  const none = <span className="dimmed">none</span>;
+  return (
+    <tr>
+      <td>
+        <b>{version}</b> {isOwn && <span className="dimmed">the mesh's own</span>}
+      </td>
+      <td>
+        {agents === 0 ? (
+          none
+        ) : (
+          <Link href={hrefOf("/fleet", { target: `G@${fact}:${version}` })} className="row-link">
+            {counted(agents, "agent")}
+          </Link>
+        )}
+      </td>
+      <td>{archives.map(({ arch, size }) => `${arch} (${formatBytes(Number(size))})`).join(", ") || none}</td>
+      <td>
+        {mayAdminister && archives.some(({ own }) => !own) && (
+          <Group justify="flex-end">
+            <DialogButton label="Remove" size="xs" title={`Remove the release ${version}?`}>
+              {(close) => (
+                <ActionForm verb="Remove" isDangerous act={() => call("RemoveRelease", { version })} close={close}>
+                  <Text size="sm">
+                    Agents that run it go on. No agent can be changed to it until it is added again.
+                  </Text>
+                </ActionForm>
+              )}
+            </DialogButton>
+          </Group>
+        )}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,70 @@
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { basename, join } from "node:path";
+import { onTestFinished } from "vitest";
+import { allProcesses, identify, signalProcess } from "../../packages/agent/src/supervisor/process-table.ts";
+import { cleanEnv, type Finished, runToEnd } from "./process.ts";
+import { putOnPath } from "./programs.ts";
+import type { TestMesh } from "./test-mesh.ts";
+
+/** An agent that the line installs in a folder of the test's. Its processes end with the test. */
+export class InstalledAgent {
+  readonly id: string;
+  readonly root: string;
+
+  constructor(mesh: TestMesh, id: string, root = join(mesh.root, "installed", id)) {
+    this.id = id;
+    this.root = root;
+    onTestFinished(() => this.kill());
+  }
+
+  static async start(mesh: TestMesh, id: string, version?: string, root?: string): Promise<InstalledAgent> {
+    const agent = new InstalledAgent(mesh, id, root);
+    const { code, stderr } = await agent.install((await mesh.client.releases.installLine({ version })).line);
+    if (code !== 0) throw new Error(stderr);
+    return agent;
+  }
+
+  async install(line: string, more = "", env: NodeJS.ProcessEnv = {}): Promise<Finished> {
+    await putOnPath("curl");
+    return runToEnd("sh", ["-c", `${line} --into ${this.root} --id ${this.id} ${more}`], { env: cleanEnv(env) });
+  }
+
+  path(name: string): string {
+    return join(this.root, name);
+  }
+
+  has(name: string): boolean {
+    return existsSync(this.root) && readdirSync(this.root).includes(name);
+  }
+
+  get version(): string {
+    return basename(readlinkSync(this.path("current")));
+  }
+
+  /** The processes whose command lines match, among those that run something of this installation. */
+  pids(pattern = /./): number[] {
+    return allProcesses().flatMap(({ pid, dead }) => {
+      const words = dead ? "" : commandLineOf(pid);
+      return ["/", " "].some((next) => words.includes(this.root + next)) && pattern.test(words) ? [pid] : [];
+    });
+  }
+
+  /** By default all of them, as a power cut would. A loop may start another meanwhile, so it looks again. */
+  kill(pattern?: RegExp, onlyPid?: number): void {
+    do {
+      const chosen = this.pids(pattern).filter((pid) => pid === (onlyPid ?? pid));
+      for (const target of chosen.map(identify)) if (target) signalProcess(target, "SIGKILL");
+    } while (!pattern && this.pids().length > 0);
+  }
+}
+
+export const agentProcess = / agent --dir /;
+export const loopProcess = /launcher loop/;
+
+function commandLineOf(pid: number): string {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
+  } catch {
+    return "";
+  }
+}
