@@ -32,9 +32,9 @@ test("a machine is added with the console's line, is seen to arrive, and is upgr
   await page.getByRole("link", { name: "Upgrade agents" }).click();
   await page.getByLabel("Target").fill("new");
   await page.getByLabel("version").fill("1.0.0");
-  await button(page, /^Review/).click();
-  await button(page.getByRole("dialog"), /^Run/).click();
-  await page.getByText('"from"').waitFor();
+  await button(page, "Review and run").click();
+  await button(page, "Run on 1 member").click();
+  await page.getByText(`from ${version} to 1.0.0`).waitFor();
 
   await page.getByRole("link", { name: "Releases" }).click();
   const row = page.getByRole("row", { name: /^1\.0\.0 1 agent/ });

@@ -50,8 +50,8 @@ test("upgrades in stages and goes down again, while commands go on and jobs keep
     ]);
   expect((await mesh().muster("status")).stdout).toContain("2 agents of 1.0.0");
 
-  expect((await only(mesh().client.upgrade("web-1"))).value).toEqual({ changed: true, from: "1.0.0", version });
-  expect((await only(mesh().client.upgrade("web-1"))).value).toEqual({ changed: false, version });
+  expect((await only(mesh().client.upgrade("web-1"))).value).toMatchObject({ changed: true, from: "1.0.0", version });
+  expect((await only(mesh().client.upgrade("web-1"))).value).toMatchObject({ changed: false, version });
   gate.open();
   const result = { status: "failed", exitCode: 7, stdout: "before\nafter\n" };
   expect(await command.results()).toMatchObject([result, result]);

@@ -111,7 +111,7 @@ test("scopes and allow-lists govern an upgrade by its function's name", async ()
     return only(scoped.upgrade("a"));
   }
   await expect(upgradeWith("commands", ["cmd.*"])).rejects.toMatchObject({ code: "PERMISSION_DENIED" });
-  expect((await upgradeWith("upgrades", ["agent.upgrade"])).value).toEqual({ changed: false, version });
+  expect((await upgradeWith("upgrades", ["agent.upgrade"])).value).toMatchObject({ changed: false, version });
 });
 
 test("an agent that was not installed by the line says how to upgrade it", async () => {

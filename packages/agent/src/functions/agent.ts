@@ -16,7 +16,7 @@ const version = { type: "text", named: true, help: "One of the mesh's releases. 
 export const agentFunctions = [
   defineFunction({
     name: upgradeFunction,
-    summary: "Changes the agent to one of the mesh's releases, and goes back if that fails. `muster upgrade` calls it.",
+    summary: "Changes the agent to one of the mesh's releases, and goes back if that fails.",
     parameters: {
       version,
       trial: { type: "duration", named: true, help: "How long the new agent has to prove itself. Default: 1m." },
@@ -32,7 +32,7 @@ export const agentFunctions = [
 
   defineFunction({
     name: installFunction,
-    summary: "Installs an agent on an ssh context, which then takes its place. `muster install` calls it.",
+    summary: "Installs an agent on an ssh context, which then takes its place.",
     parameters: { options: { type: "words", help: "Options for `muster agent install`." }, version },
     async run({ options = [] }, { releases, host, facts, fileClient, onContext, requestJoinToken }) {
       if (!onContext) return { value: { changed: false } };

@@ -63,7 +63,7 @@ export class Upgrades {
   async begin(runId: string, request: UpgradeRequest, signal: AbortSignal): Promise<JsonObject> {
     const { installation, packageDir, log } = this.#options;
     if (this.#isBusy) throw refused("another upgrade of this agent is under way");
-    if (request.releases[0]?.version === version) return { changed: false, version };
+    if (request.releases[0]?.version === version) return { changed: false, version, msg: `${version} already` };
     if (installation === undefined) throw refused(howToUpgrade(packageDir));
     const release = chooseRelease(request.releases);
     const record = { runId, from: version, to: release.version, trialMs: request.trialMs };
@@ -121,7 +121,7 @@ export class Upgrades {
 }
 
 function changeOf({ from, to }: UpgradeRecord): JsonObject {
-  return { changed: true, from, version: to };
+  return { changed: true, from, version: to, msg: `from ${from} to ${to}` };
 }
 
 /** A trial must not begin at some later restart, once its run has been reported as failed. */

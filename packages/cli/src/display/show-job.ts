@@ -11,7 +11,6 @@ import { rawExitCodeOf, rawView } from "./raw-view.ts";
 import { asResultKinds, hasChanged, isOneOf, type ResultKind } from "./result-kinds.ts";
 import { summaryOf } from "./result-text.ts";
 import { paint, print, printed, showStatus, warn } from "./terminal.ts";
-import { upgradeTextOf } from "./upgrade-text.ts";
 import { blockView, FoldedView, FollowView, jsonView, type Summarise, type View } from "./views.ts";
 
 export interface DisplayOptions {
@@ -74,11 +73,7 @@ export async function showJob(handle: JobHandle, options: DisplayOptions): Promi
   // The mesh's own count leaves out a pull, whose changes happen here.
   let sawChange = false;
   const view = viewFor(options, (result) =>
-    job && !verbose
-      ? (pushTextOf(job.function, result) ??
-        upgradeTextOf(job.function, result) ??
-        moduleTextOf(job.function, result, diff))
-      : undefined,
+    job && !verbose ? (pushTextOf(job.function, result) ?? moduleTextOf(job.function, result, diff)) : undefined,
   );
   const timer = setInterval(() => job && !raw && !isBarMoving() && showStatus(progress.line), 100);
   try {

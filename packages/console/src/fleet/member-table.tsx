@@ -25,12 +25,11 @@ export function MemberTable({ members, skip, total, facts, onScroll }: Props) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <section ref={ref} className="table-scroll fill" aria-label="Members" tabIndex={0}>
-      <table className="table even-rows" aria-rowcount={total + 1} style={{ minWidth: 570 + 130 * facts.length }}>
+      <table className="table even-rows" aria-rowcount={total + 1} style={{ minWidth: 510 + 130 * facts.length }}>
         <thead>
           <tr aria-rowindex={1}>
             <th>Member</th>
-            <th style={{ width: 110 }}>State</th>
-            <th style={{ width: 90 }}>Release</th>
+            <th style={{ width: 140 }}>State</th>
             {facts.map((key) => (
               <th key={key}>{key}</th>
             ))}
@@ -53,7 +52,7 @@ function Row({ row, member, facts }: { row: number; member: MemberJson | undefin
   if (member === undefined) {
     return (
       <tr aria-rowindex={row + 2}>
-        <td colSpan={facts.length + 4} className="dimmed">
+        <td colSpan={facts.length + 3} className="dimmed">
           Loading…
         </td>
       </tr>
@@ -68,9 +67,8 @@ function Row({ row, member, facts }: { row: number; member: MemberJson | undefin
         </Link>
       </td>
       <td>
-        <Presence member={member} />
+        <Presence member={member} /> <span className="dimmed">{plainLine(member.version)}</span>
       </td>
-      <td>{plainLine(member.version)}</td>
       {facts.map((key) => (
         <td key={key}>{valueText(values.get(key)).slice(0, 200)}</td>
       ))}
