@@ -146,6 +146,21 @@ test.each([
   expect(await publisher(...args).finished).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
 });
 
+test.each([
+  [["mesh.example.com", "192.0.2.7"], "mesh.example.com"],
+  [["192.0.2.7", "mesh.example.com"], "192.0.2.7"],
+  [["2001:db8::7"], "[2001:db8::7]"],
+])("with the publisher's own certificate for %j, the console is at %s", async (hosts, expected) => {
+  const dir = join(mesh().root, `for-${hosts[0]}`);
+  await initMesh({ dir, address: { host: "localhost", port: 1 }, hosts });
+  const port = await freePort();
+  const tls = ["--web-cert", join(dir, "publisher/cert.pem"), "--web-key", join(dir, "publisher/key.pem")];
+  // The certificate is not for this address, just as it is not for 0.0.0.0.
+  const started = publisher("--web-listen", `127.0.0.2:${port}`, ...tls);
+  await started.prints(/"listening"/);
+  expect(jsonLines(started.stderr).find(({ web }) => web).web).toBe(`https://${expected}:${port}`);
+});
+
 test("behind a proxy, links, cookies and origins are those of --web-url", async () => {
   const port = await freePort();
   await publisher("--web-listen", `127.0.0.1:${port}`, "--web-url", "https://muster.example.com").prints(/"listening"/);

@@ -4,6 +4,7 @@ import { createSecureContext } from "node:tls";
 import { messageOf } from "@muster/base";
 import { invalid, readTextFile } from "@muster/protocol";
 import type { WebConfig } from "@muster/runtime";
+import { tlsNameOf } from "@muster/transport";
 
 type Files = NonNullable<WebConfig["tls"]>;
 
@@ -39,8 +40,13 @@ export class Certificate {
     return (isIP(host) ? this.#leaf?.checkIP(host) : this.#leaf?.checkHost(host)) !== undefined;
   }
 
-  /** Its first name that is no wildcard. */
+  /** Its first name that is no wildcard. For the publisher's own certificate, that is the first `--host` of `init`. */
   get firstName(): string | undefined {
-    return /(?:^|, )DNS:([\w.-]+)(?:,|$)/.exec(this.#leaf?.subjectAltName ?? "")?.[1];
+    const entries = this.#leaf?.subjectAltName?.split(", ") ?? [];
+    // The mesh's CA puts that host, which may be an address, after a name that only muster can resolve.
+    const internal = entries.indexOf(`DNS:${tlsNameOf("publisher")}`);
+    const [candidates, form] =
+      internal < 0 ? [entries, /^DNS:([\w.-]+)$/] : [entries.slice(internal + 1), /^(?:DNS|IP Address):([\w.:-]+)$/];
+    return candidates.map((entry) => form.exec(entry)?.[1]).find(Boolean);
   }
 }
