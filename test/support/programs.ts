@@ -1,7 +1,7 @@
 import { delimiter, dirname } from "node:path";
 import { messageOf } from "@muster/base";
 import { condaForge, debian, findProgram, type Recipe, redis } from "@muster/dev/programs";
-import { debianChromium, debianGit, debianZsh } from "./unpacked.ts";
+import { debianChromium, debianGit, debianRpm, debianZsh } from "./unpacked.ts";
 
 /** What `npm test` runs. Debian has them all. */
 const forQuickTests = {
@@ -173,6 +173,13 @@ const forLongTests = {
     probe: { args: ["-b", "-n", "1", "-p", "1"] },
     sources: [debian({ packages: ["procps"], executable: "/usr/bin/top" })],
     advice: "put procps's top on PATH",
+  },
+  // Never the system's own: tests use rpm, which is beside it.
+  rpmbuild: {
+    commands: [],
+    probe: { args: ["--eval", "%{_rpmfilename}"], prints: /\.rpm/ },
+    sources: [debianRpm],
+    advice: "run on Debian or Ubuntu, with apt sources that have rpm",
   },
   grpcurl: {
     commands: ["grpcurl"],

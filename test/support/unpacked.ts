@@ -60,3 +60,15 @@ FONTCONFIG_FILE='@FOLDER@/fonts.conf' exec "$0.plain" "$@"
 `,
   },
 );
+
+const rpmTool = (name: string): string => `#!/bin/sh
+root='@FOLDER@/root'
+for folder in "$root"/usr/lib/*-linux-* "$root"/lib/*-linux-*; do export LD_LIBRARY_PATH="$folder\${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; done
+RPM_CONFIGDIR="$root/usr/lib/rpm" MAGIC="$root/usr/lib/file/magic.mgc" exec "$root/usr/bin/${name}" "$@"
+`;
+
+// rpm looks for its macros, and libmagic for its table of file types.
+export const debianRpm = withFiles(
+  debian({ packages: ["rpm", "rpm-common", "libmagic-mgc"], executable: "/usr/bin/rpmbuild" }),
+  { rpmbuild: rpmTool("rpmbuild"), rpm: rpmTool("rpm") },
+);

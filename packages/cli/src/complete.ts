@@ -2,6 +2,7 @@ import { sleep } from "@muster/base";
 import { connect, type Mesh } from "@muster/client";
 import { isListed } from "@muster/protocol";
 import type { Command, Option } from "commander";
+import { packagedClientDir } from "./server-package/packaged-dir.ts";
 
 const patienceMs = 5000;
 
@@ -12,7 +13,7 @@ export async function complete(program: Command, line: readonly string[]): Promi
   let command = program;
   let position = 0;
   let awaited: Option | undefined;
-  let dir: string | undefined;
+  let dir = process.env.MUSTER_DIR || packagedClientDir();
   const options = (): Option[] => [...new Set([...command.options, ...program.options])];
   for (const word of words) {
     const sub = position === 0 && command.commands.find((each) => each.name() === word);

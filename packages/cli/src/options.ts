@@ -5,6 +5,7 @@ import { connect, type Mesh } from "@muster/client";
 import { formatDuration, invalid, parseDuration } from "@muster/protocol";
 import { type Address, parseAddress } from "@muster/transport";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { packagedClientDir } from "./server-package/packaged-dir.ts";
 
 export function examples(...commands: string[]): string {
   return `\nExample${commands.length > 1 ? "s" : ""}:\n${commands.map((command) => `  ${command}`).join("\n")}`;
@@ -40,8 +41,13 @@ export function meshDir(command: Command): string {
   return givenDir(command) ?? join(homedir(), ".muster");
 }
 
+/** Where a client finds its credentials, unless that is in ~/.muster. */
+export function clientDir(command: Command): string | undefined {
+  return givenDir(command) ?? packagedClientDir();
+}
+
 export async function withMesh(command: Command, work: (mesh: Mesh) => Promise<unknown>): Promise<void> {
-  const mesh = await connect({ dir: givenDir(command) });
+  const mesh = await connect({ dir: clientDir(command) });
   try {
     await work(mesh);
   } finally {

@@ -9,7 +9,7 @@ import type { Command } from "commander";
 import { builtPath } from "../built.ts";
 import { stepReporter } from "../display/step-reporter.ts";
 import { print, showStatus, warn } from "../display/terminal.ts";
-import { asList, durationSetting, examples, givenDir, withMesh } from "../options.ts";
+import { asList, clientDir, durationSetting, examples, withMesh } from "../options.ts";
 
 const playbookExample = [
   "echo 'plugin: muster.mesh.members' > muster.mesh.yml",
@@ -65,7 +65,7 @@ export function addAnsibleCommands(program: Command): void {
     .addOption(durationSetting("helper-idle", "leave after this long with nothing to do", 60_000))
     .action(async (socket: string, { helperIdle }: { helperIdle: number }, command: Command) => {
       const { serveHelper } = await import("@muster/ansible/helper");
-      const mesh = await connect({ dir: givenDir(command), retryMs: helperRetryMs });
+      const mesh = await connect({ dir: clientDir(command), retryMs: helperRetryMs });
       await serveHelper(mesh, socket, helperIdle, () => print("ready")).finally(() => mesh.close());
     });
 }

@@ -4,7 +4,18 @@ import { invalid, MusterError } from "@muster/protocol";
 import { defaultPort, formatAddress, parseAddress } from "@muster/transport";
 import type { Command } from "commander";
 import { print } from "../display/terminal.ts";
-import { asInteger, asMs, examples, meshDir } from "../options.ts";
+import { asInteger, asMs, examples, givenDir, meshDir } from "../options.ts";
+import { asOwner } from "../server-package/as-owner.ts";
+import { packagedDir } from "../server-package/packaged-dir.ts";
+
+/** The server's package has a folder of its own, which is then the default. */
+function folderOf(command: Command): string {
+  return givenDir(command) ?? packagedDir() ?? meshDir(command);
+}
+
+async function writeIn<Value>(dir: string, write: () => Value | Promise<Value>): Promise<Value> {
+  return dir === packagedDir() ? asOwner(dir, write) : write();
+}
 
 export function addInitCommand(program: Command): void {
   program
@@ -19,7 +30,7 @@ export function addInitCommand(program: Command): void {
         { host, port, certificateTtl }: { host: string[]; port: number; certificateTtl?: number },
         command: Command,
       ) => {
-        const dir = meshDir(command);
+        const dir = folderOf(command);
         const addresses = host.map((text) => parseAddress(text, port));
         const [address] = addresses;
         if (address === undefined) throw invalid("give --host at least one name");
@@ -30,12 +41,15 @@ export function addInitCommand(program: Command): void {
         }
 
         const { initMesh } = await import("@muster/context");
-        const outcome = await initMesh({
-          dir,
-          address,
-          hosts: addresses.map(({ host }) => host),
-          certificateTtlMs: certificateTtl,
-        });
+        const hosts = addresses.map(({ host }) => host);
+        const outcome = await writeIn(dir, () => initMesh({ dir, address, hosts, certificateTtlMs: certificateTtl }));
+        if (dir === packagedDir()) {
+          const { startServerUnit } = await import("../server-package/server-unit.ts");
+          const done = outcome === "created" ? `made a mesh in ${dir},` : `the mesh in ${dir} is`;
+          print(`${done} to be reached at ${formatAddress(address)}`);
+          for (const line of await startServerUnit(dir, address.port, outcome !== "unchanged")) print(line);
+          return;
+        }
         const messages = {
           created: `made a mesh in ${dir}, to be reached at ${formatAddress(address)}\nnext: muster serve --dir ${dir} --redis redis://HOST`,
           updated: `the mesh in ${dir} is now at ${formatAddress(address)}: restart its services`,
@@ -56,10 +70,10 @@ export function addInitCommand(program: Command): void {
     .description("write a new client.json, whose token takes the place of the one named admin")
     .addHelpText("after", examples("muster replace admin-token --dir /var/lib/muster"))
     .action(async (_flags, command: Command) => {
-      (await import("@muster/context")).replaceAdminToken(meshDir(command));
-      print(
-        `wrote ${join(meshDir(command), "client.json")}: its token works once the context service has been restarted`,
-      );
+      const dir = folderOf(command);
+      const { replaceAdminToken } = await import("@muster/context");
+      await writeIn(dir, () => replaceAdminToken(dir));
+      print(`wrote ${join(dir, "client.json")}: its token works once the context service has been restarted`);
     });
 
   replace
@@ -68,7 +82,9 @@ export function addInitCommand(program: Command): void {
     .requiredOption("--yes", "there is no way back, but a backup")
     .addHelpText("after", examples("muster replace ca --yes --dir /var/lib/muster"))
     .action(async (_flags, command: Command) => {
-      await (await import("@muster/context")).replaceCa(meshDir(command));
+      const dir = folderOf(command);
+      const { replaceCa } = await import("@muster/context");
+      await writeIn(dir, () => replaceCa(dir));
       print("made a new CA: restart the services, and give each agent a new join token with --rejoin");
     });
 }

@@ -10,6 +10,7 @@ import { defaultPeers, defaultTimes, dialable, type Layout, layOut } from "../la
 import {
   asAddress,
   asInteger,
+  clientDir,
   durationSetting,
   examples,
   logLevelSetting,
@@ -159,7 +160,7 @@ export function addServeCommands(program: Command): void {
         // With several services, --listen is the publisher's, as it is for serve.
         const listen = asked.length === 1 || service === "publisher" ? flags.listen : undefined;
         const address = layoutOf([service], { ...flags, listen }).listen.get(service) as Address;
-        const ca = readTextFile(join(meshDir(command), service, "ca.pem"));
+        const ca = readTextFile(join(clientDir(command) ?? meshDir(command), service, "ca.pem"));
         const channel = new Channel({ address: formatAddress(dialable(address)), service, ca });
         const { status, parts } = await healthOf(channel).finally(() => channel.close());
         const lacking =

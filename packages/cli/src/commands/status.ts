@@ -2,7 +2,7 @@ import { plainLine } from "@muster/text";
 import type { Command } from "commander";
 import { paint, print, printJson } from "../display/terminal.ts";
 import { exitCodes } from "../exit-codes.ts";
-import { examples, givenDir } from "../options.ts";
+import { clientDir, examples } from "../options.ts";
 
 export function addStatusCommand(program: Command): void {
   program
@@ -12,7 +12,7 @@ export function addStatusCommand(program: Command): void {
     .addHelpText("after", examples("muster status", "muster status --dir /var/lib/muster-agent"))
     .action(async ({ json }: { json?: boolean }, command: Command) => {
       const { findings } = await import("../status/status.ts");
-      for await (const finding of findings(givenDir(command))) {
+      for await (const finding of findings(clientDir(command))) {
         const { part, ok, detail } = finding;
         if (json) printJson(finding);
         else
