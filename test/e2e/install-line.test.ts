@@ -183,7 +183,7 @@ test.each([
 test.each(["installer", "archive"])("runs nothing of an %s that was changed on the way", async (part) => {
   const agent = new InstalledAgent(mesh(), `changed-${part}`);
   const { line } = await mesh().client.releases.installLine();
-  const [{ sha256 }] = (await mesh().client.releases.list()).releases;
+  const sha256 = line.slice(-64);
   const [port, ran] = [await freePort(), join(mesh().root, `ran-${part}`)];
   const proxy = createServer(async ({ url = "" }, response) => {
     const bytes = Buffer.from(await (await fetch(mesh().webUrl + url)).arrayBuffer());
@@ -220,6 +220,17 @@ test("says at once why an agent does not come online", async () => {
     stdout: expect.stringContaining("to undo all this"),
     stderr: expect.stringMatching(/the agent stopped: .*removed/),
   });
+});
+
+test("keeps the version of an agent that is online, and replaces that of one that is not", async () => {
+  await addRelease(mesh(), "0.1.5");
+  const agent = await InstalledAgent.start(mesh(), "older", "0.1.5");
+  const line = (await mesh().muster("release", "line")).stdout.trim();
+  expect(line).not.toContain("MUSTER_JOIN");
+  expect((await agent.install(line)).stdout).toContain("and stays: `muster upgrade older` changes it");
+  agent.kill();
+  expect(await agent.install(line)).toMatchObject({ code: 0 });
+  expect((await mesh().client.members("older")).members).toMatchObject([{ online: true, version }]);
 });
 
 test("with no gateway, --install says how to turn it on, and makes no token", async () => {

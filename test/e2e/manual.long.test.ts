@@ -1,14 +1,16 @@
-// The pages of the manual that need npm's registry or grpcurl. manual.test.ts has the others.
+// The pages of the manual that need npm's registry, grpcurl or a Node that can be carried. manual.test.ts has the others.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { onTestFinished, test } from "vitest";
 import { copyCheckout } from "../support/fresh-checkout.ts";
+import { InstalledAgent } from "../support/installed-agent.ts";
+import { pagesThatPackTheRelease } from "../support/manual/markdown.ts";
 import { Reader } from "../support/manual/reader.ts";
 import { program, uses } from "../support/programs.ts";
 
-await uses("git", "grpcurl");
+await uses("curl", "git", "grpcurl");
 
-/** A reader with a checkout of their own, since `npm start` and `npm pack` build in it. */
+/** A reader with a checkout of their own, since `npm start` builds in it. */
 async function readerWithCheckout(): Promise<Reader> {
   const reader = await Reader.create();
   onTestFinished(() => reader.leave());
@@ -22,10 +24,18 @@ async function readerWithCheckout(): Promise<Reader> {
 
 test("a reader gets what the tutorial shows", async () => {
   const reader = await readerWithCheckout();
-  // In place of the scp that is not run.
-  const tarball = "muster-mesh-0.2.0.tgz";
-  symlinkSync(join(reader.homeOf(), "muster", tarball), join(reader.homeOf("web-1"), tarball));
+  const home = reader.homeOf("web-1");
+  reader.install("curl", await program("curl"), "--noproxy", "127.0.0.1");
+  // In place of a second host.
+  reader.install("ssh", "sh", "-c", `shift; cd ${home}; HOME=${home} exec "$@"`, "ssh");
+  new InstalledAgent(reader, "web-1", join(home, "muster-agent"));
   await reader.follow("docs/tutorial.md");
+});
+
+test.each(pagesThatPackTheRelease)("a reader gets what %s shows", async (path) => {
+  const reader = await Reader.inLab();
+  onTestFinished(() => reader.leave());
+  await reader.follow(path);
 });
 
 test("a reader gets what guides/from-a-service.md shows", async () => {

@@ -1,9 +1,9 @@
-// Follows the manual, command by command. manual.long.test.ts has the pages that need npm's registry or grpcurl.
+// Follows the manual, command by command. manual.long.test.ts has the pages that need more than `npm test` may.
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, type TestContext, test } from "vitest";
 import { Ansible } from "../support/ansible.ts";
-import { pagesUnder } from "../support/manual/markdown.ts";
+import { pagesThatPackTheRelease, pagesUnder } from "../support/manual/markdown.ts";
 import { Reader } from "../support/manual/reader.ts";
 import { stepsOf } from "../support/manual/steps.ts";
 import { freePort } from "../support/network.ts";
@@ -17,7 +17,7 @@ const stepsIn = (path: string) => stepsOf(path, readFileSync(path, "utf8"));
 
 const walkthroughs = ["docs/tutorial.md", ...pagesUnder("docs/guides")];
 const referenceWithExamples = pagesUnder("docs")
-  .filter((path) => path !== "docs/README.md" && !walkthroughs.includes(path))
+  .filter((path) => path !== "docs/README.md" && ![...walkthroughs, ...pagesThatPackTheRelease].includes(path))
   .filter((path) => stepsIn(path).some(({ kind }) => kind === "type"));
 
 async function inLab({ onTestFinished }: TestContext, prepare?: (reader: Reader) => Promise<void>): Promise<Reader> {

@@ -11,7 +11,7 @@ export class InstalledAgent {
   readonly id: string;
   readonly root: string;
 
-  constructor(mesh: TestMesh, id: string, root = join(mesh.root, "installed", id)) {
+  constructor(mesh: Pick<TestMesh, "root">, id: string, root = join(mesh.root, "installed", id)) {
     this.id = id;
     this.root = root;
     onTestFinished(() => this.kill());

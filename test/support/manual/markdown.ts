@@ -31,3 +31,6 @@ export function anchorsOf(path: string): string[] {
     .filter((_, index, tokens) => tokens[index - 1]?.type === "heading_open")
     .map(({ children }) => slugger.slug((children ?? []).map(({ content }) => content).join("")));
 }
+
+/** Their examples need a Node that runs on other machines too, which `npm test` must not. */
+export const pagesThatPackTheRelease = ["docs/installing.md", "docs/upgrading.md"];

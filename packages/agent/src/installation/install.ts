@@ -100,7 +100,7 @@ async function joinMesh({ agentDir: dir }: Places, options: InstallOptions, sign
   }
 }
 
-/** Returns whether it installed a version. One that runs is left alone, since changing it is an upgrade's job. */
+/** Returns whether it installed a version. */
 async function putFiles(installation: Installation, places: Places, release: string): Promise<boolean> {
   mkdirSync(places.root, { recursive: true });
   writeDurably(installation.path("format"), `${installationFormat}\n`, 0o644);
@@ -117,13 +117,21 @@ async function putFiles(installation: Installation, places: Places, release: str
     symlinkSync(target, installation.path(name));
   }
 
-  const runs = await runTool(installation.path("current/bin/muster"), ["--version"]).then(Boolean, () => false);
-  if (runs) return false;
+  if (await mustStay(installation)) return false;
   await installation.addVersion(version, (draft) =>
     runTool("cp", ["--recursive", "--preserve=mode", "--reflink=auto", release, join(draft, "muster")]),
   );
   installation.link("current", version);
   return true;
+}
+
+/** To change an agent that works is an upgrade's job. One that does not work is replaced, which is the way to mend it. */
+async function mustStay(installation: Installation): Promise<boolean> {
+  const status = readStatus(installation);
+  if (status?.state === "connected" && isAlive(status.process)) return true;
+  if (installation.versionAt("next") ?? installation.versionAt("trial")) return true;
+  if (installation.versionAt("current") !== version) return false;
+  return runTool(installation.path("current/bin/muster"), ["--version"]).then(Boolean, () => false);
 }
 
 async function untilOnline(
