@@ -12,6 +12,6 @@ test("every path in CONTRIBUTING.md exists", () => {
 test("every step of its job names a function that the file has", () => {
   const steps = [...page.matchAll(/^\| \d+ +\| `(.+?)` +\| `(.+?)`/gm)].map(([, file, name]) => ({ file, name }));
   expect(steps.length).toBeGreaterThan(10);
-  const declares = ({ file, name }) => new RegExp(`[ *"]${name}(\\(|",| \\{)`).test(readFileSync(file, "utf8"));
+  const declares = ({ file, name }) => new RegExp(`[ *"\n]${name}(\\(|",| \\{)`).test(readFileSync(file, "utf8"));
   expect(steps.filter((step) => !declares(step))).toEqual([]);
 });

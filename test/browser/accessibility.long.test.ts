@@ -6,6 +6,7 @@ import { sh } from "../support/fixtures.ts";
 import { TestProvider } from "../support/identity-provider.ts";
 import { scratchDir } from "../support/muster.ts";
 import { uses } from "../support/programs.ts";
+import { addEmptyRelease } from "../support/releases.ts";
 import { TestMesh } from "../support/test-mesh.ts";
 
 await uses("chromium");
@@ -25,6 +26,7 @@ beforeAll(async () => {
     serve: ["--oidc-config", provider.writeSettings(root)],
   });
   provider.admit(mesh.webUrl);
+  await addEmptyRelease(mesh);
   const { contexts, groups, plays } = mesh.client;
   await Promise.all(
     Array.from({ length: 80 }, (_, i) => contexts.add(`host-${i}`, `ssh://host-${i}.invalid`, { gateway: "nobody" })),

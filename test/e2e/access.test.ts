@@ -10,6 +10,7 @@ import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
 import { bearer, post, postJson } from "../support/http.ts";
 import { jsonLines } from "../support/muster.ts";
 import { runToEnd } from "../support/process.ts";
+import { addEmptyRelease } from "../support/releases.ts";
 
 const mesh = sharedMesh({ agents: ["good", "evil"], split: "all", web: true });
 
@@ -35,6 +36,8 @@ const servedBy: Record<ApiName, ServiceName> = {
   TunnelPeerService: "publisher",
   TunnelRegistryService: "context",
   RecordingService: "file",
+  ReleaseService: "file",
+  TakeoverService: "context",
 };
 
 /** Calls an RPC with an empty message, and says whether the caller got past the access table. */
@@ -70,7 +73,8 @@ async function admitsOverHttp({ token }: { token?: string }, path: string): Prom
 
 test("each kind of caller can call just what it should, through the publisher, directly and over HTTP", async () => {
   const token = async (role) => ({ token: await mesh().client.tokens.createApi({ name: `the-${role}`, role }) });
-  const anyone = ["Join", "SignIn"];
+  await addEmptyRelease(mesh());
+  const anyone = ["FetchRelease", "Join", "SignIn"];
   const readsRunbooks = ["ListRunbooks", "GetRunbook", "ListExecutions", "GetExecution", "WatchExecution", "WatchStep"];
   const startsRunbooks = ["PlanExecution", "StartExecution", "PauseExecution", "ResumeExecution", "CancelExecution"];
   const approves = ["ApproveExecution", "RejectExecution", "ResolveStep"];
@@ -96,6 +100,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     "ReadProgress",
     "GetModule",
     "ListModules",
+    "ListReleases",
     "ListFunctions",
     "GetFunction",
     "GetHealth",
@@ -159,6 +164,9 @@ test("each kind of caller can call just what it should, through the publisher, d
     "RemoveReactor",
     "PutModules",
     "RemoveModules",
+    "AddRelease",
+    "RemoveRelease",
+    "CreateInstallLine",
     "CreateRunbookToken",
     "CheckRunbook",
     "AddRunbook",
@@ -190,6 +198,7 @@ test("each kind of caller can call just what it should, through the publisher, d
     ...anyone,
     "Connect",
     "ServeTunnel",
+    "RequestJoinToken",
     "Fetch",
     "Upload",
     "FindMissing",
@@ -210,6 +219,8 @@ test("each kind of caller can call just what it should, through the publisher, d
     "StoreJob",
     "StoreAndWatchJob",
     "CheckPlay",
+    "CheckInstall",
+    "CreateTakeoverToken",
     "Carry",
     "ListOpenGrants",
     "Relay",
@@ -254,12 +265,15 @@ test("each kind of caller can call just what it should, through the publisher, d
       const admitted: string[] = [];
       for (const [api, service] of Object.entries(servedBy)) {
         // The publisher does not have these at all.
-        if (!direct && /^(Grant|Hold|JobStore|Owner|Person|Segment|TunnelRegistry|Recording)Service$/.test(api))
+        if (
+          !direct &&
+          /^(Grant|Hold|JobStore|Owner|Person|Segment|Takeover|TunnelRegistry|Recording)Service$/.test(api)
+        )
           continue;
         const channel = dial(mesh(), credentials, direct || api === "TrunkService" ? service : "publisher");
         const publisher = dial(mesh(), credentials, "publisher");
         for (const rpc of Object.keys(definitionOf(api))) {
-          const isPublishersOwn = ["Offer", "AwaitOffer", "EndOffer"].includes(rpc);
+          const isPublishersOwn = ["Offer", "AwaitOffer", "EndOffer", "CreateInstallLine"].includes(rpc);
           if (await admits(isPublishersOwn ? publisher : channel, api, rpc)) admitted.push(rpc);
         }
       }

@@ -135,6 +135,8 @@ describe("the built-in functions", () => {
   test("are all there", async () => {
     expect((await call("sys.functions")).value).toEqual([
       ...[
+        "agent.install",
+        "agent.upgrade",
         "cmd.exec",
         "cmd.run",
         "cmd.script",

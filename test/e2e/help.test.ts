@@ -18,7 +18,7 @@ test("every command's help has an example", async () => {
   }
   await visit([]);
   expect(seen).toEqual(expect.arrayContaining(["dev", "sh", "job retry", "token create join", "group remove"]));
-});
+}, 300_000);
 
 test("reports the package's version", async () => {
   expect((await startMuster(["--version"]).finished).stdout.trim()).toBe(

@@ -1,5 +1,4 @@
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@muster/client";
 import { limits, version } from "@muster/protocol";
@@ -9,28 +8,14 @@ import { asAdmin, dial } from "../support/callers.ts";
 import { only, sharedMesh } from "../support/fixtures.ts";
 import { jsonLines } from "../support/muster.ts";
 import { until } from "../support/process.ts";
+import { addEmptyRelease, described, emptyArchive } from "../support/releases.ts";
 import { contentPath } from "../support/stored-files.ts";
 
 const mesh = sharedMesh({ agents: ["a"], web: true, serve: ["--retention", "2s"] });
-beforeAll(() => add({ version, arch: process.arch }));
+beforeAll(() => addEmptyRelease(mesh()));
 
-function archiveOf(make: (home: string) => void, ...flags: string[]): string {
-  const folder = mkdtempSync(join(mesh().root, "archive-"));
-  mkdirSync(join(folder, "muster/bin"), { recursive: true });
-  for (const name of ["install.sh", "bin/muster"]) writeFileSync(join(folder, "muster", name), "");
-  make(join(folder, "muster"));
-  execFileSync("tar", [...flags, "-czf", `${folder}.tgz`, "-C", folder, "muster"], { stdio: "ignore" });
-  return `${folder}.tgz`;
-}
-
-const described = (changes: object) => (home: string) =>
-  writeFileSync(
-    join(home, "release.json"),
-    JSON.stringify({ format: 1, version: "4.0.0", arch: "x64", glibc: "2.28", folderFormat: 1, ...changes }),
-  );
-
-/** No agent here runs one, so an archive needs no program. */
-const add = (changes: object) => mesh().client.releases.add(archiveOf(described(changes)));
+const add = (changes: object) => addEmptyRelease(mesh(), changes);
+const archiveOf = (make: (home: string) => void, ...flags: string[]) => emptyArchive(mesh(), make, ...flags);
 
 const download = (sha256: string) => fetch(`${mesh().webUrl}/download/${sha256}`);
 
@@ -40,7 +25,7 @@ test("releases are added, listed newest first, served to anyone, kept from the s
   for (const _ of [1, 2])
     expect(await mesh().muster("release", "add", archive)).toMatchObject({
       code: 0,
-      stdout: "added 0.10.0 for x64\n",
+      stdout: `added 0.10.0 for ${process.arch}\n`,
     });
   for (const each of ["0.10.0-rc.1", "0.9.0"]) await add({ version: each, arch: "arm64" });
   const listed = jsonLines((await mesh().muster("release", "list", "--json")).stdout);

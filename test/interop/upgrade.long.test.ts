@@ -1,19 +1,23 @@
 // The release stores one of everything, and is upgraded as docs/production.md says. The tests are its stages, in order.
+
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { connect } from "@muster/client";
-import { coreServiceNames, type ServiceName, serviceNames, smallestOfferBytes } from "@muster/protocol";
+import { coreServiceNames, type ServiceName, serviceNames, smallestOfferBytes, version } from "@muster/protocol";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Ansible } from "../support/ansible.ts";
+import { InstalledAgent } from "../support/installed-agent.ts";
 import { jsonLines, scratchDir } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";
 import { cleanEnv, Process, until } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
 import { RedisServer } from "../support/redis-server.ts";
 import { buildRelease, installBuild, todaysBuild as today } from "../support/release.ts";
+import { makeRelease } from "../support/releases.ts";
 import { startS3 } from "../support/servers.ts";
 import { Sshd } from "../support/sshd.ts";
 
@@ -250,7 +254,13 @@ test("the release stores one of everything", async () => {
 }, 240_000);
 
 test("a mesh that is wholly of the release ignores none of today's options", async () => {
-  await Promise.all([...newOptions.map(expectTooOld), ...pushes.map(expectFailedUnstarted)]);
+  const ofReleases = [
+    ["release", "list"],
+    ["upgrade", "kept"],
+    ["install", "far"],
+    ["token", "create", "join", "--install"],
+  ];
+  await Promise.all([...[...newOptions, ...ofReleases].map(expectTooOld), ...pushes.map(expectFailedUnstarted)]);
 });
 
 test.each(["context", "file", "job-result", "publisher"] as const)("the mesh works with today's %s", async (name) => {
@@ -537,6 +547,31 @@ test("a play needs no reason from a released agent to handle a missing Python or
   const { stdout } = await ansible.play("kept", [{ shell: { cmd: killsContext } }], { vars }).finished;
   expect(stdout).toMatch(/UNREACHABLE.*interrupted/);
   expect(readFileSync(at("interrupted"), "utf8")).toBe("ran\n");
+});
+
+test("a released agent cannot upgrade itself, and the installer takes over its folder and its command", async () => {
+  const archive = makeRelease(root, version);
+  await muster(today, "release", "add", archive);
+  await runAgent(released, "stepped", "--join", await muster(today, "token", "create", "join"));
+  await expectFailedUnstarted(["upgrade", "stepped"]);
+  const job = await muster(
+    today,
+    "sh",
+    "stepped",
+    "--async",
+    `touch ${at("begun")}; ${gateAt("stepped-up")}; echo whole`,
+  );
+  await until("the command to start", () => existsSync(at("begun")));
+
+  const agent = new InstalledAgent({ root }, "stepped", at("installed"));
+  execFileSync("tar", ["-xzf", archive, "-C", root]);
+  await running.get("stepped")?.stop("SIGTERM");
+  mkdirSync(agent.root);
+  renameSync(at("agent-stepped"), agent.path("data"));
+  expect(await agent.install(`${at("muster/bin/muster")} agent install`)).toMatchObject({ code: 0 });
+  writeFileSync(at("stepped-up"), "");
+  expect(await json(today, "job", "watch", job)).toMatchObject([{ stdout: "whole\n" }]);
+  expect(await json(today, "upgrade", "stepped")).toMatchObject([{ value: { changed: false, version } }]);
 });
 
 test("today's file service opens a bucket that the release filled", async () => {

@@ -61,6 +61,27 @@ export async function addRelease(mesh: TestMesh, version: string, options?: Rele
   return mesh.client.releases.add(makeRelease(mesh.root, version, options));
 }
 
+/** An archive with no program in it. `make` adds to its folder, and `flags` are for tar. */
+export function emptyArchive(mesh: TestMesh, make: (home: string) => void, ...flags: string[]): string {
+  const folder = mkdtempSync(join(mesh.root, "archive-"));
+  mkdirSync(join(folder, "muster/bin"), { recursive: true });
+  for (const name of ["install.sh", "bin/muster"]) writeFileSync(join(folder, "muster", name), "");
+  make(join(folder, "muster"));
+  execFileSync("tar", [...flags, "-czf", `${folder}.tgz`, "-C", folder, "muster"], { stdio: "ignore" });
+  return `${folder}.tgz`;
+}
+
+/** For `emptyArchive`: writes the manifest of today's version, with some changes. */
+export const described = (changes: object) => (home: string) => {
+  const manifest = { format: 1, version: ownVersion, arch: process.arch, glibc: "2.28", folderFormat: 1, ...changes };
+  writeFileSync(join(home, "release.json"), JSON.stringify(manifest));
+};
+
+/** For a test in which no agent runs a release. With no changes, it saves the mesh from packing its own. */
+export function addEmptyRelease(mesh: TestMesh, changes: object = {}) {
+  return mesh.client.releases.add(emptyArchive(mesh, described(changes)));
+}
+
 /** The ways in which a release can be broken, though its command prints its version. */
 export const broken = {
   crashes: { beforeAgent: 'throw new Error("a fault at start");' },
