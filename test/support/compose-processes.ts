@@ -1,5 +1,6 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { condaForge, debian, findProgram, type Recipe } from "@muster/dev/programs";
 import { type ComposeServices, readComposeFile, shareNetwork } from "./compose-file.ts";
 import { musterPath, scratchDir } from "./muster.ts";
@@ -67,10 +68,21 @@ export class ComposeProcesses {
   /** Like `up --wait --scale`: starts what is not running, one-offs included, each after what it depends on. */
   async up(scale: Record<string, number> = {}): Promise<void> {
     const started = new Map<string, Promise<Container[]>>();
+    // As in Docker, one series of checks serves all that wait for a container.
+    const checks = new Map<Container, Promise<void>>();
+    const untilHealthy = (container: Container): Promise<void> => {
+      const check = checks.get(container) ?? this.#untilHealthy(container);
+      checks.set(container, check);
+      return check;
+    };
     const start = async (name: string): Promise<Container[]> => {
       const { depends_on = {}, deploy, command } = this.#services[name];
       for (const [other, { condition }] of Object.entries(depends_on)) {
-        for (const container of await startOnce(other)) await this.#until(container, condition);
+        for (const container of await startOnce(other)) {
+          if (condition === "service_healthy") await untilHealthy(container);
+          else if (condition === "service_completed_successfully") await this.#untilCompleted(container);
+          else throw new Error(`the condition ${condition} is not imitated`);
+        }
       }
       const wanted = scale[name] ?? deploy?.replicas ?? 1;
       while (this.#running(name).length < wanted) this.#create(name, command, await freePort());
@@ -82,7 +94,7 @@ export class ComposeProcesses {
       return containers;
     };
     for (const container of (await Promise.all(Object.keys(this.#services).map(startOnce))).flat()) {
-      if (this.#services[container.service].healthcheck) await this.#until(container, "service_healthy");
+      if (this.#services[container.service].healthcheck) await untilHealthy(container);
     }
   }
 
@@ -110,16 +122,18 @@ export class ComposeProcesses {
     return this.#containers.filter((container) => container.service === service && container.process.running);
   }
 
-  async #until({ service, process, ownPort }: Container, condition: string): Promise<void> {
-    if (condition === "service_healthy") {
-      await until(`${service} to be healthy`, () => !process.running || this.isHealthy(service, ownPort));
-      if (process.running) return;
-    } else if (condition !== "service_completed_successfully") {
-      throw new Error(`the condition ${condition} is not imitated`);
-    } else if ((await process.finished).code === 0) {
-      return;
-    }
-    throw new Error(`${service} failed:\n${process.stdout}${process.stderr}`);
+  async #untilHealthy(container: Container): Promise<void> {
+    const { service, process, ownPort } = container;
+    // A check is a process, and would take the CPU from the one that it waits for.
+    await until(
+      `${service} to be healthy`,
+      () => !process.running || sleep(500).then(() => this.isHealthy(service, ownPort)),
+    );
+    if (!process.running) throw failureOf(container);
+  }
+
+  async #untilCompleted(container: Container): Promise<void> {
+    if ((await container.process.finished).code !== 0) throw failureOf(container);
   }
 
   #create(service: string, command: readonly string[], port: number): Container {
@@ -166,4 +180,8 @@ export class ComposeProcesses {
         path === "/opt/muster" ? process.cwd() : root + path,
       );
   }
+}
+
+function failureOf({ service, process }: Container): Error {
+  return new Error(`${service} failed:\n${process.stdout}${process.stderr}`);
 }
