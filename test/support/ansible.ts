@@ -54,7 +54,9 @@ export class Ansible {
       });
     }
     const membersPython = existsSync("/usr/bin/python3") ? "/usr/bin/python3" : await program("python3");
-    writeFileSync(join(dir, "ansible.cfg"), `[defaults]\ninterpreter_python = ${membersPython}\n`);
+    // Ansible looks for a task's result every millisecond. The benchmark leaves that as it is.
+    const polling = process.env.VITEST ? "internal_poll_interval = 0.01\n" : "";
+    writeFileSync(join(dir, "ansible.cfg"), `[defaults]\ninterpreter_python = ${membersPython}\n${polling}`);
     writeFileSync(join(dir, "muster.mesh.yml"), "plugin: muster.mesh.members\n");
     return new Ansible(dir, python, meshDir);
   }
