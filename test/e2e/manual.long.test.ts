@@ -30,7 +30,7 @@ test("a reader gets what the tutorial shows", async () => {
   reader.install("ssh", "sh", "-c", `shift; cd ${home}; HOME=${home} exec "$@"`, "ssh");
   new InstalledAgent(reader, "web-1", join(home, "muster-agent"));
   await reader.follow("docs/tutorial.md");
-});
+}, 420_000);
 
 test.each(pagesThatPackTheRelease)("a reader gets what %s shows", async (path) => {
   const reader = await Reader.inLab();

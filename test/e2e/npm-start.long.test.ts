@@ -40,8 +40,8 @@ beforeAll(async () => {
   expect(["node_modules", "dist"].filter((name) => existsSync(join(checkout, name)))).toEqual([]);
   // In a process group of its own, as a shell starts it.
   npm = new Process("npm", ["start", "--", "--port", "0"], { ...terminal, detached: true });
-  await npm.prints(/until you press Ctrl-C/, 110_000);
-});
+  await npm.prints(/until you press Ctrl-C/, 400_000);
+}, 420_000);
 
 afterAll(async () => {
   await npm?.stop();

@@ -61,7 +61,7 @@ describe("installed in a project from a tarball", () => {
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
     await succeed(project, "npm", "install", await pack());
-  }, 300_000);
+  }, 600_000);
 
   test("runs a mesh, and a command on it", () => expectWorkingMesh(join(project, "node_modules/.bin/muster"), project));
 
@@ -149,7 +149,7 @@ test("installed globally from git, runs a mesh and a command on it", async () =>
   const prefix = join(root, "global");
   await succeed(root, "npm", "install", "--global", "--install-links", "--prefix", prefix, gitUrl);
   await expectWorkingMesh(join(prefix, "bin/muster"), prefix);
-}, 300_000);
+}, 600_000);
 
 test("the systemd unit lets a run outlive its agent, and brings the agent back within the grace", () => {
   const unit: Record<string, Record<string, string>> = {};

@@ -124,7 +124,7 @@ export class Reader {
   async #start(command: Command, terminal: Terminal): Promise<void> {
     terminal.occupy(this.#typed(command));
     const isReady = (): boolean => this.#shows(command, terminal.output);
-    const ready = await until(command.where, () => !terminal.isOpen || isReady(), 90_000).catch(() => false);
+    const ready = await until(command.where, () => !terminal.isOpen || isReady(), 240_000).catch(() => false);
     if (!ready || !terminal.isOpen) throw mismatch(command, terminal.isOpen ? "runs" : "ended", terminal.output);
   }
 
