@@ -48,7 +48,7 @@ export class ComposeProcesses {
 
   static async create(): Promise<ComposeProcesses> {
     const ports = new Map<string, number>();
-    for (const port of ["6379", "7440", "7443", "7444", "7445", "7446"]) ports.set(port, await freePort());
+    for (const port of ["6379", "7440", "7443", "7444", "7445", "7446", "7447"]) ports.set(port, await freePort());
     const project = new ComposeProcesses(await readComposeFile({ MUSTER_PORT: String(ports.get("7443")) }), ports);
     const programs = {
       muster: musterPath,
