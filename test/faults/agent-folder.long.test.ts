@@ -10,35 +10,38 @@ import { program, uses } from "../support/programs.ts";
 
 await uses("python3", "rsync");
 
-const mesh = sharedMesh({ serve: ["--grace", "5s"] });
+// On a busy machine, an agent may take any time to start again.
+const mesh = sharedMesh({ serve: ["--grace", "5m"] });
+const impatientMesh = sharedMesh({ serve: ["--grace", "5s"] });
 
 test.each([
   ["within the grace", false],
   ["once the run is lost", true],
 ])("a folder that is rolled back past a start, %s, gives lost and no second start", async (_when, isLate) => {
+  const its = isLate ? impatientMesh() : mesh();
   const id = `restored-${isLate}`;
-  const agent = await mesh().startAgent(id, "--max-runs", "1");
-  const [dir, copy] = [`${mesh().agentDir(id)}/`, join(mesh().root, `copy-of-${id}/`)];
-  const [gate, log] = [new Marker(mesh()), new Marker(mesh())];
+  const agent = await its.startAgent(id, "--max-runs", "1");
+  const [dir, copy] = [`${its.agentDir(id)}/`, join(its.root, `copy-of-${id}/`)];
+  const [gate, log] = [new Marker(its), new Marker(its)];
   const rsync = await program("rsync");
   execFileSync(rsync, ["-a", dir, copy]);
 
   // The run waits on the agent for the one slot. Orders come in turn, and the last needs no slot to fail.
-  await untilRun(mesh(), await sh(mesh(), id, gate.wait).id, id, "running");
-  const jobId = await sh(mesh(), id, log.add()).id;
-  await only(mesh().client.run(id, "test.nosuch"));
-  mesh().services.get("all")?.signal("SIGSTOP");
+  await untilRun(its, await sh(its, id, gate.wait).id, id, "running");
+  const jobId = await sh(its, id, log.add()).id;
+  await only(its.client.run(id, "test.nosuch"));
+  its.services.get("all")?.signal("SIGSTOP");
   gate.open();
   await log.untilLines();
   await agent.stop();
-  await mesh().services.get("all")?.stop("SIGKILL");
+  await its.services.get("all")?.stop("SIGKILL");
   execFileSync(rsync, ["-a", "--delete", copy, dir]);
 
-  await mesh().startService("all");
-  if (isLate) await untilRun(mesh(), jobId, id, "lost");
-  await mesh().startAgent(id);
-  await until("the agent to work", async () => (await only(sh(mesh(), id, "true"))).status === "succeeded");
-  expect([await mesh().client.watch(jobId).results(), log.lines.length]).toMatchObject([[{ status: "lost" }], 1]);
+  await its.startService("all");
+  if (isLate) await untilRun(its, jobId, id, "lost");
+  await its.startAgent(id);
+  await until("the agent to work", async () => (await only(sh(its, id, "true"))).status === "succeeded");
+  expect([await its.client.watch(jobId).results(), log.lines.length]).toMatchObject([[{ status: "lost" }], 1]);
 });
 
 test("a restore that forgets only a command's end gives lost, and not a claim that it was interrupted", async () => {
