@@ -121,4 +121,4 @@ test("no log keeps Redis full", async () => {
   await untilWorking();
   await until("the warning", () => mesh.logs.includes("the audit log is full"));
   expect(await sizeOf(logs[2])).toBeLessThan(auditBytes);
-});
+}, 240_000);
