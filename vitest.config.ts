@@ -18,6 +18,8 @@ const first = [
   "interop/upgrade.long",
   "interop/scale-out.long",
   "interop/playbooks.long",
+  "faults/upgrades.long",
+  "e2e/agent-upgrade.long",
   "interop/module-results.long",
   "e2e/upkeep.long",
   "e2e/manual.long",
