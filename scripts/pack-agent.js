@@ -15,7 +15,7 @@ const { importTypeScript } = await import("./lib/import-typescript.js");
 const { packRelease } = await importTypeScript("packages/release/src/index.ts");
 
 try {
-  const path = await packRelease({ root, node: realpathSync(values.node) }, ({ version, arch }) =>
+  const path = await packRelease({ root, node: realpathSync(values.node), warn: console.error }, ({ version, arch }) =>
     resolve(values.out ?? `muster-${version}-linux-${arch}.tar.gz`),
   );
   console.log(path);

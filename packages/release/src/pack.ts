@@ -13,6 +13,7 @@ export interface PackOptions {
   readonly root: string;
   /** The Node to carry. */
   readonly node: string;
+  readonly warn?: (message: string) => void;
 }
 
 /** The parts of glibc and of GCC's runtime. The Node project's own builds need no other library. */
@@ -28,7 +29,7 @@ export function whyNotPortable(node: string, needs = needsOf(node)): string | un
 
 /** Writes the archive of a release. `pathOf` is given what the archive is going to be. */
 export async function packRelease(
-  { root, node }: PackOptions,
+  { root, node, warn }: PackOptions,
   pathOf: (manifest: Manifest) => string,
 ): Promise<string> {
   const needs = needsOf(node);
@@ -38,6 +39,8 @@ export async function packRelease(
   const { version, dependencies } = packageJsonIn(root);
   const manifest: Manifest = { format: archiveFormat, version, arch, glibc, folderFormat: agentFolderFormat };
   const sources = sourcesOf(root, node, arch);
+  if (!sources.has("lib/LICENSE.node"))
+    warn?.("Node's licence was not found beside it: add that before you pass the archive on");
   const archive = tar.pack();
   const folders = new Set<string>();
   const { mtime } = await stat(`${root}/dist/muster.js`);
@@ -61,7 +64,7 @@ export async function packRelease(
     await add("release.json", `${JSON.stringify(manifest, null, 2)}\n`);
     await add("lib/package.json", `${JSON.stringify({ type: "module", version, dependencies }, null, 2)}\n`);
     for (const [path, source] of sources)
-      await add(path, await readFile(source), ((await stat(source)).mode & 0o100) !== 0);
+      await add(path, await readFile(source), path === "bin/muster" || ((await stat(source)).mode & 0o100) !== 0);
     archive.finalize();
   }
 
