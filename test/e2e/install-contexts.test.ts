@@ -116,13 +116,11 @@ test("the token goes only to the gateway that is installing, works once, and is 
 
 test("a context whose agent never connects stays a context, and can be installed again", async () => {
   const { agent } = await addContext("db-5");
-  const failed = await only(
-    mesh().client.install("db-5", { args: ["--into", agent.root, "--facts", agent.path("facts.json")] }),
-  );
+  await addRelease(mesh(), "6.6.6", { beforeAgent: 'process.env.MUSTER_FACTS = "/absent.json";' });
+  const failed = await only(mesh().client.install("db-5", { version: "6.6.6", args: ["--into", agent.root] }));
   expect(failed).toMatchObject({ status: "failed", stderr: expect.stringContaining("the agent stopped: cannot read") });
   expect((await member("db-5")).context).toBeDefined();
 
-  expect((await only(sh(mesh(), "db-5", `echo {} > ${agent.path("facts.json")}`))).status).toBe("succeeded");
   expect((await only(mesh().client.install("db-5", { args: ["--into", agent.root] }))).status).toBe("succeeded");
   expect((await member("db-5")).context).toBeUndefined();
 });

@@ -2,23 +2,27 @@ import { execFileSync } from "node:child_process";
 import {
   chmodSync,
   chownSync,
+  copyFileSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { version } from "@muster/protocol";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { identify, isAlive, signalProcess } from "../../packages/agent/src/supervisor/process-table.ts";
 import { only, sh, sharedMesh } from "../support/fixtures.ts";
 import { agentProcess, InstalledAgent } from "../support/installed-agent.ts";
 import { scratchDir } from "../support/muster.ts";
 import { freePort } from "../support/network.ts";
-import { runToEnd, until } from "../support/process.ts";
+import { cleanEnv, runToEnd, until } from "../support/process.ts";
 import { program, uses } from "../support/programs.ts";
 import { addRelease } from "../support/releases.ts";
 import { TestMesh } from "../support/test-mesh.ts";
@@ -44,7 +48,7 @@ function pathWith(scripts: Record<string, string>): NodeJS.ProcessEnv {
 
 /** All that the line and the agent may count on. Each is from one of Debian's essential packages. */
 const essential =
-  "cat cp cut dirname flock getconf grep head id mkdir mkfifo mktemp mv readlink rm setpriv sh sha256sum sleep sort sync tar gzip tr uname";
+  "cat cp cut dirname flock getconf grep head id mkdir mkfifo mktemp mv readlink rm sed setpriv sh sha256sum sleep sort sync tail tar gzip tr uname";
 
 test("installs into the home of a user who is not root, with only essential programs and curl, and can be undone", async () => {
   const [home, bin] = [scratchDir(), scratchDir()];
@@ -116,7 +120,7 @@ test("is safe to run twice, and its token lets in one machine unless asked other
     code: 3,
     stderr: expect.stringContaining("used as often as it allows"),
   });
-  expect(readdirSync(other.root)).toEqual([]);
+  expect(existsSync(other.root)).toBe(false);
   await newLine("--uses", "5", "--name", "five");
   expect((await mesh().client.tokens.list()).find(({ name }) => name === "five")?.usesLeft).toBe(5);
 });
@@ -201,15 +205,56 @@ test.each(["installer", "archive"])("runs nothing of an %s that was changed on t
   expect([existsSync(ran), agent.has("data"), agent.has(".muster-install")]).toEqual([false, false, false]);
 });
 
-test("refuses a folder that holds something else, since undoing would delete that", async () => {
-  const agent = new InstalledAgent(mesh(), "crowded");
-  mkdirSync(agent.path("precious"), { recursive: true });
-  expect(await agent.install(await newLine())).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("is not empty"),
-  });
-  expect(readdirSync(agent.root)).toEqual(["precious"]);
+test.each(["precious", "data/precious"])(
+  "refuses a folder that holds %s, since undoing would delete that",
+  async (name) => {
+    const agent = new InstalledAgent(mesh(), `crowded-${name.length}`);
+    mkdirSync(agent.path(name), { recursive: true });
+    expect(await agent.install(await newLine())).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("is not empty"),
+    });
+    expect(readdirSync(agent.root, { recursive: true }).at(-1)).toBe(name);
+  },
+);
+
+test("the installer deletes no file but the line's copy of itself", async () => {
+  const shell = join(mesh().root, "sh");
+  copyFileSync("/bin/sh", shell);
+  const piped = await runToEnd("sh", ["-c", `${shell} < dist/shell/install.sh`]);
+  expect([piped.code, piped.stderr, existsSync(shell)]).toEqual([
+    2,
+    expect.stringContaining("this is for the line"),
+    true,
+  ]);
 });
+
+test("run again, it applies settings that an attempt left unapplied, takes back wrong ones, and replaces a hung agent", async () => {
+  symlinkSync(mkdtempSync(join(mesh().root, "real-")), join(mesh().root, "link"));
+  const agent = new InstalledAgent(mesh(), "again", join(realpathSync(join(mesh().root, "link")), "agent"));
+  const line = `${await newLine()} --into ${join(mesh().root, "link/agent")} --id again`;
+  const rerun = (more = "", env = {}) => runToEnd("sh", ["-c", `${line} ${more}`], { env: cleanEnv(env) });
+  const reasonOf = async (name: string) =>
+    (await only(mesh().client.run("again", name, { waitOnlineMs: 60_000 }))).reason;
+  const ca = join(mesh().dir, "ca.pem");
+  await rerun("", { NODE_EXTRA_CA_CERTS: ca });
+  expect(readFileSync(`/proc/${agent.pids(agentProcess)[0]}/environ`, "utf8")).toContain(`NODE_EXTRA_CA_CERTS=${ca}\0`);
+
+  writeFileSync(agent.path("agent.env"), "MUSTER_ALLOW='test.*'\n");
+  expect([(await rerun("--allow 'test.*'")).code, await reasonOf("facts.get")]).toEqual([0, "not_allowed"]);
+
+  expect((await rerun("--allow-forward db:notaport/99")).code).toBe(2);
+  // The installer can read this file, and the agent, which has another working folder, cannot.
+  const wrong = await rerun("--facts /proc/self/cwd/package.json");
+  expect([wrong.code, wrong.stdout]).toEqual([3, expect.stringContaining("agent.env back")]);
+  expect([await reasonOf("test.ping"), await reasonOf("facts.get")]).toEqual([undefined, "not_allowed"]);
+
+  const hung = identify(agent.pids(agentProcess)[0]);
+  signalProcess(hung, "SIGSTOP");
+  expect([(await rerun()).code, isAlive(hung), await reasonOf("test.ping")]).toEqual([0, false, undefined]);
+  await runToEnd(join(mesh().root, "link/agent/current/bin/muster"), ["agent", "uninstall"]);
+  await until("all its processes to end", () => agent.pids().length === 0);
+}, 240_000);
 
 test("says at once why an agent does not come online", async () => {
   const agent = await InstalledAgent.start(mesh(), "removed");

@@ -56,7 +56,6 @@ export interface AgentOptions extends JoinOptions, AllowListOptions {
 /** Runs an agent until `signal` aborts, or it makes way for an upgrade. Throws only for what a retry would not fix. */
 export async function runAgent(options: AgentOptions, signal: AbortSignal): Promise<void> {
   const launch = options.launch && new Launch(options.launch);
-  launch?.report({ state: "starting" });
   try {
     await serve(options, launch, signal);
   } catch (error) {

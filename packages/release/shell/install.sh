@@ -4,14 +4,18 @@
 #
 #   MUSTER_JOIN=TOKEN sh install.sh SOURCE ARCH,GLIBC,SHA256[+ARCH,GLIBC,SHA256]... [OPTION]...
 #
-# SOURCE is a URL or a folder, under which each archive has its SHA-256 as its name. Whoever runs this has saved it in
-# a temporary file, which it deletes.
+# SOURCE is a URL or a folder, under which each archive has its SHA-256 as its name. The line saves this with mktemp, and
+# this deletes that file.
 set -eu
 
 # Only the last step gets the token.
 token=${MUSTER_JOIN-}
 unset MUSTER_JOIN
-rm -f -- "$0"
+case ${0##*/} in tmp.*) rm -f -- "$0" ;; esac
+if [ $# -lt 2 ]; then
+  echo "muster: this is for the line of \`muster token create join --install\`; from an archive, run \`bin/muster agent install\`" >&2
+  exit 2
+fi
 source=$1 archives=$2
 shift 2
 
@@ -50,13 +54,14 @@ make_staging() {
     case $word in --into=*) parent=${word#*=} ;; esac
     previous=$word
   done
+  [ -d "$parent" ] && made= || made=$parent
   { mkdir -p -- "$parent" && [ -w "$parent" ]; } || fail "cannot write in $parent: choose a folder with --into"
   exec 9<"$parent"
   flock -w 600 9 || fail "another installation has been under way for 10 minutes"
   # One that was killed may have left its own.
   staging=$(cd -- "$parent" && pwd)/.muster-install
   rm -rf "$staging"
-  trap 'rm -rf "$staging"' EXIT
+  trap 'rm -rf "$staging"; [ -z "$made" ] || rmdir --ignore-fail-on-non-empty -- "$made"' EXIT
   trap 'exit 130' HUP INT TERM
   mkdir -m 700 "$staging"
 }

@@ -1,4 +1,4 @@
-import { limits, type Release } from "@muster/protocol";
+import { limits, version as ownVersion, type Release } from "@muster/protocol";
 import { type RedisConnection, Script } from "@muster/runtime";
 import listLua from "./lua/list-releases.lua";
 import putLua from "./lua/put-release.lua";
@@ -11,7 +11,7 @@ export interface NewRelease extends Omit<Release, "addedAt" | "own"> {
 
 export type StoredRelease = NewRelease & { readonly addedAt: number };
 
-const put = new Script<{ release: NewRelease; limit: number }, string>(putLua).newWork();
+const put = new Script<{ release: NewRelease; ownVersion: string; limit: number }, string>(putLua).newWork();
 const remove = new Script<{ names: string[] }, null>(removeLua);
 const list = new Script<object, string[]>(listLua).unreplicated();
 
@@ -26,7 +26,7 @@ export class ReleaseStore {
   }
 
   async put(release: NewRelease): Promise<StoredRelease> {
-    return JSON.parse(await this.#redis.run(put, { release, limit: limits.releases }));
+    return JSON.parse(await this.#redis.run(put, { release, ownVersion, limit: limits.releases }));
   }
 
   async remove(releases: readonly NewRelease[]): Promise<void> {

@@ -1,20 +1,20 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { sleep, writeDurably } from "@muster/base";
-import { formatDuration, hasCode, invalid, MusterError, version } from "@muster/protocol";
+import { formatDuration, hasCode, invalid, MusterError, readJsonFile, readTextFile, version } from "@muster/protocol";
 import { shellWord } from "@muster/text";
-import { lockFile } from "../lock.ts";
+import { Facts } from "../facts/facts.ts";
 import { type JoinOptions, membershipOf } from "../membership.ts";
-import { isAlive } from "../supervisor/process-table.ts";
-import { Installation, installationFormat } from "./installation.ts";
-import { LoopService } from "./loop.ts";
-import { howToUpgrade, packagedAgentDir } from "./owner.ts";
+import { isAlive, signalProcess } from "../supervisor/process-table.ts";
+import { forwardRules } from "../tunnels/forward-rules.ts";
+import { checkRoom } from "./check-room.ts";
+import { Installation } from "./installation.ts";
 import { type Places, placesFor } from "./places.ts";
-import { runTool } from "./run-tool.ts";
+import { putFiles } from "./put-files.ts";
 import type { Service } from "./service.ts";
+import { serviceFor } from "./service-for.ts";
 import { checkSettings, mergeSettings, type Settings } from "./settings-file.ts";
-import { readStatus, type Status } from "./status.ts";
-import { hasSystemd, SystemdService } from "./systemd.ts";
+import { askStatus, hashOfSettings, readStatus, type Status } from "./status.ts";
 
 export interface InstallOptions extends Omit<JoinOptions, "dir"> {
   /** The unpacked release that this program is part of. */
@@ -33,64 +33,54 @@ const onlineTimeoutMs = 120_000;
 export async function install(options: InstallOptions, signal: AbortSignal): Promise<void> {
   const { release, settings, say } = options;
   const places = placesFor(options.into);
-  const installation = new Installation(places.root);
+  const { root, agentDir, settingsFile } = places;
+  const installation = new Installation(root);
   const service = serviceFor(installation, places, release);
+  const uninstall = `${shellWord(installation.path("current/bin/muster"))} agent uninstall`;
   checkSettings(settings);
+  forwardRules(settings.MUSTER_ALLOW_FORWARD?.split(","));
+  await Facts.load(settings.MUSTER_FACTS);
   await checkRoom(installation, places, service);
 
-  const id = await joinMesh(places, options, signal);
-  const isNew = await putFiles(installation, places, release);
+  const id = await joinMesh(places, options, uninstall, signal);
+  const running = await askStatus(installation);
+  const wasOnline = running?.state === "connected";
+  const isNew = await putFiles(installation, places, release, wasOnline ? running.version : undefined);
   const current = installation.versionAt("current");
   const advice = current === version ? "" : `, and stays: \`muster upgrade ${id}\` changes it`;
-  say(
-    isNew ? `installed muster ${current} in ${places.root}` : `muster ${current} is in ${places.root} already${advice}`,
-  );
-  const hasNewSettings = mergeSettings(places.settingsFile, settings);
-  say(`keeps its identity in ${places.agentDir}, and its settings in ${places.settingsFile}`);
+  say(isNew ? `installed muster ${current} in ${root}` : `muster ${current} is in ${root} already${advice}`);
+  const oldSettings = existsSync(settingsFile) ? readTextFile(settingsFile) : "";
+  const hasNewSettings = mergeSettings(settingsFile, settings);
+  say(`keeps its identity in ${agentDir}, and its settings in ${settingsFile}`);
 
-  const restart = isNew || hasNewSettings;
-  const before = readStatus(installation);
+  const restart = isNew || running?.settings !== hashOfSettings(installation);
   try {
-    (await service.start(restart)).forEach(say);
-    await untilOnline(installation, before, restart, service, signal);
+    await start(installation, service, restart, say, signal);
     say(`${id} is online`);
   } catch (error) {
+    // A new agent keeps its settings, since without them it might come online with no allow-list.
+    if (hasNewSettings && (wasOnline || service.replacesAgent)) {
+      writeDurably(settingsFile, oldSettings);
+      say(`put ${settingsFile} back`);
+      if (wasOnline) await service.start(true);
+    }
     (await service.revert()).forEach(say);
     throw error;
   } finally {
-    say(`to undo all this: ${shellWord(installation.path("current/bin/muster"))} agent uninstall`);
+    say(`to undo all this: ${uninstall}`);
   }
 }
 
-export function serviceFor(installation: Installation, { scope }: Places, release: string): Service {
-  return scope === "system" && hasSystemd()
-    ? new SystemdService(installation, release)
-    : new LoopService(installation, scope !== "folder");
-}
-
-/** Refuses to take the place of anything but an earlier installation, or an agent under muster's own unit. */
-async function checkRoom(installation: Installation, { root, agentDir, scope }: Places, service: Service) {
-  if (scope === "system" && existsSync(packagedAgentDir))
-    throw new MusterError("FAILED_PRECONDITION", howToUpgrade(join(packagedAgentDir, "lib")));
-  await service.check();
-  if (existsSync(installation.path("format"))) return;
-  // Undoing the installation deletes the folder.
-  const foreign = (existsSync(root) ? readdirSync(root) : []).find(
-    (name) => !/^(data|format\..*|\.muster-install)$/.test(name),
-  );
-  if (foreign !== undefined) throw invalid(`${root} is not empty: choose another folder with --into`);
-  if (!existsSync(join(agentDir, "lock")) || (service instanceof SystemdService && service.replacesAgent)) return;
-  (await lockFile(join(agentDir, "lock"), `an agent is running on ${agentDir}: stop it with SIGTERM first`)).release();
-}
-
 /** This comes first, so that a wrong token leaves nothing behind. The token is stored nowhere. */
-async function joinMesh({ agentDir: dir }: Places, options: InstallOptions, signal: AbortSignal): Promise<string> {
-  const hadJoined = existsSync(join(dir, "agent.json"));
-  const firstMade = mkdirSync(dir, { recursive: true });
-  chmodSync(dir, 0o700);
+async function joinMesh({ agentDir: dir }: Places, options: InstallOptions, uninstall: string, signal: AbortSignal) {
+  const known = existsSync(join(dir, "agent.json")) ? readJsonFile(join(dir, "agent.json")).id : undefined;
+  if (known && known !== (options.id ?? known))
+    throw invalid(`this machine has joined as ${known}: for another id, first run ${uninstall}`);
+  const firstMade = mkdirSync(join(dir, ".."), { recursive: true }) ?? (existsSync(dir) ? undefined : dir);
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
   try {
     const { id } = await membershipOf({ ...options, dir }, signal);
-    options.say(hadJoined ? `this machine has joined already, as ${id}` : `joined the mesh as ${id}`);
+    options.say(known ? `this machine has joined already, as ${id}` : `joined the mesh as ${id}`);
     return id;
   } catch (error) {
     // After any other failure the mesh may know the key, and only that key can ask again.
@@ -100,56 +90,39 @@ async function joinMesh({ agentDir: dir }: Places, options: InstallOptions, sign
   }
 }
 
-/** Returns whether it installed a version. */
-async function putFiles(installation: Installation, places: Places, release: string): Promise<boolean> {
-  mkdirSync(places.root, { recursive: true });
-  writeDurably(installation.path("format"), `${installationFormat}\n`, 0o644);
-  mkdirSync(installation.path("versions"), { recursive: true });
-  // A module that runs as another user runs this Node.
-  for (const folder of [places.root, installation.path("versions")]) chmodSync(folder, 0o755);
-  writeDurably(installation.path("launcher"), readFileSync(join(release, "lib/dist/shell/launcher"), "utf8"), 0o755);
-  for (const [name, target] of [
-    ["data", places.agentDir],
-    ["agent.env", places.settingsFile],
-  ] as const) {
-    if (target === installation.path(name)) continue;
-    rmSync(installation.path(name), { force: true });
-    symlinkSync(target, installation.path(name));
-  }
-
-  if (await mustStay(installation)) return false;
-  await installation.addVersion(version, (draft) =>
-    runTool("cp", ["--recursive", "--preserve=mode", "--reflink=auto", release, join(draft, "muster")]),
-  );
-  installation.link("current", version);
-  return true;
-}
-
-/** To change an agent that works is an upgrade's job. One that does not work is replaced, which is the way to mend it. */
-async function mustStay(installation: Installation): Promise<boolean> {
-  const status = readStatus(installation);
-  if (status?.state === "connected" && isAlive(status.process)) return true;
-  if (installation.versionAt("next") ?? installation.versionAt("trial")) return true;
-  if (installation.versionAt("current") !== version) return false;
-  return runTool(installation.path("current/bin/muster"), ["--version"]).then(Boolean, () => false);
-}
-
-async function untilOnline(
+/** Returns once the agent is online. With `restart`, that must be another process than the one that runs now. */
+async function start(
   installation: Installation,
-  before: Status | undefined,
-  wasRestarted: boolean,
-  { log }: Service,
+  service: Service,
+  restart: boolean,
+  say: InstallOptions["say"],
   signal: AbortSignal,
 ): Promise<void> {
+  const processOf = (status: Status | undefined): string => JSON.stringify(status?.process);
+  const earlier = restart ? processOf(readStatus(installation)) : undefined;
+  (await service.start(restart)).forEach(say);
   let problem = "it has not started";
   for (const deadline = performance.now() + onlineTimeoutMs; performance.now() < deadline; await sleep(100, signal)) {
     const status = readStatus(installation);
-    const isEarlier = JSON.stringify(status?.process) === JSON.stringify(before?.process);
-    if (status === undefined || (isEarlier && (wasRestarted || !isAlive(status.process)))) continue;
+    if (status === undefined || processOf(status) === earlier) continue;
+    // An agent that was crashing may have started once more, just before its files were changed.
+    if (isOutdated(installation, status)) {
+      signalProcess(status.process, "SIGTERM");
+      continue;
+    }
     if (status.state === "connected" && isAlive(status.process)) return;
-    if (status.state === "failed") throw new MusterError("FAILED_PRECONDITION", `the agent stopped: ${status.problem}`);
+    if (status.state === "failed") {
+      const advice = "mend that and run the line again, or undo the installation to start afresh";
+      throw new MusterError("FAILED_PRECONDITION", `the agent stopped: ${status.problem}; ${advice}`);
+    }
     problem = status.state === "retrying" ? status.problem : "it has not connected";
   }
   const waited = formatDuration(onlineTimeoutMs);
-  throw new MusterError("UNAVAILABLE", `the agent is not online after ${waited}: ${problem}; see ${log}`);
+  throw new MusterError("UNAVAILABLE", `the agent is not online after ${waited}: ${problem}; see ${service.log}`);
+}
+
+function isOutdated(installation: Installation, { version, settings }: Status): boolean {
+  // In this order, since a commit renames the first to the second.
+  const versions = [installation.versionAt("trial"), installation.versionAt("current")];
+  return settings !== hashOfSettings(installation) || !versions.includes(version);
 }

@@ -1,7 +1,8 @@
-import { isAlive } from "../supervisor/process-table.ts";
+import { version } from "@muster/protocol";
+import { identify, isAlive, type ProcessId } from "../supervisor/process-table.ts";
 import { Installation } from "./installation.ts";
 import { rotateLog, startLoop } from "./loop.ts";
-import { readStatus, type Standing, writeStatus } from "./status.ts";
+import { hashOfSettings, readStatus, type Standing, writeStatus } from "./status.ts";
 
 export interface LaunchOptions {
   /** The installation's folder. */
@@ -14,17 +15,26 @@ export interface LaunchOptions {
 export class Launch {
   readonly installation: Installation;
   readonly #isLoop: boolean;
+  readonly #settings: string;
+  #standing: Standing = { state: "starting" };
+  #serial = 0;
 
   constructor({ root, isLoop }: LaunchOptions) {
     this.installation = new Installation(root);
     this.#isLoop = isLoop;
+    this.#settings = hashOfSettings(this.installation);
+    process.on("SIGUSR2", () => this.report(this.#standing));
     if (isLoop) setInterval(() => rotateLog(this.installation), 60_000).unref();
+    this.report(this.#standing);
   }
 
   /** An agent that finds its folder in use says nothing, since the status is that of the one that uses it. */
   report(standing: Standing): void {
+    this.#standing = standing;
     const other = readStatus(this.installation)?.process;
-    if (!other || other.pid === process.pid || !isAlive(other)) writeStatus(this.installation, standing);
+    if (other && other.pid !== process.pid && isAlive(other)) return;
+    const own = { process: identify(process.pid) as ProcessId, version, settings: this.#settings };
+    writeStatus(this.installation, { ...standing, ...own, serial: ++this.#serial });
   }
 
   /** The loop may have been killed, or may be before the upgrade is over. */

@@ -10,7 +10,7 @@ import type { Service } from "./service.ts";
 import { readStatus } from "./status.ts";
 
 const maxLogBytes = 16 * 1024 * 1024;
-const stopTimeoutMs = 15_000;
+const stopTimeoutMs = 10_000;
 
 /** Starts the launcher's loop, which exits again unless it is the only one. It inherits no more than cron would give it. */
 export function startLoop(installation: Installation): void {
@@ -36,6 +36,7 @@ export function rotateLog(installation: Installation): void {
 /** For a machine without systemd, or a user who is not root. */
 export class LoopService implements Service {
   readonly log: string;
+  readonly replacesAgent = false;
   readonly #installation: Installation;
   readonly #usesCron: boolean;
   readonly #command: string;
@@ -104,8 +105,11 @@ export class LoopService implements Service {
 
 async function stop(target: ProcessId | undefined): Promise<void> {
   if (target === undefined) return;
-  signalProcess(target, "SIGTERM");
-  for (const deadline = performance.now() + stopTimeoutMs; isAlive(target); await sleep(50)) {
-    if (performance.now() > deadline) throw new MusterError("DEADLINE_EXCEEDED", `process ${target.pid} does not stop`);
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    signalProcess(target, signal);
+    for (const deadline = performance.now() + stopTimeoutMs; performance.now() < deadline; await sleep(50)) {
+      if (!isAlive(target)) return;
+    }
   }
+  throw new MusterError("DEADLINE_EXCEEDED", `process ${target.pid} does not stop`);
 }

@@ -14,7 +14,7 @@ export function howToUpgrade(packageDir: string): string {
   const marker = join(packageDir, "package-manager");
   const command = existsSync(marker) && commands[readFileSync(marker, "utf8").trim()];
   if (command) return `a package manager owns this agent: upgrade it with \`${command}\``;
-  const once = "or run the line of `muster release line` there once, after which it can upgrade itself";
+  const once = 'or see "Agents that cannot upgrade themselves" in the manual, for `muster release line`';
   return packageDir.includes("/node_modules/")
     ? `npm owns this agent: upgrade it with \`npm install -g\` and restart it, ${once}`
     : `this agent was set up by hand, in ${packageDir}: replace those files and restart it, ${once}`;

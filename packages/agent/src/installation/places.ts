@@ -1,5 +1,6 @@
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { quote } from "@muster/base";
 import { invalid } from "@muster/protocol";
 
@@ -17,12 +18,17 @@ const systemRoot = "/opt/muster-agent";
 /** The system's folder and settings are those of deploy/muster-agent.service, so an agent that ran under it stays itself. */
 export function placesFor(into: string | undefined): Places {
   const isRoot = process.getuid?.() === 0;
-  const usual = isRoot ? systemRoot : join(homedir(), ".local/share/muster-agent");
-  const root = into === undefined ? usual : resolve(into);
+  const usual = realPathOf(isRoot ? systemRoot : join(homedir(), ".local/share/muster-agent"));
+  const root = into === undefined ? usual : realPathOf(resolve(into));
   // A crontab has no way to quote these.
   if (/[%\p{Cc}]/u.test(root)) throw invalid(`cannot install in ${quote(root)}, which has a % or a control character`);
   if (isRoot && root === usual)
     return { root, agentDir: "/var/lib/muster-agent", settingsFile: "/etc/muster/agent.env", scope: "system" };
   const scope = root === usual ? "user" : "folder";
   return { root, agentDir: join(root, "data"), settingsFile: join(root, "agent.env"), scope };
+}
+
+/** An installed program finds its folder by its own real path. This gives that for a folder that may not exist yet. */
+function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 }

@@ -8,6 +8,8 @@ export interface Service {
   revert(): Promise<string[]>;
   /** Stops the agent for good. Its commands go on. */
   remove(): Promise<string[]>;
+  /** Whether it already runs an agent that was set up by hand, whose place the installation takes. */
+  readonly replacesAgent: boolean;
   /** Where to read the agent's log. */
   readonly log: string;
 }

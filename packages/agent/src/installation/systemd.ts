@@ -30,7 +30,6 @@ export class SystemdService implements Service {
     );
   }
 
-  /** Whether it runs an agent that was set up by hand, with the unit as muster ships it. */
   get replacesAgent(): boolean {
     return this.#found !== undefined && settingsOf(this.#found) === settingsOf(this.#shipped);
   }

@@ -1,9 +1,9 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MusterError, readJsonFile } from "@muster/protocol";
-import { serviceFor } from "./install.ts";
 import { Installation } from "./installation.ts";
 import { placesFor } from "./places.ts";
+import { serviceFor } from "./service-for.ts";
 
 /** Undoes the installation that `release`, an unpacked release, is a version of. */
 export async function uninstall(release: string, say: (line: string) => void): Promise<void> {

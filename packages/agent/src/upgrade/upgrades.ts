@@ -71,6 +71,8 @@ export class Upgrades {
 
     this.#isBusy = true;
     try {
+      // An installer that was cut short may have named another version, which is about to be deleted.
+      installation.link("current", version);
       installation.removeVersionsBut(version);
       await fetchRelease(installation, release, request.fileClient());
       for (const deadline = performance.now() + quietTimeoutMs; ; await sleep(100, signal)) {

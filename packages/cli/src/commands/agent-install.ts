@@ -22,6 +22,8 @@ export function addInstallCommands(agent: Command): void {
     .addHelpText("after", examples("muster agent install --join-file token --id web-1 --allow 'test.*'"))
     .action(async ({ into }: { into?: string }) => {
       if (agent.optsWithGlobals().dir) throw invalid("an installation has its own places: for a folder, give --into");
+      const { settings } = agent.opts();
+      if (settings && !existsSync(settings)) throw invalid(`cannot read ${settings}: no such file`);
       const flags = checkAgentFlags(agent.opts<AgentFlags>());
       const release = unpackedRelease();
       const [{ install }, { createLogger }] = await Promise.all([import("@muster/agent/install"), import("../log.ts")]);

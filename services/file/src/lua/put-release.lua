@@ -1,6 +1,6 @@
--- Adds a release. One that the mesh packed gives way to any other, and one that was added gives way to none.
+-- Adds a release. The one that the mesh packed of its present version gives way to any other, and the rest to none.
 --
--- input    release; limit: how many there may be
+-- input    release; ownVersion; limit: how many there may be
 -- returns  the release that is now stored for its version and architecture
 -- refuses  ALREADY_EXISTS; RESOURCE_EXHAUSTED
 
@@ -9,7 +9,7 @@
 local release = input.release
 local name = release.version .. '/' .. release.arch
 local known = read_json(key('releases'), name)
-if known and not known.build then
+if known and not (known.build and known.version == input.ownVersion) then
   if release.build or known.sha256 == release.sha256 then
     return cjson.encode(known)
   end
