@@ -174,7 +174,7 @@ const forLongTests = {
     sources: [debian({ packages: ["procps"], executable: "/usr/bin/top" })],
     advice: "put procps's top on PATH",
   },
-  // Never the system's own: tests use rpm, which is beside it.
+  // Never the system's own: tests use rpm and rpmkeys, which are beside it.
   rpmbuild: {
     commands: [],
     probe: { args: ["--eval", "%{_rpmfilename}"], prints: /\.rpm/ },

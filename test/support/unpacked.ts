@@ -70,5 +70,5 @@ RPM_CONFIGDIR="$root/usr/lib/rpm" MAGIC="$root/usr/lib/file/magic.mgc" exec "$ro
 // rpm looks for its macros, and libmagic for its table of file types.
 export const debianRpm = withFiles(
   debian({ packages: ["rpm", "rpm-common", "libmagic-mgc"], executable: "/usr/bin/rpmbuild" }),
-  { rpmbuild: rpmTool("rpmbuild"), rpm: rpmTool("rpm") },
+  { rpmbuild: rpmTool("rpmbuild"), rpm: rpmTool("rpm"), rpmkeys: rpmTool("rpmkeys") },
 );
