@@ -10,8 +10,8 @@ export default defineConfig({
     server: shared.test?.server,
     // An emulated machine keeps a core busy, and is ten or more times slower than its host.
     fileParallelism: false,
-    testTimeout: 900_000,
-    hookTimeout: 900_000,
+    testTimeout: 1_800_000,
+    hookTimeout: 1_800_000,
     reporters: ["verbose"],
   },
 });

@@ -11,7 +11,7 @@ import { Channel } from "./channel.ts";
 import { debianImage, type Image } from "./image.ts";
 
 /** How long to wait for anything that the guest does. */
-export const patienceMs = 300_000;
+export const patienceMs = 600_000;
 const lifeMs = 60 * 60_000;
 
 const socketNames = ["scripts", "files", "monitor"] as const;
@@ -142,7 +142,7 @@ function qemuArgs({ kernel, initrd, disk }: Image, socketDir: string, ports: rea
   );
   return [
     ["-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio"],
-    ["-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2048", "-device", "virtio-rng"],
+    ["-accel", "tcg", "-cpu", "Nehalem", "-m", "2048", "-device", "virtio-rng"],
     ["-kernel", kernel, "-initrd", initrd, "-append", "root=/dev/vda rw console=ttyS0 mitigations=off loglevel=4"],
     ["-drive", `file=${disk},format=raw,if=virtio,snapshot=on`],
     ["-netdev", ["user,id=net,restrict=on,ipv6=off", ...forwards].join(",")],
