@@ -18,11 +18,14 @@ export class Channel {
       .on("error", () => socket.destroy());
   }
 
-  run(script: string): Promise<Finished> {
+  run(script: string, timeoutMs: number): Promise<Finished> {
     if (this.#socket.destroyed) return Promise.reject(new Error("qemu has ended"));
     const number = String(++this.#count);
     this.#socket.write(`${this.bootId} ${number} ${Buffer.from(script).toString("base64")}\n`);
-    return new Promise((resolve, reject) => this.#waiting.set(number, { resolve, reject }));
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(number, { resolve, reject });
+      setTimeout(() => reject(new Error(`the guest has not answered for: ${script}`)), timeoutMs).unref();
+    });
   }
 
   #receive(line: string): void {

@@ -8,5 +8,6 @@ export async function unitState(vm: Vm, unit: string): Promise<Record<string, st
 
 /** For the report of a test that has failed. */
 export async function printJournal(vm: Vm): Promise<void> {
-  console.error((await vm.run("journalctl --unit 'muster*' --lines 60 --no-pager")).stdout);
+  const journal = await vm.run("journalctl --unit 'muster*' --lines 60 --no-pager", 30_000).catch(() => undefined);
+  console.error(journal?.stdout ?? vm.console.slice(-4000));
 }

@@ -51,8 +51,8 @@ export class Vm {
   }
 
   /** Runs a script with `sh -e`, as root. Several may run at once. */
-  run(script: string): Promise<Finished> {
-    return this.#channel.run(script);
+  run(script: string, timeoutMs = patienceMs): Promise<Finished> {
+    return this.#channel.run(script, timeoutMs);
   }
 
   /** Runs a script that must succeed, and returns its standard output, trimmed. */
