@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { identify, signalProcess } from "../../packages/agent/src/supervisor/process-table.ts";
 import { Marker, only, sh, sharedMesh, untilRun } from "../support/fixtures.ts";
 import { jsonLines, musterPath, startMuster } from "../support/muster.ts";
 import { isRunning, Process, until } from "../support/process.ts";
@@ -103,6 +104,16 @@ test("after a reboot the run has failed, as interrupted, and does not start agai
     error: "interrupted: the machine restarted during the run",
   };
   expect([await only(job), log.lines.length]).toMatchObject([expected, 1]);
+});
+
+test("a command that a shutdown in good order ended is interrupted too", async () => {
+  const { agent, job, shell, supervisor, edit } = await midRun("shut-down");
+  await agent.stop("SIGTERM");
+  signalProcess(identify(shell), "SIGTERM");
+  await until("the supervisor to record the exit, and end", () => !isRunning(supervisor));
+  edit("run.json", { bootId: "an-earlier-boot" });
+  await mesh().startAgent("shut-down");
+  expect(await only(job)).toMatchObject({ status: "failed", reason: "interrupted", exitCode: 143, stdout: "before\n" });
 });
 
 test("a recycled pid is never signalled", async () => {

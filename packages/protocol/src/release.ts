@@ -47,6 +47,6 @@ export function trialMsOf({ kwargs }: Pick<Invocation, "kwargs">): number {
 
 /** `problem` is ListReleasesResponse.own_problem. */
 export function howToAddOwn(problem: string): string {
-  const advice = "make an archive with `npm run package -- --node PATH`, and give it to `muster release add`";
+  const advice = "make an archive with `npm run pack-agent -- --node PATH`, and give it to `muster release add`";
   return `the mesh cannot pack its own release, since ${problem}: ${advice}`;
 }

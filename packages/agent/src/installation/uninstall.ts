@@ -2,6 +2,7 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MusterError, readJsonFile } from "@muster/protocol";
 import { Installation } from "./installation.ts";
+import { packagedAgentDir } from "./owner.ts";
 import { placesFor } from "./places.ts";
 import { serviceFor } from "./service-for.ts";
 
@@ -18,9 +19,11 @@ export async function uninstall(release: string, say: (line: string) => void): P
 
   (await serviceFor(installation, places, release).remove()).forEach(say);
   // The program goes last, so that this can be run again if it is cut short.
-  for (const path of [places.agentDir, places.settingsFile, places.root]) {
+  const isPackages = places.scope === "system" && existsSync(packagedAgentDir);
+  for (const path of isPackages ? [places.root] : [places.agentDir, places.settingsFile, places.root]) {
     rmSync(path, { recursive: true, force: true, maxRetries: 3 });
     if (!path.startsWith(`${places.root}/`)) say(`deleted ${path}`);
   }
-  if (id) say(`the mesh still lists this machine, until you run: muster remove ${id}`);
+  if (isPackages) say(`kept ${places.agentDir} and ${places.settingsFile}, which the agent's package uses`);
+  else if (id) say(`the mesh still lists this machine, until you run: muster remove ${id}`);
 }

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { readRecord } from "../supervisor/process-record.ts";
 import { ExitUnknown } from "../supervisor/supervisors.ts";
@@ -42,14 +43,19 @@ export async function resume(
   const exit = readRecord(dir)?.exit ?? (sameBoot ? await supervisors[adopt]({ dir, signal, onOutput }) : undefined);
   // An old copy of the run's folder proves neither that it was interrupted nor that it never started.
   if (isStale && exit?.code === undefined && !exit?.stopped) return lostToRestore;
-  if (exit) return outcomeOf({ exit }, run, record);
-  if (!isOwn) return lostToRestore;
-  return {
+  const interrupted = {
     status: "failed",
     reason: "interrupted",
     error: `interrupted: the ${sameBoot ? "agent" : "machine"} restarted during the run`,
-  };
+  } as const;
+  if (exit === undefined) return isOwn ? interrupted : lostToRestore;
+  const outcome = outcomeOf({ exit }, run, record);
+  const wasShutDown = !sameBoot && outcome.reason === "exit_code" && codesOfShutdown.includes(exit.code ?? 0);
+  return wasShutDown ? { ...outcome, ...interrupted } : outcome;
 }
+
+/** A machine that shuts down in good order ends its processes with these signals, and the supervisor lives to record it. */
+const codesOfShutdown = (["SIGTERM", "SIGHUP", "SIGKILL"] as const).map((name) => 128 + constants.signals[name]);
 
 const lostToRestore = outcomeOfError(new ExitUnknown());
 
