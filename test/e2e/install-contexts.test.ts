@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { connect } from "@muster/client";
 import { version } from "@muster/protocol";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { asAgent, dial } from "../support/callers.ts";
+import { asAdmin, asAgent, dial } from "../support/callers.ts";
 import { Marker, only, sh, sharedMesh } from "../support/fixtures.ts";
 import { InstalledAgent } from "../support/installed-agent.ts";
 import { uses } from "../support/programs.ts";
@@ -125,8 +125,11 @@ test("a context whose agent never connects stays a context, and can be installed
   expect((await member("db-5")).context).toBeUndefined();
 });
 
-test("an upgrade leaves contexts out, so that none passes as a canary", async () => {
+test("contexts are not counted under a version, and an upgrade leaves them out, so that none passes as a canary", async () => {
   await addContext("db-6");
+  await only(sh(mesh(), "db-6", "true"));
+  const listing = dial(mesh(), asAdmin(mesh())).stub("ContextService").ListMembers({ target: "db-6 or gw" });
+  expect(await listing).toMatchObject({ total: 2, agentsByVersion: { [version]: 1 } });
   expect((await mesh().client.upgrade("db-6 or gw").results()).map(({ agent }) => agent)).toEqual(["gw"]);
   await expect(mesh().client.upgrade("db-6 or gw", { canary: "db-6" }).id).rejects.toThrow(
     "matches none of the job's members",

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "@muster/base";
-import { apiLevel, checkFactKeys, invalid, limits, toValue } from "@muster/protocol";
+import { apiLevel, checkFactKeys, invalid, isVersion, limits, toValue } from "@muster/protocol";
 import { type Call, type Handlers, pageOf } from "@muster/runtime";
 import { factAt, useOfFact } from "@muster/targeting";
 import type { Directory, Entry } from "./directory.ts";
@@ -43,6 +43,7 @@ export function listingHandlers(directory: Directory) {
         nextPageToken,
         total: listed.length,
         online: listed.filter((entry) => isOnline(entry, gatewaysOf(entry))).length,
+        agentsByVersion: request.pageToken ? {} : countByVersion(listed),
         ...unknown,
         apiLevel,
       };
@@ -56,6 +57,15 @@ export function listingHandlers(directory: Directory) {
       return { counts: page.map(({ value, count }) => ({ value: toValue(value), count })), nextPageToken, ...unknown };
     },
   } satisfies Partial<Handlers<"ContextService">>;
+}
+
+/** An agent may claim any version, and one that is none is left out. */
+function countByVersion(members: readonly Entry[]): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const { stored } of members) {
+    if (stored.version && isVersion(stored.version)) counts[stored.version] = (counts[stored.version] ?? 0) + 1;
+  }
+  return counts;
 }
 
 /** The member with these keys as its only facts. */

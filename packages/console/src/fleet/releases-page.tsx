@@ -1,10 +1,10 @@
 import { Button, Group, Text } from "@mantine/core";
 import { formatBytes } from "@muster/base";
-import { compareVersions, howToAddOwn, isVersion, type ReleaseJson, upgradeFunction } from "@muster/protocol";
+import { compareVersions, howToAddOwn, type ReleaseJson, upgradeFunction } from "@muster/protocol";
 import { Link } from "wouter";
 import { call } from "../api/http.ts";
 import { useIdentity } from "../api/identity.ts";
-import { useEveryPage, useRpc } from "../api/queries.ts";
+import { useRpc } from "../api/queries.ts";
 import { ActionForm, DialogButton } from "../components/action-dialog.tsx";
 import { Page, Panel } from "../components/page.tsx";
 import { Caution, Loaded, sentenceOf } from "../components/states.tsx";
@@ -12,13 +12,11 @@ import { Table } from "../components/table.tsx";
 import { counted } from "../components/text.tsx";
 import { hrefOf } from "../components/url-state.ts";
 
-const fact = "muster_version";
-
 export function ReleasesPage() {
   const { mayRun, mayCall } = useIdentity();
   const query = useRpc("ListReleases", {}, { everyMs: 10_000 });
-  const { data: counts = [] } = useEveryPage("CountMembers", { fact }, (page) => page.counts, { everyMs: 3000 });
-  const agents = new Map(counts.map(({ value, count }) => [String(value), count]));
+  const members = useRpc("ListMembers", { pageSize: 1 }, { everyMs: 3000 }).data;
+  const agents = new Map(Object.entries(members?.agentsByVersion ?? {}));
   return (
     <Page
       title="Releases"
@@ -44,7 +42,6 @@ export function ReleasesPage() {
               <Panel flush>
                 <Table label="Releases" headings={["Version", "Agents", "Archives", ""]}>
                   {[...versions]
-                    .filter(isVersion)
                     .sort((a, b) => compareVersions(b, a))
                     .map((version) => (
                       <Row
@@ -84,7 +81,7 @@ function Row({ version, isOwn, agents, archives }: RowProps) {
         {agents === 0 ? (
           none
         ) : (
-          <Link href={hrefOf("/fleet", { target: `G@${fact}:${version}` })} className="row-link">
+          <Link href={hrefOf("/fleet", { target: `G@muster_version:${version}` })} className="row-link">
             {counted(agents, "agent")}
           </Link>
         )}
