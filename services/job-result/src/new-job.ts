@@ -42,7 +42,7 @@ export function describeJob(
   const metadata = metadataOf(request);
   const sensitive = policy?.sensitive ?? false;
   const hasAddedOptions = addedOptionsOf({ invocation, policy, parent }).length > 0;
-  const hasRelease = invocation.releases.length > 0;
+  const hasRelease = isSet(invocation.releases);
   return {
     id,
     digest: cipher.digest(withoutDefaults({ target, invocation, policy, retryOf, title, parent, play })),

@@ -1,3 +1,3 @@
--- returns  every release, as JSON. See releases.lua.
+-- returns  every release, as JSON. See put-release.lua.
 
 return redis.call('HVALS', key('releases'))

@@ -3,8 +3,11 @@
 -- input    release; ownVersion; limit: how many there may be
 -- returns  the release that is now stored for its version and architecture
 -- refuses  ALREADY_EXISTS; RESOURCE_EXHAUSTED
+--
+-- releases                        hash: "VERSION/ARCH" -> the release, as JSON (StoredRelease in release-store.ts)
+-- release:VERSION/ARCH:contents   set: its archive and its installer, on which it has a hold (see grant.lua)
 
--- @include ./releases.lua
+-- @include ./holds.lua
 
 local release = input.release
 local name = release.version .. '/' .. release.arch

@@ -1,7 +1,10 @@
+-- Removes releases, and ends their holds. See put-release.lua for the keys.
+--
 -- input    names: "VERSION/ARCH"...
 
--- @include ./releases.lua
+-- @include ./holds.lua
 
 for _, name in ipairs(input.names) do
-  delete_release(name)
+  redis.call('HDEL', key('releases'), name)
+  release_holds(key('release', name, 'contents'))
 end
