@@ -87,7 +87,7 @@ function loadSettings(path: string, command: Command): void {
   if (!existsSync(path)) return;
   const lines = readTextFile(path).split("\n");
   // Node's parser passes over what it cannot read, which might be the allow-list.
-  const wrong = lines.findIndex((line) => !/^\s*($|#|(export\s+)?\w+\s*=)/.test(line));
+  const wrong = lines.findIndex((line) => !/^\s*($|[#;]|(export\s+)?\w+\s*=)/.test(line));
   if (wrong !== -1) throw invalid(`cannot read ${path}, line ${wrong + 1}: it is not NAME=VALUE`);
   const variables = Object.assign({}, ...lines.map((line) => parseEnv(line.trim())));
   for (const [name, value] of Object.entries<string>(variables)) process.env[name] ??= value;

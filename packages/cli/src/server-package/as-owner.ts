@@ -1,6 +1,6 @@
 import { mkdirSync, statSync } from "node:fs";
+import { runTool } from "@muster/agent/run-tool";
 import { MusterError } from "@muster/protocol";
-import { systemTool } from "./system-tool.ts";
 
 const owner = "muster";
 
@@ -18,7 +18,7 @@ export async function asOwner<Value>(dir: string, write: () => Value | Promise<V
   }
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   // The folder is new, or root has restored it from a backup.
-  if (statSync(dir).uid === 0) await systemTool("chown", "--recursive", "-H", `${owner}:${owner}`, dir);
+  if (statSync(dir).uid === 0) await runTool("chown", ["--recursive", "-H", `${owner}:${owner}`, dir]);
 
   const [group, groups] = [posix.getegid(), posix.getgroups()];
   posix.setgroups([]);
