@@ -65,13 +65,14 @@ test.each(Object.keys(kills))(
         rmSync(agent.path("held"), { force: true });
         const jobId = await job.id;
         // An agent that was killed may be away for longer than the grace, but its result comes.
-        const { status } = await until("a true result", async () => {
+        const { status, error } = await until("a true result", async () => {
           const result = await only(mesh().client.watch(jobId));
           return result.status === "lost" ? undefined : result;
         });
         expect((await only(sh(mesh(), agent.id, "echo works", { waitOnlineMs: 60_000 }))).stdout).toBe("works\n");
         expect((await mesh().client.members(agent.id)).members[0]?.version).toBe(agent.version);
         expect(status).toBe(agent.version === "1.0.0" ? "succeeded" : "failed");
+        if (moment === "about-to-try") expect(error).toBeUndefined();
         return [moment, agent.version];
       }),
     );

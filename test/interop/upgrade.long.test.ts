@@ -2,7 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
@@ -552,7 +552,9 @@ test("a play needs no reason from a released agent to handle a missing Python or
 test("a released agent cannot upgrade itself, and the installer takes over its folder and its command", async () => {
   const archive = makeRelease(root, version);
   await muster(today, "release", "add", archive);
-  await runAgent(released, "stepped", "--join", await muster(today, "token", "create", "join"));
+  const agent = new InstalledAgent({ root }, "stepped", at("installed"));
+  const token = await muster(today, "token", "create", "join");
+  await runAgent(released, "stepped", "--dir", agent.path("data"), "--join", token);
   await expectFailedUnstarted(["upgrade", "stepped"]);
   const job = await muster(
     today,
@@ -563,11 +565,8 @@ test("a released agent cannot upgrade itself, and the installer takes over its f
   );
   await until("the command to start", () => existsSync(at("begun")));
 
-  const agent = new InstalledAgent({ root }, "stepped", at("installed"));
   execFileSync("tar", ["-xzf", archive, "-C", root]);
   await running.get("stepped")?.stop("SIGTERM");
-  mkdirSync(agent.root);
-  renameSync(at("agent-stepped"), agent.path("data"));
   expect(await agent.install(`${at("muster/bin/muster")} agent install`)).toMatchObject({ code: 0 });
   writeFileSync(at("stepped-up"), "");
   expect(await json(today, "job", "watch", job)).toMatchObject([{ stdout: "whole\n" }]);

@@ -1,7 +1,12 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { allProcesses, identify, signalProcess } from "../../packages/agent/src/supervisor/process-table.ts";
+import {
+  allProcesses,
+  identify,
+  type ProcessId,
+  signalProcess,
+} from "../../packages/agent/src/supervisor/process-table.ts";
 import { cleanEnv, type Finished, runToEnd } from "./process.ts";
 import { putOnPath } from "./programs.ts";
 import type { TestMesh } from "./test-mesh.ts";
@@ -49,12 +54,18 @@ export class InstalledAgent {
     });
   }
 
-  /** By default all of them, as a power cut would. A loop may start another meanwhile, so it looks again. */
+  /** By default all of them at one stroke, as a power cut would: each is stopped first, so that none sees another go. */
   kill(pattern?: RegExp, onlyPid?: number): void {
-    do {
-      const chosen = this.pids(pattern).filter((pid) => pid === (onlyPid ?? pid));
-      for (const target of chosen.map(identify)) if (target) signalProcess(target, "SIGKILL");
-    } while (!pattern && this.pids().length > 0);
+    const chosen = new Map<number, ProcessId | undefined>();
+    const findOthers = () => this.pids(pattern).filter((pid) => pid === (onlyPid ?? pid) && !chosen.has(pid));
+    for (let found = findOthers(); found.length > 0; found = pattern ? [] : findOthers()) {
+      for (const pid of found) {
+        const target = identify(pid);
+        if (target) signalProcess(target, "SIGSTOP");
+        chosen.set(pid, target);
+      }
+    }
+    for (const target of chosen.values()) if (target) signalProcess(target, "SIGKILL");
   }
 }
 
