@@ -114,17 +114,17 @@ test("tokens are made and revoked, and a revoked token's console signs out", asy
 const automation = ["Runbooks", "Executions", "Approvals", "Schedules", "Notifications"];
 
 test.each([
-  ["viewer", undefined, ["Fleet", "Jobs", "Groups", ...automation, "Sessions", "Health"], []],
+  ["viewer", undefined, ["Fleet", "Jobs", "Groups", ...automation, "Sessions", "Releases", "Health"], []],
   [
     "operator",
     undefined,
-    ["Fleet", "Run", "Jobs", "Tunnels", "Groups", ...automation, "Sessions", "Health"],
+    ["Fleet", "Run", "Jobs", "Tunnels", "Groups", ...automation, "Sessions", "Releases", "Health"],
     ["Run", "Open a shell"],
   ],
   [
     "admin",
     { target: "db-*" },
-    ["Fleet", "Run", "Jobs", "Tunnels", "Schedules", "Sessions", "Health"],
+    ["Fleet", "Run", "Jobs", "Tunnels", "Schedules", "Sessions", "Releases", "Health"],
     ["Remove", "Run", "Open a shell"],
   ],
 ])(

@@ -31,6 +31,7 @@ test("lists every service, and describes each with its comments", async () => {
     "JobResultService",
     "JobViewService",
     "PublisherService",
+    "ReleaseService",
     "SessionService",
     "TunnelService",
   ].map((name) => `muster.v1.${name}`);
