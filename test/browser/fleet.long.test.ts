@@ -1,10 +1,11 @@
 import { connect } from "@muster/client";
-import { expect, onTestFinished, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { button, eventually, sharedBrowser, signIn } from "../support/console.ts";
 import { only, sh, sharedMesh } from "../support/fixtures.ts";
 import { musterPath } from "../support/muster.ts";
 import { Process } from "../support/process.ts";
 import { uses } from "../support/programs.ts";
+import { addEmptyRelease } from "../support/releases.ts";
 
 await uses("chromium");
 
@@ -110,6 +111,8 @@ test("tokens are made and revoked, and a revoked token's console signs out", asy
   await page.goto(`${mesh().webUrl}/audit?action=RevokeToken`);
   await page.getByRole("row", { name: /token admin RevokeToken.*looks/ }).waitFor();
 });
+
+beforeAll(() => addEmptyRelease(mesh()));
 
 const automation = ["Runbooks", "Executions", "Approvals", "Schedules", "Notifications"];
 
