@@ -1,6 +1,6 @@
 import { quote } from "@muster/base";
 import { invalid } from "./error.ts";
-import type { Invocation } from "./generated/index.ts";
+import type { Invocation, Release } from "./generated/index.ts";
 import { fromStruct } from "./struct.ts";
 import { parseDuration } from "./time.ts";
 
@@ -34,9 +34,9 @@ export function compareVersions(a: string, b: string): number {
   return keyOf(a).localeCompare(keyOf(b), "en", { numeric: true });
 }
 
-/** How install.sh is told of one archive. */
-export function installerArgument(release: { arch: string; glibc: string; sha256: string }): string {
-  return [release.arch, release.glibc, release.sha256].join();
+/** How install.sh is told of a version's archives. */
+export function installerArgument(releases: readonly Release[]): string {
+  return releases.map(({ arch, glibc, sha256 }) => [arch, glibc, sha256].join()).join("+");
 }
 
 /** How long the new agent of an upgrade has to prove itself. */

@@ -13,7 +13,7 @@ export function installLine(
   const [{ installerSha256 }] = releases;
   const source = `${url}/download`;
   const flags = ["-fsS", url.startsWith("https:") ? "k" : "", url.includes("[") ? "g" : ""].join("");
-  const archives = releases.map(installerArgument).join("+");
+  const archives = installerArgument(releases);
   return [
     "f=$(mktemp)",
     `curl ${flags} --retry 8 -o "$f" ${shellWord(`${source}/${installerSha256}`)}`,

@@ -44,7 +44,7 @@ export const agentFunctions = [
 
       const { secret, member } = await requestJoinToken();
       const installer = await host.scratch(installerSha256);
-      const archives = releases.map(installerArgument).join("+");
+      const archives = installerArgument(releases);
       const argv = ["sh", installer, join(installer, ".."), archives, ...options, "--id", member];
       return { exit: await host.spawn(argv, { env: { MUSTER_JOIN: secret } }) };
     },
